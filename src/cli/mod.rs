@@ -1,0 +1,104 @@
+//! Arguments in, text or JSON out. No decisions.
+
+mod cloud;
+mod credentials;
+mod doctor;
+mod fmt;
+mod graph;
+mod lint;
+mod lsp;
+pub mod output;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand, ValueEnum};
+
+use crate::diagnostic::Diagnostic;
+use crate::report::{Exit, Report};
+
+/// Installs, checks and removes Grafana Alloy on a Linux host, and lints and formats its configs
+#[derive(Debug, Parser)]
+#[command(name = "alloy-host", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// How to print the result; sarif and github are for `lint`
+    #[arg(long, global = true, value_enum, default_value_t)]
+    format: Format,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+    Sarif,
+    Github,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    /// Say why telemetry does not arrive
+    Doctor(doctor::Args),
+    /// Find mistakes in Alloy configs, units and env files
+    Lint(lint::Args),
+    /// Format Alloy configs
+    Fmt(fmt::Args),
+    /// Show how data flows through a config
+    Graph(graph::Args),
+    /// Run the language server on standard input and output
+    Lsp(lsp::Args),
+    /// Vend pipelines and credentials to Grafana Cloud stacks
+    Cloud(cloud::Args),
+    /// Fetch this host's credentials from the secret store
+    Credentials(credentials::Args),
+}
+
+/// Runs the command line, and returns its exit code.
+pub fn main() -> ExitCode {
+    let (report, format) = match Cli::try_parse() {
+        Ok(cli) => (run(&cli), cli.format),
+        Err(error) if error.use_stderr() && wants_json() => {
+            let message = error.render().to_string();
+            let usage = Diagnostic::error("usage", message.trim_start_matches("error: ").trim());
+            (Report::usage(usage.help("see `alloy-host --help`")), Format::Json)
+        }
+        Err(error) => {
+            let _ = error.print();
+            let exit = if error.use_stderr() { Exit::Usage } else { Exit::Done };
+            return ExitCode::from(exit as u8);
+        }
+    };
+    match output::print(&report, format) {
+        Err(error) if report.exit == Exit::Done => {
+            let _ = writeln!(std::io::stderr(), "error: can't write the result: {error}");
+            ExitCode::from(if report.changed { Exit::Failed } else { Exit::Usage } as u8)
+        }
+        _ => ExitCode::from(report.exit as u8),
+    }
+}
+
+fn run(Cli { command, format }: &Cli) -> Report {
+    let format = *format;
+    if matches!(format, Format::Sarif | Format::Github) && !matches!(command, Command::Lint(_)) {
+        let usage = Diagnostic::error("usage", "only `lint` prints the sarif and github formats");
+        return Report::usage(usage.help("use `--format text` or `--format json`"));
+    }
+    match command {
+        Command::Doctor(args) => doctor::run(args, format),
+        Command::Lint(args) => lint::run(args, format),
+        Command::Fmt(args) => fmt::run(args, format),
+        Command::Graph(args) => graph::run(args, format),
+        Command::Lsp(args) => lsp::run(args, format),
+        Command::Cloud(args) => cloud::run(args, format),
+        Command::Credentials(args) => credentials::run(args, format),
+    }
+}
+
+/// A usage error is JSON too, though the arguments did not parse.
+fn wants_json() -> bool {
+    let args: Vec<_> = std::env::args_os().collect();
+    args.iter().any(|arg| arg == "--format=json")
+        || args.windows(2).any(|pair| pair[0] == "--format" && pair[1] == "json")
+}

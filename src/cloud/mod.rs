@@ -1,0 +1,1 @@
+//! Fleet Management, access policies, the secret store and their lifecycle.

@@ -1,0 +1,1 @@
+//! Follows each signal from its source to the cloud.

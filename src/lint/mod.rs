@@ -1,0 +1,1 @@
+//! The linter. It knows nothing of the installer.

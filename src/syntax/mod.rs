@@ -1,0 +1,1 @@
+//! The Alloy language: scanner, tree, parser and printer.

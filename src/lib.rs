@@ -4,16 +4,19 @@
 
 mod cli;
 mod cloud;
-mod diagnostic;
 mod doctor;
 mod http;
-mod lint;
 mod lsp;
 mod report;
 mod secret;
-// Reachable for the benchmarks and the fuzzer only.
+mod text;
+
+// Reachable for the benchmarks, the fuzzer and the tests only.
+#[doc(hidden)]
+pub mod diagnostic;
+#[doc(hidden)]
+pub mod lint;
 #[doc(hidden)]
 pub mod syntax;
-mod text;
 
 pub use cli::main;

@@ -1,0 +1,1 @@
+//! Finds the files, and applies settings, silencers and fixes.

@@ -1,0 +1,1 @@
+//! Lints the rest of an install: the systemd unit and its env file.

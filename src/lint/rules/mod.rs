@@ -1,0 +1,17 @@
+//! The rules. Each folder lists its own, and `all` chains the lists.
+
+pub mod load;
+pub mod loss;
+pub mod security;
+
+/// One check with its page of the manual. The examples are also its first test.
+pub struct Rule {
+    pub code: &'static str,
+    pub why: &'static str,
+    pub bad: &'static str,
+    pub good: &'static str,
+}
+
+pub fn all() -> impl Iterator<Item = &'static Rule> {
+    [load::RULES, super::strings::RULES, loss::RULES, security::RULES].into_iter().flatten()
+}

@@ -1,1 +1,4 @@
-//! Lints the rest of an install: the systemd unit and its env file.
+//! The rest of an install: Alloy's systemd unit and its env file.
+
+pub mod env_file;
+mod env_problem;

@@ -1,1 +1,3 @@
 //! Finds the files, and applies settings, silencers and fixes.
+
+pub mod walk;

@@ -1,1 +1,22 @@
 //! The Alloy language: scanner, tree, parser and printer.
+//!
+//! Nothing here knows what a component is. Parsing always gives a tree and a list of errors.
+
+mod error;
+mod expression;
+mod literal;
+mod parser;
+mod scanner;
+mod source;
+mod token;
+mod tree;
+
+pub use error::SyntaxError;
+pub use literal::{Number, Str, quote};
+pub use parser::{MAX_DEPTH, parse};
+pub use scanner::is_identifier;
+pub use source::{Edit, Lines, MAX_BYTES, Span, decode, read};
+pub use tree::{
+    Attribute, BinaryOperator, Block, Expr, ExprKind, Field, File, Ident, Operand, Path, Statement,
+    UnaryOperator,
+};

@@ -1,0 +1,48 @@
+//! Files labelled by Alloy's own parser and printer, which are kept beside the checkout.
+
+use std::path::{Path, PathBuf};
+
+use alloy_host::syntax::{decode, parse};
+
+fn folder(name: &str) -> Option<PathBuf> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/corpus").join(name);
+    if !folder.is_dir() {
+        eprintln!("skipped: {} is absent", folder.display());
+        return None;
+    }
+    Some(folder)
+}
+
+fn files(name: &str) -> Vec<PathBuf> {
+    let Some(folder) = folder(name) else { return Vec::new() };
+    let files: Vec<_> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+    assert!(files.len() >= 300, "{name} has only {} files", files.len());
+    files
+}
+
+fn first_error_line(path: &Path) -> Option<usize> {
+    let bytes = std::fs::read(path).unwrap();
+    let error = decode(&bytes).map_or_else(Some, |text| parse(text).errors.into_iter().next());
+    error?.diagnostic(&bytes).line
+}
+
+#[test]
+fn what_alloy_parses_has_no_error() {
+    for path in [files("valid"), files("syntax-ok")].concat() {
+        assert_eq!(first_error_line(&path), None, "{}", path.display());
+    }
+}
+
+#[test]
+fn what_alloy_refuses_fails_first_on_the_same_line() {
+    let Some(folder) = folder("syntax-bad") else { return };
+    let table = std::fs::read_to_string(folder.join("ERRORS.tsv")).unwrap();
+    let rows: Vec<Vec<_>> = table.lines().skip(1).map(|row| row.split('\t').collect()).collect();
+    assert_eq!(rows.len(), 300);
+    let wrong: Vec<_> = rows
+        .iter()
+        .map(|row| (row, first_error_line(&folder.join(row[0]))))
+        .filter(|(row, line)| *line != row[1].parse().ok())
+        .collect();
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}

@@ -1,0 +1,4 @@
+//! The parser and the formatter.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod corpus;

@@ -1,0 +1,81 @@
+//! Writes Alloy blocks in the formatter's layout.
+
+use std::fmt::{self, Write};
+
+/// An Alloy string, which is an OTTL string too: both take Go's escapes.
+pub fn quote(text: &str) -> String {
+    let mut quoted = String::from('"');
+    for character in text.chars() {
+        match character {
+            '"' | '\\' => quoted.extend(['\\', character]),
+            _ if character.is_control() || character == '\u{feff}' => {
+                let _ = write!(quoted, "\\u{:04x}", u32::from(character));
+            }
+            _ => quoted.push(character),
+        }
+    }
+    quoted + "\""
+}
+
+pub struct Block {
+    header: String,
+    attributes: Vec<(&'static str, String)>,
+    blocks: Vec<Block>,
+}
+
+impl Block {
+    pub fn new(name: &str) -> Self {
+        Self { header: name.to_owned(), attributes: Vec::new(), blocks: Vec::new() }
+    }
+
+    /// All that we generate has the label `baseline`.
+    pub fn component(name: &str) -> Self {
+        Self::new(&format!("{name} \"baseline\""))
+    }
+
+    pub fn set(mut self, name: &'static str, expression: impl ToString) -> Self {
+        self.attributes.push((name, expression.to_string()));
+        self
+    }
+
+    pub fn text(self, name: &'static str, text: &str) -> Self {
+        self.set(name, quote(text))
+    }
+
+    pub fn optional(self, name: &'static str, expression: Option<impl ToString>) -> Self {
+        match expression {
+            Some(expression) => self.set(name, expression),
+            None => self,
+        }
+    }
+
+    /// One string a line. It must be the last attribute, as the formatter aligns none after it.
+    pub fn lines(self, name: &'static str, texts: &[String]) -> Self {
+        let line = |text: &String| match text.contains('`') {
+            true => format!("\t{},\n", quote(text)),
+            false => format!("\t`{text}`,\n"),
+        };
+        self.set(name, format!("[\n{}]", texts.iter().map(line).collect::<String>()))
+    }
+
+    pub fn with(mut self, blocks: impl IntoIterator<Item = Block>) -> Self {
+        self.blocks.extend(blocks);
+        self
+    }
+}
+
+impl fmt::Display for Block {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut parts: Vec<_> = self.blocks.iter().map(Block::to_string).collect();
+        if !self.attributes.is_empty() {
+            let width = self.attributes.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
+            let line = |(name, value): &(&str, String)| format!("{name:width$} = {value}\n");
+            parts.insert(0, self.attributes.iter().map(line).collect());
+        }
+        writeln!(out, "{} {{", self.header)?;
+        for line in parts.join("\n").lines() {
+            writeln!(out, "{}{line}", if line.is_empty() { "" } else { "\t" })?;
+        }
+        writeln!(out, "}}")
+    }
+}

@@ -1,0 +1,53 @@
+//! When a host's tokens run out. A token may not ask for its own expiry, so it is kept beside it.
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::clock;
+use crate::diagnostic::Diagnostic;
+
+/// The key of the secret file that holds the earliest expiry of its tokens, in RFC 3339.
+pub const KEY: &str = "GC_TOKEN_EXPIRES_AT";
+
+/// Tokens rotate 168 h early, so by now a host has missed its successor for three days.
+const WARNING: SignedDuration = SignedDuration::from_hours(96);
+
+/// What `status` says of the value of [`KEY`]. The value is shown only once it is a time.
+pub fn finding(value: &str) -> Option<Diagnostic> {
+    let help = "run `alloy-host credentials pull`; if it finds nothing newer, \
+                run `alloy-host cloud apply` on the control side";
+    let Ok(expiry) = value.parse::<Timestamp>() else {
+        let message = format!("`{KEY}` in the secret file is not an RFC 3339 time");
+        return Some(Diagnostic::warning("token-expiring", message).help(help));
+    };
+    let left = expiry.duration_since(clock::now());
+    if !left.is_positive() {
+        let message = format!("this host's token expired at {expiry}");
+        return Some(Diagnostic::error("token-expired", message).help(help));
+    }
+    (left < WARNING).then(|| {
+        let message = format!("this host's token expires in {} h, at {expiry}", left.as_hours());
+        Diagnostic::warning("token-expiring", message).help(help)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn code_with_hours_left(hours: i64) -> Option<&'static str> {
+        let expiry = clock::after(clock::now(), SignedDuration::from_hours(hours));
+        finding(&expiry.to_string()).map(|finding| finding.code)
+    }
+
+    #[test]
+    fn a_warning_comes_before_the_error() {
+        assert_eq!(code_with_hours_left(168), None);
+        assert_eq!(code_with_hours_left(95), Some("token-expiring"));
+        assert_eq!(code_with_hours_left(-1), Some("token-expired"));
+    }
+
+    #[test]
+    fn a_value_that_is_no_time_is_not_shown() {
+        assert!(!finding("glc_misplaced").unwrap().message.contains("glc_"));
+    }
+}

@@ -1,0 +1,1 @@
+"""Throwaway Debian hosts with real systemd, for the tests, the benchmarks and the demo."""

@@ -1,0 +1,48 @@
+"""Things that are built once, and shared by every checkout and test on this machine."""
+
+import fcntl
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+CACHE = Path(os.environ.get("ALLOY_HOST_CACHE", "/var/cache/alloy-host-dev"))
+TESTS = Path(__file__).resolve().parents[2]
+
+
+class HostError(Exception):
+    """A failure whose message is all that the user needs."""
+
+
+def cached(name: str, inputs: Iterable[str | Path], build: Callable[[Path], None]) -> Path:
+    """Return the directory that `build` fills, running it only when `inputs` are new."""
+    digest = hashlib.sha256()
+    for item in inputs:
+        digest.update(item.read_bytes() if isinstance(item, Path) else item.encode())
+        digest.update(b"\0")
+    done = CACHE / "built" / f"{name}-{digest.hexdigest()[:12]}"
+    if done.exists():
+        return done
+    done.parent.mkdir(parents=True, exist_ok=True)
+    with Path(f"{done}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not done.exists():
+            partial = Path(f"{done}.partial")
+            shutil.rmtree(partial, ignore_errors=True)
+            partial.mkdir()
+            build(partial)
+            partial.rename(done)
+    return done
+
+
+def run(*command: str | Path) -> None:
+    """Run a program, and keep standard output free for our own result."""
+    try:
+        status = subprocess.call(command, stdin=subprocess.DEVNULL, stdout=sys.stderr)
+    except FileNotFoundError:
+        raise HostError(f"{command[0]} is not installed: run scripts/setup") from None
+    if status != 0:
+        raise HostError(f"`{' '.join(map(str, command))}` exited with {status}")

@@ -1,0 +1,121 @@
+"""The command line of `testhost`."""
+
+import argparse
+import json
+import os
+import re
+import sys
+from pathlib import Path
+
+from .cache import CACHE, HostError
+from .host import HOSTS, Host
+from .image import image
+from .packages import PINNED_VERSION, package
+
+
+def main() -> int:
+    """Run one command, and return the exit code."""
+    arguments = _parser().parse_args()
+    os.umask(0o022)
+    try:
+        if os.geteuid() != 0:
+            raise HostError("test hosts need root: run this with sudo")
+        arguments.run(arguments)
+    except (HostError, OSError) as error:
+        print(f"testhost: {error}", file=sys.stderr)
+        return 1
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description="Throwaway Debian hosts with real systemd.")
+    commands = parser.add_subparsers(required=True)
+    parsers = {}
+    for run in (_image, _package, _list, _up, _down, _exec, _serve, _power_cut, _ssh_proxy):
+        name = run.__name__.strip("_").replace("_", "-")
+        parsers[name] = commands.add_parser(name, help=run.__doc__, description=run.__doc__)
+        parsers[name].set_defaults(run=run)
+        if name not in ("image", "package", "list"):
+            parsers[name].add_argument("host", type=_host)
+    up = parsers["up"]
+    up.add_argument("--binary", type=Path, help="put this on its PATH, as alloy-host")
+    up.add_argument("--owner", type=int, metavar="PID", help="end when this process does")
+    up.add_argument("--minutes", type=float, default=60, help="end after this long (60)")
+    up.add_argument("--x86", action="store_true", help="say i686 to units and over SSH")
+    parsers["exec"].add_argument("command", nargs=argparse.REMAINDER)
+    for name in ("package", "serve"):
+        parsers[name].add_argument("--version", default=PINNED_VERSION)
+        parsers[name].add_argument("--fault", default="none", help="see tests/stand-in/fault.rs")
+        parsers[name].add_argument("--padding-mb", type=int, default=0)
+    return parser
+
+
+def _host(name: str) -> Host:
+    if not re.fullmatch(r"[a-z0-9][a-z0-9-]{0,50}", name):
+        raise argparse.ArgumentTypeError("use lower-case letters, digits and hyphens")
+    return Host(name)
+
+
+def _image(_: argparse.Namespace) -> None:
+    """Build the image unless it is cached, and print its directory."""
+    print(image())
+
+
+def _package(arguments: argparse.Namespace) -> None:
+    """Build a stand-in package unless it is cached, and print its paths and digests."""
+    built = package(arguments.version, arguments.fault, arguments.padding_mb)
+    for name in ("deb", "binary"):
+        built[f"{name}_on_host"] = f"/opt/test/{Path(built[name]).relative_to(CACHE)}"
+    print(json.dumps({"version": arguments.version, **built}))
+
+
+def _list(_: argparse.Namespace) -> None:
+    """Print the names of the hosts that are up."""
+    for directory in sorted(HOSTS.glob("[!.]*")):
+        if Host(directory.name).is_up():
+            print(directory.name)
+
+
+def _up(arguments: argparse.Namespace) -> None:
+    """Boot a host, and print where its parts are."""
+    from . import supervisor  # noqa: PLC0415 - slow to load, and no other command needs it
+
+    binary = arguments.binary and arguments.binary.resolve(strict=True)
+    options = supervisor.Options(binary, arguments.owner, arguments.minutes, arguments.x86)
+    supervisor.up(arguments.host, options)
+    print(json.dumps({"directory": str(arguments.host.directory), "image": str(image())}))
+
+
+def _down(arguments: argparse.Namespace) -> None:
+    """Throw a host away."""
+    arguments.host.down()
+
+
+def _exec(arguments: argparse.Namespace) -> None:
+    """Run a command on a host, as root; by default a shell."""
+    os.execvp("nsenter", arguments.host.command(*(arguments.command or ["bash"])))
+
+
+def _serve(arguments: argparse.Namespace) -> None:
+    """Publish a package at a host's https://releases.test, and print what `package` prints."""
+    version = arguments.version
+    arguments.host.pid("leader")
+    release = arguments.host.directory / "releases" / f"v{version}"
+    release.mkdir(exist_ok=True)
+    deb = package(version, arguments.fault, arguments.padding_mb)["deb"]
+    for architecture in ("amd64", "arm64"):
+        asset = release / f"alloy-{version}-1.{architecture}.deb"
+        asset.unlink(missing_ok=True)
+        asset.symlink_to(deb)
+    _package(arguments)
+
+
+def _power_cut(arguments: argparse.Namespace) -> None:
+    """Kill every process of a host at once, and boot it again from the same disk."""
+    arguments.host.cut_power()
+
+
+def _ssh_proxy(arguments: argparse.Namespace) -> None:
+    """Connect standard input and output to a host's sshd: a ProxyCommand for ssh."""
+    enter = ["nsenter", "-t", str(arguments.host.pid("supervisor")), "-n"]
+    os.execvp("nsenter", [*enter, "socat", "-", "TCP:127.0.0.1:22,nodelay"])

@@ -1,0 +1,32 @@
+"""The root file system that every host starts from, and the keys that it trusts."""
+
+from pathlib import Path
+
+from .cache import TESTS, cached, run
+
+PACKAGES = (
+    "systemd,systemd-sysv,libnss-systemd,libpam-systemd,dbus,python3,python3-apt,"
+    "openssh-server,sudo,ca-certificates,iproute2,procps,curl,xz-utils"
+)
+
+
+def image() -> Path:
+    """Return a directory with `root/`, `ssh-key`, `ca.pem`, `server.pem` and `server.key`."""
+    script = TESTS / "hosts/customise-image"
+
+    def customise(target: Path) -> None:
+        run("cp", "-a", cached("debian", [PACKAGES], _bootstrap) / "root", target)
+        run(script, target)
+
+    return cached("image", [PACKAGES, script], customise)
+
+
+def _bootstrap(target: Path) -> None:
+    # A mount namespace of its own, so that an interrupted build leaves nothing mounted.
+    run(
+        *("unshare", "--mount", "mmdebstrap", "--quiet", "--variant=apt"),
+        "--dpkgopt=path-exclude=/usr/share/doc/*",
+        "--dpkgopt=path-exclude=/usr/share/locale/*",
+        "--dpkgopt=path-exclude=/usr/share/man/*",
+        *(f"--include={PACKAGES}", "bookworm", target / "root"),
+    )

@@ -1,0 +1,244 @@
+//! Throwaway hosts with real systemd and dpkg, for integration tests. See `docs/testing.md`.
+//!
+//! Declare this as `#[path = "../support/mod.rs"] pub mod support;`: no suite uses all of it.
+
+#![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
+
+mod command;
+mod output;
+mod package;
+mod snapshot;
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::{Duration, Instant};
+use std::{fs, thread};
+
+pub use command::{Background, HostCommand, Running};
+pub use output::{Output, Report};
+pub use package::{Download, Fault, Package};
+pub use snapshot::Snapshot;
+
+pub const SECRET_FILE: &str = "/etc/grafana-alloy.env";
+pub const TOKEN: &str = "glc_planted0token0for0tests";
+/// The `release_base` under which a host finds what [`TestHost::serve`] published.
+pub const RELEASE_BASE: &str = "https://releases.test";
+
+const TESTHOST: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/hosts/testhost");
+
+/// A booted Debian host with only a loopback, and `alloy-host` on its PATH. It ends when this
+/// is dropped, or with the test's process.
+pub struct TestHost {
+    name: String,
+    directory: PathBuf,
+    image: PathBuf,
+}
+
+impl TestHost {
+    pub fn boot() -> Self {
+        Self::boot_with(&[])
+    }
+
+    /// Its kernel says i686 to units; run a command through `systemd-run` to see that.
+    pub fn boot_x86() -> Self {
+        Self::boot_with(&["--x86"])
+    }
+
+    /// With a good secret file, which holds [`TOKEN`]. Nothing answers at its endpoints.
+    pub fn with_secret() -> Self {
+        let host = Self::boot();
+        let secret = include_str!("../hosts/secret.env");
+        host.write(SECRET_FILE, secret, 0o600);
+        host
+    }
+
+    fn boot_with(options: &[&str]) -> Self {
+        static BOOTED: AtomicU32 = AtomicU32::new(0);
+        let owner = std::process::id().to_string();
+        let name = format!("t{owner}-{}", BOOTED.fetch_add(1, Ordering::Relaxed));
+        let binary = env!("CARGO_BIN_EXE_alloy-host");
+        let up =
+            testhost(&[&["up", &name, "--owner", &owner, "--binary", binary], options].concat());
+        let path = |key: &str| PathBuf::from(up[key].as_str().unwrap());
+        Self { name, directory: path("directory"), image: path("image") }
+    }
+
+    /// Runs a shell script as root. It must succeed; returns its output, trimmed.
+    #[track_caller]
+    pub fn run(&self, script: &str) -> String {
+        let output = self.try_run(script);
+        assert_eq!(output.exit, 0, "`{script}` failed: {output:?}");
+        output.stdout.trim().to_owned()
+    }
+
+    pub fn try_run(&self, script: &str) -> Output {
+        self.exec(&["sh", "-ec", script]).output()
+    }
+
+    /// A program to run inside, with no shell.
+    pub fn exec(&self, words: &[&str]) -> HostCommand {
+        HostCommand::new(self.pid("leader"), words)
+    }
+
+    /// `alloy-host ARGUMENTS --format json`; end it with [`HostCommand::report`].
+    pub fn alloy_host(&self, arguments: &[&str]) -> HostCommand {
+        self.exec(&[&["alloy-host"], arguments, &["--format", "json"]].concat())
+    }
+
+    #[track_caller]
+    pub fn apply(&self, spec: &str) -> Report {
+        self.alloy_host(&["apply", "-f", "-"]).stdin(spec).report()
+    }
+
+    #[track_caller]
+    pub fn plan(&self, spec: &str) -> Report {
+        self.alloy_host(&["plan", "-f", "-"]).stdin(spec).report()
+    }
+
+    #[track_caller]
+    pub fn preflight(&self, spec: &str) -> Report {
+        self.alloy_host(&["preflight", "-f", "-"]).stdin(spec).report()
+    }
+
+    /// Where this process finds a file of the host. Absolute links in it lead out of the host.
+    pub fn path(&self, path: &str) -> PathBuf {
+        PathBuf::from(format!("/proc/{}/root{path}", self.pid("leader")))
+    }
+
+    /// Writes a file, and makes its directory.
+    #[track_caller]
+    pub fn write(&self, path: &str, content: impl AsRef<[u8]>, mode: u32) {
+        let script = format!(r#"mkdir -p "${{0%/*}}/"; cat >"$0"; chmod {mode:o} "$0""#);
+        let output = self.exec(&["sh", "-ec", &script, path]).stdin(content).output();
+        assert_eq!(output.exit, 0, "can't write {path}: {output:?}");
+    }
+
+    #[track_caller]
+    pub fn read(&self, path: &str) -> String {
+        let output = self.exec(&["cat", path]).output();
+        assert_eq!(output.exit, 0, "can't read {path}: {output:?}");
+        output.stdout
+    }
+
+    pub fn exists(&self, path: &str) -> bool {
+        self.path(path).symlink_metadata().is_ok()
+    }
+
+    /// A property of `alloy.service`, such as `MainPID` or `ActiveState`.
+    pub fn service(&self, property: &str) -> String {
+        self.run(&format!("systemctl show --value --property {property} alloy.service"))
+    }
+
+    /// Polls until a shell script succeeds.
+    #[track_caller]
+    pub fn wait_until(&self, script: &str) {
+        let deadline = Instant::now() + Duration::from_secs(60);
+        while self.try_run(script).exit != 0 {
+            assert!(Instant::now() < deadline, "`{script}` never succeeded");
+            thread::sleep(Duration::from_millis(30));
+        }
+    }
+
+    pub fn snapshot(&self) -> Snapshot {
+        Snapshot::of(self)
+    }
+
+    /// Every file written since the image was made that holds `text`: logs and the journal too.
+    pub fn files_holding(&self, text: &str) -> Vec<String> {
+        let mut grep = Command::new("grep");
+        grep.args(["-rlF", "-D", "skip", "-e", text, "."]).current_dir(self.upper_layer());
+        let on_disk = String::from_utf8(grep.output().unwrap().stdout).unwrap();
+        let in_memory = self.exec(&["grep", "-rlF", "-D", "skip", "-e", text, "/run", "/tmp"]);
+        let found = on_disk + &in_memory.output().stdout;
+        found.lines().map(|path| path.trim_start_matches('.').to_owned()).collect()
+    }
+
+    /// Publishes a package under [`RELEASE_BASE`], in place of any other of its version.
+    pub fn serve(&self, package: &Package) {
+        let version = &package.version;
+        let release = self.directory.join(format!("releases/v{version}"));
+        fs::create_dir_all(&release).unwrap();
+        for architecture in ["amd64", "arm64"] {
+            let asset = release.join(format!("alloy-{version}-1.{architecture}.deb"));
+            let _ = fs::remove_file(&asset);
+            std::os::unix::fs::symlink(&package.deb, asset).unwrap();
+        }
+    }
+
+    pub fn set_download(&self, download: Download) {
+        fs::write(self.directory.join("release-mode"), download.mode()).unwrap();
+    }
+
+    /// The paths that the release server was asked for, oldest first.
+    pub fn requests(&self) -> Vec<String> {
+        let log = fs::read_to_string(self.directory.join("requests")).unwrap();
+        log.lines().map(str::to_owned).collect()
+    }
+
+    /// Lays the host out as deCDN's own role leaves it: running, or turned on and off again.
+    pub fn old_role(&self, package: &Package, on: bool) {
+        self.write("/opt/test/share/old-role", include_str!("../hosts/old-role"), 0o755);
+        let state = if on { "on" } else { "off" };
+        self.run(&format!("/opt/test/share/old-role {state} {}", package.deb_on_host));
+    }
+
+    /// Kills every process at once and boots again. Files and outside servers stay; /run goes.
+    pub fn cut_power(&self) {
+        testhost(&["power-cut", &self.name]);
+    }
+
+    /// Sets the size of the root file system to what is in use, plus `bytes`.
+    pub fn leave_free(&self, bytes: u64) {
+        let disk = nix::sys::statvfs::statvfs(&self.upper_layer()).unwrap();
+        let size = (disk.blocks() - disk.blocks_free()) * disk.fragment_size() + bytes;
+        let mut mount = Command::new("nsenter");
+        mount.args(["-t", &self.pid("supervisor"), "-m", "mount", "-o"]);
+        mount.arg(format!("remount,size={size}")).arg(self.directory.join("disk"));
+        assert!(mount.status().unwrap().success());
+    }
+
+    /// A program of this machine, to run on the host's loopback. Start it with [`Background::start`].
+    pub fn beside(&self, program: &str) -> Command {
+        let mut command = Command::new("setpriv");
+        command.args(["--pdeathsig=KILL", "nsenter", "-t", &self.pid("supervisor"), "-n", program]);
+        command
+    }
+
+    /// The host's network namespace, for a thread that is to serve in it.
+    pub fn network(&self) -> fs::File {
+        fs::File::open(format!("/proc/{}/ns/net", self.pid("supervisor"))).unwrap()
+    }
+
+    /// A certificate and key that the host trusts for `localhost`, 127.0.0.1 and the `.test`
+    /// names in its /etc/hosts, as PEM files.
+    pub fn server_identity(&self) -> (PathBuf, PathBuf) {
+        (self.image.join("server.pem"), self.image.join("server.key"))
+    }
+
+    fn pid(&self, process: &str) -> String {
+        fs::read_to_string(self.directory.join(process)).expect("the host is up")
+    }
+
+    /// Holds what was written to the host's disk, and nothing else.
+    fn upper_layer(&self) -> PathBuf {
+        let directory = self.directory.display();
+        PathBuf::from(format!("/proc/{}/root{directory}/disk/upper", self.pid("supervisor")))
+    }
+}
+
+impl Drop for TestHost {
+    fn drop(&mut self) {
+        let pid = fs::read_to_string(self.directory.join("supervisor")).ok();
+        if let Some(pid) = pid.and_then(|pid| pid.parse().ok()) {
+            let _ =
+                nix::sys::signal::kill(nix::unistd::Pid::from_raw(pid), nix::sys::signal::SIGTERM);
+        }
+    }
+}
+
+fn testhost(arguments: &[&str]) -> serde_json::Value {
+    let output = Output::from(Command::new(TESTHOST).args(arguments).output().unwrap());
+    assert_eq!(output.exit, 0, "testhost {arguments:?} failed: {output:?}");
+    serde_json::from_str(&output.stdout).unwrap_or_default()
+}

@@ -1,0 +1,116 @@
+//! Stand-ins for Alloy's package, and the ways in which a download goes wrong.
+
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use serde::Deserialize;
+
+use super::{RELEASE_BASE, testhost};
+
+#[derive(Clone, Copy, Debug)]
+pub enum Fault {
+    None,
+    CrashAtStart,
+    /// Seconds after it became ready.
+    DiesAfter(f32),
+    /// A component is `unhealthy`.
+    Unhealthy,
+    /// A component has `exited`, and both probes still say 200.
+    Exited,
+    /// A component inside a `declare` is `unhealthy`, and both probes still say 200.
+    UnhealthyModule,
+    /// Its receivers bind 0.0.0.0, whatever the config says.
+    BindsEverywhere,
+    ValidateRejects,
+    /// `validate` prints a warning and no error, and exits 1.
+    ValidateWarns,
+    PostinstFails,
+}
+
+impl Fault {
+    fn name(self) -> String {
+        let name = match self {
+            Self::None => "none",
+            Self::CrashAtStart => "crash-at-start",
+            Self::DiesAfter(seconds) => return format!("dies-after-{seconds}"),
+            Self::Unhealthy => "unhealthy",
+            Self::Exited => "exited",
+            Self::UnhealthyModule => "unhealthy-module",
+            Self::BindsEverywhere => "binds-everywhere",
+            Self::ValidateRejects => "validate-rejects",
+            Self::ValidateWarns => "validate-warns",
+            Self::PostinstFails => "postinst-fails",
+        };
+        name.to_owned()
+    }
+}
+
+/// A built package. Every host can read it and its binary, at the `_on_host` paths.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Package {
+    pub version: String,
+    pub deb: PathBuf,
+    pub deb_on_host: String,
+    pub sha256: String,
+    pub binary: PathBuf,
+    pub binary_on_host: String,
+    pub binary_sha256: String,
+}
+
+impl Package {
+    /// A healthy one of the pinned version: the file `ALLOY_DEB`, where that is set.
+    pub fn pinned() -> &'static Self {
+        static PINNED: OnceLock<Package> = OnceLock::new();
+        PINNED.get_or_init(|| Self::build(&[]))
+    }
+
+    pub fn new(version: &str, fault: Fault) -> Self {
+        Self::build(&["--version", version, "--fault", &fault.name()])
+    }
+
+    /// A healthy one whose binary is so many megabytes larger.
+    pub fn padded(version: &str, megabytes: u32) -> Self {
+        Self::build(&["--version", version, "--padding-mb", &megabytes.to_string()])
+    }
+
+    /// The lines of a TOML spec that ask for this package from the release server.
+    pub fn spec(&self) -> String {
+        let Self { version, sha256, .. } = self;
+        format!(
+            "version = '{version}'\nrelease_base = '{RELEASE_BASE}'\n\
+             sha256 = {{ amd64 = '{sha256}', arm64 = '{sha256}' }}\n"
+        )
+    }
+
+    fn build(options: &[&str]) -> Self {
+        serde_json::from_value(testhost(&[&["package"], options].concat())).unwrap()
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Download {
+    Whole,
+    /// A 302 first, as GitHub answers.
+    Redirected,
+    /// Half of it, and then the connection closes.
+    Cut,
+    /// Half of it, and then silence.
+    Stalled,
+    /// Zeros without end, and no length.
+    Endless,
+    /// 503 so many times, and then the whole.
+    Unavailable(u32),
+}
+
+impl Download {
+    pub(super) fn mode(self) -> String {
+        match self {
+            Self::Whole => String::new(),
+            Self::Redirected => "redirect".into(),
+            Self::Cut => "cut".into(),
+            Self::Stalled => "stall".into(),
+            Self::Endless => "endless".into(),
+            Self::Unavailable(times) => format!("unavailable {times}"),
+        }
+    }
+}

@@ -1,4 +1,12 @@
-//! The languages inside strings.
+//! The languages inside strings: a pure checker for each, and the rules that use them.
+
+pub mod duration;
+mod fault;
+mod quantity;
+pub mod re2;
+pub mod size;
+
+pub use fault::Fault;
 
 use crate::lint::rules::Rule;
 

@@ -1,0 +1,33 @@
+//! What a checker says of a string that is wrong.
+
+use std::ops::Range;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fault {
+    pub message: String,
+    pub help: String,
+    /// The bytes of the string's value that are wrong.
+    pub at: Range<usize>,
+    /// The whole string as it was surely meant.
+    pub meant: Option<String>,
+}
+
+impl Fault {
+    pub(super) fn new(
+        at: Range<usize>,
+        message: impl Into<String>,
+        help: impl Into<String>,
+    ) -> Self {
+        Self { message: message.into(), help: help.into(), at, meant: None }
+    }
+
+    pub(super) fn meant(self, text: String) -> Self {
+        Self { help: format!("write {}", crate::syntax::quote(&text)), meant: Some(text), ..self }
+    }
+}
+
+/// A piece of the user's text for a message, cut short if it is long.
+pub(super) fn shown(text: &str) -> String {
+    let cut = text.floor_char_boundary(40);
+    format!("`{}{}`", &text[..cut], if cut < text.len() { "..." } else { "" })
+}

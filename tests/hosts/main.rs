@@ -97,3 +97,18 @@ fn the_stand_in_refuses_what_alloy_refuses() {
         assert!(output.exit == 1 && output.stderr.contains(said), "{config}: {output:?}");
     }
 }
+
+#[test]
+fn a_dropped_host_leaves_no_process_behind() {
+    let host = TestHost::boot();
+    let root = host.path("/etc");
+    assert!(root.exists());
+
+    drop(host);
+
+    let is_gone = |_| {
+        std::thread::sleep(std::time::Duration::from_millis(20));
+        !root.exists()
+    };
+    assert!((0..1000).any(is_gone));
+}

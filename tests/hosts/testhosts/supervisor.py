@@ -121,6 +121,7 @@ def _boot(host: Host, options: Options, owner: list[int], deadline: float) -> bo
     cgroup.mkdir()
     join = ["sh", "-c", 'echo $$ >"$0/cgroup.procs" && exec "$@"', str(cgroup)]
     environment = {"PATH": os.environ["PATH"], "SYSTEMD_NSPAWN_UNIFIED_HIERARCHY": "1"}
+    environment["SYSTEMD_NSPAWN_LOCK"] = "0"  # It would leave a file behind for each host.
     nspawn = subprocess.Popen([*join, *_nspawn(host, options)], env=environment)
     ended = os.pidfd_open(nspawn.pid)
     try:
@@ -134,14 +135,14 @@ def _boot(host: Host, options: Options, owner: list[int], deadline: float) -> bo
         return ready == [ended]
     finally:
         os.close(ended)
-        nspawn.kill()  # The kernel then kills the leader, and with it the whole host.
+        nspawn.kill()
         nspawn.wait()
         _remove_cgroups(host)
 
 
 def _nspawn(host: Host, options: Options) -> list[str]:
     return [
-        *("setpriv", "--pdeathsig=KILL", "systemd-nspawn", "--quiet", "--boot"),
+        *("setpriv", "--pdeathsig=TERM", "systemd-nspawn", "--quiet", "--boot"),
         *("--register=no", "--keep-unit", "--console=passive", "--link-journal=no"),
         *("--resolv-conf=off", "--timezone=off", f"--machine={host.name}"),
         f"--directory={host.directory}/disk/root",
@@ -171,10 +172,15 @@ def _cgroups(host: Host) -> list[Path]:
 
 
 def _remove_cgroups(host: Host) -> None:
+    """Kill what is left in the cgroups that were made for this host, and remove them."""
+
     def removed() -> bool:
         for top in _cgroups(host):
             for directory, _, _ in os.walk(top, topdown=False):
                 with contextlib.suppress(OSError):  # Busy until its processes have died.
+                    for pid in Path(directory, "cgroup.procs").read_text().split():
+                        if pid != "0":  # One of another PID namespace; to kill, 0 means our group.
+                            os.kill(int(pid), signal.SIGKILL)
                     Path(directory).rmdir()
         return not any(top.exists() for top in _cgroups(host))
 

@@ -6,6 +6,7 @@ mod error;
 mod expression;
 mod literal;
 mod parser;
+mod printer;
 mod scanner;
 mod source;
 mod token;
@@ -14,6 +15,7 @@ mod tree;
 pub use error::SyntaxError;
 pub use literal::{Number, Str, quote};
 pub use parser::{MAX_DEPTH, parse};
+pub use printer::format;
 pub use scanner::is_identifier;
 pub use source::{Edit, Lines, MAX_BYTES, Span, decode, read};
 pub use tree::{

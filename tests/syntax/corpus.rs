@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use alloy_host::syntax::{decode, parse};
+use alloy_host::syntax::{decode, format, parse};
 
 fn folder(name: &str) -> Option<PathBuf> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/corpus").join(name);
@@ -45,4 +45,14 @@ fn what_alloy_refuses_fails_first_on_the_same_line() {
         .filter(|(row, line)| *line != row[1].parse().ok())
         .collect();
     assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[test]
+fn formatting_gives_the_bytes_that_alloy_gives() {
+    for path in files("fmt") {
+        let Some(stem) = path.to_str().unwrap().strip_suffix(".in.alloy") else { continue };
+        let expected = std::fs::read_to_string(format!("{stem}.out.alloy")).unwrap();
+        let input = std::fs::read_to_string(&path).unwrap();
+        assert_eq!(format(&input).unwrap(), expected, "{stem}");
+    }
 }

@@ -4,14 +4,21 @@ pub mod load;
 pub mod loss;
 pub mod security;
 
+use super::{Config, Report};
+
 /// One check with its page of the manual. The examples are also its first test.
 pub struct Rule {
     pub code: &'static str,
     pub why: &'static str,
     pub bad: &'static str,
     pub good: &'static str,
+    pub check: fn(&Config, &mut Report),
 }
 
 pub fn all() -> impl Iterator<Item = &'static Rule> {
     [load::RULES, super::strings::RULES, loss::RULES, security::RULES].into_iter().flatten()
+}
+
+pub fn find(code: &str) -> Option<&'static Rule> {
+    all().find(|rule| rule.code == code)
 }

@@ -1,0 +1,86 @@
+//! Pairs each block with its schema, and evaluates its attributes.
+
+use super::block::{AttributeData, BlockData};
+use super::component::ComponentData;
+use super::evaluate::Evaluator;
+use super::{ComponentId, ComponentKind, Config, ModuleId, ModuleKind, cycles};
+use crate::lint::catalogue::{Field, Schema};
+use crate::syntax;
+
+/// The block of a component that is not built yet.
+pub(super) const UNBUILT: u32 = u32::MAX;
+
+pub(super) fn blocks(config: &mut Config) {
+    // Usual configs have about this many of each, so the tables seldom grow.
+    let bytes: usize = config.files().iter().map(|file| file.tree.text.len()).sum();
+    config.blocks.reserve(bytes / 64 + 4);
+    config.attributes.reserve(bytes / 40 + 4);
+    config.references.reserve(config.components.len() * 2);
+
+    if config.modules.len() == 1 {
+        return build_module(config, ModuleId::ROOT);
+    }
+    let mut order = Vec::with_capacity(config.modules.len());
+    cycles::groups(config.modules.len(), |module| needs(config, module), |group| order.extend(group));
+    order.into_iter().for_each(|module: usize| build_module(config, ModuleId(module as u32)));
+}
+
+/// The modules that must be built first, for the types of the exports that this one can read.
+fn needs<'c>(config: &'c Config, module: usize) -> impl Iterator<Item = usize> + 'c {
+    let data = &config.modules[module];
+    let used = data.components.clone().filter_map(|id| match config.components[id as usize].kind {
+        ComponentKind::Custom(body) => body,
+        _ => None,
+    });
+    let around = config.parent_of(ModuleId(module as u32));
+    used.chain(around.filter(|_| matches!(data.kind, ModuleKind::Template(_)))).map(|id| id.0 as usize)
+}
+
+fn build_module(config: &mut Config, module: ModuleId) {
+    for id in config.modules[module.0 as usize].components.clone().map(ComponentId) {
+        let ComponentData { kind, syntax, file, .. } = config.components[id.index()];
+        let schema = match kind {
+            ComponentKind::Builtin(entry) => Some(entry.schema),
+            _ => None,
+        };
+        let (block, first) = (config.blocks.len() as u32, config.references.len() as u32);
+        build_block(&mut Evaluator { config, module, component: id, file }, syntax, schema, None);
+        let references = first..config.references.len() as u32;
+        let built = &mut config.components[id.index()];
+        (built.block, built.references) = (block, references);
+    }
+}
+
+fn build_block<'a>(
+    evaluator: &mut Evaluator<'_, 'a>,
+    syntax: &'a syntax::Block<'a>,
+    schema: Option<&'static Schema>,
+    parent: Option<u32>,
+) {
+    let (name, block) = (syntax.name.as_str(), evaluator.config.blocks.len() as u32);
+    let field_of = |name: &str| schema.and_then(|schema| schema.field(name));
+    // What a declare or a template holds is a module of its own.
+    let is_declare = parent.is_none() && name == "declare";
+    let is_foreach = parent.is_none() && name == "foreach";
+
+    let first = evaluator.config.attributes.len() as u32;
+    for syntax in syntax.attributes().filter(|_| !is_declare) {
+        let (name, first) = (syntax.name.text, evaluator.config.references.len() as u32);
+        let value = evaluator.value(&syntax.value);
+        let references = first..evaluator.config.references.len() as u32;
+        let data = AttributeData { name, syntax, field: field_of(name), block, references, value };
+        evaluator.config.attributes.push(data);
+    }
+    let attributes = first..evaluator.config.attributes.len() as u32;
+    let (file, component) = (evaluator.file, evaluator.component);
+    let data = BlockData { name, syntax, schema, file, component, parent, attributes, descendants: 0..0 };
+    evaluator.config.blocks.push(data);
+
+    for child in syntax.blocks().filter(|_| !is_declare) {
+        if !(is_foreach && child.name.as_str() == "template") {
+            build_block(evaluator, child, field_of(child.name.as_str()).and_then(Field::schema), Some(block));
+        }
+    }
+    let end = evaluator.config.blocks.len() as u32;
+    evaluator.config.blocks[block as usize].descendants = block + 1..end;
+}

@@ -1,0 +1,40 @@
+//! What Alloy accepts: its components, its config blocks and its standard library.
+//!
+//! `generated.rs` is derived from Alloy's Go source by `tools/catalogue`.
+
+#[rustfmt::skip]
+mod generated;
+mod schema;
+
+pub use generated::{ENTRIES, FUNCTIONS, VERSION};
+pub use schema::{
+    Choices, Entry, Field, Function, Literal, Place, Receiver, Schema, Shape, Stability, Type,
+};
+
+pub fn entry(name: &str) -> Option<&'static Entry> {
+    ENTRIES.binary_search_by(|entry| entry.name.cmp(name)).ok().map(|index| &ENTRIES[index])
+}
+
+pub fn function(name: &str) -> Option<&'static Function> {
+    FUNCTIONS.iter().find(|function| function.name == name)
+}
+
+/// Whether the standard library has this name, or names that start with this word.
+pub fn is_standard_word(word: &str) -> bool {
+    let rests = FUNCTIONS.iter().filter_map(|function| function.name.strip_prefix(word));
+    rests.into_iter().any(|rest| rest.is_empty() || rest.starts_with('.'))
+}
+
+impl Function {
+    /// The name that it has today, if this one is deprecated.
+    pub fn replacement(&self) -> Option<&'static Function> {
+        let last_word = match self.name {
+            _ if !self.deprecated => return None,
+            "base64_decode" => "from_base64",
+            "json_decode" => "from_json",
+            "yaml_decode" => "from_yaml",
+            name => name,
+        };
+        FUNCTIONS.iter().find(|new| new.name.split_once('.').is_some_and(|(_, word)| word == last_word))
+    }
+}

@@ -1,0 +1,93 @@
+//! What the rules find, and how they say so.
+
+use crate::diagnostic::{Diagnostic, Level};
+use crate::syntax::{Edit, Lines, Span, SyntaxError};
+
+/// A span in one of a config's files.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Location {
+    /// The sources come first, in the order that they were given, and then what they import.
+    pub file: u32,
+    pub span: Span,
+}
+
+impl Location {
+    /// Another span in the same file.
+    pub fn with(self, span: Span) -> Self {
+        Self { span, ..self }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Finding {
+    pub code: &'static str,
+    pub level: Level,
+    pub at: Location,
+    pub message: String,
+    pub help: Option<String>,
+    /// Edits of the same file that are safe to make unseen: all of them, or none.
+    pub fix: Vec<Edit>,
+}
+
+impl Finding {
+    pub(super) fn syntax(file: u32, error: &SyntaxError) -> Self {
+        Self {
+            code: "syntax",
+            level: Level::Error,
+            at: Location { file, span: error.span },
+            message: error.message.clone(),
+            help: Some(error.help.clone()),
+            fix: error.fix.iter().cloned().collect(),
+        }
+    }
+
+    pub fn help(&mut self, help: impl Into<String>) -> &mut Self {
+        self.help = Some(help.into());
+        self
+    }
+
+    /// Adds an edit to the fix.
+    pub fn fix(&mut self, span: Span, text: impl Into<String>) -> &mut Self {
+        self.fix.push(Edit { span, text: text.into() });
+        self
+    }
+
+    /// It has no excerpt, as that needs its secrets masked.
+    pub fn diagnostic(&self, file: &str, lines: &Lines) -> Diagnostic {
+        let (line, column) = lines.position(self.at.span.start);
+        let plain = Diagnostic::new(self.level, self.code, &self.message);
+        Diagnostic { help: self.help.clone(), ..plain }.file(file).at(line, column)
+    }
+}
+
+/// Collects findings under the code of the rule that is running.
+#[derive(Debug, Default)]
+pub struct Report {
+    pub(super) code: &'static str,
+    pub(super) findings: Vec<Finding>,
+}
+
+impl Report {
+    pub fn add(&mut self, level: Level, at: Location, message: impl Into<String>) -> &mut Finding {
+        let (code, message, index) = (self.code, message.into(), self.findings.len());
+        self.findings.push(Finding { code, level, at, message, help: None, fix: Vec::new() });
+        &mut self.findings[index]
+    }
+
+    pub fn error(&mut self, at: Location, message: impl Into<String>) -> &mut Finding {
+        self.add(Level::Error, at, message)
+    }
+
+    pub fn warning(&mut self, at: Location, message: impl Into<String>) -> &mut Finding {
+        self.add(Level::Warning, at, message)
+    }
+
+    pub fn note(&mut self, at: Location, message: impl Into<String>) -> &mut Finding {
+        self.add(Level::Note, at, message)
+    }
+
+    /// Past this point nobody reads each finding, so a costly search for a better help is wasted.
+    pub fn is_flooded(&self) -> bool {
+        self.findings.len() > 100
+    }
+}

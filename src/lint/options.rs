@@ -1,0 +1,55 @@
+//! How a config will be run, and what is asked of it.
+
+use std::collections::BTreeSet;
+use std::str::FromStr;
+
+use super::catalogue::{self, Stability};
+
+/// The default is Alloy's own, and reads no file.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub stability: Stability,
+    pub community: bool,
+    pub alloy_version: Option<AlloyVersion>,
+    pub policy: Option<Policy>,
+    /// The sources may refer to components and declares that stand elsewhere.
+    pub partial: bool,
+    /// The sources are a module's body, as a Fleet Management pipeline is.
+    pub module: bool,
+    /// Follow `import.file` on this machine's disk.
+    pub read_imports: bool,
+    /// The variables that Alloy will be given, where they are known.
+    pub env_keys: Option<BTreeSet<String>>,
+}
+
+impl Options {
+    /// Whether Alloy may know names and values that the catalogue lacks.
+    pub fn is_newer_than_catalogue(&self) -> bool {
+        self.alloy_version.is_some_and(|version| (version.major, version.minor) > catalogue::VERSION)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Policy {
+    /// Nothing may listen off loopback.
+    Loopback,
+}
+
+/// A release of Alloy. A patch adds no component, so its number is passed over.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct AlloyVersion {
+    pub major: u32,
+    pub minor: u32,
+}
+
+impl FromStr for AlloyVersion {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let mut parts = text.strip_prefix('v').unwrap_or(text).split('.').map(str::parse);
+        match (parts.next(), parts.next()) {
+            (Some(Ok(major)), Some(Ok(minor))) => Ok(Self { major, minor }),
+            _ => Err("expected a version of Alloy, such as 1.19 or 1.19.2"),
+        }
+    }
+}

@@ -1,0 +1,3 @@
+module alloy-host/tools/catalogue
+
+go 1.24

@@ -1,0 +1,70 @@
+// Command catalogue derives the linter's table of components from a checkout of Alloy.
+//
+// It reads the checkout as text, with Go's own parser and type checker. It never builds or runs
+// it, and needs none of the modules that Alloy depends on.
+package main
+
+import (
+	"bytes"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+func main() {
+	check := flag.Bool("check", false, "change nothing, and fail if the table is out of date")
+	output := flag.String("output", "../../src/lint/catalogue/generated.rs", "the table's `path`")
+	flag.Usage = func() {
+		fmt.Fprintln(os.Stderr, "usage: go run . [-check] [-output PATH] ALLOY_CHECKOUT")
+		flag.PrintDefaults()
+	}
+	flag.Parse()
+	if flag.NArg() != 1 {
+		flag.Usage()
+		os.Exit(2)
+	}
+	if err := run(flag.Arg(0), *output, *check); err != nil {
+		fmt.Fprintln(os.Stderr, "catalogue:", err)
+		os.Exit(1)
+	}
+}
+
+func run(root, output string, check bool) error {
+	if _, err := os.Stat(filepath.Join(root, allComponents)); err != nil {
+		return fmt.Errorf("%s is not a checkout of Alloy: %w", root, err)
+	}
+	table, err := derive(newCheckout(root))
+	if err != nil {
+		return err
+	}
+	if !check {
+		return os.WriteFile(output, table, 0o644)
+	}
+	committed, err := os.ReadFile(output)
+	if err != nil {
+		return err
+	}
+	if !bytes.Equal(committed, table) {
+		return errors.New(output + " is out of date; run again without -check")
+	}
+	return nil
+}
+
+func derive(c *checkout) ([]byte, error) {
+	version, err := c.version()
+	if err != nil {
+		return nil, err
+	}
+	s := newSchemas(c)
+	entries, err := s.entries()
+	if err != nil {
+		return nil, err
+	}
+	functions, err := s.functions()
+	if err != nil {
+		return nil, err
+	}
+	return emit(version, entries, s.list, functions), nil
+}

@@ -25,7 +25,8 @@ pub struct Options {
 impl Options {
     /// Whether Alloy may know names and values that the catalogue lacks.
     pub fn is_newer_than_catalogue(&self) -> bool {
-        self.alloy_version.is_some_and(|version| (version.major, version.minor) > catalogue::VERSION)
+        self.alloy_version
+            .is_some_and(|version| (version.major, version.minor) > catalogue::VERSION)
     }
 }
 

@@ -21,7 +21,11 @@ pub(super) fn blocks(config: &mut Config) {
         return build_module(config, ModuleId::ROOT);
     }
     let mut order = Vec::with_capacity(config.modules.len());
-    cycles::groups(config.modules.len(), |module| needs(config, module), |group| order.extend(group));
+    cycles::groups(
+        config.modules.len(),
+        |module| needs(config, module),
+        |group| order.extend(group),
+    );
     order.into_iter().for_each(|module: usize| build_module(config, ModuleId(module as u32)));
 }
 
@@ -33,7 +37,8 @@ fn needs<'c>(config: &'c Config, module: usize) -> impl Iterator<Item = usize> +
         _ => None,
     });
     let around = config.parent_of(ModuleId(module as u32));
-    used.chain(around.filter(|_| matches!(data.kind, ModuleKind::Template(_)))).map(|id| id.0 as usize)
+    used.chain(around.filter(|_| matches!(data.kind, ModuleKind::Template(_))))
+        .map(|id| id.0 as usize)
 }
 
 fn build_module(config: &mut Config, module: ModuleId) {
@@ -73,12 +78,18 @@ fn build_block<'a>(
     }
     let attributes = first..evaluator.config.attributes.len() as u32;
     let (file, component) = (evaluator.file, evaluator.component);
-    let data = BlockData { name, syntax, schema, file, component, parent, attributes, descendants: 0..0 };
+    let data =
+        BlockData { name, syntax, schema, file, component, parent, attributes, descendants: 0..0 };
     evaluator.config.blocks.push(data);
 
     for child in syntax.blocks().filter(|_| !is_declare) {
         if !(is_foreach && child.name.as_str() == "template") {
-            build_block(evaluator, child, field_of(child.name.as_str()).and_then(Field::schema), Some(block));
+            build_block(
+                evaluator,
+                child,
+                field_of(child.name.as_str()).and_then(Field::schema),
+                Some(block),
+            );
         }
     }
     let end = evaluator.config.blocks.len() as u32;

@@ -117,7 +117,9 @@ impl<'a> Module<'a> {
     /// an imported text all blocks but `declare` and `import`.
     pub fn strays(self) -> impl Iterator<Item = (Location, &'a Statement<'a>)> {
         self.data().strays.iter().map(|&(file, statement)| match statement {
-            Statement::Attribute(attribute) => (Location { file, span: attribute.name.span }, statement),
+            Statement::Attribute(attribute) => {
+                (Location { file, span: attribute.name.span }, statement)
+            }
             Statement::Block(block) => (Location { file, span: block.header() }, statement),
         })
     }

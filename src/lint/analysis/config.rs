@@ -42,7 +42,10 @@ pub struct Reference<'a> {
 #[derive(Clone, Copy, Debug)]
 pub enum Target<'a> {
     /// `export` is the name after the label, whether the component has such an export or not.
-    Component { id: ComponentId, export: Option<Ident<'a>> },
+    Component {
+        id: ComponentId,
+        export: Option<Ident<'a>>,
+    },
     Function(&'static Function),
     /// `module_path`, the `var` of a `foreach`, or a namespace of the standard library.
     Variable,
@@ -109,7 +112,11 @@ impl<'a> Config<'a> {
         let file = &self.files()[at.file as usize];
         let before = file.bytes.get(..at.span.start as usize).unwrap_or_default();
         let (line, _) = Lines::new(before).position(before.len() as u32);
-        if at.file == from.file { format!("line {line}") } else { format!("line {line} of {}", file.name) }
+        if at.file == from.file {
+            format!("line {line}")
+        } else {
+            format!("line {line} of {}", file.name)
+        }
     }
 
     pub fn root(&'a self) -> Module<'a> {
@@ -165,7 +172,9 @@ impl<'a> Config<'a> {
     pub fn check<'r>(&self, rules: impl IntoIterator<Item = &'r Rule>) -> Outcome {
         let mut report = Report::default();
         for (index, file) in (0..).zip(self.files()) {
-            report.findings.extend(file.tree.errors.iter().map(|error| Finding::syntax(index, error)));
+            report
+                .findings
+                .extend(file.tree.errors.iter().map(|error| Finding::syntax(index, error)));
         }
         let (given, imported) = self.files().split_at(self.files.given);
         let rules_ran = given.iter().all(|file| file.tree.errors.is_empty());
@@ -199,15 +208,19 @@ impl<'a> Config<'a> {
     pub fn in_host(&self, mut at: Location) -> Location {
         /// Following escapes takes a pass over the string for each place.
         const MAX_ESCAPED: usize = 16 << 10;
-        while let Some(File { host: Some((file, whole)), bytes, .. }) = self.files().get(at.file as usize) {
+        while let Some(File { host: Some((file, whole)), bytes, .. }) =
+            self.files().get(at.file as usize)
+        {
             let literal = Str { raw: self.text(Location { file: *file, span: *whole }) };
             let verbatim = literal.inner().len() == bytes.len();
-            let escaped = !verbatim && bytes.len() <= MAX_ESCAPED && literal.value().as_bytes() == *bytes;
+            let escaped =
+                !verbatim && bytes.len() <= MAX_ESCAPED && literal.value().as_bytes() == *bytes;
             let offset = |inner: u32| match verbatim {
                 true => whole.start + 1 + inner,
                 false => whole.start + literal.source_offset(inner as usize) as u32,
             };
-            let exact = (verbatim || escaped).then(|| Span { start: offset(at.span.start), end: offset(at.span.end) });
+            let exact = (verbatim || escaped)
+                .then(|| Span { start: offset(at.span.start), end: offset(at.span.end) });
             at = Location { file: *file, span: exact.unwrap_or(*whole) };
         }
         at

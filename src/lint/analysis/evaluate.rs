@@ -25,7 +25,13 @@ impl<'a> Evaluator<'_, 'a> {
     }
 
     #[cold]
-    pub fn fault(&mut self, kind: FaultKind, span: Span, message: String, help: impl Into<String>) -> Kind<'a> {
+    pub fn fault(
+        &mut self,
+        kind: FaultKind,
+        span: Span,
+        message: String,
+        help: impl Into<String>,
+    ) -> Kind<'a> {
         self.config.faults.push(Fault { kind, at: self.at(span), message, help: help.into() });
         ANY
     }
@@ -37,9 +43,13 @@ impl<'a> Evaluator<'_, 'a> {
             ExprKind::Number(number) => Kind::Number(number.value()),
             ExprKind::String(text) => Kind::String(text.value()),
             ExprKind::Path(path) => self.path(path),
-            ExprKind::Array(items) => Kind::List(items.iter().map(|item| self.value(item)).collect()),
+            ExprKind::Array(items) => {
+                Kind::List(items.iter().map(|item| self.value(item)).collect())
+            }
             ExprKind::Object(fields) => {
-                let members = fields.iter().map(|field| Member { key: field.key, value: self.value(&field.value) });
+                let members = fields
+                    .iter()
+                    .map(|field| Member { key: field.key, value: self.value(&field.value) });
                 Kind::Object(members.collect())
             }
             ExprKind::Access { value, name } => {
@@ -59,21 +69,33 @@ impl<'a> Evaluator<'_, 'a> {
     /// Resolves a name, and records the reference. The count is of the words that name the target.
     pub fn refer(&mut self, path: &'a Path<'a>) -> (Target<'a>, usize) {
         let (target, words) = self.resolve(path);
-        self.config.references.push(Reference { at: self.at(path.span), path, from: self.component, target });
+        self.config.references.push(Reference {
+            at: self.at(path.span),
+            path,
+            from: self.component,
+            target,
+        });
         (target, words)
     }
 
     fn path(&mut self, path: &'a Path<'a>) -> Kind<'a> {
         let (target, words) = self.refer(path);
         let kind = match target {
-            Target::Component { id, export: Some(export) } => {
-                Kind::Export { component: id, name: export.text, ty: self.export_type(id, export.text) }
-            }
+            Target::Component { id, export: Some(export) } => Kind::Export {
+                component: id,
+                name: export.text,
+                ty: self.export_type(id, export.text),
+            },
             Target::Component { export: None, .. } | Target::Unresolved => ANY,
             Target::Function(function) if function.constant => Kind::Dynamic(function.result),
             Target::Function(function) => {
                 let message = format!("`{}` is a function, and is not called", function.name);
-                self.fault(FaultKind::Call, path.span, message, format!("write `{}(...)`", function.name))
+                self.fault(
+                    FaultKind::Call,
+                    path.span,
+                    message,
+                    format!("write `{}(...)`", function.name),
+                )
             }
             Target::Variable if path.as_str() == "module_path" => Kind::Dynamic(Type::String),
             Target::Variable => ANY,
@@ -124,7 +146,8 @@ impl<'a> Evaluator<'_, 'a> {
         let ends = name.bytes().enumerate().filter(|(_, byte)| *byte == b'.').map(|(dot, _)| dot);
         let mut last_dot = None;
         for (words, end) in (1..=MAX_WORDS).zip(ends.chain([name.len()])) {
-            let (front, last) = last_dot.map_or((&name[..end], ""), |dot| (&name[..dot], &name[dot + 1..end]));
+            let (front, last) =
+                last_dot.map_or((&name[..end], ""), |dot| (&name[..dot], &name[dot + 1..end]));
             if let Some(id) = self.config.find(module, front, last) {
                 return Some((id, words));
             }
@@ -137,19 +160,41 @@ impl<'a> Evaluator<'_, 'a> {
         let component = &self.config.components[id.index()];
         match component.kind {
             ComponentKind::Builtin(entry) if component.syntax.label.is_some() => {
-                let ty = entry.export(export).and_then(|export| export.ty()).copied().unwrap_or(Type::Any);
+                let ty = entry
+                    .export(export)
+                    .and_then(|export| export.ty())
+                    .copied()
+                    .unwrap_or(Type::Any);
                 // A valid block of these kinds has few attributes.
-                let flag = || component.syntax.attributes().take(32).find(|flag| flag.name.text == "is_secret");
+                let flag = || {
+                    component
+                        .syntax
+                        .attributes()
+                        .take(32)
+                        .find(|flag| flag.name.text == "is_secret")
+                };
                 match ty {
-                    Type::Map(_) if entry.name == "remote.kubernetes.secret" => Type::Map(&Type::Secret),
-                    Type::OptionalSecret if flag().is_some_and(|flag| matches!(flag.value.kind, ExprKind::Bool(true))) => Type::Secret,
+                    Type::Map(_) if entry.name == "remote.kubernetes.secret" => {
+                        Type::Map(&Type::Secret)
+                    }
+                    Type::OptionalSecret
+                        if flag().is_some_and(|flag| {
+                            matches!(flag.value.kind, ExprKind::Bool(true))
+                        }) =>
+                    {
+                        Type::Secret
+                    }
                     _ => ty,
                 }
             }
             ComponentKind::Custom(Some(body)) => {
                 let export = self.config.find(body, "export", export);
-                let block = export.and_then(|id| self.config.blocks.get(self.config.components[id.index()].block as usize));
-                block.filter(|block| block.attributes.len() == 1).map_or(Type::Any, |block| self.config.attributes[block.attributes.start as usize].value.ty())
+                let block = export.and_then(|id| {
+                    self.config.blocks.get(self.config.components[id.index()].block as usize)
+                });
+                block.filter(|block| block.attributes.len() == 1).map_or(Type::Any, |block| {
+                    self.config.attributes[block.attributes.start as usize].value.ty()
+                })
             }
             _ => Type::Any,
         }

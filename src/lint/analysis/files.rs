@@ -32,7 +32,11 @@ pub struct File<'a> {
 pub enum Import {
     /// The files that make up the module.
     Read(Range<u32>),
-    Unreadable { path: String, cause: io::ErrorKind, beside_config: bool },
+    Unreadable {
+        path: String,
+        cause: io::ErrorKind,
+        beside_config: bool,
+    },
     /// Its text comes from the network, or is known only at run time.
     Unknown,
 }
@@ -67,7 +71,9 @@ pub(super) fn load<'a>(sources: &[Source<'a>], options: &Options, shelf: &'a She
             let import = match wanted {
                 _ if loader.files.all.len() >= sources.len() + MAX_IMPORTED_FILES => continue,
                 Wanted::Text(text, span) => loader.embed(next, text, span),
-                Wanted::Path(path, beside) if options.read_imports => loader.read(next, path, beside),
+                Wanted::Path(path, beside) if options.read_imports => {
+                    loader.read(next, path, beside)
+                }
                 Wanted::Path(..) => continue,
             };
             loader.files.imports.insert((next as u32, offset), import);
@@ -106,7 +112,9 @@ fn find_imports(body: &[Statement], file: &str, wanted: &mut Vec<(u32, Wanted)>)
         let mut beside_config = false;
         let Some(text) = constant(value, file, &mut beside_config) else { continue };
         wanted.push(match argument {
-            "content" => (block.span.start, Wanted::Text(text.into_owned(), value.unwrapped().span)),
+            "content" => {
+                (block.span.start, Wanted::Text(text.into_owned(), value.unwrapped().span))
+            }
             _ => (block.span.start, Wanted::Path(text.into_owned(), beside_config)),
         });
     }
@@ -143,7 +151,8 @@ fn constant<'a>(expr: &Expr<'a>, file: &'a str, beside_config: &mut bool) -> Opt
 
 impl<'a> Loader<'a> {
     fn add(&mut self, name: String, bytes: Vec<u8>) -> File<'a> {
-        let (name, bytes, rest) = &**self.shelf.0.get_or_init(|| Box::new((name, bytes, Shelf::default())));
+        let (name, bytes, rest) =
+            &**self.shelf.0.get_or_init(|| Box::new((name, bytes, Shelf::default())));
         self.shelf = rest;
         parse(Source { name, bytes })
     }
@@ -153,7 +162,8 @@ impl<'a> Loader<'a> {
         if nesting >= MAX_STRING_NESTING {
             return Import::Unknown;
         }
-        let (file, index) = (self.add(name.to_owned(), text.into_bytes()), self.files.all.len() as u32);
+        let (file, index) =
+            (self.add(name.to_owned(), text.into_bytes()), self.files.all.len() as u32);
         self.files.all.push(File { host: Some((host as u32, span)), nesting: nesting + 1, ..file });
         Import::Read(index..index + 1)
     }

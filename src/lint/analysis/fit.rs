@@ -20,23 +20,35 @@ pub enum Misfit {
 }
 
 /// Calls `found` with each part of the value that does not fit, and the type that it should have.
-pub fn check<'v, 'a>(value: &'v Value<'a>, expected: Type, found: &mut impl FnMut(&'v Value<'a>, Type, Misfit)) {
+pub fn check<'v, 'a>(
+    value: &'v Value<'a>,
+    expected: Type,
+    found: &mut impl FnMut(&'v Value<'a>, Type, Misfit),
+) {
     match (&value.kind, expected) {
         (Kind::Null, _) | (_, Type::Any | Type::Unknown) => {}
         (Kind::String(_), Type::String) => {}
         (Kind::String(_), Type::Number) if value.number().is_some() => {}
         (Kind::String(_), Type::Number) => found(value, expected, Misfit::Type),
         // It becomes a string, which then lacks a unit.
-        (Kind::Number(number), Type::Duration | Type::Size) if *number != 0.0 => found(value, expected, Misfit::Type),
-        (Kind::List(items), Type::List(item)) => items.iter().for_each(|value| check(value, *item, found)),
+        (Kind::Number(number), Type::Duration | Type::Size) if *number != 0.0 => {
+            found(value, expected, Misfit::Type)
+        }
+        (Kind::List(items), Type::List(item)) => {
+            items.iter().for_each(|value| check(value, *item, found))
+        }
         (Kind::Call { function, arguments }, Type::List(_)) if function.name == "array.concat" => {
             arguments.iter().for_each(|list| check(list, expected, found));
         }
-        (Kind::Object(members), Type::Map(item)) => members.iter().for_each(|member| check(&member.value, *item, found)),
+        (Kind::Object(members), Type::Map(item)) => {
+            members.iter().for_each(|member| check(&member.value, *item, found))
+        }
         (Kind::Object(members), Type::Object(schema)) => {
             for member in members {
                 match schema.field(member.key.text) {
-                    Some(field) => check(&member.value, field.ty().copied().unwrap_or(Type::Any), found),
+                    Some(field) => {
+                        check(&member.value, field.ty().copied().unwrap_or(Type::Any), found)
+                    }
                     None => found(&member.value, expected, Misfit::Key),
                 }
             }

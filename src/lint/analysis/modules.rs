@@ -58,12 +58,18 @@ pub(super) fn collect(config: &mut Config) {
 impl<'a> Collector<'_, 'a> {
     fn add_module(&mut self, kind: ModuleKind, text: Text<'a>) -> ModuleId {
         self.texts.push(text);
-        self.config.modules.push(ModuleData { kind, components: 0..0, strays: Vec::new(), variable: None });
+        self.config.modules.push(ModuleData {
+            kind,
+            components: 0..0,
+            strays: Vec::new(),
+            variable: None,
+        });
         ModuleId(self.texts.len() as u32 - 1)
     }
 
     fn add_statements(&mut self, module: ModuleId, file: u32, body: &'a [Statement<'a>]) {
-        let imported = matches!(self.config.modules[module.0 as usize].kind, ModuleKind::Imported(_));
+        let imported =
+            matches!(self.config.modules[module.0 as usize].kind, ModuleKind::Imported(_));
         for statement in body {
             match statement {
                 Statement::Block(block) if !imported || defines_names(block.name.as_str()) => {
@@ -83,11 +89,14 @@ impl<'a> Collector<'_, 'a> {
             None => ("", ComponentKind::Unknown),
         };
         // A block's id is its name and label joined, so `a.b { }` is `a "b" { }`.
-        let (front, last) = name.rsplit_once('.').filter(|_| label.is_empty()).unwrap_or((name, label));
+        let (front, last) =
+            name.rsplit_once('.').filter(|_| label.is_empty()).unwrap_or((name, label));
         let first = *self.config.ids.entry((module, front, last)).or_insert(id);
         self.has_custom_names |= defines_names(name);
         let body = match name {
-            "declare" => Some(self.add_module(ModuleKind::Declare(id), Text::Body(file, &syntax.body))),
+            "declare" => {
+                Some(self.add_module(ModuleKind::Declare(id), Text::Body(file, &syntax.body)))
+            }
             "foreach" => self.add_template(id, file, syntax),
             _ if defines_names(name) => {
                 self.namespaces.entry((module, label)).or_insert(id);
@@ -96,11 +105,26 @@ impl<'a> Collector<'_, 'a> {
             _ => None,
         };
         let duplicate_of = (first != id).then_some(first);
-        let data = ComponentData { builtin, kind, syntax, file, module, block: UNBUILT, references: 0..0, body, duplicate_of };
+        let data = ComponentData {
+            builtin,
+            kind,
+            syntax,
+            file,
+            module,
+            block: UNBUILT,
+            references: 0..0,
+            body,
+            duplicate_of,
+        };
         self.config.components.push(data);
     }
 
-    fn add_template(&mut self, id: ComponentId, file: u32, foreach: &'a syntax::Block<'a>) -> Option<ModuleId> {
+    fn add_template(
+        &mut self,
+        id: ComponentId,
+        file: u32,
+        foreach: &'a syntax::Block<'a>,
+    ) -> Option<ModuleId> {
         let template = foreach.blocks().filter(|block| block.name.as_str() == "template").last()?;
         let module = self.add_module(ModuleKind::Template(id), Text::Body(file, &template.body));
         if let Some(ExprKind::String(name)) = foreach.attribute("var").map(|var| &var.value.kind) {
@@ -109,7 +133,12 @@ impl<'a> Collector<'_, 'a> {
         Some(module)
     }
 
-    fn add_imported(&mut self, id: ComponentId, file: u32, import: &syntax::Block) -> Option<ModuleId> {
+    fn add_imported(
+        &mut self,
+        id: ComponentId,
+        file: u32,
+        import: &syntax::Block,
+    ) -> Option<ModuleId> {
         let Import::Read(files) = self.config.files.imports.get(&(file, import.span.start))? else {
             return None;
         };
@@ -133,7 +162,9 @@ impl<'a> Collector<'_, 'a> {
             let ComponentData { kind, syntax, module, .. } = self.config.components[index];
             let can_be_hidden = match kind {
                 // A service is known by its whole id, so `http "x"` may be a declare's.
-                ComponentKind::Builtin(entry) if entry.place == Place::Root => syntax.label.is_some(),
+                ComponentKind::Builtin(entry) if entry.place == Place::Root => {
+                    syntax.label.is_some()
+                }
                 ComponentKind::Builtin(entry) => entry.place == Place::Component,
                 other => matches!(other, ComponentKind::Unknown),
             };
@@ -149,7 +180,10 @@ impl<'a> Collector<'_, 'a> {
         let body_of = |id: ComponentId| self.config.components[id.index()].body;
         let mut hidden_by = None;
         for scope in std::iter::successors(Some(module), |scope| self.config.parent_of(*scope)) {
-            let (declare, import) = (self.config.find(scope, "declare", word), self.namespaces.get(&(scope, word)).copied());
+            let (declare, import) = (
+                self.config.find(scope, "declare", word),
+                self.namespaces.get(&(scope, word)).copied(),
+            );
             match (rest, declare, import.map(body_of)) {
                 ("", Some(declare), _) => return Some(ComponentKind::Custom(body_of(declare))),
                 ("", ..) | (_, _, None) => {}
@@ -178,7 +212,9 @@ impl Config<'_> {
 
     pub(super) fn parent_of(&self, module: ModuleId) -> Option<ModuleId> {
         match self.modules[module.0 as usize].kind {
-            ModuleKind::Declare(owner) | ModuleKind::Template(owner) => Some(self.components[owner.index()].module),
+            ModuleKind::Declare(owner) | ModuleKind::Template(owner) => {
+                Some(self.components[owner.index()].module)
+            }
             ModuleKind::Root | ModuleKind::Imported(_) => None,
         }
     }

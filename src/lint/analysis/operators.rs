@@ -31,7 +31,9 @@ fn takes(operator: Op) -> &'static [Class] {
     match operator {
         Op::Equal | Op::NotEqual => &[],
         Op::Or | Op::And => &[Class::Bool],
-        Op::Add | Op::Less | Op::LessOrEqual | Op::Greater | Op::GreaterOrEqual => &[Class::Number, Class::Text],
+        Op::Add | Op::Less | Op::LessOrEqual | Op::Greater | Op::GreaterOrEqual => {
+            &[Class::Number, Class::Text]
+        }
         Op::Subtract | Op::Multiply | Op::Divide | Op::Remainder | Op::Power => &[Class::Number],
     }
 }
@@ -43,10 +45,21 @@ impl<'a> Evaluator<'_, 'a> {
         match (operator, &value.kind) {
             (UnaryOperator::Not, Kind::Bool(flag)) => Kind::Bool(!flag),
             (UnaryOperator::Negate, Kind::Number(number)) => Kind::Number(-number),
-            _ if value.ty() == wanted || class(value.ty()) == Class::Unknown => Kind::Dynamic(wanted),
+            _ if value.ty() == wanted || class(value.ty()) == Class::Unknown => {
+                Kind::Dynamic(wanted)
+            }
             _ => {
-                let message = format!("`{}` takes a {wanted}, not a value of type {}", operator.as_str(), value.ty());
-                self.fault(FaultKind::Operator, value.at.span, message, "operators convert nothing; compare a string with `==` to get a bool")
+                let message = format!(
+                    "`{}` takes a {wanted}, not a value of type {}",
+                    operator.as_str(),
+                    value.ty()
+                );
+                self.fault(
+                    FaultKind::Operator,
+                    value.at.span,
+                    message,
+                    "operators convert nothing; compare a string with `==` to get a bool",
+                )
             }
         }
     }
@@ -72,21 +85,33 @@ impl<'a> Evaluator<'_, 'a> {
     fn operation(&mut self, left: Type, operand: &Operand, value: &Value) -> Option<Type> {
         let (operator, right, allowed) = (operand.operator, value.ty(), takes(operand.operator));
         let fits = |ty| class(ty) == Class::Unknown || allowed.contains(&class(ty));
-        let alike = class(left) == class(right) || [left, right].map(class).contains(&Class::Unknown);
+        let alike =
+            class(left) == class(right) || [left, right].map(class).contains(&Class::Unknown);
         let at = Span { start: operand.at, end: value.at.span.end };
         if !(allowed.is_empty() || fits(left) && fits(right) && alike) {
             let help = match (operator, left, right) {
-                (Op::Add, Type::List(_), _) | (Op::Add, _, Type::List(_)) => "join lists with `array.concat(a, b)`",
-                (Op::Add, ..) => "to put a number into a string, use `string.format(\"%s%d\", text, number)`",
+                (Op::Add, Type::List(_), _) | (Op::Add, _, Type::List(_)) => {
+                    "join lists with `array.concat(a, b)`"
+                }
+                (Op::Add, ..) => {
+                    "to put a number into a string, use `string.format(\"%s%d\", text, number)`"
+                }
                 (Op::Or, ..) => "for a value with a fallback, use `coalesce(a, b)`",
-                _ => "operators convert nothing; `encoding.from_json(text)` reads a number or a bool from a string",
+                _ => {
+                    "operators convert nothing; `encoding.from_json(text)` reads a number or a bool from a string"
+                }
             };
             let message = format!("`{}` can't be applied to {left} and {right}", operator.as_str());
             self.fault(FaultKind::Operator, at, message, help);
             return None;
         }
         if matches!((operator, &value.kind), (Op::Divide | Op::Remainder, Kind::Number(0.0))) {
-            self.fault(FaultKind::Operator, at, "this divides by zero".into(), "divide by another number");
+            self.fault(
+                FaultKind::Operator,
+                at,
+                "this divides by zero".into(),
+                "divide by another number",
+            );
             return None;
         }
         Some(match operator {
@@ -106,18 +131,35 @@ impl<'a> Evaluator<'_, 'a> {
             Type::Target => (Type::String, Type::String),
             _ => {
                 let message = format!("a value of type {ty} can't be indexed");
-                return self.fault(FaultKind::Operator, at, message, "only lists, objects and targets take `[...]`");
+                return self.fault(
+                    FaultKind::Operator,
+                    at,
+                    message,
+                    "only lists, objects and targets take `[...]`",
+                );
             }
         };
         if ![Class::Unknown, class(wanted)].contains(&class(index.ty())) {
-            let message = format!("a {ty} is indexed by a {wanted}, not by a value of type {}", index.ty());
-            return self.fault(FaultKind::Operator, at, message, "index a list as `[0]`, and an object or a target as `[\"key\"]`");
+            let message =
+                format!("a {ty} is indexed by a {wanted}, not by a value of type {}", index.ty());
+            return self.fault(
+                FaultKind::Operator,
+                at,
+                message,
+                "index a list as `[0]`, and an object or a target as `[\"key\"]`",
+            );
         }
         match (container.kind, &index.kind) {
             (Kind::List(mut items), Kind::Number(number)) => {
                 if *number <= -1.0 || *number as usize >= items.len() {
-                    let message = format!("index {number} is outside a list of length {}", items.len());
-                    return self.fault(FaultKind::Operator, at, message, "the first item has index 0");
+                    let message =
+                        format!("index {number} is outside a list of length {}", items.len());
+                    return self.fault(
+                        FaultKind::Operator,
+                        at,
+                        message,
+                        "the first item has index 0",
+                    );
                 }
                 items.swap_remove(*number as usize).kind
             }

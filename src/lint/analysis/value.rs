@@ -24,9 +24,16 @@ pub enum Kind<'a> {
     List(Vec<Value<'a>>),
     Object(Vec<Member<'a>>),
     /// Exactly one export of a component. `argument.x.value` is one too.
-    Export { component: ComponentId, name: &'a str, ty: Type },
+    Export {
+        component: ComponentId,
+        name: &'a str,
+        ty: Type,
+    },
     /// A call whose result is not constant. A deprecated function is replaced by its successor.
-    Call { function: &'static Function, arguments: Box<[Value<'a>]> },
+    Call {
+        function: &'static Function,
+        arguments: Box<[Value<'a>]>,
+    },
     /// Values joined by `+`, of which some are not constant.
     Sum(Vec<Value<'a>>),
     /// Anything else that is known only at run time.
@@ -51,9 +58,13 @@ impl<'a> Value<'a> {
     pub fn number(&self) -> Option<f64> {
         match &self.kind {
             Kind::Number(number) => Some(*number),
-            Kind::String(text) if text.starts_with('-') => text.parse::<i64>().ok().map(|n| n as f64),
+            Kind::String(text) if text.starts_with('-') => {
+                text.parse::<i64>().ok().map(|n| n as f64)
+            }
             Kind::String(text) if text.contains(['.', 'e', 'E']) => text.parse().ok(),
-            Kind::String(text) if !text.starts_with('+') => text.parse::<u64>().ok().map(|n| n as f64),
+            Kind::String(text) if !text.starts_with('+') => {
+                text.parse::<u64>().ok().map(|n| n as f64)
+            }
             _ => None,
         }
     }
@@ -106,7 +117,9 @@ impl<'a> Value<'a> {
     /// The key, if this is exactly `sys.env("KEY")`.
     pub fn env_key(&self) -> Option<&str> {
         match &self.kind {
-            Kind::Call { function, arguments } if function.name == "sys.env" => arguments.first()?.text(),
+            Kind::Call { function, arguments } if function.name == "sys.env" => {
+                arguments.first()?.text()
+            }
             _ => None,
         }
     }

@@ -35,6 +35,8 @@ impl Function {
             "yaml_decode" => "from_yaml",
             name => name,
         };
-        FUNCTIONS.iter().find(|new| new.name.split_once('.').is_some_and(|(_, word)| word == last_word))
+        FUNCTIONS
+            .iter()
+            .find(|new| new.name.split_once('.').is_some_and(|(_, word)| word == last_word))
     }
 }

@@ -142,7 +142,11 @@ impl Field {
         Self { name, required, shape: Shape::Block { schema, repeats: false } }
     }
 
-    pub(super) const fn blocks(name: &'static str, schema: &'static Schema, required: bool) -> Self {
+    pub(super) const fn blocks(
+        name: &'static str,
+        schema: &'static Schema,
+        required: bool,
+    ) -> Self {
         Self { name, required, shape: Shape::Block { schema, repeats: true } }
     }
 
@@ -281,7 +285,8 @@ pub struct Choices {
 
 impl Choices {
     pub fn allows(&self, text: &str) -> bool {
-        let same = |value: &&str| *value == text || self.any_case && value.eq_ignore_ascii_case(text);
+        let same =
+            |value: &&str| *value == text || self.any_case && value.eq_ignore_ascii_case(text);
         self.values.iter().any(same)
     }
 }

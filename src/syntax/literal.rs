@@ -76,14 +76,19 @@ impl<'a> Str<'a> {
     }
 }
 
+/// The length of the escape that `text` starts with, if it is one of Go's, which Alloy's are.
+pub fn escape_length(text: &[u8]) -> Option<usize> {
+    escape(text).map(|(_, length)| length)
+}
+
 #[derive(Clone, Copy)]
-pub(super) enum Escaped {
+enum Escaped {
     Byte(u8),
     Char(char),
 }
 
 /// The meaning and the length of the escape that `text` starts with, backslash and all.
-pub(super) fn escape(text: &[u8]) -> Option<(Escaped, usize)> {
+fn escape(text: &[u8]) -> Option<(Escaped, usize)> {
     let digits = |from: usize, to: usize, radix: u32| {
         let mut digits = text.get(from..to)?.iter().map(|byte| char::from(*byte).to_digit(radix));
         digits.try_fold(0, |number, digit| Some(number * radix + digit?))

@@ -13,7 +13,7 @@ mod token;
 mod tree;
 
 pub use error::SyntaxError;
-pub use literal::{Number, Str, quote};
+pub use literal::{Number, Str, escape_length, quote};
 pub use parser::{MAX_DEPTH, parse};
 pub use printer::format;
 pub use scanner::is_identifier;

@@ -21,6 +21,11 @@ impl Fault {
         Self { message: message.into(), help: help.into(), at, meant: None }
     }
 
+    /// The fault of a pattern, as one of the text that quotes the pattern `at` some place.
+    pub(super) fn within_pattern(self, at: Range<usize>) -> Self {
+        Self::new(at, format!("in this regular expression, {}", self.message), self.help)
+    }
+
     pub(super) fn meant(self, text: String) -> Self {
         Self { help: format!("write {}", crate::syntax::quote(&text)), meant: Some(text), ..self }
     }

@@ -2,6 +2,8 @@
 
 pub mod duration;
 mod fault;
+mod go_literal;
+pub mod logql;
 mod quantity;
 pub mod re2;
 pub mod size;

@@ -79,6 +79,7 @@ impl Writer<'_> {
                 if matches!(value.kind, ExprKind::Number(n) if !n.raw.contains(['.', 'e', 'E'])) {
                     self.gap(Gap::Space);
                 }
+                self.note_respaced(name.span.start > value.span.end + 1);
                 self.member(*name);
             }
             ExprKind::Index { value, index, open } => {
@@ -116,6 +117,7 @@ impl Writer<'_> {
         if path.as_str().len() == path.span.range().len() {
             return self.token(path.span.start, path.as_str());
         }
+        self.note_respaced(true);
         let mut segments = path.segments();
         if let Some(first) = segments.next() {
             self.token(first.span.start, first.text);

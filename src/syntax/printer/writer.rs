@@ -146,9 +146,9 @@ impl<'a> Writer<'a> {
         self.punctuation(text);
     }
 
-    /// The last token is shorter than it was in the source, so a comment may lie within.
+    /// Notes whether a dotted name has lost gaps, in which line breaks or comments may have stood.
     pub fn note_respaced(&mut self, respaced: bool) {
-        self.adrift |= respaced;
+        self.settled &= !respaced;
     }
 
     /// A token that may span lines, all of which are kept as they are.

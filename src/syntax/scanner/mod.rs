@@ -5,7 +5,7 @@ mod foreign;
 use unicode_general_category::{GeneralCategory, get_general_category};
 
 use super::error::Errors;
-use super::literal::escape;
+use super::literal::escape_length;
 use super::token::{Kind, Token};
 use super::{BinaryOperator, Span, SyntaxError};
 
@@ -208,8 +208,8 @@ impl<'a> Scanner<'a> {
                     self.at += 1;
                     return kind;
                 }
-                Some(b'\\') => match escape(&self.text.as_bytes()[self.at..]) {
-                    Some((_, length)) => self.at += length,
+                Some(b'\\') => match escape_length(&self.text.as_bytes()[self.at..]) {
+                    Some(length) => self.at += length,
                     None => kind = self.bad_escape(),
                 },
                 _ => {

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use super::block::{AttributeData, BlockData};
 use super::component::{ComponentData, ModuleData};
 use super::files::Files;
+use super::misfits::Suspect;
 use super::{Attribute, Block, Component, ComponentId, File, Module, ModuleId};
 use crate::lint::catalogue::Function;
 use crate::lint::{Finding, Location, Options, Outcome, Report, Rule};
@@ -23,6 +24,7 @@ pub struct Config<'a> {
     pub(super) references: Vec<Reference<'a>>,
     pub(super) env_reads: Vec<EnvRead>,
     pub(super) faults: Vec<Fault>,
+    pub(super) suspects: Vec<Suspect>,
     /// The first component with each module, name and label.
     pub(super) ids: FxHashMap<(ModuleId, &'a str, &'a str), ComponentId>,
     /// Whatever the rules of data flow work out once, and share.
@@ -90,6 +92,7 @@ impl<'a> Config<'a> {
             references: Vec::new(),
             env_reads: Vec::new(),
             faults: Vec::new(),
+            suspects: Vec::new(),
             ids: FxHashMap::default(),
             flow: OnceCell::new(),
         }

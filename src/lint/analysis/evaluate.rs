@@ -86,6 +86,11 @@ impl<'a> Evaluator<'_, 'a> {
                 name: export.text,
                 ty: self.export_type(id, export.text),
             },
+            Target::Unresolved if self.config.options.partial => {
+                let named = catalogue::split_reference(path.as_str());
+                let export = named.and_then(|(entry, _, export)| entry.export(export)?.ty());
+                return export.map_or(ANY, |ty| Kind::Dynamic(*ty));
+            }
             Target::Component { export: None, .. } | Target::Unresolved => ANY,
             Target::Function(function) if function.constant => Kind::Dynamic(function.result),
             Target::Function(function) => {

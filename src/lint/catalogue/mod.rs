@@ -15,6 +15,16 @@ pub fn entry(name: &str) -> Option<&'static Entry> {
     ENTRIES.binary_search_by(|entry| entry.name.cmp(name)).ok().map(|index| &ENTRIES[index])
 }
 
+/// Reads a reference as a built-in component, a label and whatever follows the label.
+pub fn split_reference(path: &str) -> Option<(&'static Entry, &str, &str)> {
+    path.match_indices('.').take(4).find_map(|(dot, _)| {
+        let entry = entry(&path[..dot]).filter(|entry| entry.place == Place::Component)?;
+        let rest = &path[dot + 1..];
+        let (label, export) = rest.split_once('.').unwrap_or((rest, ""));
+        Some((entry, label, export))
+    })
+}
+
 pub fn function(name: &str) -> Option<&'static Function> {
     FUNCTIONS.iter().find(|function| function.name == name)
 }

@@ -1,0 +1,87 @@
+//! Finds the attributes whose values Alloy can't decode, across the edges of modules too.
+//!
+//! An `argument` has no type, but each place where its value is used has one. Whoever uses the
+//! declare must pass a value that fits them all.
+
+use rustc_hash::FxHashMap;
+
+use super::fit::{self, Misfit};
+use super::{Attribute, ComponentId, ComponentKind, Config, Kind, Value};
+use crate::lint::Location;
+use crate::lint::catalogue::Type;
+
+/// An attribute, and a type that some part of its value does not fit.
+pub(super) struct Suspect {
+    attribute: usize,
+    demand: Demand,
+}
+
+#[derive(Clone, Copy)]
+struct Demand {
+    ty: Type,
+    /// Where a module uses its argument as this type.
+    used_at: Option<Location>,
+}
+
+/// A value, or a part of one, that does not fit.
+pub struct Mismatch<'a> {
+    pub attribute: Attribute<'a>,
+    pub value: &'a Value<'a>,
+    pub expected: Type,
+    pub misfit: Misfit,
+    /// If the attribute is a module's argument: where the module needs that type.
+    pub used_at: Option<Location>,
+}
+
+pub(super) fn suspects(config: &Config) -> Vec<Suspect> {
+    let mut suspects = Vec::new();
+    let mut demands = FxHashMap::<ComponentId, Vec<Demand>>::default();
+    for (index, attribute) in config.attributes.iter().enumerate() {
+        let own =
+            attribute.field.and_then(|field| field.ty()).map(|&ty| Demand { ty, used_at: None });
+        let passed_on = own.is_none().then(|| demands.get(&argument_of(config, index)?).cloned());
+        for demand in own.into_iter().chain(passed_on.flatten().into_iter().flatten()) {
+            let mut fits = true;
+            fit::check(&attribute.value, demand.ty, &mut |value, ty, misfit| match (
+                &value.kind,
+                misfit,
+            ) {
+                (Kind::Export { component, .. }, Misfit::Deferred) => {
+                    let known = demands.entry(*component).or_default();
+                    if known.len() < 4 && known.iter().all(|known| known.ty != ty) {
+                        known.push(Demand { ty, used_at: demand.used_at.or(Some(value.at)) });
+                    }
+                }
+                _ => fits = false,
+            });
+            if !fits {
+                suspects.push(Suspect { attribute: index, demand });
+                break;
+            }
+        }
+    }
+    suspects
+}
+
+/// The `argument` block that an attribute gives the value of.
+fn argument_of(config: &Config, attribute: usize) -> Option<ComponentId> {
+    let attribute = &config.attributes[attribute];
+    let block = &config.blocks[attribute.block as usize];
+    match config.components[block.component.index()].kind {
+        ComponentKind::Custom(body) => config.find(body?, "argument", attribute.name),
+        _ => None,
+    }
+}
+
+impl<'a> Config<'a> {
+    pub fn mismatches(&'a self) -> Vec<Mismatch<'a>> {
+        let mut found = Vec::new();
+        for &Suspect { attribute, demand: Demand { ty, used_at } } in &self.suspects {
+            let attribute = Attribute::new(self, &self.attributes[attribute]);
+            fit::check(attribute.value(), ty, &mut |value, expected, misfit| {
+                found.push(Mismatch { attribute, value, expected, misfit, used_at });
+            });
+        }
+        found
+    }
+}

@@ -1,0 +1,40 @@
+use super::wording::subject;
+use crate::lint::analysis::FaultKind;
+use crate::lint::analysis::fit::{Misfit, SECRET_HELP};
+use crate::lint::{Config, Report, Rule};
+
+pub const RULE: Rule = Rule {
+    code: "secret-as-string",
+    why: "Alloy never turns a secret into a plain string, which its UI and logs would show. \
+          Anything that a secret is added to is a secret too.",
+    bad: r#"local.file "path" {
+	filename  = "/etc/alloy/token-path"
+	is_secret = true
+}
+
+local.file "token" {
+	filename = local.file.path.content
+}"#,
+    good: r#"local.file "path" {
+	filename  = "/etc/alloy/token-path"
+	is_secret = true
+}
+
+local.file "token" {
+	filename = convert.nonsensitive(local.file.path.content)
+}"#,
+    check,
+};
+
+fn check(config: &Config, report: &mut Report) {
+    for mismatch in config.mismatches().iter().filter(|mismatch| mismatch.misfit == Misfit::Secret)
+    {
+        let message = format!(
+            "{} takes {}, and this is a secret",
+            subject(config, report, mismatch),
+            mismatch.expected
+        );
+        report.error(mismatch.value.at, message).help(SECRET_HELP);
+    }
+    super::report_faults(config, report, FaultKind::SecretAsString);
+}

@@ -1,0 +1,165 @@
+use super::wording::{did_you_mean, list, unknown};
+use crate::lint::catalogue::{self, Entry, Type};
+use crate::lint::{Attribute, Component, ComponentKind, Config, Reference, Report, Rule, Target};
+use crate::syntax::{Ident, Span};
+
+pub const RULE: Rule = Rule {
+    code: "unknown-export",
+    why: "A reference ends in one of the component's exports. `alloy validate` does not check \
+          that name, so a wrong one shows only when Alloy starts.",
+    bad: r#"discovery.relabel "apps" {
+	targets = [{"__address__" = "127.0.0.1:8080"}]
+}
+
+prometheus.scrape "apps" {
+	targets    = discovery.relabel.apps.targets
+	forward_to = []
+}"#,
+    good: r#"discovery.relabel "apps" {
+	targets = [{"__address__" = "127.0.0.1:8080"}]
+}
+
+prometheus.scrape "apps" {
+	targets    = discovery.relabel.apps.output
+	forward_to = []
+}"#,
+    check,
+};
+
+fn check(config: &Config, report: &mut Report) {
+    for attribute in config.attributes() {
+        for reference in attribute.references() {
+            match reference.target {
+                Target::Component { id, export } => {
+                    check_local(report, attribute, reference, config.component(id), export)
+                }
+                Target::Unresolved if config.options.partial => {
+                    if let Some((entry, ..)) = catalogue::split_reference(reference.path.as_str()) {
+                        let export =
+                            reference.path.segments().nth(entry.name.split('.').count() + 1);
+                        check_builtin(report, attribute, reference, entry, export);
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+fn check_local(
+    report: &mut Report,
+    attribute: Attribute,
+    reference: &Reference,
+    component: Component,
+    export: Option<Ident>,
+) {
+    let name = export.map(|export| export.text);
+    match (component.kind(), component.declaration()) {
+        _ if component.label().is_empty() => {}
+        (ComponentKind::Builtin(entry), _) if entry.name == "argument" => {
+            if name.is_some_and(|name| name != "value")
+                || name.is_none() && needs_export(attribute, reference)
+            {
+                let whole = format!("{}.value", component.path());
+                let found = report.error(reference.at, "an argument is read through its `value`");
+                found.help(format!("write `{whole}`"));
+                if name.is_none() {
+                    found.fix(reference.at.span, whole);
+                }
+            }
+        }
+        (ComponentKind::Builtin(entry), _) => {
+            check_builtin(report, attribute, reference, entry, export)
+        }
+        (_, Some(module)) => {
+            let Some(export) = export.filter(|export| module.find("export", export.text).is_none())
+            else {
+                return;
+            };
+            let searched =
+                module.components().take(if report.is_flooded() { 0 } else { usize::MAX });
+            let known: Vec<_> = searched
+                .filter(|block| block.builtin() == "export")
+                .map(|block| block.label())
+                .collect();
+            let help = match known.as_slice() {
+                [] => {
+                    format!("add `export \"{}\" {{ value = ... }}` to its `declare`", export.text)
+                }
+                _ => did_you_mean(report, export.text, known.iter().copied())
+                    .unwrap_or(format!("it exports {}", list(&known, "and"))),
+            };
+            report
+                .error(
+                    reference.at.with(export.span),
+                    format!("`{}` has no export `{}`", component.name(), export.text),
+                )
+                .help(help);
+        }
+        _ => {}
+    }
+}
+
+/// Whether the reference stands where an object of all the exports is of no use.
+fn needs_export(attribute: Attribute, reference: &Reference) -> bool {
+    let items = attribute.value().items();
+    let place = items.binary_search_by_key(&reference.at, |item| item.at);
+    let expected = match attribute.ty() {
+        ty if attribute.value().at == reference.at => ty,
+        Type::List(item) if place.is_ok() => *item,
+        _ => Type::Any,
+    };
+    !matches!(expected, Type::Any | Type::Unknown | Type::Map(_) | Type::Object(_))
+}
+
+fn check_builtin(
+    report: &mut Report,
+    attribute: Attribute,
+    reference: &Reference,
+    entry: &Entry,
+    export: Option<Ident>,
+) {
+    let (at, message) = match export {
+        Some(export) if entry.export(export.text).is_some() => return,
+        Some(export) => (
+            reference.at.with(export.span),
+            format!("`{}` has no export `{}`", entry.name, export.text),
+        ),
+        None if needs_export(attribute, reference) => {
+            (reference.at, format!("this names a `{}`, but none of its exports", entry.name))
+        }
+        None => return,
+    };
+    let config = attribute.block().config;
+    let found = if export.is_some() {
+        unknown(config, report, at, message)
+    } else {
+        report.error(at, message)
+    };
+    let wanted = attribute.ty().innermost();
+    let mut fitting = entry
+        .exports
+        .iter()
+        .filter(|export| export.ty().is_some_and(|ty| ty.innermost() == wanted));
+    match (fitting.next(), fitting.next()) {
+        (Some(only), None)
+            if matches!(wanted, Type::Target | Type::Receiver(_) | Type::Capsule(_)) =>
+        {
+            found.help(format!("end the reference in `.{}`", only.name));
+            let (span, dot) =
+                export.map_or((Span::empty(at.span.end), "."), |export| (export.span, ""));
+            if !config.options.is_newer_than_catalogue() {
+                found.fix(span, format!("{dot}{}", only.name));
+            }
+        }
+        _ if entry.exports.is_empty() => {
+            found.help("it exports nothing; a source sends its data on through its own `forward_to` or `output`");
+        }
+        _ => {
+            found.help(format!(
+                "it exports {}",
+                list(entry.exports.iter().map(|export| export.name), "and")
+            ));
+        }
+    }
+}

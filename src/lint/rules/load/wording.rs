@@ -1,0 +1,87 @@
+//! Phrases that several of these rules share.
+
+use crate::diagnostic::Level;
+use crate::lint::analysis::Mismatch;
+use crate::lint::catalogue::{Field, Schema, VERSION};
+use crate::lint::{Block, Config, Finding, Location, Report};
+use crate::text::nearest;
+
+/// "`a`, `b` or `c`". A long list is cut short.
+pub fn list<T: AsRef<str>>(names: impl IntoIterator<Item = T>, last_word: &str) -> String {
+    const SHOWN: usize = 12;
+    let mut names: Vec<_> =
+        names.into_iter().take(SHOWN + 1).map(|name| format!("`{}`", name.as_ref())).collect();
+    let is_cut = names.len() > SHOWN;
+    match names.pop() {
+        Some(_) if is_cut => format!("{} {last_word} others", names.join(", ")),
+        Some(last) if !names.is_empty() => format!("{} {last_word} {last}", names.join(", ")),
+        only => only.unwrap_or_default(),
+    }
+}
+
+/// "did you mean `x`?", unless there are too many findings to search for each.
+pub fn did_you_mean<'a>(
+    report: &Report,
+    name: &str,
+    known: impl IntoIterator<Item = &'a str>,
+) -> Option<String> {
+    let found = (!report.is_flooded()).then(|| nearest(name, known))??;
+    Some(format!("did you mean `{found}`?"))
+}
+
+/// Reports a name or a value that the catalogue lacks: an error, unless Alloy is newer than that.
+pub fn unknown<'r>(
+    config: &Config,
+    report: &'r mut Report,
+    at: Location,
+    message: String,
+) -> &'r mut Finding {
+    if !config.options.is_newer_than_catalogue() {
+        return report.error(at, message);
+    }
+    let (major, minor) = VERSION;
+    report.add(Level::Warning, at, format!("{message} in Alloy {major}.{minor}; a later one may"))
+}
+
+/// Where a name that `block` does not have may have been meant to go.
+pub fn whereabouts(report: &Report, block: Block, schema: &'static Schema, name: &str) -> String {
+    let names = || schema.fields.iter().map(|field| field.name);
+    let has_it = |outer: &Block| outer.schema().is_some_and(|schema| schema.field(name).is_some());
+    if let Some(path) = path_to(schema, name, 2).filter(|_| !report.is_flooded()) {
+        format!("move it into {path}")
+    } else if let Some(outer) =
+        std::iter::successors(block.parent(), |inner| inner.parent()).find(has_it)
+    {
+        format!("move it out, into `{}`", outer.name())
+    } else if let Some(field) = schema.field(&format!("stage.{name}")) {
+        format!("did you mean `{}`?", field.name)
+    } else {
+        did_you_mean(report, name, names()).unwrap_or_else(|| match schema.fields {
+            [] => "remove it: this block takes nothing".to_owned(),
+            _ => format!("`alloy-host explain {}` lists what it takes", block.component().name()),
+        })
+    }
+}
+
+/// The nested blocks that lead to a field of this name, by the shortest way.
+fn path_to(schema: &'static Schema, name: &str, depth: u8) -> Option<String> {
+    let blocks =
+        || schema.fields.iter().filter_map(|field: &Field| Some((field.name, field.schema()?)));
+    if let Some((block, _)) = blocks().find(|(_, inner)| inner.field(name).is_some()) {
+        return Some(format!("the `{block}` block"));
+    }
+    let deeper = depth.checked_sub(1).filter(|depth| *depth > 0)?;
+    blocks()
+        .find_map(|(block, inner)| Some(format!("{} of `{block}`", path_to(inner, name, deeper)?)))
+}
+
+/// "`targets`", or for a module's argument, also where the module gives it its type.
+pub fn subject(config: &Config, report: &Report, mismatch: &Mismatch) -> String {
+    let name = mismatch.attribute.name();
+    match mismatch.used_at.filter(|_| !report.is_flooded()) {
+        Some(used_at) => {
+            format!("`{name}`, as it is used on {},", config.line_of(used_at, mismatch.value.at))
+        }
+        None => format!("`{name}`"),
+    }
+}

@@ -1,0 +1,92 @@
+//! Real configs from Alloy's repository, and mistakes from public reports. They stay outside.
+
+use std::fs;
+
+use alloy_host::diagnostic::{Diagnostic, Level};
+use alloy_host::lint::Options;
+
+use crate::support::{configs_in, diagnostics, everything, line, shared};
+
+fn rows(table: &str) -> impl Iterator<Item = Vec<&str>> {
+    table.lines().skip(1).map(|row| row.split('\t').collect())
+}
+
+#[test]
+fn no_valid_config_has_an_error() {
+    let Some(folder) = shared("corpus/valid") else { return };
+    let configs = configs_in(&folder);
+    let found = configs.iter().flat_map(|(name, bytes)| diagnostics(name, bytes, &everything()));
+    let errors: Vec<_> = found.filter(Diagnostic::is_error).map(|error| line(&error)).collect();
+    assert!(configs.len() > 300);
+    assert!(errors.is_empty(), "{}", errors.join("\n"));
+}
+
+/// Our code for each of the messages of `alloy validate`.
+fn code_for(message: &str) -> &'static str {
+    let codes = [
+        ("cycle detected", "cycle"),
+        ("cannot reference self", "cycle"),
+        ("already declared", "duplicate-component"),
+        (" allowed in", "misplaced"),
+        ("unrecognized attribute", "unknown-argument"),
+        ("missing required", "missing-argument"),
+        ("must have a label", "block-label"),
+        ("cannot find the definition", "unknown-component"),
+        ("does not exist or is out of scope", "unknown-reference"),
+        ("expected ", "wrong-type"),
+        ("ConvertFrom", "wrong-type"),
+        ("unknown action", "unknown-choice"),
+        ("stability level", "stability"),
+        ("shadowing", "shadowed-name"),
+        ("deprecated", "deprecated"),
+    ];
+    codes.iter().find(|(words, _)| message.contains(words)).expect(message).1
+}
+
+#[test]
+fn all_that_alloy_validate_says_is_found_on_its_line() {
+    let Some(folder) = shared("corpus/invalid") else { return };
+    let table = fs::read_to_string(folder.join("EXPECTED.tsv")).unwrap();
+    let expected: Vec<_> = rows(&table).collect();
+    assert!(expected.len() > 70);
+    for rows in expected.chunk_by(|a, b| a[0] == b[0]) {
+        let (file, flags) = (rows[0][0], rows[0][4]);
+        let stability = flags.rsplit(' ').next().unwrap().parse().unwrap();
+        let options = Options { stability, ..Options::default() };
+        let mut found = diagnostics(file, fs::read(folder.join(file)).unwrap(), &options);
+        for row in rows {
+            let code = code_for(row[3]);
+            let level = if matches!(code, "shadowed-name" | "deprecated") {
+                Level::Warning
+            } else {
+                Level::Error
+            };
+            let wanted = (code, level, row[1].parse().ok());
+            let place =
+                found.iter().position(|found| (found.code, found.level, found.line) == wanted);
+            found.remove(place.unwrap_or_else(|| panic!("missed {row:?}")));
+        }
+    }
+}
+
+#[test]
+fn each_reported_mistake_is_found_and_its_correction_is_clean() {
+    let Some(folder) = shared("cases") else { return };
+    let table = fs::read_to_string(folder.join("cases.tsv")).unwrap();
+    let lint = |name: String| {
+        diagnostics(&name, fs::read(folder.join(&name)).unwrap(), &Options::default())
+    };
+    let mut failures = Vec::new();
+    for row in rows(&table) {
+        let (slug, lines) = (row[0], row[1].parse().unwrap()..=row[2].parse().unwrap());
+        let least = if row[4] == "error" { Level::Error } else { Level::Warning };
+        let bad = lint(format!("{slug}.bad.alloy"));
+        if !bad.iter().any(|found| found.level >= least && lines.contains(&found.line.unwrap())) {
+            failures.push(format!("{slug} was missed"));
+        }
+        let good = lint(format!("{slug}.good.alloy"));
+        failures.extend(good.iter().filter(|found| found.level > Level::Note).map(line));
+    }
+    assert!(rows(&table).count() > 20);
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}

@@ -1,0 +1,73 @@
+//! Each rule's examples are its page of the manual, and its first test.
+
+use std::collections::BTreeSet;
+
+use alloy_host::lint::catalogue::Stability;
+use alloy_host::lint::{self, Finding, Options, Policy, Rule, Source, rules};
+
+use crate::support::fixed;
+
+/// Runs one rule, with the flags that the example's first comment names.
+fn run(rule: &Rule, example: &str) -> Vec<Finding> {
+    let first = example
+        .trim_start()
+        .lines()
+        .next()
+        .filter(|line| line.starts_with("//"))
+        .unwrap_or_default();
+    let experimental = first.contains("--stability-level experimental");
+    let options = Options {
+        stability: if experimental { Stability::Experimental } else { Stability::default() },
+        community: first.contains("--community-components"),
+        policy: first.contains("--policy loopback").then_some(Policy::Loopback),
+        env_keys: first.contains("--env-file").then(|| ["SET".to_owned()].into()),
+        read_imports: true,
+        ..Options::default()
+    };
+    lint::analyse(&[Source::new("example.alloy", example)], &options, |config| {
+        config.check([rule]).findings
+    })
+}
+
+#[test]
+fn each_bad_example_is_found_with_a_help() {
+    for rule in rules::all() {
+        let findings = run(rule, rule.bad);
+        assert!(!findings.is_empty(), "{} finds nothing in its bad example", rule.code);
+        for finding in findings {
+            assert_eq!(finding.code, rule.code, "{finding:?}");
+            assert!(finding.help.is_some(), "{finding:?}");
+        }
+    }
+}
+
+#[test]
+fn each_good_example_passes_its_rule_and_would_load() {
+    for rule in rules::all() {
+        assert_eq!(run(rule, rule.good), [], "in the good example of {}", rule.code);
+    }
+    for rule in rules::load::RULES {
+        for other in rules::load::RULES {
+            assert_eq!(run(other, rule.good), [], "in the good example of {}", rule.code);
+        }
+    }
+}
+
+#[test]
+fn a_fixed_example_parses_and_needs_no_more_fixes() {
+    for rule in rules::all() {
+        let after = fixed(rule.bad, &run(rule, rule.bad));
+        for finding in run(rule, &after) {
+            assert!(finding.code != "syntax" && finding.fix.is_empty(), "{finding:?} in\n{after}");
+        }
+    }
+}
+
+#[test]
+fn codes_are_unique_and_in_kebab_case() {
+    let mut seen = BTreeSet::from(["syntax"]);
+    for rule in rules::all() {
+        assert!(seen.insert(rule.code), "{} is taken", rule.code);
+        assert!(rule.code.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-')));
+    }
+}

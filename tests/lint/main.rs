@@ -1,0 +1,7 @@
+//! The linter, through its library: the rules' examples, the outside corpus and our own cases.
+
+#![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
+
+mod corpus;
+mod examples;
+mod support;

@@ -1,0 +1,55 @@
+use std::path::{Path, PathBuf};
+
+use alloy_host::diagnostic::Diagnostic;
+use alloy_host::lint::catalogue::Stability;
+use alloy_host::lint::{self, Finding, Options, Source};
+
+/// Allows every component.
+pub fn everything() -> Options {
+    Options { stability: Stability::Experimental, community: true, ..Options::default() }
+}
+
+pub fn diagnostics(name: &str, bytes: impl AsRef<[u8]>, options: &Options) -> Vec<Diagnostic> {
+    let sources = [Source::new(name, &bytes)];
+    lint::lint(&sources, options).diagnostics(&sources)
+}
+
+pub fn line(found: &Diagnostic) -> String {
+    let (file, line) = (found.file.as_deref().unwrap(), found.line.unwrap());
+    format!("{file}:{line}: {:?}[{}] {}", found.level, found.code, found.message)
+}
+
+/// A folder of the outside test files, or `None` after saying that it is absent.
+pub fn shared(folder: &str) -> Option<PathBuf> {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared").join(folder);
+    if !path.is_dir() {
+        eprintln!("skipped: {} is absent", path.display());
+    }
+    path.is_dir().then_some(path)
+}
+
+/// The names and the bytes of a folder's `.alloy` files, in order.
+pub fn configs_in(folder: &Path) -> Vec<(String, Vec<u8>)> {
+    let mut paths: Vec<_> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+    paths.retain(|path| path.extension().is_some_and(|suffix| suffix == "alloy"));
+    paths.sort();
+    let name = |path: &Path| path.file_name().unwrap().to_str().unwrap().to_owned();
+    paths.iter().map(|path| (name(path), std::fs::read(path).unwrap())).collect()
+}
+
+/// The text after each fix that overlaps no earlier one.
+pub fn fixed(text: &str, findings: &[Finding]) -> String {
+    let (mut result, mut done) = (String::new(), 0);
+    for finding in findings {
+        let mut edits = finding.fix.clone();
+        edits.sort_by_key(|edit| edit.span);
+        if edits.first().is_some_and(|edit| edit.span.range().start >= done) {
+            for edit in edits {
+                result += &text[done..edit.span.range().start];
+                result += &edit.text;
+                done = edit.span.range().end;
+            }
+        }
+    }
+    result + &text[done..]
+}

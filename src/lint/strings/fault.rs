@@ -36,3 +36,23 @@ pub(super) fn shown(text: &str) -> String {
     let cut = text.floor_char_boundary(40);
     format!("`{}{}`", &text[..cut], if cut < text.len() { "..." } else { "" })
 }
+
+/// Names the nearest of `known` to `name`, or else gives `advice`.
+pub(super) fn nearest_or<'a>(
+    name: &str,
+    known: impl IntoIterator<Item = &'a str>,
+    advice: &str,
+) -> String {
+    crate::text::nearest(name, known)
+        .map_or_else(|| advice.to_owned(), |nearest| format!("did you mean `{nearest}`?"))
+}
+
+/// Deeper nesting within a string is refused, as it is in the file.
+pub(super) fn check_depth(depth: usize, at: Range<usize>) -> Result<(), Fault> {
+    let limit = crate::syntax::MAX_DEPTH as usize;
+    if depth > limit {
+        let message = format!("this is nested deeper than the limit of {limit} levels");
+        return Err(Fault::new(at, message, "flatten it"));
+    }
+    Ok(())
+}

@@ -8,12 +8,18 @@ use crate::syntax::{Str, escape_length};
 
 /// The double-quoted string that starts at `start` of `text`: where it ends, and its value.
 pub fn string_at(text: &str, start: usize) -> Result<(usize, Cow<'_, str>), Fault> {
+    let (end, value) = multiline_string_at(text, start)?;
+    if text[start..end].contains('\n') { Err(unclosed(start..start + 1)) } else { Ok((end, value)) }
+}
+
+/// The same, for a language whose strings may hold line breaks.
+pub fn multiline_string_at(text: &str, start: usize) -> Result<(usize, Cow<'_, str>), Fault> {
     let (bytes, mut at) = (text.as_bytes(), start + 1);
     loop {
         match bytes.get(at) {
             Some(b'"') => return Ok((at + 1, Str { raw: &text[start..=at] }.value())),
             Some(b'\\') => at += escape_length(&bytes[at..]).ok_or_else(|| bad_escape(text, at))?,
-            Some(b'\n') | None => return Err(unclosed(start..start + 1)),
+            None => return Err(unclosed(start..start + 1)),
             Some(_) => at += 1,
         }
     }

@@ -3,13 +3,14 @@
 pub mod duration;
 mod fault;
 mod go_literal;
+mod line_pattern;
 pub mod logql;
+mod ottl;
 mod quantity;
 pub mod re2;
+mod rules;
 pub mod size;
+pub mod template;
 
 pub use fault::Fault;
-
-use crate::lint::rules::Rule;
-
-pub const RULES: &[Rule] = &[];
+pub use rules::RULES;

@@ -178,9 +178,8 @@ impl TestHost {
 
     /// Lays the host out as deCDN's own role leaves it: running, or turned on and off again.
     pub fn old_role(&self, package: &Package, on: bool) {
-        self.write("/opt/test/share/old-role", include_str!("../hosts/old-role"), 0o755);
         let state = if on { "on" } else { "off" };
-        self.run(&format!("/opt/test/share/old-role {state} {}", package.deb_on_host));
+        self.run(&format!("/opt/test/hosts/old-role {state} {}", package.deb_on_host));
     }
 
     /// Kills every process at once and boots again. Files and outside servers stay; /run goes.

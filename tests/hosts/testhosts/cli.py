@@ -31,7 +31,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description="Throwaway Debian hosts with real systemd.")
     commands = parser.add_subparsers(required=True)
     parsers = {}
-    for run in (_image, _package, _list, _up, _down, _exec, _serve, _power_cut, _ssh_proxy):
+    for run in (_image, _package, _list, _up, _down, _exec, _serve, _power_cut):
         name = run.__name__.strip("_").replace("_", "-")
         parsers[name] = commands.add_parser(name, help=run.__doc__, description=run.__doc__)
         parsers[name].set_defaults(run=run)
@@ -78,7 +78,7 @@ def _list(_: argparse.Namespace) -> None:
 
 def _up(arguments: argparse.Namespace) -> None:
     """Boot a host, and print where its parts are."""
-    from . import supervisor  # noqa: PLC0415 - slow to load, and no other command needs it
+    from . import supervisor  # Slow to load, and no other command needs it
 
     binary = arguments.binary and arguments.binary.resolve(strict=True)
     options = supervisor.Options(binary, arguments.owner, arguments.minutes, arguments.x86)
@@ -113,9 +113,3 @@ def _serve(arguments: argparse.Namespace) -> None:
 def _power_cut(arguments: argparse.Namespace) -> None:
     """Kill every process of a host at once, and boot it again from the same disk."""
     arguments.host.cut_power()
-
-
-def _ssh_proxy(arguments: argparse.Namespace) -> None:
-    """Connect standard input and output to a host's sshd: a ProxyCommand for ssh."""
-    enter = ["nsenter", "-t", str(arguments.host.pid("supervisor")), "-n"]
-    os.execvp("nsenter", [*enter, "socat", "-", "TCP:127.0.0.1:22,nodelay"])

@@ -21,12 +21,21 @@ from pathlib import Path
 from typing import NoReturn
 
 from . import releases
-from .cache import CACHE, HostError, run
+from .cache import CACHE, TESTS, HostError, run
 from .host import HOSTS, Host, wait_for
 from .image import image
 
 CLONE_NEWNS = 0x20000
 CLONE_NEWNET = 0x40000000
+SSH_CONFIG = """\
+User ops
+IdentityFile {key}
+IdentitiesOnly yes
+StrictHostKeyChecking no
+UserKnownHostsFile /dev/null
+LogLevel ERROR
+ProxyCommand nsenter -t {supervisor} -n socat - TCP:127.0.0.1:22,nodelay
+"""
 
 
 @dataclass(frozen=True)
@@ -60,6 +69,8 @@ def up(host: Host, options: Options) -> None:
             _supervise(host, options, base, console.fileno())
         os.write(lock, str(supervisor).encode())
         os.close(lock)
+        ssh_config = SSH_CONFIG.format(key=base / "ssh-key", supervisor=supervisor)
+        (host.directory / "ssh_config").write_text(ssh_config)
         try:
             host.wait_until_booted()
         except (HostError, OSError, subprocess.TimeoutExpired) as error:
@@ -150,6 +161,7 @@ def _nspawn(host: Host, options: Options) -> list[str]:
         # Without these calls, systemd ignores ProtectClock and IPAddressDeny.
         "--system-call-filter=adjtimex clock_adjtime bpf",
         f"--bind={host.directory}/share:/opt/test/share",
+        f"--bind-ro={TESTS}/hosts:/opt/test/hosts",
         f"--bind-ro={CACHE}/built:/opt/test/built",
         *([f"--bind-ro={options.binary}:/opt/test/bin/alloy-host"] if options.binary else []),
         *(["--personality=x86"] if options.x86 else []),

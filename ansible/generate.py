@@ -1,0 +1,107 @@
+"""Writes the role's defaults and argument specs from the spec's schema.
+
+cargo run -q -- schema | python3 ansible/generate.py [--check]
+"""
+
+import json
+import sys
+import textwrap
+from pathlib import Path
+from typing import Any
+
+Property = dict[str, Any]
+
+COLLECTION = Path(__file__).resolve().parent
+FLAG = "decdn_grafana_cloud_enabled"
+HEADER = "Generated from the spec by ansible/generate.py: do not edit."
+TYPES = {
+    "array": "list",
+    "boolean": "bool",
+    "integer": "int",
+    "number": "float",
+    "object": "dict",
+    "string": "str",
+}
+ONLINE: Property = {
+    "x-variable": "grafana_alloy_preflight_online",
+    "description": "In the `preflight` entry point, also try the credentials at each endpoint.",
+    "type": "boolean",
+    "default": False,
+}
+
+
+def is_own(key: Property) -> bool:
+    """Tell ours from other roles' variables, for which a default here would hide theirs."""
+    return bool(key["x-variable"] == FLAG or key["x-variable"].startswith("grafana_alloy_"))
+
+
+def defaults(keys: list[Property]) -> str:
+    """Return defaults/main.yml."""
+    text = f"---\n# {HEADER}\n"
+    for key in filter(is_own, [*keys, ONLINE]):
+        comment = textwrap.fill(
+            key["description"], 100, initial_indent="# ", subsequent_indent="# "
+        )
+        exemption = "  # noqa: var-naming[no-role-prefix]" if key["x-variable"] == FLAG else ""
+        text += f"\n{comment}\n{key['x-variable']}: {json.dumps(key['default'])}{exemption}\n"
+    return text
+
+
+def option(key: Property) -> str:
+    """Return one variable's entry in the argument specs."""
+    fields = {"description": key["description"], "type": TYPES[key["type"]]}
+    if "items" in key:
+        fields["elements"] = TYPES[key["items"]["type"]]
+    if "enum" in key:
+        fields["choices"] = key["enum"]
+    if is_own(key):
+        fields["default"] = key["default"]
+    if key.get("x-secret"):
+        fields["no_log"] = True
+    lines = (f"        {name}: {json.dumps(value)}\n" for name, value in fields.items())
+    return f"      {key['x-variable']}:\n{''.join(lines)}"
+
+
+def argument_specs(keys: list[Property]) -> str:
+    """Return meta/argument_specs.yml."""
+    options = "".join(option(key) for key in keys if key["x-variable"] != "inventory_hostname")
+    return f"""---
+# {HEADER}
+argument_specs:
+  main:
+    short_description: Install, check or remove Grafana Alloy
+    options:
+{options}
+  preflight:
+    short_description: Run every gate as if the flag were on, and change nothing
+    description: Reads the variables of the main entry point too.
+    options:
+{option(ONLINE)}"""
+
+
+def variables(keys: list[Property]) -> str:
+    """Return the names that the action plugin has to know."""
+    passed_on = "".join(f'    "{key["x-variable"]}",\n' for key in keys if not is_own(key))
+    secret = "".join(f'    "{key["x-variable"]}",\n' for key in keys if key.get("x-secret"))
+    return f'"""{HEADER}"""\n\nPASSED_ON = [\n{passed_on}]\nSECRET = [\n{secret}]\n'
+
+
+def main() -> int:
+    """Write each file, or with `--check` name those that are stale."""
+    keys = list(json.load(sys.stdin)["properties"].values())
+    files = {
+        COLLECTION / "roles/grafana_alloy/defaults/main.yml": defaults(keys),
+        COLLECTION / "roles/grafana_alloy/meta/argument_specs.yml": argument_specs(keys),
+        COLLECTION / "plugins/plugin_utils/variables.py": variables(keys),
+    }
+    stale = [path for path, text in files.items() if not path.exists() or path.read_text() != text]
+    for path in stale:
+        if "--check" in sys.argv:
+            print(f"{path} is stale: run `cargo run -q -- schema | python3 ansible/generate.py`")
+        else:
+            path.write_text(files[path])
+    return int("--check" in sys.argv and bool(stale))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

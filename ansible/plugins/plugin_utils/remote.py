@@ -1,0 +1,104 @@
+"""Runs alloy-host on a host, by way of remote.sh, and delivers it where the host lacks it."""
+
+from __future__ import annotations
+
+import json
+import shlex
+from collections.abc import Callable
+from pathlib import Path
+
+from .report import Json, RefusalError, Report
+
+BINARY_ON_HOST = "/usr/local/bin/alloy-host"
+BINARIES = Path(__file__).parents[2] / "files"
+ARCHITECTURES = ("amd64", "arm64")
+MARK = "@@ "
+
+
+class Remote:
+    """One host, for the length of one task."""
+
+    def __init__(self, execute: Callable[[str, bytes], Json], command: list[str]) -> None:
+        """Take the means to run a shell command with input, and alloy-host's arguments."""
+        self._execute = execute
+        self._command = command
+        self._binary = b""
+        self.architecture = ""
+
+    def run(self, spec: Json, *, enabled: bool, source: bytes = b"") -> Report:
+        """Run the command on `spec`: one execution, if the host has the right binary."""
+        flag = "on" if enabled else "off"
+        words = [*_digests(), str(len(self._binary)), str(len(source)), flag, *self._command]
+        command = shlex.join(["/bin/sh", "-c", _script(), "alloy-host", *words])
+        # A vault's value becomes text only when it is asked to.
+        stdin = b"".join([self._binary, source, json.dumps(spec, default=str).encode()])
+        reply = self._execute(command, stdin)
+        said, printed = _split(reply["stdout"])
+        self.architecture = said.get("architecture", "")
+        if "untouched" in said:
+            return Report()
+        if "needs" in said and not self._binary:
+            self._binary = _binary(self.architecture)
+            return self.run(spec, enabled=enabled, source=source)
+        return _report(reply, said, printed)
+
+
+def _script() -> str:
+    lines = (line.strip() for line in Path(__file__).with_suffix(".sh").read_text().splitlines())
+    return "\n".join(line for line in lines if line and not line.startswith("#"))
+
+
+def _digests() -> list[str]:
+    try:
+        lines = (BINARIES / "SHA256SUMS").read_text().splitlines()
+    except FileNotFoundError:
+        message = "this copy of the collection has no binaries, as one from git never does"
+        fix = "install a release's tarball, or the one that `ansible/build` writes"
+        raise RefusalError("collection-incomplete", message, fix) from None
+    digests = {name: digest for digest, name in map(str.split, lines)}
+    return [digests[f"alloy-host-{architecture}"] for architecture in ARCHITECTURES]
+
+
+def _binary(architecture: str) -> bytes:
+    if architecture not in ARCHITECTURES:
+        message = f"this host is {architecture}, and Alloy is installed on amd64 and arm64 only"
+        fix = "leave `decdn_grafana_cloud_enabled` off for this host"
+        raise RefusalError("unsupported-arch", message, fix)
+    return (BINARIES / f"alloy-host-{architecture}").read_bytes()
+
+
+def _split(stdout: str) -> tuple[dict[str, str], str]:
+    """Return what the script said, and what alloy-host printed. A login script may add noise."""
+    said: dict[str, str] = {}
+    printed = []
+    for line in stdout.split("\n"):
+        if line.startswith(MARK):
+            key, _, value = line[len(MARK) :].strip().partition(" ")
+            said[key] = value
+        elif "report" in said and "exit" not in said:
+            printed.append(line)
+    return said, "\n".join(printed)
+
+
+def _report(reply: Json, said: dict[str, str], printed: str) -> Report:
+    trouble = reply["stderr"].strip() or f"exit {said.get('exit', reply['rc'])}"
+    try:
+        fields = json.loads(printed)
+    except ValueError:
+        fix = "it needs root, room in /var/tmp, and a 64-bit system with glibc 2.35 or later"
+        raise RefusalError("remote-failure", f"alloy-host gave no report: {trouble}", fix) from None
+    report = Report(fields["ok"], fields["changed"], fields["diagnostics"], fields["changes"])
+    if "binary" in said:
+        report.changed = True
+        report.changes.append({"action": said["binary"], "target": BINARY_ON_HOST})
+    if reply["rc"] != 0:
+        message = f"Alloy is as asked, but {BINARY_ON_HOST} could not be changed: {trouble}"
+        failure = RefusalError("remote-failure", message, "mend that, and run again")
+        report.ok = False
+        report.diagnostics.append(failure.diagnostic)
+    if said["place"] != "safe":
+        message = f"others than root can replace {BINARY_ON_HOST}, so it is neither kept nor run"
+        fix = "make /usr/local and /usr/local/bin root's, with mode 0755"
+        warning = {"code": "unsafe-directory", "level": "warning", "message": message, "help": fix}
+        report.diagnostics.append(warning)
+    return report

@@ -1,0 +1,91 @@
+# shellcheck shell=sh
+# The one command that runs on a host. Its lines that start with @@ are for the action plugin.
+# Standard input holds $binary_bytes of alloy-host, $source_bytes of Alloy, and then the spec.
+set -eu
+amd64_digest=$1 arm64_digest=$2 binary_bytes=$3 source_bytes=$4 flag=$5
+shift 5
+
+export PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
+export ALLOY_HOST_BIN=/usr/local/bin/alloy-host
+binary=$ALLOY_HOST_BIN source=/var/cache/alloy-host-upload receipts=/var/lib/alloy-host stage=
+
+say() { echo "@@ $*"; }
+has_digest() { [ -f "$1" ] && [ "$(sha256sum <"$1")" = "$digest  -" ]; }
+receive() { dd of="$2" bs=1M count="$1" iflag=count_bytes,fullblock status=none; }
+
+# True if only root can change these paths. A link's mode is 777, so a link fails.
+only_root_writes() {
+    unsafe=$(find "$@" -maxdepth 0 \( ! -uid 0 -o -perm /022 ! -perm -1000 \)) && [ -z "$unsafe" ]
+}
+
+# Hardened hosts mount their temporary directories noexec.
+make_stage() {
+    for parent in /var/tmp /tmp /var/lib; do
+        if only_root_writes "$parent" && stage=$(mktemp -d "$parent/alloy-host.XXXXXX"); then
+            if install -m 700 /dev/null "$stage/alloy-host" && [ -x "$stage/alloy-host" ]; then return; fi
+            rm -r "$stage"
+        fi
+    done
+    echo "none of /var/tmp, /tmp and /var/lib can hold a program" >&2
+    exit 1
+}
+
+clean_up() {
+    [ -z "$stage" ] || rm -rf "$stage"
+    [ "$source_bytes" = 0 ] || rm -f "$source"
+    # Ansible takes input that is left unread for a broken connection.
+    [ -z "$stage" ] || cat >/dev/null
+}
+trap clean_up EXIT
+trap 'exit 1' HUP INT TERM PIPE
+
+machine=$(uname -m)
+case $machine in
+x86_64) architecture=amd64 digest=$amd64_digest ;;
+aarch64) architecture=arm64 digest=$arm64_digest ;;
+*) architecture=$machine digest= ;;
+esac
+say architecture "$architecture"
+
+# With the flag off and nothing to take away, there is no need for the binary.
+if [ "$flag" = off ] && [ ! -e $receipts ] &&
+    ! grep -qs '^# MANAGED BY the grafana_alloy role' /etc/systemd/system/alloy.service &&
+    ! has_digest $binary; then
+    say untouched
+    exit
+fi
+
+place=safe
+only_root_writes / /usr /usr/local /usr/local/bin || place=unsafe
+say place $place
+if [ "$binary_bytes" != 0 ]; then
+    make_stage
+    binary=$stage/alloy-host
+    receive "$binary_bytes" "$binary"
+    has_digest "$binary" || { echo "alloy-host arrived with the wrong sha256" >&2 && exit 1; }
+elif ! { [ $place = safe ] && [ -x $binary ] && only_root_writes $binary && has_digest $binary; }; then
+    say needs binary
+    exit
+fi
+
+# One that a killed run left behind may be cut short.
+if [ "$1" = apply ] && [ -e $source ]; then rm $source; fi
+if [ "$source_bytes" != 0 ]; then (umask 077 && receive "$source_bytes" $source); fi
+
+say report
+status=0
+"$binary" "$@" -f - --format json || status=$?
+say exit $status
+
+# Only now does our own binary come or go, so that a refusal changes nothing.
+if [ $status != 0 ] || [ $place != safe ] || [ "$1" = preflight ]; then exit; fi
+if [ "$flag" = off ] && [ -e $ALLOY_HOST_BIN ]; then
+    if [ "$1" = apply ]; then rm $ALLOY_HOST_BIN; fi
+    say binary remove
+elif [ "$flag" = on ] && [ "$binary" != $ALLOY_HOST_BIN ]; then
+    if [ "$1" = apply ]; then
+        install -m 755 "$binary" $ALLOY_HOST_BIN.new || { rm -f $ALLOY_HOST_BIN.new && exit 1; }
+        mv -T $ALLOY_HOST_BIN.new $ALLOY_HOST_BIN
+    fi
+    say binary write
+fi

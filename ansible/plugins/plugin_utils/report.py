@@ -1,0 +1,69 @@
+"""alloy-host's report, and its form as the result of an Ansible task."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+Json = dict[str, Any]
+
+
+class RefusalError(Exception):
+    """A failure that the plugin finds itself. It is shown as the binary's are."""
+
+    def __init__(self, code: str, message: str, fix: str) -> None:
+        """Take the cause and the fix apart, as a diagnostic has them."""
+        super().__init__(message)
+        self.diagnostic = {"code": code, "level": "error", "message": message, "help": fix}
+
+
+@dataclass
+class Report:
+    """What one run found and changed."""
+
+    ok: bool = True
+    changed: bool = False
+    diagnostics: list[Json] = field(default_factory=list)
+    changes: list[Json] = field(default_factory=list)
+
+    def take(self, code: str) -> bool:
+        """Remove the diagnostics of this code, and return whether there was one."""
+        others = [found for found in self.diagnostics if found["code"] != code]
+        was_there = len(others) < len(self.diagnostics)
+        self.diagnostics = others
+        return was_there
+
+    def refuse(self, refusal: RefusalError) -> None:
+        """Add an error. Nothing is changed after one."""
+        self.ok, self.changed, self.changes = False, False, []
+        self.diagnostics.append(refusal.diagnostic)
+
+    def described(self, *levels: str) -> list[str]:
+        """Return the diagnostics of these levels, as text."""
+        return [_describe(found) for found in self.diagnostics if found["level"] in levels]
+
+    def result(self, *, with_diff: bool) -> Json:
+        """Return it as the result of a task."""
+        result: Json = {
+            "changed": self.changed,
+            "failed": not self.ok,
+            "msg": "\n".join(self.described("error") + self.described("note")),
+            "diagnostics": self.diagnostics,
+            "changes": [{key: one[key] for key in ("action", "target")} for one in self.changes],
+        }
+        if with_diff and self.changes:
+            result["diff"] = {"prepared": "".join(map(_show, self.changes))}
+        return result
+
+
+def _describe(found: Json) -> str:
+    text = f"{found['level']}[{found['code']}]: {found['message']}"
+    # A place in standard input is in no file of the user's.
+    if (found.get("file") or "").startswith("/"):
+        place = (found["file"], found.get("line"))
+        text += "\n  --> " + ":".join(str(part) for part in place if part)
+    return f"{text}\n  help: {found['help']}" if found.get("help") else text
+
+
+def _show(change: Json) -> str:
+    return f"{change['action']} {change['target']}\n{change.get('diff') or ''}"

@@ -1,0 +1,2 @@
+PASSED_ON = ["inventory_hostname"]
+SECRET = ["grafana_alloy_api_token"]

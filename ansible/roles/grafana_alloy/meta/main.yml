@@ -1,0 +1,12 @@
+---
+galaxy_info:
+  author: The alloy-host maintainers
+  description: Installs, checks and removes Grafana Alloy
+  license: MIT OR Apache-2.0
+  min_ansible_version: "2.15"
+  platforms:
+    - name: Debian
+      versions: [bookworm, trixie]
+    - name: Ubuntu
+      versions: [jammy, noble]
+dependencies: []

@@ -1,0 +1,129 @@
+"""Times no-change runs of three plays, interleaved. bench/ansible sets this up and runs it."""
+
+import json
+import os
+import re
+import resource
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+TESTHOST = "tests/hosts/testhost"
+FLEET = 10
+PLAYS: dict[str, dict[str, object]] = {
+    "raw": {"gather_facts": False, "tasks": [{"raw": "true", "changed_when": False}]},
+    "ours": {"gather_facts": False, "roles": ["decdn.alloy_host.grafana_alloy"]},
+    "theirs": {"roles": ["grafana.grafana.alloy"]},
+}
+
+
+@dataclass
+class Case:
+    """One play on so many hosts, and what it took each time."""
+
+    play: str
+    hosts: int
+    pipelining: bool = False
+    seconds: list[float] = field(default_factory=list)
+    cpu_seconds: list[float] = field(default_factory=list)
+
+
+def host_name(play: str, number: int) -> str:
+    """The two roles can't share a host. The `raw` task runs on ours."""
+    return f"b{os.getpid()}-{'theirs' if play == 'theirs' else 'ours'}-{number}"
+
+
+def testhost(*arguments: str) -> str:
+    return subprocess.check_output([TESTHOST, *arguments], text=True)
+
+
+def boot(name: str) -> dict[str, object]:
+    """Boot a host that ends with this process, and return its variables."""
+    directory = json.loads(testhost("up", name, "--owner", str(os.getpid())))["directory"]
+    package = json.loads(testhost("serve", name))
+    secret = ("/opt/test/hosts/secret.env", "/etc/grafana-alloy.env")
+    testhost("exec", name, "install", "-m", "600", *secret)
+    return {
+        "ansible_ssh_common_args": f"-F {directory}/ssh_config",
+        "ansible_python_interpreter": "/usr/bin/python3",
+        "decdn_grafana_cloud_enabled": True,
+        "decdn_region": "US",
+        "grafana_alloy_release_base": "https://releases.test",
+        "grafana_alloy_sha256": {"amd64": package["sha256"]},
+        "alloy_version": package["version"],
+        "alloy_download_url_deb": package["deb_on_host"],
+        "alloy_config": 'prometheus.exporter.unix "host" { }',
+    }
+
+
+def run(case: Case, work: Path) -> int:
+    """Run a case once over new connections, note its times, and return how much it changed."""
+    hosts = [host_name(case.play, number) for number in range(case.hosts)]
+    playbook = work / "play.json"
+    playbook.write_text(json.dumps([{"hosts": hosts, "become": True, **PLAYS[case.play]}]))
+    sockets = Path(tempfile.mkdtemp(dir=work))
+    environment = os.environ | {
+        "ANSIBLE_SSH_CONTROL_PATH_DIR": str(sockets),
+        "ANSIBLE_PIPELINING": str(case.pipelining),
+    }
+    command = ["ansible-playbook", "-i", str(work / "hosts.json"), str(playbook)]
+    cpu_before, started = cpu_seconds(), time.perf_counter()
+    done = subprocess.run(
+        command, env=environment, input="", capture_output=True, text=True, check=False
+    )
+    case.seconds.append(time.perf_counter() - started)
+    case.cpu_seconds.append(cpu_seconds() - cpu_before)
+    for socket in sockets.iterdir():
+        subprocess.run(["ssh", "-O", "exit", "-S", socket, "x"], capture_output=True, check=False)
+    if done.returncode != 0:
+        sys.exit(done.stdout + done.stderr)
+    return sum(map(int, re.findall(r"changed=(\d+)", done.stdout)))
+
+
+def cpu_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def report(cases: list[Case]) -> None:
+    print("| play | hosts | median | range | controller's CPU | against ours |")
+    print("|---|---|---|---|---|---|")
+    ours = {case.hosts: statistics.median(case.seconds) for case in cases if case.play == "ours"}
+    for case in cases:
+        median = statistics.median(case.seconds)
+        ratio = {
+            "raw": f"ours takes {ours[case.hosts] / median:.2f} times this",
+            "ours": "",
+            "theirs": f"ours is {median / ours[case.hosts]:.1f} times faster",
+        }[case.play]
+        print(
+            f"| {case.play}{', pipelining' if case.pipelining else ''} | {case.hosts} "
+            f"| {median:.2f} s | {min(case.seconds):.2f}-{max(case.seconds):.2f} s "
+            f"| {statistics.median(case.cpu_seconds):.2f} s | {ratio} |"
+        )
+
+
+def main() -> None:
+    rounds = int(sys.argv[1]) if len(sys.argv) > 1 else 5
+    plays = [("raw", False), ("ours", False), ("theirs", False), ("theirs", True)]
+    cases = [Case(play, hosts, pipelining) for hosts in (1, FLEET) for play, pipelining in plays]
+    with tempfile.TemporaryDirectory() as directory:
+        work = Path(directory)
+        names = [host_name(play, number) for play in ("ours", "theirs") for number in range(FLEET)]
+        inventory = {"all": {"hosts": {name: boot(name) for name in names}}}
+        (work / "hosts.json").write_text(json.dumps(inventory))
+        for play in ("ours", "theirs"):
+            run(Case(play, FLEET, pipelining=True), work)
+        # The two quickest are closest, so they get the most samples.
+        for case in (cases[:2] * 4 + cases[2:]) * rounds:
+            if run(case, work) != 0:
+                sys.exit(f"{case.play} changed something, so this is no no-change run")
+    report(cases)
+
+
+if __name__ == "__main__":
+    main()

@@ -160,9 +160,6 @@ func (s *schema) traits() (text string) {
 	if s.labelled {
 		text += ".labelled()"
 	}
-	if s.open != "" {
-		text += ".open(" + s.open + ")"
-	}
 	if len(s.validated) > 0 {
 		text += `.validated_as(&["` + strings.Join(s.validated, `", "`) + `"])`
 	}

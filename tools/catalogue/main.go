@@ -66,5 +66,8 @@ func derive(c *checkout) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(s.unreadable) > 0 {
+		return nil, fmt.Errorf("these blocks are not structs of the checkout: %v", s.unreadable)
+	}
 	return emit(version, entries, s.list, functions), nil
 }

@@ -15,7 +15,6 @@ type schema struct {
 	id        string
 	validated []string
 	labelled  bool
-	open      string // The type of every attribute, in a block that takes any name.
 	fields    []field
 }
 
@@ -31,6 +30,8 @@ type schemas struct {
 	*checkout
 	list []*schema
 	seen map[string]*schema
+	// Blocks whose fields are not in the checkout. An empty schema for one would give false errors.
+	unreadable []string
 }
 
 func newSchemas(c *checkout) *schemas {
@@ -47,17 +48,12 @@ func (s *schemas) block(t types.Type, before value) *schema {
 	}
 	made := &schema{index: len(s.list), id: nameOf(t)}
 	s.seen[key], s.list = made, append(s.list, made)
-	switch inner := t.Underlying().(type) {
-	case *types.Map:
-		made.open = s.typeOf(inner.Elem())
-	case *types.Interface:
-		made.open = "T::Any"
-	case *types.Struct:
-		if isOpaque(t) {
-			made.open = "T::Unknown"
-		}
-		s.addFields(made, inner, defaults)
+	inner, ok := t.Underlying().(*types.Struct)
+	if !ok || isOpaque(t) {
+		s.unreadable = append(s.unreadable, types.TypeString(t, nil))
+		return made
 	}
+	s.addFields(made, inner, defaults)
 	made.validated = s.validated(t)
 	return made
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::{Component, ComponentId, Config, Kind, Reference, Value};
 use crate::lint::Location;
+use crate::lint::catalogue::facts::{Fact, Subject};
 use crate::lint::catalogue::{Field, Literal, Schema, Type};
 use crate::lint::strings::{duration, size};
 use crate::syntax;
@@ -18,6 +19,10 @@ pub(super) struct BlockData<'a> {
     pub attributes: Range<u32>,
     /// All blocks within it, each before its own.
     pub descendants: Range<u32>,
+    /// The schema's fields that are written, in either shape.
+    pub written: u128,
+    /// Some name stands twice, where the schema does not say that it may.
+    pub may_repeat: bool,
 }
 
 pub(super) struct AttributeData<'a> {
@@ -75,6 +80,25 @@ impl<'a> Block<'a> {
     /// The Go type, such as `common/config.TLSConfig`, or `""`.
     pub fn schema_id(self) -> &'static str {
         self.data.schema.map_or("", |schema| schema.id)
+    }
+
+    /// The required fields that are written neither as an attribute nor as a block.
+    pub fn missing(self) -> impl Iterator<Item = &'static Field> {
+        let missing = self.data.schema.map_or(0, |schema| schema.required & !self.data.written);
+        let fields =
+            self.data.schema.filter(|_| missing != 0).map_or(&[][..], |schema| schema.fields);
+        (0..).zip(fields).filter(move |(bit, _)| missing >> bit & 1 == 1).map(|(_, field)| field)
+    }
+
+    /// False if no field stands more often than it may, which saves looking.
+    pub fn may_repeat_a_field(self) -> bool {
+        self.data.may_repeat
+    }
+
+    /// The facts that what is written here could break.
+    pub fn facts(self, subject: Subject) -> impl Iterator<Item = &'static Fact> {
+        let all = self.data.schema.map_or(&[][..], |schema| schema.facts(subject));
+        all.iter().filter(move |fact| fact.triggers == 0 || fact.triggers & self.data.written != 0)
     }
 
     /// The component that it is, or stands in.

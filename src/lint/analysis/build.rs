@@ -63,7 +63,13 @@ fn build_block<'a>(
     parent: Option<u32>,
 ) {
     let (name, block) = (syntax.name.as_str(), evaluator.config.blocks.len() as u32);
-    let field_of = |name: &str| schema.and_then(|schema| schema.field(name));
+    let (mut written, mut may_repeat) = (0, schema.is_none());
+    let mut field_of = |name: &str| {
+        let (bit, field) = schema?.bit_of(name)?;
+        may_repeat |= written & bit != 0 && !field.repeats();
+        written |= bit;
+        Some(field)
+    };
     // What a declare or a template holds is a module of its own.
     let is_declare = parent.is_none() && name == "declare";
     let is_foreach = parent.is_none() && name == "foreach";
@@ -78,8 +84,18 @@ fn build_block<'a>(
     }
     let attributes = first..evaluator.config.attributes.len() as u32;
     let (file, component) = (evaluator.file, evaluator.component);
-    let data =
-        BlockData { name, syntax, schema, file, component, parent, attributes, descendants: 0..0 };
+    let data = BlockData {
+        name,
+        syntax,
+        schema,
+        file,
+        component,
+        parent,
+        attributes,
+        descendants: 0..0,
+        written: 0,
+        may_repeat: false,
+    };
     evaluator.config.blocks.push(data);
 
     for child in syntax.blocks().filter(|_| !is_declare) {
@@ -93,5 +109,6 @@ fn build_block<'a>(
         }
     }
     let end = evaluator.config.blocks.len() as u32;
-    evaluator.config.blocks[block as usize].descendants = block + 1..end;
+    let built = &mut evaluator.config.blocks[block as usize];
+    (built.descendants, built.written, built.may_repeat) = (block + 1..end, written, may_repeat);
 }

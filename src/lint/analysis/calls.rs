@@ -9,23 +9,6 @@ use crate::lint::catalogue::{Function, Type};
 use crate::syntax::{Expr, ExprKind, Span};
 use crate::text::count;
 
-const LIST: Type = Type::List(&Type::Any);
-const OBJECTS: Type = Type::List(&Type::Map(&Type::Any));
-
-/// The parameters of a function, and the least and the most arguments that it takes.
-fn signature(function: &Function) -> (&'static [Type], usize, usize) {
-    let declared = function.parameters.len();
-    match function.name {
-        // These check their own arguments, so Go's signature says nothing.
-        "array.concat" => (&[LIST], 0, usize::MAX),
-        "array.combine_maps" => (&[OBJECTS, OBJECTS, LIST, Type::Bool], 3, 4),
-        "array.group_by" => (&[OBJECTS, Type::String, Type::Bool], 3, 3),
-        "encoding.to_json" => (&[Type::Map(&Type::Any)], 1, 1),
-        _ if function.variadic => (function.parameters, declared - 1, usize::MAX),
-        _ => (function.parameters, declared, declared),
-    }
-}
-
 impl<'a> Evaluator<'_, 'a> {
     pub fn call(
         &mut self,
@@ -98,7 +81,7 @@ impl<'a> Evaluator<'_, 'a> {
     }
 
     fn accepts(&mut self, function: &Function, span: Span, arguments: &[Value]) -> bool {
-        let (name, (parameters, least, most)) = (function.name, signature(function));
+        let (name, (parameters, least, most)) = (function.name, function.signature());
         if !(least..=most).contains(&arguments.len()) {
             let wanted = match most - least {
                 0 => count(least, "argument"),

@@ -1,11 +1,15 @@
 //! What Alloy accepts: its components, its config blocks and its standard library.
 //!
-//! `generated.rs` is derived from Alloy's Go source by `tools/catalogue`.
+//! `generated.rs` is derived from Alloy's Go source by `tools/catalogue`, and `facts` holds what
+//! had to be read there.
 
+mod describe;
+pub mod facts;
 #[rustfmt::skip]
 mod generated;
 mod schema;
 
+pub use describe::{Argument, Description, describe, names};
 pub use generated::{ENTRIES, FUNCTIONS, VERSION};
 pub use schema::{
     Choices, Entry, Field, Function, Literal, Place, Receiver, Schema, Shape, Stability, Type,
@@ -36,6 +40,23 @@ pub fn is_standard_word(word: &str) -> bool {
 }
 
 impl Function {
+    /// Its parameters, and the least and the most arguments that it takes.
+    pub fn signature(&self) -> (&'static [Type], usize, usize) {
+        const LIST: Type = Type::List(&Type::Any);
+        const OBJECTS: Type = Type::List(&Type::Map(&Type::Any));
+
+        let declared = self.parameters.len();
+        match self.name {
+            // These check their own arguments, so Go's signature says nothing.
+            "array.concat" => (&[LIST], 0, usize::MAX),
+            "array.combine_maps" => (&[OBJECTS, OBJECTS, LIST, Type::Bool], 3, 4),
+            "array.group_by" => (&[OBJECTS, Type::String, Type::Bool], 3, 3),
+            "encoding.to_json" => (&[Type::Map(&Type::Any)], 1, 1),
+            _ if self.variadic => (self.parameters, declared - 1, usize::MAX),
+            _ => (self.parameters, declared, declared),
+        }
+    }
+
     /// The name that it has today, if this one is deprecated.
     pub fn replacement(&self) -> Option<&'static Function> {
         let last_word = match self.name {

@@ -78,15 +78,20 @@ pub struct Schema {
     pub id: &'static str,
     pub fields: &'static [Field],
     pub labelled: bool,
-    /// The type of every attribute, in a block that takes any name.
-    pub open: Option<Type>,
+    /// The required fields, as `bit_of` counts them.
+    pub(crate) required: u128,
     /// Other Go types whose checks Alloy runs on this block.
     pub(super) validated_as: &'static [&'static str],
 }
 
 impl Schema {
     pub(super) const fn new(index: u16, id: &'static str, fields: &'static [Field]) -> Self {
-        Self { index, id, fields, labelled: false, open: None, validated_as: &[] }
+        let (mut required, mut position) = (0, 0);
+        while position < fields.len() {
+            required |= (fields[position].required as u128) << position;
+            position += 1;
+        }
+        Self { index, id, fields, labelled: false, required, validated_as: &[] }
     }
 
     pub(super) const fn labelled(self) -> Self {
@@ -99,6 +104,12 @@ impl Schema {
 
     pub fn field(&self, name: &str) -> Option<&'static Field> {
         self.fields.iter().find(|field| field.name == name)
+    }
+
+    /// A field, and the bit that stands for it in a set of this schema's fields.
+    pub(crate) fn bit_of(&self, name: &str) -> Option<(u128, &'static Field)> {
+        let position = self.fields.iter().position(|field| field.name == name)?;
+        Some((1 << position, &self.fields[position]))
     }
 }
 

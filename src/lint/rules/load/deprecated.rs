@@ -1,9 +1,12 @@
+use super::facts::{self, written_at};
+use crate::lint::catalogue::facts::{Check, Subject};
 use crate::lint::{ComponentKind, Config, Report, Rule, Target};
 
 pub const RULE: Rule = Rule {
     code: "deprecated",
-    why: "A deprecated name still works, but may go in a later release, and `alloy validate` fails \
-          on a deprecated function. Only those with a working replacement are reported.",
+    why: "A deprecated name still works, but may go in a later release. A function gets a warning, as \
+          `alloy validate` fails on it, and an argument a note. Only those with a working replacement \
+          are reported.",
     bad: r#"logging {
 	level = env("LOG_LEVEL")
 }"#,
@@ -14,6 +17,13 @@ pub const RULE: Rule = Rule {
 };
 
 fn check(config: &Config, report: &mut Report) {
+    facts::each(config, Subject::Deprecation, |case| {
+        if let Check::Deprecated(name, advice) = *case.check
+            && let Some(at) = written_at(case.block, name)
+        {
+            report.note(at, format!("`{name}` is deprecated")).help(advice);
+        }
+    });
     let mut hiding = None;
     for reference in config.references() {
         let Target::Function(old) = reference.target else { continue };

@@ -1,7 +1,6 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::wording::list;
-use crate::lint::catalogue::{Field, Schema};
 use crate::lint::{Block, Config, Module, Report, Rule};
 
 pub const RULE: Rule = Rule {
@@ -17,9 +16,7 @@ pub const RULE: Rule = Rule {
 
 fn check(config: &Config, report: &mut Report) {
     for block in config.blocks() {
-        if let Some(schema) = block.schema() {
-            check_builtin(report, block, schema);
-        }
+        check_builtin(report, block);
     }
     let mut required = FxHashMap::default();
     for component in config.all_components() {
@@ -34,11 +31,8 @@ fn check(config: &Config, report: &mut Report) {
     }
 }
 
-fn check_builtin(report: &mut Report, block: Block, schema: &Schema) {
-    // One that is written in the wrong shape has its own rule.
-    let is_written =
-        |field: &Field| block.attribute(field.name).is_some() || block.block(field.name).is_some();
-    for field in schema.fields.iter().filter(|field| field.required && !is_written(field)) {
+fn check_builtin(report: &mut Report, block: Block) {
+    for field in block.missing() {
         let (kind, help) = match field.ty() {
             Some(ty) => ("argument", format!("add `{} = ` and a value of type {ty}", field.name)),
             None => ("block", format!("add `{} {{ ... }}`", field.name)),

@@ -2,19 +2,27 @@
 
 mod block_label;
 mod block_or_argument;
+mod conflicting_arguments;
 mod cycle;
 mod deprecated;
 mod duplicate_component;
+mod facts;
+mod formats;
+mod incomplete_block;
 mod invalid_call;
 mod invalid_operation;
+mod malformed_value;
 mod misplaced;
 mod missing_argument;
+mod out_of_range;
 mod repeated_argument;
+mod scrape_timeout;
 mod secret_as_string;
 mod shadowed_name;
 mod stability;
 mod unknown_argument;
 mod unknown_block;
+mod unknown_choice;
 mod unknown_component;
 mod unknown_export;
 mod unknown_reference;
@@ -45,8 +53,14 @@ pub const RULES: &[Rule] = &[
     wrong_receiver::RULE,
     invalid_call::RULE,
     invalid_operation::RULE,
+    conflicting_arguments::RULE,
     deprecated::RULE,
+    incomplete_block::RULE,
+    malformed_value::RULE,
+    out_of_range::RULE,
+    scrape_timeout::RULE,
     shadowed_name::RULE,
+    unknown_choice::RULE,
     unreadable_import::RULE,
 ];
 

@@ -18,7 +18,7 @@ pub const RULE: Rule = Rule {
 };
 
 fn check(config: &Config, report: &mut Report) {
-    for block in config.blocks().filter(|block| block.syntax().body.len() > 1) {
+    for block in config.blocks().filter(|block| block.may_repeat_a_field()) {
         let level = match block.schema() {
             Some(_) => Level::Error,
             // `alloy run` takes the last, and `alloy validate` refuses it.

@@ -1,5 +1,8 @@
-use crate::lint::catalogue::Stability;
-use crate::lint::{Config, Location, Report, Rule, Target};
+use super::facts::{self, describe, holds, written_at};
+use crate::lint::catalogue::facts::{Check, Subject};
+use crate::lint::catalogue::{Literal, Stability, Type};
+use crate::lint::strings::{duration, size};
+use crate::lint::{Attribute, Config, Location, Report, Rule, Target};
 
 pub const RULE: Rule = Rule {
     code: "stability",
@@ -41,6 +44,42 @@ fn check(config: &Config, report: &mut Report) {
                 Stability::Experimental,
             );
         }
+    }
+    facts::each(config, Subject::Stability, |case| {
+        if let Check::Experimental(condition) = *case.check
+            && holds(case.block, condition) == Some(true)
+        {
+            let at = written_at(case.block, condition.name()).unwrap_or(case.block.span());
+            let what =
+                format!("a `{}` where {}", case.block.name(), describe(case.block, condition));
+            too_unstable(report, at, &what, Stability::Experimental);
+        }
+    });
+    let endpoints = config.components("loki.write").flat_map(|write| write.blocks("endpoint"));
+    for queue in endpoints.filter_map(|endpoint| endpoint.block("queue_config")) {
+        for changed in queue.attributes().filter(|attribute| differs_from_default(*attribute)) {
+            too_unstable(
+                report,
+                changed.name_span(),
+                "a change to this queue",
+                Stability::Experimental,
+            );
+        }
+    }
+}
+
+fn differs_from_default(attribute: Attribute) -> bool {
+    let (block, name) = (attribute.block(), attribute.name());
+    match (attribute.ty(), block.default(name)) {
+        (_, Literal::Bool(default)) => block.bool(name) == Some(!default),
+        (_, Literal::Number(default)) => block.number(name).is_some_and(|number| number != default),
+        (Type::Duration, Literal::Text(default)) => {
+            block.duration(name).is_some_and(|time| Some(time) != duration::parse(default).ok())
+        }
+        (Type::Size, Literal::Text(default)) => {
+            block.size(name).is_some_and(|bytes| Some(bytes) != size::parse(default).ok())
+        }
+        _ => false,
     }
 }
 

@@ -1,0 +1,187 @@
+//! The small language that the facts are written in.
+//!
+//! As in Go, a field is "set" if it is not zero: a block that is there, a text or a list that is
+//! not empty, `true`, or a number other than 0. Defaults count.
+
+type Name = &'static str;
+type Names = &'static [&'static str];
+
+#[derive(Debug)]
+pub enum Check {
+    /// A text, or each text of a list, is one of these.
+    OneOf(Name, Names),
+    OneOfInAnyCase(Name, Names),
+    Compare(Name, Order, Bound),
+    AtMostOne(Names),
+    /// None of these is set. It makes sense under `When`.
+    Forbidden(Names),
+    /// No two blocks of the first name have the same text in the attribute of the second.
+    UniqueIn(Name, Name),
+    AtLeastOne(Names),
+    /// If it is written at all.
+    NotEmpty(Name),
+    Shaped(Name, Format),
+    /// Only the experimental stability level allows this.
+    Experimental(Condition),
+    /// A field, and what to do in its place.
+    Deprecated(Name, &'static str),
+    When(Condition, &'static [Check]),
+    Doubt(&'static [Check]),
+    All(&'static [Check]),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Condition {
+    Set(Name),
+    Unset(Name),
+    /// A text, or some text of a list, is one of these.
+    Is(Name, Names),
+    IsNot(Name, Names),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Order {
+    Above,
+    AtLeast,
+    Below,
+    AtMost,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Bound {
+    /// A number, a duration or a size, as a config writes it.
+    Constant(&'static str),
+    Field(Name),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Format {
+    /// Whatever Go's `url.Parse` takes.
+    Url,
+    HttpUrl,
+    HostAndPort,
+    HostAlone,
+    Uuid,
+    OctalMode,
+    MysqlDsn,
+    /// Each text starts with one of these.
+    Prefixed(Names),
+    /// A text is none of these.
+    NoneOf(Names),
+    NoRepeats,
+    /// An object whose values, or keys where those are empty, are JMESPath expressions.
+    JmesPaths,
+    LokiPattern,
+    GoTimeLayout,
+    /// An object of HTTP headers, without those that Prometheus's client sets itself.
+    OwnHeaders,
+    /// An object without keys that start with this.
+    KeysWithout(&'static str),
+    /// A list of objects, each with a `name` and an address.
+    NamedTargets,
+}
+
+/// Which rule reports a check.
+#[derive(Clone, Copy, Debug)]
+pub enum Subject {
+    Choice,
+    Range,
+    Conflict,
+    Need,
+    Format,
+    Stability,
+    Deprecation,
+}
+
+impl Subject {
+    pub const ALL: [Self; 7] = [
+        Self::Choice,
+        Self::Range,
+        Self::Conflict,
+        Self::Need,
+        Self::Format,
+        Self::Stability,
+        Self::Deprecation,
+    ];
+    pub(super) const COUNT: usize = Self::ALL.len();
+}
+
+impl Check {
+    pub(super) fn subject(&self) -> Subject {
+        match self {
+            Self::OneOf(..) | Self::OneOfInAnyCase(..) => Subject::Choice,
+            Self::Compare(..) => Subject::Range,
+            Self::AtMostOne(_) | Self::Forbidden(_) | Self::UniqueIn(..) => Subject::Conflict,
+            Self::Shaped(..) => Subject::Format,
+            Self::Experimental(_) => Subject::Stability,
+            Self::Deprecated(..) => Subject::Deprecation,
+            Self::AtLeastOne(_)
+            | Self::NotEmpty(_)
+            | Self::When(..)
+            | Self::Doubt(_)
+            | Self::All(_) => Subject::Need,
+        }
+    }
+
+    /// The fields of its own block that it reads.
+    pub fn names(&self) -> Vec<Name> {
+        match *self {
+            Self::Compare(name, _, Bound::Field(other)) => vec![name, other],
+            Self::OneOf(name, _)
+            | Self::OneOfInAnyCase(name, _)
+            | Self::Compare(name, ..)
+            | Self::UniqueIn(name, _)
+            | Self::NotEmpty(name)
+            | Self::Shaped(name, _)
+            | Self::Deprecated(name, _) => vec![name],
+            Self::AtMostOne(names) | Self::Forbidden(names) | Self::AtLeastOne(names) => {
+                names.to_vec()
+            }
+            Self::Experimental(condition) => vec![condition.name()],
+            Self::When(..) | Self::Doubt(_) | Self::All(_) => Vec::new(),
+        }
+    }
+}
+
+impl Condition {
+    pub fn name(self) -> Name {
+        match self {
+            Self::Set(name) | Self::Unset(name) | Self::Is(name, _) | Self::IsNot(name, _) => name,
+        }
+    }
+}
+
+/// What the tables are written with.
+pub(super) mod words {
+    pub use super::Bound::Field;
+    pub use super::Check::{self, *};
+    pub use super::Condition::*;
+    pub use super::Format::*;
+    pub use super::Order::*;
+    use super::{Bound::Constant, Name};
+
+    pub const fn positive(name: Name) -> Check {
+        Compare(name, Above, Constant("0"))
+    }
+
+    pub const fn not_negative(name: Name) -> Check {
+        at_least(name, "0")
+    }
+
+    pub const fn above(name: Name, bound: &'static str) -> Check {
+        Compare(name, Above, Constant(bound))
+    }
+
+    pub const fn at_least(name: Name, bound: &'static str) -> Check {
+        Compare(name, AtLeast, Constant(bound))
+    }
+
+    pub const fn at_most(name: Name, bound: &'static str) -> Check {
+        Compare(name, AtMost, Constant(bound))
+    }
+
+    macro_rules! exactly_one {
+        ($($name:literal),+) => { All(&[AtLeastOne(&[$($name),+]), AtMostOne(&[$($name),+])]) };
+    }
+    pub(in super::super) use exactly_one;
+}

@@ -1,0 +1,139 @@
+//! What only a reading of Alloy's source tells: the checks in its `Validate` methods and
+//! constructors, the values of its text types, and its deprecations.
+//!
+//! The tables are keyed by Go type, so one line serves each place where a block appears. A test
+//! holds every key and name in them against the generated catalogue.
+
+mod check;
+mod collection;
+mod common;
+mod loki;
+mod otelcol;
+mod prometheus;
+mod text_types;
+
+use std::sync::OnceLock;
+
+pub use check::{Bound, Check, Condition, Format, Order, Subject};
+
+use super::Schema;
+use super::generated::SCHEMA_COUNT;
+
+type Table = &'static [(&'static str, &'static [Check])];
+
+const TABLES: [Table; 5] =
+    [common::TABLE, collection::TABLE, loki::TABLE, otelcol::TABLE, prometheus::TABLE];
+
+/// One check, taken out of the `When` and `Doubt` around it.
+#[derive(Debug)]
+pub struct Fact {
+    pub check: &'static Check,
+    pub conditions: Vec<Condition>,
+    /// Alloy loads a config that fails it, but is unlikely to do what was meant.
+    pub is_doubt: bool,
+    /// It can fail only in a block that writes one of these fields; with none, in any block.
+    pub(crate) triggers: u128,
+}
+
+impl Schema {
+    /// The facts of one subject. They are looked up when a block of this schema is first met.
+    pub fn facts(&self, subject: Subject) -> &'static [Fact] {
+        type BySubject = [Vec<Fact>; Subject::COUNT];
+        static KNOWN: [OnceLock<Box<BySubject>>; SCHEMA_COUNT] = [const { OnceLock::new() }; _];
+        let all = KNOWN[usize::from(self.index)].get_or_init(|| {
+            let mut all = Box::<BySubject>::default();
+            let is_ours = |id: &&str| *id == self.id || self.validated_as.contains(id);
+            for (_, checks) in TABLES.into_iter().flatten().filter(|(id, _)| is_ours(id)) {
+                self.flatten(checks, &[], false, &mut all[..]);
+            }
+            all
+        });
+        &all[subject as usize]
+    }
+
+    fn flatten(
+        &self,
+        checks: &'static [Check],
+        conditions: &[Condition],
+        is_doubt: bool,
+        into: &mut [Vec<Fact>],
+    ) {
+        for check in checks {
+            match check {
+                Check::When(condition, inner) => {
+                    self.flatten(inner, &[conditions, &[*condition]].concat(), is_doubt, into)
+                }
+                Check::Doubt(inner) => self.flatten(inner, conditions, true, into),
+                Check::All(inner) => self.flatten(inner, conditions, is_doubt, into),
+                _ => {
+                    let triggers = self.triggers(check, conditions);
+                    let fact = Fact { check, conditions: conditions.to_vec(), is_doubt, triggers };
+                    into[check.subject() as usize].push(fact);
+                }
+            }
+        }
+    }
+
+    /// Alloy's defaults pass its checks, but for those that ask for something to be set.
+    fn triggers(&self, check: &Check, conditions: &[Condition]) -> u128 {
+        let asks_for_more = matches!(check, Check::AtLeastOne(_));
+        let mut names: Vec<_> = conditions.iter().map(|condition| condition.name()).collect();
+        if asks_for_more
+            && !conditions.iter().any(|condition| matches!(condition, Condition::Set(_)))
+        {
+            return 0;
+        }
+        names.extend(check.names());
+        names.iter().filter_map(|name| self.bit_of(name)).fold(0, |all, (bit, _)| all | bit)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::lint::catalogue::{ENTRIES, Type};
+
+    fn all_schemas() -> Vec<&'static Schema> {
+        let mut schemas: Vec<_> = ENTRIES.iter().map(|entry| entry.schema).collect();
+        let mut next = 0;
+        while let Some(schema) = schemas.get(next) {
+            for inner in schema.fields.iter().filter_map(|field| field.schema()) {
+                if !schemas.contains(&inner) {
+                    schemas.push(inner);
+                }
+            }
+            next += 1;
+        }
+        schemas
+    }
+
+    #[test]
+    fn every_fact_is_about_a_block_and_fields_that_exist() {
+        let (schemas, mut wrong) = (all_schemas(), Vec::new());
+        for (id, _) in TABLES.into_iter().flatten() {
+            if !schemas.iter().any(|schema| schema.id == *id || schema.validated_as.contains(id)) {
+                wrong.push(format!("no block is a {id}"));
+            }
+        }
+        for schema in schemas {
+            assert!(schema.fields.len() <= u128::BITS as usize, "{}", schema.id);
+            for fact in Subject::ALL.into_iter().flat_map(|subject| schema.facts(subject)) {
+                let conditions = fact.conditions.iter().map(|condition| condition.name());
+                let missing = conditions
+                    .chain(fact.check.names())
+                    .filter(|name| schema.field(name).is_none());
+                wrong.extend(missing.map(|name| format!("{} has no {name}", schema.id)));
+            }
+        }
+        assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+    }
+
+    #[test]
+    fn every_text_type_with_choices_is_in_use() {
+        let fields = all_schemas().into_iter().flat_map(|schema| schema.fields);
+        let used: Vec<_> = fields.filter_map(|field| Some(field.ty()?.innermost())).collect();
+        for (name, _) in text_types::CHOICES {
+            assert!(used.contains(&Type::Text(name)), "{name}");
+        }
+    }
+}

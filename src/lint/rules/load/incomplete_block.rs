@@ -1,0 +1,102 @@
+use super::facts::{self, is_set};
+use super::wording::list;
+use crate::lint::catalogue::Type;
+use crate::lint::catalogue::facts::{Check, Subject};
+use crate::lint::{Block, Config, Kind, Report, Rule};
+
+pub const RULE: Rule = Rule {
+    code: "incomplete-block",
+    why: "Some blocks need one of several optional arguments, and some arguments need another, as \
+          a certificate needs its key. An empty value counts as none. `alloy validate` does not \
+          check this.",
+    bad: r#"loki.process "app" {
+	forward_to = []
+
+	stage.drop {
+		value = "debug"
+	}
+}"#,
+    good: r#"loki.process "app" {
+	forward_to = []
+
+	stage.drop {
+		source = "level"
+		value  = "debug"
+	}
+}"#,
+    check,
+};
+
+fn check(config: &Config, report: &mut Report) {
+    facts::each(config, Subject::Need, |case| {
+        let block = case.block;
+        match *case.check {
+            Check::AtLeastOne(names)
+                if names.iter().all(|name| is_set(block, name) == Some(false))
+                    && !has_typo(block) =>
+            {
+                let is_flag = |name: &&str| {
+                    block.schema().and_then(|schema| schema.field(name)?.ty()) == Some(&Type::Bool)
+                };
+                let help = match names {
+                    [name] if is_flag(name) => format!("write `{name} = true`"),
+                    [_] => "add it, and don't leave it empty".to_owned(),
+                    _ => "add one of them, and don't leave it empty".to_owned(),
+                };
+                case.report(
+                    report,
+                    block.span(),
+                    format!("`{}` needs {}", block.name(), list(names, "or")),
+                )
+                .help(help);
+            }
+            Check::NotEmpty(name) => {
+                let Some(value) = block.value(name) else { return };
+                let is_required = || {
+                    block
+                        .schema()
+                        .and_then(|schema| schema.field(name))
+                        .is_some_and(|field| field.required)
+                };
+                let is_empty = match &value.kind {
+                    Kind::String(text) => text.is_empty(),
+                    Kind::List(items) => items.is_empty(),
+                    _ => false,
+                };
+                if is_empty {
+                    let help = if is_required() {
+                        "give it a value"
+                    } else {
+                        "give it a value, or leave it out"
+                    };
+                    case.report(report, value.at, format!("`{name}` can't be empty")).help(help);
+                }
+            }
+            _ => {}
+        }
+    });
+    for component in config.components("loki.process") {
+        component
+            .descendants()
+            .filter(|stage| stage.name() == "stage.match")
+            .for_each(|stage| check_match(report, stage));
+    }
+}
+
+/// What seems to be missing is then most likely there, misspelt, and reported as that.
+fn has_typo(block: Block) -> bool {
+    block.attributes().any(|attribute| attribute.field().is_none())
+        || block.children().any(|child| child.schema().is_none())
+}
+
+fn check_match(report: &mut Report, stage: Block) {
+    match (stage.text("action"), stage.children().next()) {
+        (Some("" | "keep"), None) => report
+            .error(stage.span(), "`stage.match` needs stages to run on the lines that it selects")
+            .help("nest stages in it; to discard the lines, write `action = \"drop\"`"),
+        (Some("drop"), Some(nested)) => report
+            .error(nested.span(), "`stage.match` can't hold stages when `action` is \"drop\"")
+            .help("remove them, or remove `action` to run them on the selected lines"),
+        _ => return,
+    };
+}

@@ -1,0 +1,73 @@
+use super::facts::{self, quoted, texts};
+use super::wording::{did_you_mean, list};
+use crate::diagnostic::Level;
+use crate::lint::catalogue::Choices;
+use crate::lint::catalogue::facts::{Check, Subject};
+use crate::lint::{Config, Finding, Report, Rule, Value};
+use crate::syntax::{ExprKind, quote};
+
+pub const RULE: Rule = Rule {
+    code: "unknown-choice",
+    why: "Many arguments take one of a few words, and most of them care about its case.",
+    bad: r#"logging {
+	level = "WARN"
+}"#,
+    good: r#"logging {
+	level = "warn"
+}"#,
+    check,
+};
+
+fn check(config: &Config, report: &mut Report) {
+    for attribute in config.attributes() {
+        let Some(choices) = attribute.ty().innermost().choices() else { continue };
+        for (value, text) in texts(attribute.value()).filter(|(_, text)| !choices.allows(text)) {
+            let help = advice(report, text, choices);
+            let found =
+                report.error(value.at, format!("`{}` can't be {}", attribute.name(), quoted(text)));
+            finish(config, found.help(help), value, choices);
+        }
+    }
+    facts::each(config, Subject::Choice, |case| {
+        let (name, choices) = match *case.check {
+            Check::OneOf(name, values) => (name, Choices { values, any_case: false }),
+            Check::OneOfInAnyCase(name, values) => (name, Choices { values, any_case: true }),
+            _ => return,
+        };
+        let (block, written) = (case.block, case.block.value(name));
+        let by_type = block.schema().and_then(|schema| schema.field(name)?.ty()?.choices());
+        let is_new_fault = |text: &str| {
+            !choices.allows(text) && by_type.is_none_or(|by_type| by_type.allows(text))
+        };
+        for (value, text) in
+            written.into_iter().flat_map(texts).filter(|(_, text)| is_new_fault(text))
+        {
+            let help = advice(report, text, &choices);
+            let found =
+                case.report(report, value.at, format!("`{name}` can't be {}", quoted(text)));
+            finish(config, found.help(help), value, &choices);
+        }
+        if written.is_none() && case.has_conditions() && block.text(name).is_some_and(is_new_fault)
+        {
+            let message = format!("`{name}` can't be left at its default");
+            case.report(report, block.span(), message)
+                .help(format!("set it to {}", list(choices.values, "or")));
+        }
+    });
+}
+
+fn advice(report: &Report, text: &str, choices: &Choices) -> String {
+    let values = choices.values.iter().copied().filter(|value| !value.is_empty());
+    let all = format!("it takes {}", list(values.clone(), "or"));
+    did_you_mean(report, text, values).map_or(all.clone(), |guess| format!("{guess} {all}"))
+}
+
+fn finish(config: &Config, found: &mut Finding, value: &Value, choices: &Choices) {
+    let text = value.text().unwrap_or_default();
+    let same_word = choices.values.iter().find(|choice| choice.eq_ignore_ascii_case(text));
+    if let (Some(choice), ExprKind::String(_)) = (same_word, &value.expr.kind) {
+        found.fix(value.at.span, quote(choice));
+    } else if config.options.is_newer_than_catalogue() {
+        found.level = Level::Warning;
+    }
+}

@@ -27,6 +27,8 @@ pub struct Finding {
     pub help: Option<String>,
     /// Edits of the same file that are safe to make unseen: all of them, or none.
     pub fix: Vec<Edit>,
+    /// A likely repair, which an editor may offer. `--fix` passes over it.
+    pub suggestion: Option<Edit>,
 }
 
 impl Finding {
@@ -38,6 +40,7 @@ impl Finding {
             message: error.message.clone(),
             help: Some(error.help.clone()),
             fix: error.fix.iter().cloned().collect(),
+            suggestion: None,
         }
     }
 
@@ -49,6 +52,11 @@ impl Finding {
     /// Adds an edit to the fix.
     pub fn fix(&mut self, span: Span, text: impl Into<String>) -> &mut Self {
         self.fix.push(Edit { span, text: text.into() });
+        self
+    }
+
+    pub fn suggest(&mut self, span: Span, text: impl Into<String>) -> &mut Self {
+        self.suggestion = Some(Edit { span, text: text.into() });
         self
     }
 
@@ -70,7 +78,15 @@ pub struct Report {
 impl Report {
     pub fn add(&mut self, level: Level, at: Location, message: impl Into<String>) -> &mut Finding {
         let (code, message, index) = (self.code, message.into(), self.findings.len());
-        self.findings.push(Finding { code, level, at, message, help: None, fix: Vec::new() });
+        self.findings.push(Finding {
+            code,
+            level,
+            at,
+            message,
+            help: None,
+            fix: Vec::new(),
+            suggestion: None,
+        });
         &mut self.findings[index]
     }
 

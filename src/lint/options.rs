@@ -20,6 +20,8 @@ pub struct Options {
     pub read_imports: bool,
     /// The variables that Alloy will be given, where they are known.
     pub env_keys: Option<BTreeSet<String>>,
+    /// Labels that all metrics, logs and traces must be given before they leave.
+    pub required_labels: Vec<String>,
 }
 
 impl Options {

@@ -18,7 +18,15 @@ fn no_valid_config_has_an_error() {
     let found = configs.iter().flat_map(|(name, bytes)| diagnostics(name, bytes, &everything()));
     let errors: Vec<_> = found.filter(Diagnostic::is_error).map(|error| line(&error)).collect();
     assert!(configs.len() > 300);
-    assert!(errors.is_empty(), "{}", errors.join("\n"));
+    // Alloy refuses this one: the `Validate` of its memorylimiter package wants a
+    // `spike_limit_percentage` above 0 with every `limit_percentage`.
+    let mislabelled =
+        "docs-migrate-from-otelcol-1.alloy:13: Error[out-of-range] `spike_limit_percentage`";
+    assert!(
+        matches!(errors.as_slice(), [only] if only.starts_with(mislabelled)),
+        "{}",
+        errors.join("\n")
+    );
 }
 
 /// Our code for each of the messages of `alloy validate`.

@@ -21,6 +21,11 @@ fn run(rule: &Rule, example: &str) -> Vec<Finding> {
         community: first.contains("--community-components"),
         policy: first.contains("--policy loopback").then_some(Policy::Loopback),
         env_keys: first.contains("--env-file").then(|| ["SET".to_owned()].into()),
+        required_labels: first
+            .contains("--require-label team")
+            .then(|| "team".to_owned())
+            .into_iter()
+            .collect(),
         read_imports: true,
         ..Options::default()
     };

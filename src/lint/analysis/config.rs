@@ -173,15 +173,27 @@ impl<'a> Config<'a> {
 
     /// The syntax errors, and if the sources have none, what the rules find.
     pub fn check<'r>(&self, rules: impl IntoIterator<Item = &'r Rule>) -> Outcome {
+        let rules_ran =
+            self.files()[..self.files.given].iter().all(|file| file.tree.errors.is_empty());
+        Outcome {
+            rules_ran,
+            ..self.check_despite_syntax_errors(rules.into_iter().filter(|_| rules_ran))
+        }
+    }
+
+    /// For an editor. What is found in or about a damaged block may only follow from the damage.
+    pub fn check_despite_syntax_errors<'r>(
+        &self,
+        rules: impl IntoIterator<Item = &'r Rule>,
+    ) -> Outcome {
         let mut report = Report::default();
         for (index, file) in (0..).zip(self.files()) {
             report
                 .findings
                 .extend(file.tree.errors.iter().map(|error| Finding::syntax(index, error)));
         }
-        let (given, imported) = self.files().split_at(self.files.given);
-        let rules_ran = given.iter().all(|file| file.tree.errors.is_empty());
-        for rule in rules.into_iter().filter(|_| rules_ran) {
+        let imported = &self.files()[self.files.given..];
+        for rule in rules {
             report.code = rule.code;
             (rule.check)(self, &mut report);
         }
@@ -193,7 +205,7 @@ impl<'a> Config<'a> {
         findings.dedup();
         let on_disk = imported.iter().filter(|file| file.host.is_none());
         let imported = on_disk.map(|file| (file.name.to_owned(), file.bytes.to_vec())).collect();
-        Outcome { findings, imported, rules_ran }
+        Outcome { findings, imported, rules_ran: true }
     }
 
     /// Callers know only files, so a finding in an `import.string` must point into that string.
@@ -201,7 +213,7 @@ impl<'a> Config<'a> {
         let at = self.in_host(finding.at);
         if at.file != finding.at.file {
             // An edit would have to be escaped for the string that holds it.
-            finding.fix.clear();
+            (finding.fix, finding.suggestion) = (Vec::new(), None);
         }
         let strings = self.files()[..at.file as usize].iter().filter(|file| file.host.is_some());
         finding.at = Location { file: at.file - strings.count() as u32, span: at.span };

@@ -71,6 +71,9 @@ pub enum Format {
     NoRepeats,
     /// An object whose values, or keys where those are empty, are JMESPath expressions.
     JmesPaths,
+    /// The same, without a `-` or `/` in a name, which JMESPath reads as arithmetic.
+    JmesNames,
+    JournalMatches,
     LokiPattern,
     GoTimeLayout,
     /// An object of HTTP headers, without those that Prometheus's client sets itself.

@@ -37,6 +37,7 @@ pub(super) const TABLE: Table = &[
         SOURCE,
         AtLeastOne(&["expressions", "regex"]),
         Shaped("expressions", JmesPaths),
+        Doubt(&[Shaped("expressions", JmesNames)]),
     ]),
     ("loki/process/stages.LabelAllowConfig", &[NotEmpty("values")]),
     ("loki/process/stages.LabelDropConfig", &[NotEmpty("values")]),
@@ -88,6 +89,7 @@ pub(super) const TABLE: Table = &[
     ("loki/source/file.FileMatch", &[positive("sync_period")]),
     ("loki/source/gcplog.Arguments", &[exactly_one!("push", "pull")]),
     ("loki/source/gcplog/gcptypes.PushConfig", &[not_negative("push_timeout")]),
+    ("loki/source/journal.Arguments", &[Shaped("matches", JournalMatches)]),
     ("loki/source/kafka.Arguments", ASSIGNOR),
     ("loki/source/kubernetes_events.Arguments", &[NotEmpty("job_name"), OneOf("log_format", &["logfmt", "json"])]),
     ("loki/source/syslog.ListenerConfig", &[

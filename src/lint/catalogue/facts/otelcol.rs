@@ -61,6 +61,8 @@ pub(super) const TABLE: Table = &[
     ("otelcol/auth/basic.Arguments", &[
         AtLeastOne(&["username", "password", "client_auth", "htpasswd"]),
         When(Set("username"), &[AtLeastOne(&["password"])]),
+        // A server side is built too, whether it is used or not, and that needs credentials.
+        When(Set("client_auth"), &[Doubt(&[AtLeastOne(&["username", "htpasswd"])])]),
     ]),
     ("otelcol/auth/headers.Header", &[NotEmpty("key"), exactly_one!("value", "from_context", "from_attribute")]),
 
@@ -76,7 +78,7 @@ pub(super) const TABLE: Table = &[
     ("otelcol/connector/spanmetrics.ExponentialHistogramConfig", &[positive("max_size")]),
     ("otelcol/connector/spanmetrics.HistogramConfig", &[OneOf("unit", &["ms", "s"]), exactly_one!("explicit", "exponential")]),
 
-    ("otelcol/exporter/debug.Arguments", &[OneOf("verbosity", &["basic", "normal", "detailed"])]),
+    ("otelcol/exporter/debug.Arguments", &[OneOfInAnyCase("verbosity", &["basic", "normal", "detailed"])]),
     ("otelcol/exporter/kafka.Arguments", &[Deprecated("topic", PER_SIGNAL), Deprecated("encoding", PER_SIGNAL)]),
     ("otelcol/exporter/loadbalancing.AWSCloudMapResolver", &[
         OneOf("health_status", &["HEALTHY", "UNHEALTHY", "ALL", "HEALTHY_OR_ELSE_ALL"]),

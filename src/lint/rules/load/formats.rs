@@ -181,45 +181,56 @@ pub fn go_time_layout(text: &str) -> Verdict {
     )
 }
 
-/// Goes by tokens alone: it refuses foreign signs, and two values with no operator between.
-pub fn may_be_jmespath(text: &str) -> bool {
-    let (mut rest, mut after_value, mut after_dot) = (text.trim_start(), false, false);
-    if rest.starts_with('.') {
-        return false;
-    }
-    while let Some(first) = rest.chars().next() {
-        let word_end = |from: usize| {
-            rest[from..]
-                .find(|sign: char| !sign.is_ascii_alphanumeric() && sign != '_')
-                .map_or(rest.len(), |end| from + end)
-        };
-        let (length, is_value) = match first {
-            '0'..='9' | '-' if after_dot || rest.len() == text.len() => return false,
-            'a'..='z' | 'A'..='Z' | '_' | '0'..='9' | '-' => (word_end(1), true),
-            '@' => (1, true),
-            '"' | '\'' | '`' => match closing_quote(rest, first) {
-                Some(end) => (end + 1, true),
-                None => return false,
-            },
-            _ if ".*,:{}[]()|&<>=!?".contains(first) => (1, false),
-            _ => return false,
-        };
-        if is_value && after_value {
-            return false;
-        }
-        (after_value, after_dot) = (is_value || "])}".contains(first), first == '.');
-        rest = rest[length..].trim_start();
-    }
-    !after_dot
+pub fn journal_matches(text: &str) -> Verdict {
+    let is_field = |name: &str| {
+        !name.is_empty()
+            && name.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'))
+    };
+    let all_hold = text
+        .split_whitespace()
+        .all(|word| word.split_once('=').is_some_and(|(name, _)| is_field(name)));
+    unless(
+        all_hold,
+        "holds a word that is not `FIELD=value`",
+        "write matches such as \"_SYSTEMD_UNIT=ssh.service PRIORITY=3\", with the fields in capitals",
+    )
 }
 
-fn closing_quote(text: &str, quote: char) -> Option<usize> {
-    let mut signs = text.char_indices().skip(1);
-    loop {
-        match signs.next()? {
-            (_, '\\') => signs.next()?,
-            (end, sign) if sign == quote => return Some(end),
-            other => other,
-        };
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each verdict is that of Go 1.26's `url.Parse`.
+    #[test]
+    fn a_url_is_refused_just_when_go_refuses_it() {
+        let taken = [
+            "localhost:3100/x",
+            "${URL}",
+            "http://h/a b",
+            "http://h/?a=%zz",
+            "http://<host>:80",
+            "http://[::1]:80",
+            "http://h:/x",
+            "/a:b",
+            "http://a_b/",
+            "http:///a",
+            "mailto:%zz",
+            "unix:///var/run/docker.sock",
+        ];
+        let refused = [
+            "127.0.0.1:3100/x",
+            "http://h:${P}/x",
+            "http://${H}/x",
+            " http://h",
+            "http://h/%zz",
+            "http://u:p#ss@h/",
+            "http://u:p^@h",
+            "http://<host>:<port>",
+            "http://h ",
+            "//h:x",
+            "http://u:é@h",
+        ];
+        taken.into_iter().for_each(|text| assert_eq!(url(text), Ok(()), "{text}"));
+        refused.into_iter().for_each(|text| assert!(url(text).is_err(), "{text}"));
     }
 }

@@ -1,5 +1,6 @@
 use super::facts::{self, quoted, texts};
 use super::formats::{self, Flaw};
+use super::jmespath;
 use crate::lint::catalogue::Type;
 use crate::lint::catalogue::facts::{Check, Format, Subject};
 use crate::lint::{Config, Kind, Location, Report, Rule, Value};
@@ -68,6 +69,7 @@ fn flaws(value: &Value, format: Format, found: &mut dyn FnMut(Location, &str, &s
         Format::Uuid => formats::uuid,
         Format::OctalMode => formats::octal_mode,
         Format::MysqlDsn => formats::mysql_dsn,
+        Format::JournalMatches => formats::journal_matches,
         Format::LokiPattern => formats::loki_pattern,
         Format::GoTimeLayout => formats::go_time_layout,
         _ => return flaws_of_parts(value, format, found),
@@ -131,20 +133,26 @@ fn flaws_of_parts(value: &Value, format: Format, found: &mut dyn FnMut(Location,
             }
         }
         Format::JmesPaths => {
-            for member in value.members() {
-                let (at, path) = match member.value.text() {
-                    Some("") => (value.at.with(member.key.span), member.key.text),
-                    Some(path) => (member.value.at, path),
-                    None => continue,
-                };
-                if !formats::may_be_jmespath(path) {
-                    let help = "a name with other signs than letters, digits and `_` needs its own quotes, as in `agent = \"\\\"user-agent\\\"\"`";
-                    found(
-                        at,
-                        &format!("holds {}, which is not a JMESPath expression", quoted(path)),
-                        help,
-                    );
-                }
+            for (at, path) in jmespaths(value).filter(|(_, path)| !jmespath::may_compile(path)) {
+                found(
+                    at,
+                    &format!("holds {}, which is not a JMESPath expression", quoted(path)),
+                    jmespath::HELP,
+                );
+            }
+        }
+        Format::JmesNames => {
+            for (at, path) in
+                jmespaths(value).filter(|(_, path)| jmespath::is_a_name_read_as_a_sum(path))
+            {
+                found(
+                    at,
+                    &format!(
+                        "holds {}, which JMESPath reads as arithmetic, so nothing is extracted",
+                        quoted(path)
+                    ),
+                    jmespath::HELP,
+                );
             }
         }
         Format::NamedTargets => {
@@ -164,4 +172,12 @@ fn flaws_of_parts(value: &Value, format: Format, found: &mut dyn FnMut(Location,
         }
         _ => {}
     }
+}
+
+/// The expression of each member is its value, or its key if that is empty.
+fn jmespaths<'v>(object: &'v Value) -> impl Iterator<Item = (Location, &'v str)> {
+    object.members().iter().filter_map(|member| match member.value.text()? {
+        "" => Some((object.at.with(member.key.span), member.key.text)),
+        path => Some((member.value.at, path)),
+    })
 }

@@ -11,6 +11,7 @@ mod formats;
 mod incomplete_block;
 mod invalid_call;
 mod invalid_operation;
+mod jmespath;
 mod malformed_value;
 mod misplaced;
 mod missing_argument;
@@ -60,7 +61,6 @@ pub const RULES: &[Rule] = &[
     out_of_range::RULE,
     scrape_timeout::RULE,
     shadowed_name::RULE,
-    unknown_choice::RULE,
     unreadable_import::RULE,
 ];
 

@@ -21,7 +21,7 @@ fn check(config: &Config, report: &mut Report) {
         if let Some(schema) = block.schema() {
             let help = whereabouts(report, block, schema, name);
             let message = format!("`{}` has no argument `{name}`", block.name());
-            unknown(config, report, attribute.name_span(), message).help(help);
+            help.give(unknown(config, report, attribute.name_span(), message), name.len());
         } else if let (None, Some(module)) = (block.parent(), block.component().declaration()) {
             check_custom(report, attribute, module);
         }
@@ -41,6 +41,10 @@ fn check_custom(report: &mut Report, attribute: Attribute, module: Module) {
             [] => format!("add `argument \"{name}\" {{ }}` to its `declare`"),
             _ => format!("it takes {}", list(&known, "and")),
         }
+        .into()
     });
-    report.error(attribute.name_span(), format!("`{user}` has no argument `{name}`")).help(help);
+    help.give(
+        report.error(attribute.name_span(), format!("`{user}` has no argument `{name}`")),
+        name.len(),
+    );
 }

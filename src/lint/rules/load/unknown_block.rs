@@ -1,4 +1,4 @@
-use super::wording::{unknown, whereabouts};
+use super::wording::{Advice, unknown, whereabouts};
 use crate::lint::catalogue::{self, Schema};
 use crate::lint::{Block, ComponentKind, Config, Report, Rule};
 
@@ -30,8 +30,8 @@ fn check(config: &Config, report: &mut Report) {
         match parent.schema() {
             Some(schema) if schema.field(name).is_none() => {
                 let help = advice(report, parent, schema, name);
-                unknown(config, report, at, format!("`{}` has no block `{name}`", parent.name()))
-                    .help(help);
+                let message = format!("`{}` has no block `{name}`", parent.name());
+                help.give(unknown(config, report, at, message), at.span.range().len());
             }
             None if parent.parent().is_none()
                 && matches!(parent.component().kind(), ComponentKind::Custom(_)) =>
@@ -48,7 +48,7 @@ fn check(config: &Config, report: &mut Report) {
     }
 }
 
-fn advice(report: &Report, parent: Block, schema: &'static Schema, name: &str) -> String {
+fn advice(report: &Report, parent: Block, schema: &'static Schema, name: &str) -> Advice {
     let advice = match (parent.name(), name.trim_end_matches('s')) {
         ("prometheus.scrape", "metric_relabel_config" | "metric_relabel" | "metric_relabeling") => {
             "forward to a `prometheus.relabel`, and write these as its `rule` blocks"
@@ -67,5 +67,5 @@ fn advice(report: &Report, parent: Block, schema: &'static Schema, name: &str) -
         }
         _ => return whereabouts(report, parent, schema, name),
     };
-    advice.to_owned()
+    advice.into()
 }

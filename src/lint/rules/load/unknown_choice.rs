@@ -1,10 +1,11 @@
 use super::facts::{self, quoted, texts};
-use super::wording::{did_you_mean, list};
+use super::wording::list;
 use crate::diagnostic::Level;
 use crate::lint::catalogue::Choices;
 use crate::lint::catalogue::facts::{Check, Subject};
 use crate::lint::{Config, Finding, Report, Rule, Value};
 use crate::syntax::{ExprKind, quote};
+use crate::text::nearest;
 
 pub const RULE: Rule = Rule {
     code: "unknown-choice",
@@ -22,10 +23,9 @@ fn check(config: &Config, report: &mut Report) {
     for attribute in config.attributes() {
         let Some(choices) = attribute.ty().innermost().choices() else { continue };
         for (value, text) in texts(attribute.value()).filter(|(_, text)| !choices.allows(text)) {
-            let help = advice(report, text, choices);
             let found =
                 report.error(value.at, format!("`{}` can't be {}", attribute.name(), quoted(text)));
-            finish(config, found.help(help), value, choices);
+            advise(config, found, value, choices);
         }
     }
     facts::each(config, Subject::Choice, |case| {
@@ -42,10 +42,9 @@ fn check(config: &Config, report: &mut Report) {
         for (value, text) in
             written.into_iter().flat_map(texts).filter(|(_, text)| is_new_fault(text))
         {
-            let help = advice(report, text, &choices);
             let found =
                 case.report(report, value.at, format!("`{name}` can't be {}", quoted(text)));
-            finish(config, found.help(help), value, &choices);
+            advise(config, found, value, &choices);
         }
         if written.is_none() && case.has_conditions() && block.text(name).is_some_and(is_new_fault)
         {
@@ -56,18 +55,21 @@ fn check(config: &Config, report: &mut Report) {
     });
 }
 
-fn advice(report: &Report, text: &str, choices: &Choices) -> String {
-    let values = choices.values.iter().copied().filter(|value| !value.is_empty());
-    let all = format!("it takes {}", list(values.clone(), "or"));
-    did_you_mean(report, text, values).map_or(all.clone(), |guess| format!("{guess} {all}"))
-}
-
-fn finish(config: &Config, found: &mut Finding, value: &Value, choices: &Choices) {
+fn advise(config: &Config, found: &mut Finding, value: &Value, choices: &Choices) {
     let text = value.text().unwrap_or_default();
-    let same_word = choices.values.iter().find(|choice| choice.eq_ignore_ascii_case(text));
-    if let (Some(choice), ExprKind::String(_)) = (same_word, &value.expr.kind) {
-        found.fix(value.at.span, quote(choice));
-    } else if config.options.is_newer_than_catalogue() {
+    let values = choices.values.iter().copied().filter(|value| !value.is_empty());
+    let all = list(values.clone(), "or");
+    let guess = nearest(text, values);
+    found.help(guess.map_or(format!("it takes {all}"), |guess| {
+        format!("did you mean `{guess}`? It takes {all}")
+    }));
+    let is_same_word = guess.is_some_and(|guess| guess.eq_ignore_ascii_case(text));
+    if config.options.is_newer_than_catalogue() && !is_same_word {
         found.level = Level::Warning;
     }
+    match (guess, &value.expr.kind) {
+        (Some(word), ExprKind::String(_)) if is_same_word => found.fix(value.at.span, quote(word)),
+        (Some(word), ExprKind::String(_)) => found.suggest(value.at.span, quote(word)),
+        _ => found,
+    };
 }

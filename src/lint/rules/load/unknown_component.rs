@@ -1,5 +1,5 @@
-use super::wording::{did_you_mean, list, unknown};
-use crate::lint::catalogue::{ENTRIES, Place};
+use super::wording::{Advice, did_you_mean, list, unknown};
+use crate::lint::catalogue::{self, ENTRIES, Entry};
 use crate::lint::{Component, ComponentKind, Config, Report, Rule};
 
 pub const RULE: Rule = Rule {
@@ -37,7 +37,8 @@ fn check(config: &Config, report: &mut Report) {
             ComponentKind::Unknown if !may_stand_elsewhere(component) => {
                 let help = advice(report, component);
                 let message = format!("no component is named `{}`", component.name());
-                unknown(config, report, component.name_span(), message).help(help);
+                let at = component.name_span();
+                help.give(unknown(config, report, at, message), at.span.range().len());
             }
             ComponentKind::Undeclared(by) => undeclared(report, component, config.component(by)),
             _ => {}
@@ -56,26 +57,27 @@ fn may_stand_elsewhere(component: Component) -> bool {
             .is_none_or(|(word, rest)| !rest.contains('.') && !is_builtin_word(word))
 }
 
-fn advice(report: &Report, component: Component) -> String {
+fn advice(report: &Report, component: Component) -> Advice {
+    const LIST: &str = "`alloy-host explain` lists the components";
     let (name, config) = (component.name(), component.config);
     if let Some((_, successor)) = SUCCESSORS.iter().find(|(old, _)| *old == name) {
-        return format!("use `{successor}`");
+        return format!("use `{successor}`").into();
+    } else if report.is_flooded() {
+        return LIST.into();
     }
-    let declares =
-        config.all_components().filter(|other| matches!(other.kind(), ComponentKind::Declare));
+    let declares = config.all_components().filter(|other| other.name() == "declare");
+    let declared: Vec<_> = declares.map(|declare| declare.label()).collect();
     let known = ENTRIES.iter().map(|entry| entry.name).chain(["declare"]);
-    let mut owners = ENTRIES
-        .iter()
-        .filter(|entry| entry.schema.field(name).is_some_and(|field| field.schema().is_some()));
-    match did_you_mean(report, name, known.chain(declares.map(|declare| declare.label()))) {
-        Some(_) if config.all_components().any(|other| other.name() == "declare" && other.label() == name) => {
-            "its `declare` stands inside another block, and can't be seen from here".to_owned()
-        }
-        Some(guess) => guess,
-        None => match owners.rfind(|entry| !report.is_flooded() && entry.place == Place::Component) {
-            Some(owner) => format!("this block belongs inside a component, such as `{}`", owner.name),
-            None => "`alloy-host explain` lists the components; with `--partial`, it may be declared elsewhere".to_owned(),
-        },
+    let holds_it =
+        |entry: &&Entry| entry.schema.field(name).is_some_and(|field| field.schema().is_some());
+    if declared.contains(&name) {
+        "its `declare` stands inside another block, and can't be seen from here".into()
+    } else if let Some(owner) = ENTRIES.iter().find(holds_it) {
+        format!("this block belongs inside a component, such as `{}`", owner.name).into()
+    } else {
+        did_you_mean(report, name, known.chain(declared)).unwrap_or_else(|| {
+            format!("{LIST}; if it is declared elsewhere, pass `--partial`").into()
+        })
     }
 }
 
@@ -84,7 +86,7 @@ fn undeclared(report: &mut Report, component: Component, by: Component) {
     let offered = by.body().into_iter().flat_map(|body| body.components()).take(64);
     let offered: Vec<_> =
         offered.filter(|inner| inner.name() == "declare").map(|inner| inner.label()).collect();
-    if crate::lint::catalogue::entry(name).is_some() {
+    if catalogue::entry(name).is_some() {
         let message = format!("`{} \"{word}\"` hides the built-in component `{name}`", by.name());
         report
             .error(component.name_span(), message)

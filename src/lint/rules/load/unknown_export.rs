@@ -1,6 +1,8 @@
-use super::wording::{did_you_mean, list, unknown};
+use super::wording::{Advice, did_you_mean, list, unknown};
 use crate::lint::catalogue::{self, Entry, Type};
-use crate::lint::{Attribute, Component, ComponentKind, Config, Reference, Report, Rule, Target};
+use crate::lint::{
+    Attribute, Component, ComponentKind, Config, Module, Reference, Report, Rule, Target,
+};
 use crate::syntax::{Ident, Span};
 
 pub const RULE: Rule = Rule {
@@ -72,32 +74,26 @@ fn check_local(
             check_builtin(report, attribute, reference, entry, export)
         }
         (_, Some(module)) => {
-            let Some(export) = export.filter(|export| module.find("export", export.text).is_none())
-            else {
-                return;
-            };
-            let searched =
-                module.components().take(if report.is_flooded() { 0 } else { usize::MAX });
-            let known: Vec<_> = searched
-                .filter(|block| block.builtin() == "export")
-                .map(|block| block.label())
-                .collect();
-            let help = match known.as_slice() {
-                [] => {
-                    format!("add `export \"{}\" {{ value = ... }}` to its `declare`", export.text)
-                }
-                _ => did_you_mean(report, export.text, known.iter().copied())
-                    .unwrap_or(format!("it exports {}", list(&known, "and"))),
-            };
-            report
-                .error(
-                    reference.at.with(export.span),
-                    format!("`{}` has no export `{}`", component.name(), export.text),
-                )
-                .help(help);
+            if let Some(export) =
+                export.filter(|export| module.find("export", export.text).is_none())
+            {
+                let help = advice_from(report, module, export.text);
+                let message = format!("`{}` has no export `{}`", component.name(), export.text);
+                help.give(report.error(reference.at.with(export.span), message), export.text.len());
+            }
         }
         _ => {}
     }
+}
+
+fn advice_from(report: &Report, module: Module, name: &str) -> Advice {
+    let searched = module.components().take(if report.is_flooded() { 0 } else { usize::MAX });
+    let exports = searched.filter(|block| block.builtin() == "export");
+    let known: Vec<_> = exports.map(|block| block.label()).collect();
+    did_you_mean(report, name, known.iter().copied()).unwrap_or_else(|| match known.as_slice() {
+        [] => format!("add `export \"{name}\" {{ value = ... }}` to its `declare`").into(),
+        _ => format!("it exports {}", list(&known, "and")).into(),
+    })
 }
 
 /// Whether the reference stands where an object of all the exports is of no use.

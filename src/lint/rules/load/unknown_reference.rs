@@ -1,8 +1,7 @@
-use super::wording::{did_you_mean, unknown};
+use super::wording::{Advice, did_you_mean, unknown};
 use crate::lint::catalogue::{self, FUNCTIONS};
-use crate::lint::{Config, Reference, Report, Rule, Target};
+use crate::lint::{Component, Config, Reference, Report, Rule, Target};
 use crate::syntax::Span;
-use crate::text::nearest;
 
 pub const RULE: Rule = Rule {
     code: "unknown-reference",
@@ -37,9 +36,9 @@ fn check(config: &Config, report: &mut Report) {
                 .filter(|function| !function.deprecated)
                 .map(|function| function.name);
             let help = did_you_mean(report, path, names)
-                .unwrap_or("`alloy-host explain` lists what it has".to_owned());
-            unknown(config, report, reference.at, format!("the standard library has no `{path}`"))
-                .help(help);
+                .unwrap_or("`alloy-host explain` lists what it has".into());
+            let message = format!("the standard library has no `{path}`");
+            help.give(unknown(config, report, reference.at, message), path.len());
         } else if rest.is_empty() {
             // It isn't quoted: it may be a password that lacks its quotes.
             report
@@ -64,33 +63,41 @@ fn missing_component(config: &Config, report: &mut Report, reference: &Reference
             .filter(|(front, _)| front.contains('.'))
             .map_or(path, |(front, _)| front),
     };
+    let help = (!report.is_flooded()).then(|| advice(config, report, reference, id)).flatten();
+    help.unwrap_or(
+        "define it, or pass `--partial` if it stands in a file that is not linted with this one"
+            .into(),
+    )
+    .give(report.error(reference.at, format!("there is no `{id}` in scope")), id.len());
+}
+
+fn advice(config: &Config, report: &Report, reference: &Reference, id: &str) -> Option<Advice> {
     let module = config.component(reference.from).module();
-    let fallback =
-        "define it, or pass `--partial` if it stands in a file that is not linted with this one";
-    let help = if report.is_flooded() {
-        fallback.to_owned()
-    } else if let Some(hidden) = config.all_components().find(|other| other.path() == id) {
+    let (name, label) = id.rsplit_once('.')?;
+    let is_namesake = |other: &Component| other.name() == name && other.id != reference.from;
+    if let Some(hidden) = config
+        .all_components()
+        .filter(is_namesake)
+        .find(|other| other.label() == label && name != "argument")
+    {
         let place = config.line_of(hidden.span(), reference.at);
-        match hidden.module().owner() {
-            Some(owner) if module.id < hidden.module().id => {
-                format!("the one on {place} can't be seen from outside its `{}`", owner.name())
-            }
-            _ => format!(
-                "a `declare` can't see the one on {place}; pass the value in through an `argument`"
-            ),
+        return Some(match hidden.module().owner() {
+            Some(owner) if module.id < hidden.module().id => format!("the one on {place} can't be seen from outside its `{}`", owner.name()),
+            _ => format!("a `declare` can't see the one on {place}; pass the value in through an `argument`"),
+        }.into());
+    }
+    // Labels differ more freely than names do, so one of the same name or label is a fair guess.
+    let related = module
+        .components()
+        .filter(|other| is_namesake(other) || other.label() == label && other.id != reference.from);
+    let related: Vec<_> = related.take(200).map(|other| other.path()).collect();
+    let namesakes: Vec<_> = module.components().filter(is_namesake).take(2).collect();
+    match (did_you_mean(report, id, related.iter().map(String::as_str)), namesakes.as_slice()) {
+        (Some(guess), _) => Some(guess),
+        _ if name == "argument" => {
+            Some(format!("add `argument \"{label}\" {{ }}` to the `declare`").into())
         }
-    } else if let Some(name) = id.strip_prefix("argument.") {
-        let known = module.components().filter(|block| block.builtin() == "argument");
-        did_you_mean(report, name, known.map(|block| block.label()))
-            .unwrap_or(format!("add `argument \"{name}\" {{ }}` to the `declare`"))
-    } else {
-        let others: Vec<_> = module
-            .components()
-            .filter(|other| other.id != reference.from)
-            .map(|other| other.path())
-            .collect();
-        let guess = nearest(id, others.iter().map(String::as_str));
-        guess.map_or(fallback.to_owned(), |guess| format!("did you mean `{guess}`?"))
-    };
-    report.error(reference.at, format!("there is no `{id}` in scope")).help(help);
+        (None, [only]) => Some(Advice::rename(&only.path())),
+        _ => None,
+    }
 }

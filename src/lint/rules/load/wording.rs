@@ -4,6 +4,7 @@ use crate::diagnostic::Level;
 use crate::lint::analysis::Mismatch;
 use crate::lint::catalogue::{Field, Schema, VERSION};
 use crate::lint::{Block, Config, Finding, Location, Report};
+use crate::syntax::Span;
 use crate::text::nearest;
 
 /// "`a`, `b` or `c`". A long list is cut short.
@@ -19,14 +20,40 @@ pub fn list<T: AsRef<str>>(names: impl IntoIterator<Item = T>, last_word: &str) 
     }
 }
 
-/// "did you mean `x`?", unless there are too many findings to search for each.
+/// A help, and the name that was probably meant if there is one.
+pub struct Advice {
+    help: String,
+    meant: Option<String>,
+}
+
+impl<T: Into<String>> From<T> for Advice {
+    fn from(help: T) -> Self {
+        Self { help: help.into(), meant: None }
+    }
+}
+
+impl Advice {
+    pub fn rename(meant: &str) -> Self {
+        Self { help: format!("did you mean `{meant}`?"), meant: Some(meant.to_owned()) }
+    }
+
+    /// Gives it to a finding that starts with the wrong name, which is `length` bytes long.
+    pub fn give(self, found: &mut Finding, length: usize) {
+        let start = found.at.span.start as usize;
+        if let Some(meant) = self.meant.filter(|_| length <= found.at.span.range().len()) {
+            found.suggest(Span::new(start, start + length), meant);
+        }
+        found.help(self.help);
+    }
+}
+
+/// The nearest name, unless there are too many findings to search for each.
 pub fn did_you_mean<'a>(
     report: &Report,
     name: &str,
     known: impl IntoIterator<Item = &'a str>,
-) -> Option<String> {
-    let found = (!report.is_flooded()).then(|| nearest(name, known))??;
-    Some(format!("did you mean `{found}`?"))
+) -> Option<Advice> {
+    (!report.is_flooded()).then(|| nearest(name, known))?.map(Advice::rename)
 }
 
 /// Reports a name or a value that the catalogue lacks: an error, unless Alloy is newer than that.
@@ -44,22 +71,23 @@ pub fn unknown<'r>(
 }
 
 /// Where a name that `block` does not have may have been meant to go.
-pub fn whereabouts(report: &Report, block: Block, schema: &'static Schema, name: &str) -> String {
-    let names = || schema.fields.iter().map(|field| field.name);
+pub fn whereabouts(report: &Report, block: Block, schema: &'static Schema, name: &str) -> Advice {
     let has_it = |outer: &Block| outer.schema().is_some_and(|schema| schema.field(name).is_some());
-    if let Some(path) = path_to(schema, name, 2).filter(|_| !report.is_flooded()) {
-        format!("move it into {path}")
+    let guess = did_you_mean(report, name, schema.fields.iter().map(|field| field.name));
+    if let Some(field) = schema.field(&format!("stage.{name}")) {
+        Advice::rename(field.name)
     } else if let Some(outer) =
         std::iter::successors(block.parent(), |inner| inner.parent()).find(has_it)
     {
-        format!("move it out, into `{}`", outer.name())
-    } else if let Some(field) = schema.field(&format!("stage.{name}")) {
-        format!("did you mean `{}`?", field.name)
+        format!("move it out, into `{}`", outer.name()).into()
+    } else if let Some(guess) = guess {
+        guess
+    } else if let Some(path) = (!report.is_flooded()).then(|| path_to(schema, name, 2)).flatten() {
+        format!("move it into {path}").into()
+    } else if schema.fields.is_empty() {
+        "remove it: this block takes nothing".into()
     } else {
-        did_you_mean(report, name, names()).unwrap_or_else(|| match schema.fields {
-            [] => "remove it: this block takes nothing".to_owned(),
-            _ => format!("`alloy-host explain {}` lists what it takes", block.component().name()),
-        })
+        format!("`alloy-host explain {}` lists what it takes", block.component().name()).into()
     }
 }
 

@@ -1,6 +1,35 @@
 //! Fleet Management, access policies, the secret store and their lifecycle.
+//!
+//! ```text
+//! platform file, requests ──input──▶ Wanted ──┐
+//!                                             ├─ plan ──▶ [Step] ──execute──▶ record
+//! Grafana Cloud, store ──observe──▶ Observed ─┘  (pure)           (under the lease)
+//! ```
+//!
+//! A host needs only `baseline`, `expiry`, `probe` and `pull`.
 
+mod api;
 pub mod baseline;
 mod clock;
+mod commands;
+mod credential;
+mod execute;
 pub mod expiry;
+mod fault;
+mod input;
+mod matcher;
+mod observe;
+mod pipeline;
+mod plan;
 pub mod probe;
+pub mod pull;
+mod record;
+mod redact;
+mod session;
+mod store;
+mod topics;
+
+pub use commands::{Handover, apply, collectors, enroll, plan, render, revoke, status};
+pub use input::names::{HostName, Name};
+pub use session::{Options, Selection};
+pub use topics::TOPICS;

@@ -1,21 +1,8 @@
 //! Writes Alloy blocks in the formatter's layout.
 
-use std::fmt::{self, Write};
+use std::fmt;
 
-/// An Alloy string, which is an OTTL string too: both take Go's escapes.
-pub fn quote(text: &str) -> String {
-    let mut quoted = String::from('"');
-    for character in text.chars() {
-        match character {
-            '"' | '\\' => quoted.extend(['\\', character]),
-            _ if character.is_control() || character == '\u{feff}' => {
-                let _ = write!(quoted, "\\u{:04x}", u32::from(character));
-            }
-            _ => quoted.push(character),
-        }
-    }
-    quoted + "\""
-}
+use crate::syntax::quote;
 
 pub struct Block {
     header: String,

@@ -6,9 +6,12 @@
 pub(super) mod block;
 mod rules;
 
-use block::{Block, quote};
-pub use rules::{Limit, Pattern, Rules};
+use block::Block;
+pub use rules::{Limit, Logs, Metrics, Pattern, Rules, Traces};
 use rules::{Relabel, RelabelFields};
+
+// OTTL's strings take Go's escapes, as Alloy's do.
+use crate::syntax::quote;
 
 pub const MANDATORY_LABELS: [&str; 3] = ["team", "cost_centre", "environment"];
 

@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::MANDATORY_LABELS;
+use crate::lint::strings::re2;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
@@ -81,9 +82,9 @@ impl TryFrom<String> for Pattern {
         if text.is_empty() {
             return Err("an empty pattern would match every log line, or no name".into());
         }
-        match regex_syntax::parse(&text) {
+        match re2::check(&text) {
             Ok(_) => Ok(Self(text)),
-            Err(_) => Err(format!("`{text}` is not a regular expression")),
+            Err(fault) => Err(format!("in the pattern `{text}`: {}", fault.message)),
         }
     }
 }
@@ -96,6 +97,10 @@ impl Pattern {
     /// For the places where Alloy does not anchor it.
     pub fn whole(&self) -> String {
         format!("^(?:{})$", self.0)
+    }
+
+    pub fn matches(&self, whole: &str) -> bool {
+        re2::to_regex(&self.whole()).is_some_and(|regex| regex.is_match(whole))
     }
 }
 

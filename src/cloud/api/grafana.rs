@@ -1,0 +1,294 @@
+//! The Cloud API: stacks, access policies and tokens.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use ureq::http::Method;
+
+use super::client::{Call, Client, Reply, Window};
+use super::{token_from, unique_id};
+use crate::cloud::input::names::{ApiUrl, Name};
+use crate::cloud::input::platform::Platform;
+use crate::diagnostic::Diagnostic;
+use crate::secret::Secret;
+
+const DEFAULT_URL: &str = "https://grafana.com/api";
+const TOKEN_VARIABLE: &str = "GRAFANA_CLOUD_ACCESS_POLICY_TOKEN";
+const TOKEN_NEEDED: &str = "a token of the organisation with the scopes `stacks:read` and \
+                            `accesspolicies:read`, `:write` and `:delete`";
+const POLICIES: &str = "v1/accesspolicies";
+const TOKENS: &str = "v1/tokens";
+
+pub struct Grafana {
+    client: Client,
+    url: ApiUrl,
+    token: Secret,
+    policy_budget: Window,
+}
+
+/// A stack as it is listed. One that we have no request for may lack any service.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Instance {
+    pub id: u64,
+    pub slug: String,
+    status: Option<String>,
+    region_slug: Option<String>,
+    hm_instance_prom_url: Option<String>,
+    hm_instance_prom_id: Option<u64>,
+    hl_instance_url: Option<String>,
+    hl_instance_id: Option<u64>,
+    agent_management_instance_url: Option<String>,
+    agent_management_instance_id: Option<u64>,
+}
+
+/// A stack with all that its hosts need. The user differs by signal.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
+pub struct Stack {
+    pub id: u64,
+    pub slug: Name,
+    pub region: Name,
+    pub prom_url: String,
+    pub prom_username: u64,
+    pub loki_url: String,
+    pub loki_username: u64,
+    pub otlp_endpoint: ApiUrl,
+    pub fleet_url: ApiUrl,
+    pub fleet_username: u64,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Policy {
+    pub id: String,
+    pub name: String,
+    pub display_name: Option<String>,
+    pub scopes: Vec<String>,
+    pub realms: Vec<Realm>,
+    pub status: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
+pub struct Realm {
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub identifier: String,
+}
+
+/// What a policy of ours is to be.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PolicyTerms {
+    #[serde(skip)]
+    pub name: String,
+    pub display_name: String,
+    pub scopes: &'static [&'static str],
+    pub realms: [Realm; 1],
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Token {
+    pub id: String,
+    pub access_policy_id: String,
+    pub name: String,
+    pub display_name: Option<String>,
+    pub expires_at: Option<Timestamp>,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TokenTerms<'a> {
+    pub access_policy_id: &'a str,
+    pub name: &'a str,
+    pub display_name: &'a str,
+    pub expires_at: Timestamp,
+}
+
+#[derive(Deserialize)]
+struct Page<T> {
+    items: Vec<T>,
+    pages: Option<u64>,
+}
+
+impl Grafana {
+    pub fn new(client: &Client, platform: &Platform) -> Result<Self, Diagnostic> {
+        let url = platform.api_url.clone().map_or_else(|| DEFAULT_URL.parse(), Ok);
+        let limit = platform.limits.policy_requests_per_hour.get();
+        Ok(Self {
+            client: client.clone(),
+            url: url.map_err(|cause| Diagnostic::error("invalid-value", cause))?,
+            token: token_from(TOKEN_VARIABLE, TOKEN_NEEDED)?,
+            policy_budget: Window::new(limit, Duration::from_secs(3600)),
+        })
+    }
+
+    pub fn instances(&self, organisation: &Name) -> Result<Vec<Instance>, Diagnostic> {
+        let mut instances: Vec<Instance> = Vec::new();
+        for number in 1.. {
+            let path = format!("instances?orgSlug={organisation}&pageSize=100&page={number}");
+            let page: Page<_> = accepted(self.call(Method::GET, &path, None)?)?.parse()?;
+            let is_last = page.items.is_empty() || number >= page.pages.unwrap_or(1);
+            instances.extend(page.items);
+            if is_last {
+                break;
+            }
+        }
+        instances.retain(|instance| instance.status.as_deref() != Some("deleted"));
+        Ok(instances)
+    }
+
+    /// `None` if it lacks a service, or names one by a URL that no token may be sent to.
+    pub fn stack(&self, instance: &Instance) -> Result<Option<Stack>, Diagnostic> {
+        let path = format!("instances/{}/connections", instance.id);
+        let connections = accepted(self.call(Method::GET, &path, None)?)?.body;
+        let url = |text: Option<&str>| text?.parse::<ApiUrl>().ok();
+        let stack = || {
+            Some(Stack {
+                id: instance.id,
+                slug: instance.slug.parse().ok()?,
+                region: instance.region_slug.as_ref()?.parse().ok()?,
+                prom_url: url(instance.hm_instance_prom_url.as_deref())?.join("api/prom/push"),
+                prom_username: instance.hm_instance_prom_id?,
+                loki_url: url(instance.hl_instance_url.as_deref())?.join("loki/api/v1/push"),
+                loki_username: instance.hl_instance_id?,
+                otlp_endpoint: otlp_endpoint(url(connections["otlpHttpUrl"].as_str())?)?,
+                fleet_url: url(instance.agent_management_instance_url.as_deref())?,
+                fleet_username: instance.agent_management_instance_id?,
+            })
+        };
+        Ok(stack())
+    }
+
+    pub fn policies(&self, region: &Name) -> Result<Vec<Policy>, Diagnostic> {
+        self.list(&format!("{POLICIES}?region={region}"))
+    }
+
+    pub fn tokens(&self, region: &Name) -> Result<Vec<Token>, Diagnostic> {
+        self.list(&format!("{TOKENS}?region={region}&includeExpired=true"))
+    }
+
+    /// After a lost reply the name is taken, by the very policy that was asked for.
+    pub fn create_policy(&self, region: &Name, terms: &PolicyTerms) -> Result<Policy, Diagnostic> {
+        let path = format!("{POLICIES}?region={region}");
+        let mut body = json!(terms);
+        body["name"] = json!(terms.name);
+        let reply = self.call(Method::POST, &path, Some(&body))?;
+        if reply.status != 409 {
+            return accepted(reply)?.parse();
+        }
+        let named: Vec<Policy> = self.list(&format!("{path}&name={}", terms.name))?;
+        let ours = |policy: &Policy| {
+            policy.name == terms.name && policy.display_name.as_ref() == Some(&terms.display_name)
+        };
+        named.into_iter().find(ours).ok_or_else(|| reply.refusal())
+    }
+
+    pub fn update_policy(
+        &self,
+        region: &Name,
+        id: &str,
+        terms: &PolicyTerms,
+    ) -> Result<(), Diagnostic> {
+        let path = format!("{POLICIES}/{}?region={region}", encode(id));
+        accepted(self.call(Method::POST, &path, Some(&json!(terms)))?).map(drop)
+    }
+
+    /// The secret is in one reply only. If that was lost, the token is deleted and made again.
+    pub fn mint(&self, region: &Name, terms: &TokenTerms) -> Result<(Token, Secret), Diagnostic> {
+        let (path, body) = (format!("{TOKENS}?region={region}"), json!(terms));
+        let mut reply = self.call(Method::POST, &path, Some(&body))?;
+        for _ in 0..3 {
+            if reply.status != 409 {
+                break;
+            }
+            let named: Vec<Token> = self.list(&format!("{path}&name={}", terms.name))?;
+            let ours = |token: &&Token| {
+                token.name == terms.name && token.access_policy_id == terms.access_policy_id
+            };
+            let Some(lost) = named.iter().find(ours) else { break };
+            self.delete_token(region, &lost.id)?;
+            reply = self.call(Method::POST, &path, Some(&body))?;
+        }
+        #[derive(Deserialize)]
+        struct Minted {
+            token: String,
+        }
+        let reply = accepted(reply)?;
+        Ok((reply.parse()?, Secret::new(reply.parse::<Minted>()?.token)))
+    }
+
+    pub fn delete_policy(&self, region: &Name, id: &str) -> Result<(), Diagnostic> {
+        self.delete(POLICIES, region, id)
+    }
+
+    pub fn delete_token(&self, region: &Name, id: &str) -> Result<(), Diagnostic> {
+        self.delete(TOKENS, region, id)
+    }
+
+    fn delete(&self, kind: &str, region: &Name, id: &str) -> Result<(), Diagnostic> {
+        let path = format!("{kind}/{}?region={region}", encode(id));
+        let reply = self.call(Method::DELETE, &path, None)?;
+        if reply.status == 404 { Ok(()) } else { accepted(reply).map(drop) }
+    }
+
+    /// The documented `nextPage` lacks the region, so only its cursor is taken.
+    fn list<T: DeserializeOwned>(&self, query: &str) -> Result<Vec<T>, Diagnostic> {
+        let (mut items, mut cursors, mut path) = (Vec::new(), HashSet::new(), query.to_owned());
+        loop {
+            let reply = accepted(self.call(Method::GET, &path, None)?)?;
+            items.extend(reply.parse::<Page<T>>()?.items);
+            let next = reply.body["metadata"]["pagination"]["nextPage"].as_str();
+            let Some(next) = next.filter(|next| !next.is_empty()) else { return Ok(items) };
+            match next.split(['?', '&']).find(|pair| pair.starts_with("pageCursor=")) {
+                Some(cursor) if cursors.insert(cursor.to_owned()) => {
+                    path = format!("{query}&{cursor}");
+                }
+                _ => return Err(reply.refusal().help("its next page has no new cursor")),
+            }
+        }
+    }
+
+    fn call(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Reply, Diagnostic> {
+        self.client.send(&Call {
+            service: "Grafana Cloud",
+            method,
+            base: &self.url,
+            path,
+            headers: vec![
+                ("Authorization", Secret::new(format!("Bearer {}", self.token.expose()))),
+                ("X-Request-Id", Secret::new(unique_id()?)),
+            ],
+            body,
+            window: path.starts_with(POLICIES).then_some(&self.policy_budget),
+            retry_unauthorised: false,
+        })
+    }
+}
+
+fn accepted(reply: Reply) -> Result<Reply, Diagnostic> {
+    match reply.status {
+        _ if reply.is_success() => Ok(reply),
+        401 | 403 => Err(reply.refusal().help(format!("set {TOKEN_VARIABLE} to {TOKEN_NEEDED}"))),
+        _ => Err(reply.refusal()),
+    }
+}
+
+/// The exporter adds `/v1/traces` to this, and the gateway serves that below `/otlp`.
+fn otlp_endpoint(url: ApiUrl) -> Option<ApiUrl> {
+    if url.trim_end_matches('/').ends_with("/otlp") {
+        Some(url)
+    } else {
+        url.join("otlp").parse().ok()
+    }
+}
+
+fn encode(id: &str) -> String {
+    const RESERVED: &percent_encoding::AsciiSet = &NON_ALPHANUMERIC.remove(b'-');
+    utf8_percent_encode(id, RESERVED).to_string()
+}

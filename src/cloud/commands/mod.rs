@@ -1,0 +1,74 @@
+//! One file for each subcommand of `cloud`. Each gives a report, or the diagnostics that stopped it.
+
+mod apply;
+mod collectors;
+mod enroll;
+mod render;
+mod status;
+
+pub use apply::{apply, plan};
+pub use collectors::collectors;
+pub use enroll::{Handover, enroll, revoke};
+pub use render::render;
+pub use status::status;
+
+use crate::diagnostic::Diagnostic;
+use crate::report::{Exit, Report};
+
+/// These say that something could not be read, rather than that it was read and is wrong.
+const UNREADABLE: [&str; 7] = [
+    "api-refused",
+    "api-unavailable",
+    "fleet-failed",
+    "rate-limited",
+    "store-failed",
+    "unreadable",
+    "usage",
+];
+
+/// Ends a command before it has changed anything.
+pub struct Stop(Vec<Diagnostic>);
+
+pub type Outcome = Result<Report, Stop>;
+
+impl From<Diagnostic> for Stop {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self(vec![diagnostic])
+    }
+}
+
+impl From<Vec<Diagnostic>> for Stop {
+    fn from(diagnostics: Vec<Diagnostic>) -> Self {
+        Self(diagnostics)
+    }
+}
+
+impl From<Stop> for Report {
+    fn from(Stop(diagnostics): Stop) -> Self {
+        report(diagnostics)
+    }
+}
+
+/// For a run that changed nothing.
+fn report(diagnostics: Vec<Diagnostic>) -> Report {
+    let is_unreadable = |found: &Diagnostic| found.is_error() && UNREADABLE.contains(&found.code);
+    match diagnostics.iter().any(is_unreadable) {
+        true => Report { exit: Exit::Usage, diagnostics, ..Report::default() },
+        false => Report::findings(diagnostics),
+    }
+}
+
+/// Left-aligned columns. What a collector calls itself must not drive the terminal.
+fn table<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
+    let printable = |cell: String| cell.replace(char::is_control, "\u{fffd}");
+    let rows = rows.map(|row| row.map(printable));
+    let rows: Vec<_> = [header.map(str::to_owned)].into_iter().chain(rows).collect();
+    let widths: [usize; N] = std::array::from_fn(|column| {
+        rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)
+    });
+    let line = |row: &[String; N]| {
+        let cells = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  "));
+        cells.collect::<String>().trim_end().to_owned() + "\n"
+    };
+    rows.iter().map(line).collect()
+}

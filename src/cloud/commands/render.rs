@@ -1,0 +1,93 @@
+//! `cloud render`: checks everything that needs no server, and prints what it stands for.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use serde_json::json;
+
+use super::{Outcome, report};
+use crate::cloud::api::grafana::Stack;
+use crate::cloud::baseline::{MANDATORY_LABELS, Rules};
+use crate::cloud::input::Wanted;
+use crate::cloud::input::platform::{Platform, Profile};
+use crate::cloud::input::request::Request;
+use crate::cloud::session::Options;
+use crate::diagnostic::Diagnostic;
+
+/// The part of a host's spec that comes from its stack's request.
+#[derive(Serialize)]
+pub struct HostSpec<'a> {
+    team: &'a str,
+    cost_centre: &'a str,
+    deployment_environment: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    fleet_url: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    fleet_username: Option<String>,
+    fleet_attributes: BTreeMap<&'a str, &'a str>,
+    profile: Rules,
+}
+
+impl<'a> HostSpec<'a> {
+    /// Only Grafana Cloud knows where a stack's Fleet is, so offline there is no `stack`.
+    pub fn new(platform: &Platform, request: &'a Request, stack: Option<&'a Stack>) -> Self {
+        let labels = MANDATORY_LABELS.into_iter().zip(request.labels());
+        Self {
+            team: &request.team,
+            cost_centre: &request.cost_centre,
+            deployment_environment: &request.environment,
+            fleet_url: stack.map(|stack| &*stack.fleet_url),
+            fleet_username: stack.map(|stack| stack.fleet_username.to_string()),
+            fleet_attributes: labels.chain([("profile", &*request.profile)]).collect(),
+            profile: request.profile(platform).map(Profile::rules).unwrap_or_default(),
+        }
+    }
+
+    pub fn to_toml(&self) -> String {
+        toml::to_string(self).unwrap_or_default()
+    }
+}
+
+pub fn render(options: &Options, spec_only: bool) -> Outcome {
+    let inputs = options.authorised_inputs()?;
+    options.selection.check(&inputs, &[])?;
+    let is_selected = |wanted: &&Wanted| options.selection.includes(&wanted.request.name);
+    let selected: Vec<_> = inputs.wanted.iter().filter(is_selected).collect();
+    if spec_only && selected.len() != 1 {
+        let usage = Diagnostic::error("usage", "`--spec` prints the spec of one request's hosts");
+        return Err(usage.help("name it with `--only`").into());
+    }
+    let mut warnings = inputs.warnings.clone();
+    if inputs.wanted.is_empty() && !inputs.directory_is_marked {
+        let message = format!("{} holds no request", inputs.directory.display());
+        warnings.push(Diagnostic::warning("wrong-directory", message).help("check the path"));
+    }
+
+    let (mut text, mut stacks) = (Vec::new(), Vec::new());
+    for wanted in selected {
+        let request = &wanted.request;
+        let spec = HostSpec::new(&inputs.platform, request, None);
+        text.push(if spec_only { spec.to_toml() } else { describe(wanted, &spec) });
+        stacks.push(json!({
+            "name": request.name,
+            "stack": request.stack,
+            "profile": request.profile,
+            "external_resources": request.external_resources,
+            "pipelines": wanted.pipelines,
+            "host_spec": spec,
+        }));
+    }
+    Ok(report(warnings).text(text.join("\n")).detail("stacks", stacks).raw())
+}
+
+fn describe(Wanted { request, pipelines }: &Wanted, spec: &HostSpec) -> String {
+    let Request { name, stack, profile, .. } = request;
+    let mut text = format!("==== {name}: stack {stack}, profile {profile}\n");
+    for pipeline in pipelines {
+        let state = if pipeline.enabled { "" } else { " (disabled)" };
+        let matchers: Vec<_> = pipeline.matchers.iter().map(ToString::to_string).collect();
+        text += &format!("\n---- pipeline {}{state}, for {}\n", pipeline.name, matchers.join(", "));
+        text += &pipeline.contents;
+    }
+    text + "\n---- the spec of its hosts (`cloud enroll` adds Fleet's address)\n" + &spec.to_toml()
+}

@@ -1,0 +1,134 @@
+//! `cloud status`: every stack that was ever recorded, as it is observed now.
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::{Outcome, report, table};
+use crate::cloud::api::grafana::Grafana;
+use crate::cloud::credential::{Purpose, ROTATE_BEFORE};
+use crate::cloud::input::names::{HostName, Name};
+use crate::cloud::plan::{Plan, Plans, about};
+use crate::cloud::record::Stage;
+use crate::cloud::session::{Options, Session};
+use crate::cloud::{clock, observe};
+use crate::diagnostic::Diagnostic;
+use crate::text::count;
+
+#[derive(Serialize)]
+struct StackStatus<'a> {
+    name: &'a Name,
+    /// `None` until the request is first applied.
+    uid: Option<&'a str>,
+    stack: &'a Name,
+    profile: &'a Name,
+    stage: String,
+    /// Nothing is pending, and nothing went unobserved.
+    current: bool,
+    deletion_armed: bool,
+    deletion_ready: bool,
+    tokens: Vec<TokenStatus>,
+    pipelines: Vec<&'a String>,
+    hosts: Vec<&'a HostName>,
+    /// What a removed request has left.
+    remaining: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct TokenStatus {
+    purpose: Purpose,
+    name: String,
+    expires_at: Timestamp,
+}
+
+pub fn status(options: &Options) -> Outcome {
+    let session = Session::open(options.inputs()?, options)?;
+    let grafana = Grafana::new(&session.client, &session.inputs.platform)?;
+    let world = observe::world(&session, &grafana, &options.selection, true)?;
+    let plans = Plans::new(world, &session.inputs);
+
+    let stacks: Vec<_> = plans.stacks.iter().map(StackStatus::of).collect();
+    let mut findings =
+        [session.inputs.warnings.clone(), plans.findings(), plans.troubles()].concat();
+    for (plan, stack) in plans.stacks.iter().zip(&stacks) {
+        let expiring = stack.expiring().filter(|_| plan.observed.wanted.is_some());
+        findings.extend(expiring.into_iter().chain(drift(plan)).map(|f| about(&plan.record, f)));
+    }
+    let header = ["REQUEST", "UID", "STACK", "PROFILE", "HOSTS", "TOKENS EXPIRE", "STATE"];
+    let text = table(header, stacks.iter().map(StackStatus::row));
+    Ok(report(findings).text(text).detail("stacks", stacks))
+}
+
+impl<'a> StackStatus<'a> {
+    fn of(plan: &'a Plan) -> Self {
+        let (record, seen) = (&plan.record, &plan.observed);
+        let uid = Some(record.uid.as_str()).filter(|uid| !uid.is_empty());
+        let recorded = uid.map(|_| seen.stored.record.stage);
+        // Both what was recorded and what is observed now must say so.
+        let is_at = |stages: &[Stage]| {
+            recorded.is_some_and(|stage| stages.contains(&stage)) && stages.contains(&record.stage)
+        };
+        let token = |purpose| {
+            let current = seen.credential(purpose)?;
+            Some(TokenStatus { purpose, name: current.token_name, expires_at: current.expires_at })
+        };
+        let hosts = record.hosts.iter().filter(|(name, host)| match seen.wanted {
+            Some(_) => host.delivered,
+            None => seen.granted.contains(name),
+        });
+        let is_refused = plan.findings.iter().any(Diagnostic::is_error);
+        Self {
+            name: &record.name,
+            uid,
+            stack: &record.stack.slug,
+            profile: &record.profile,
+            stage: recorded.map_or_else(|| "new".to_owned(), Stage::name),
+            current: plan.steps.is_empty() && plan.trouble.is_none() && !is_refused,
+            deletion_armed: is_at(&[Stage::Armed, Stage::Ready, Stage::Deleting]),
+            deletion_ready: is_at(&[Stage::Ready, Stage::Deleting]),
+            tokens: Purpose::ALL.into_iter().filter_map(token).collect(),
+            pipelines: record.pipelines.keys().collect(),
+            hosts: hosts.map(|(name, _)| name).collect(),
+            remaining: if seen.wanted.is_some() { Vec::new() } else { plan.remaining() },
+        }
+    }
+
+    fn expiry(&self) -> Option<Timestamp> {
+        self.tokens.iter().map(|token| token.expires_at).min()
+    }
+
+    fn expiring(&self) -> Option<Diagnostic> {
+        let left = self.expiry()?.duration_since(clock::now());
+        (left <= ROTATE_BEFORE).then(|| {
+            let message = format!("a token expires in {} h, and has no successor", left.as_hours());
+            Diagnostic::warning("token-expiring", message).help("run `cloud apply` every day")
+        })
+    }
+
+    fn row(&self) -> [String; 7] {
+        let state = match self.stage.as_str() {
+            "deleted" if self.current => "deleted, nothing is left",
+            "deleting" => "deleting",
+            _ if self.deletion_ready => "deletion_armed, deletion_ready",
+            _ if self.deletion_armed => "deletion_armed",
+            "ready" | "armed" => "no longer armed",
+            stage => stage,
+        };
+        [
+            self.name.to_string(),
+            self.uid.unwrap_or("-").to_owned(),
+            self.stack.to_string(),
+            self.profile.to_string(),
+            self.hosts.len().to_string(),
+            self.expiry().map_or_else(|| "-".to_owned(), |time| time.to_string()),
+            format!("{state}{}", if self.current { "" } else { ", not current" }),
+        ]
+    }
+}
+
+fn drift(plan: &Plan) -> Option<Diagnostic> {
+    let pending = plan.changes().count();
+    (!plan.steps.is_empty()).then(|| {
+        Diagnostic::error("cloud-drift", format!("{} pending", count(pending, "change")))
+            .help("`cloud plan` shows what differs, and `cloud apply` mends it")
+    })
+}

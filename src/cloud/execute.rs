@@ -1,0 +1,182 @@
+//! Makes one stack's steps, keeping what was observed true as it goes.
+
+use super::api::grafana::{Grafana, TokenTerms};
+use super::api::unique_id;
+use super::clock;
+use super::credential::{Credential, LIFETIME, Purpose};
+use super::input::names::Name;
+use super::observe::{Observed, tenant};
+use super::plan::{Plan, Step, about, pipelines};
+use super::record::{Record, Stage, TokenRecord};
+use super::session::Session;
+use super::store::Entry;
+use super::store::lease::Lease;
+use crate::diagnostic::Diagnostic;
+use crate::report::ChangeLine;
+
+pub struct Executor<'a> {
+    pub session: &'a Session,
+    pub grafana: &'a Grafana,
+    pub lease: &'a Lease<'a>,
+    /// What has been changed.
+    pub changes: Vec<ChangeLine>,
+}
+
+impl Executor<'_> {
+    /// Stops at the first failure: later steps count on the earlier ones.
+    pub fn run(&mut self, plan: &mut Plan) -> Result<(), Diagnostic> {
+        let stack = &mut plan.observed;
+        stack.stored.record = plan.record.clone();
+        for (step, changes) in &plan.steps {
+            self.lease.check()?;
+            self.step(step, stack).map_err(|failure| about(&plan.record, failure))?;
+            if *step != Step::SyncPipelines {
+                self.changes.extend(changes.iter().cloned());
+            }
+        }
+        Ok(())
+    }
+
+    fn step(&mut self, step: &Step, stack: &mut Observed) -> Result<(), Diagnostic> {
+        let (store, record) = (&self.session.store, &mut stack.stored.record);
+        let region = &record.stack.region.clone();
+        match step {
+            Step::Save => {
+                if record.uid.is_empty() {
+                    record.uid = unique_id()?;
+                }
+                stack.stored.save(store)
+            }
+            Step::CreatePolicy(purpose) => {
+                let policy = self.grafana.create_policy(region, &record.policy_terms(*purpose))?;
+                record.policies.insert(*purpose, policy.id.clone());
+                stack.policies.insert(*purpose, policy);
+                Ok(())
+            }
+            Step::RepairPolicy(purpose) => {
+                let terms = record.policy_terms(*purpose);
+                self.grafana.update_policy(region, policy_id(record, *purpose)?, &terms)
+            }
+            Step::DeletePolicy(purpose) => {
+                self.grafana.delete_policy(region, policy_id(record, *purpose)?)
+            }
+            Step::Mint(purpose, name) => self.mint(stack, *purpose, name),
+            Step::DeleteToken(name) => self.delete_token(stack, region, name),
+            Step::WriteDocument(purpose, path) => {
+                let credential = current(stack, *purpose)?;
+                self.write_document(stack, path, *purpose, &credential)
+            }
+            Step::DeleteDocument(path) => store.delete(path),
+            Step::SyncPipelines => self.sync_pipelines(stack),
+            Step::Revoke(name) => {
+                record.hosts.get(name).map_or(Ok(()), |host| store.revoke(&host.access))?;
+                // A deleted stack remembers its hosts, so that `status` can look for them again.
+                if record.stage == Stage::Deleting {
+                    return Ok(());
+                }
+                record.hosts.remove(name);
+                stack.stored.save(store)
+            }
+        }
+    }
+
+    /// The name is recorded first, so that the next run finds a token that this one never stored.
+    fn mint(&self, stack: &mut Observed, purpose: Purpose, name: &str) -> Result<(), Diagnostic> {
+        let expires_at = clock::after(clock::now(), LIFETIME);
+        let record_as = |stack: &mut Observed, stored| {
+            let token = TokenRecord { purpose, expires_at, stored };
+            stack.stored.record.tokens.insert(name.to_owned(), token);
+            stack.stored.save(&self.session.store)
+        };
+        record_as(stack, false)?;
+
+        let record = &stack.stored.record;
+        let access_policy_id = policy_id(record, purpose)?;
+        let terms =
+            TokenTerms { access_policy_id, name, display_name: &Record::marked(name), expires_at };
+        let (token, secret) = self.grafana.mint(&record.stack.region, &terms)?;
+        let credential = Credential {
+            token: secret,
+            token_name: name.to_owned(),
+            expires_at: stack.expiry(&token).unwrap_or(expires_at),
+        };
+        let path = record.document_path(purpose);
+        stack.tokens.push((purpose, token));
+        self.write_document(stack, &path, purpose, &credential)?;
+        record_as(stack, true)
+    }
+
+    fn delete_token(
+        &self,
+        stack: &mut Observed,
+        region: &Name,
+        name: &str,
+    ) -> Result<(), Diagnostic> {
+        for (_, token) in stack.tokens.iter().filter(|(_, token)| token.name == name) {
+            self.grafana.delete_token(region, &token.id)?;
+        }
+        // A repeat of the request for one that was never stored may yet arrive, so that name stays.
+        let is_over = |token: &TokenRecord| token.stored || token.expires_at <= clock::now();
+        if stack.stored.record.tokens.get(name).is_some_and(is_over) {
+            stack.stored.record.tokens.remove(name);
+            stack.stored.save(&self.session.store)?;
+        }
+        Ok(())
+    }
+
+    fn write_document(
+        &self,
+        stack: &mut Observed,
+        path: &str,
+        purpose: Purpose,
+        credential: &Credential,
+    ) -> Result<(), Diagnostic> {
+        let data = credential.document(purpose, &stack.stored.record.stack);
+        let entry = stack.documents.entry(path.to_owned()).or_default();
+        let revision = self.session.store.put(path, &data, entry.revision)?;
+        *entry = Entry { data: Some(data), revision };
+        Ok(())
+    }
+
+    fn sync_pipelines(&mut self, stack: &mut Observed) -> Result<(), Diagnostic> {
+        let credential = current(stack, Purpose::FleetSync)?;
+        let wanted = stack.wanted.map(|wanted| wanted.pipelines.as_slice());
+        let (fleet, record) = (&self.session.fleet, &stack.stored.record);
+        let tenant = tenant(&record.stack, &credential);
+        let compare = || Ok(pipelines::compare(record, wanted, &fleet.pipelines(tenant)?));
+
+        let mut difference = compare()?;
+        if let Some(refusal) = difference.findings.iter().find(|finding| finding.is_error()) {
+            return Err(refusal.clone());
+        }
+        if !difference.changes.is_empty() {
+            if difference.needs_sync {
+                fleet.sync(tenant, &record.pipeline_source(), &difference.keep)?;
+            }
+            difference.delete.iter().try_for_each(|id| fleet.delete(tenant, id))?;
+            self.changes.append(&mut difference.changes);
+            difference = compare()?;
+        }
+        stack.stored.record.pipelines_deleted = wanted.is_none() && difference.tracked.is_empty();
+        stack.stored.record.pipelines = difference.tracked;
+        stack.stored.save(&self.session.store)?;
+        if difference.changes.is_empty() {
+            return Ok(());
+        }
+        Err(Diagnostic::error("fleet-failed", "the pipelines in Fleet still differ after the sync")
+            .help("`cloud plan` shows how; something else may be writing them"))
+    }
+}
+
+fn policy_id(record: &Record, purpose: Purpose) -> Result<&str, Diagnostic> {
+    record.policies.get(&purpose).map(String::as_str).ok_or_else(|| vanished(purpose))
+}
+
+fn current(stack: &Observed, purpose: Purpose) -> Result<Credential, Diagnostic> {
+    stack.credential(purpose).ok_or_else(|| vanished(purpose))
+}
+
+fn vanished(purpose: Purpose) -> Diagnostic {
+    Diagnostic::error("api-refused", format!("the {purpose} credential ended during this run"))
+        .help("run again")
+}

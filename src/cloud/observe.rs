@@ -1,0 +1,309 @@
+//! Reads what there is of each stack, listing once a region, and changes nothing.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::api::fleet::{RemotePipeline, Tenant};
+use super::api::grafana::{Grafana, Instance, Policy, Stack, Token};
+use super::clock;
+use super::credential::{self, Credential, LIFETIME, Purpose};
+use super::input::Wanted;
+use super::input::names::{HostName, Name};
+use super::input::request::{Request, choices};
+use super::record::{Record, Stage, Stored};
+use super::session::{Selection, Session};
+use super::store::Entry;
+use crate::diagnostic::Diagnostic;
+
+/// How long a new token may take to be accepted.
+const SETTLING: SignedDuration = SignedDuration::from_mins(5);
+
+pub struct World<'a> {
+    pub stacks: Vec<Observed<'a>>,
+    /// Of the requests that have no usable stack.
+    pub refusals: Vec<Diagnostic>,
+    /// Whether a request that is not in the directory can be taken as removed.
+    pub directory_is_ours: bool,
+}
+
+pub struct Observed<'a> {
+    /// `None` once the request is removed.
+    pub wanted: Option<&'a Wanted>,
+    /// Blank, at revision 0, for a stack that is new to us.
+    pub stored: Stored,
+    /// `None` if Grafana Cloud no longer has it.
+    pub stack: Option<Stack>,
+    /// Those with our names, whoever made them.
+    pub policies: BTreeMap<Purpose, Policy>,
+    /// All under those policies, and ours that have outlived their policy.
+    pub tokens: Vec<(Purpose, Token)>,
+    /// By path: the stack's documents and its hosts' copies.
+    pub documents: BTreeMap<String, Entry>,
+    /// The paths of other documents in the stack's folder.
+    pub strays: Vec<String>,
+    /// Whose access still exists. Looked up only once the request is removed.
+    pub granted: BTreeSet<HostName>,
+    /// `None` where there is no token to look with, or no reason to.
+    pub pipelines: Option<Result<Vec<RemotePipeline>, Diagnostic>>,
+    /// Counted only before a deletion.
+    pub active_collectors: usize,
+}
+
+/// One region's policies and tokens, indexed so that each stack finds its own at once.
+struct Region {
+    policies: HashMap<String, Policy>,
+    /// By the name of the policy.
+    tokens: HashMap<String, Vec<Token>>,
+}
+
+impl Observed<'_> {
+    pub fn document(&self, path: &str) -> Option<&serde_json::Value> {
+        self.documents.get(path)?.data.as_ref()
+    }
+
+    /// The stored credential, if Grafana Cloud has its token and that has not expired.
+    pub fn credential(&self, purpose: Purpose) -> Option<Credential> {
+        let document = self.document(&self.stored.record.document_path(purpose))?;
+        let mut credential = Credential::from_document(document)?;
+        let policy = self.policies.get(&purpose)?;
+        let (_, token) = self.tokens.iter().find(|(_, token)| {
+            token.name == credential.token_name && token.access_policy_id == policy.id
+        })?;
+        credential.expires_at = self.expiry(token)?;
+        (credential.expires_at > clock::now()).then_some(credential)
+    }
+
+    /// It may have been shortened by hand. One that was lengthened still goes when it was to.
+    pub fn expiry(&self, token: &Token) -> Option<Timestamp> {
+        let recorded = self.stored.record.tokens.get(&token.name).map(|token| token.expires_at);
+        recorded.into_iter().chain(token.expires_at).min()
+    }
+}
+
+pub fn tenant<'a>(stack: &'a Stack, credential: &'a Credential) -> Tenant<'a> {
+    let token_is_new = credential.expires_at.duration_since(clock::now()) > LIFETIME - SETTLING;
+    Tenant { stack, token: &credential.token, token_is_new }
+}
+
+/// Retained and deleted stacks need nothing more from `apply`, so only `status` asks for `closed`.
+pub fn world<'a>(
+    session: &'a Session,
+    grafana: &Grafana,
+    selection: &Selection,
+    closed: bool,
+) -> Result<World<'a>, Diagnostic> {
+    let Session { inputs, store, progress, .. } = session;
+    progress.set_message("reading the records");
+    let records = Stored::read_all(store, &inputs.platform)?;
+    selection.check(inputs, &records)?;
+    let instances = grafana.instances(&inputs.platform.organisation)?;
+    let mut pairing = Pairing::new(&instances, records);
+    let is_recorded = |wanted: &Wanted| pairing.live.contains_key(&wanted.request.name);
+    let directory_is_ours = inputs.directory_is_marked || inputs.wanted.iter().any(is_recorded);
+
+    let (mut stacks, mut refusals) = (Vec::new(), Vec::new());
+    let mut observer = Observer { session, grafana, regions: HashMap::new() };
+    session.begin("observing", inputs.wanted.len());
+    for wanted in progress.wrap_iter(inputs.wanted.iter()) {
+        let paired = pairing.claim(&wanted.request);
+        if !selection.includes(&wanted.request.name) {
+            continue;
+        }
+        let (instance, stored) = match paired {
+            Ok(pair) => pair,
+            Err(refusal) => {
+                refusals.push(refusal);
+                continue;
+            }
+        };
+        let Some(stack) = grafana.stack(instance)? else {
+            refusals.push(unusable(&wanted.request));
+            continue;
+        };
+        let blank = || Record::new(&inputs.platform, &wanted.request, stack.clone());
+        let stored = stored.unwrap_or_else(|| Stored { record: blank(), revision: 0 });
+        stacks.push(observer.stack(Some(wanted), stored, Some(stack))?);
+    }
+    let existing: BTreeSet<_> = instances.iter().map(|instance| instance.id).collect();
+    for stored in pairing.records.into_values() {
+        let Record { name, stage, stack, .. } = &stored.record;
+        if selection.includes(name) && (closed || !stage.is_closed()) {
+            let stack = existing.contains(&stack.id).then(|| stack.clone());
+            stacks.push(observer.stack(None, stored, stack)?);
+        }
+    }
+    Ok(World { stacks, refusals, directory_is_ours })
+}
+
+/// Gives each request its stack and its record. The records that are left have lost theirs.
+struct Pairing<'a> {
+    instances: BTreeMap<&'a str, &'a Instance>,
+    /// By the stack's id.
+    records: BTreeMap<u64, Stored>,
+    /// The stack of each recorded request, and the other way round.
+    live: HashMap<Name, u64>,
+    owners: HashMap<u64, Name>,
+}
+
+impl<'a> Pairing<'a> {
+    fn new(instances: &'a [Instance], records: Vec<Stored>) -> Self {
+        let live = records.iter().map(|stored| &stored.record).filter(|r| r.stage.is_live());
+        Self {
+            instances: instances.iter().map(|instance| (&*instance.slug, instance)).collect(),
+            owners: live.clone().map(|record| (record.stack.id, record.name.clone())).collect(),
+            live: live.map(|record| (record.name.clone(), record.stack.id)).collect(),
+            records: records.into_iter().map(|stored| (stored.record.stack.id, stored)).collect(),
+        }
+    }
+
+    fn claim(&mut self, request: &Request) -> Result<(&'a Instance, Option<Stored>), Diagnostic> {
+        let Request { name, stack, .. } = request;
+        let refuse = |code, message: String, help: String| {
+            Err(request.source.at(&["stack"], Diagnostic::error(code, message).help(help)))
+        };
+        let own = self.live.get(name).and_then(|id| self.records.remove(id));
+        let Some(&instance) = self.instances.get(&**stack) else {
+            let message = format!("the organisation has no stack `{stack}`, and none is created");
+            return refuse(
+                "unknown-stack",
+                message,
+                choices(stack, self.instances.keys().copied()),
+            );
+        };
+        if let Some(own) = own {
+            let Stack { id, slug, .. } = &own.record.stack;
+            if *id == instance.id {
+                return Ok((instance, Some(own)));
+            }
+            let message = format!("`{name}` was made for stack `{slug}` (id {id}), and can't move");
+            return refuse(
+                "immutable-key",
+                message,
+                "make a new request for the other stack".into(),
+            );
+        }
+        if let Some(owner) = self.owners.get(&instance.id) {
+            let message = format!("stack `{stack}` belongs to the request `{owner}`");
+            let help =
+                format!("a request can't be renamed: remove `{owner}`, apply, then add this");
+            return refuse("immutable-key", message, help);
+        }
+        Ok((instance, self.records.remove(&instance.id)))
+    }
+}
+
+fn unusable(request: &Request) -> Diagnostic {
+    let message = format!("stack `{}` lacks an https endpoint that hosts need", request.stack);
+    let error = Diagnostic::error("unknown-stack", message)
+        .help("it needs Prometheus, Loki, OTLP and Fleet Management: see the Grafana Cloud portal");
+    request.source.at(&["stack"], error)
+}
+
+struct Observer<'a> {
+    session: &'a Session,
+    grafana: &'a Grafana,
+    regions: HashMap<Name, Region>,
+}
+
+impl Observer<'_> {
+    fn stack<'a>(
+        &mut self,
+        wanted: Option<&'a Wanted>,
+        stored: Stored,
+        stack: Option<Stack>,
+    ) -> Result<Observed<'a>, Diagnostic> {
+        let mut observed = Observed {
+            wanted,
+            stored,
+            stack,
+            policies: BTreeMap::new(),
+            tokens: Vec::new(),
+            documents: BTreeMap::new(),
+            strays: Vec::new(),
+            granted: BTreeSet::new(),
+            pipelines: None,
+            active_collectors: 0,
+        };
+        self.access_policies(&mut observed)?;
+        self.store(&mut observed)?;
+        self.fleet(&mut observed);
+        Ok(observed)
+    }
+
+    fn access_policies(&mut self, observed: &mut Observed) -> Result<(), Diagnostic> {
+        let record = &observed.stored.record;
+        if !self.regions.contains_key(&record.stack.region) {
+            let region = Region::list(self.grafana, &record.stack.region)?;
+            self.regions.insert(record.stack.region.clone(), region);
+        }
+        let Some(region) = self.regions.get_mut(&record.stack.region) else { return Ok(()) };
+        for purpose in Purpose::ALL {
+            let name = record.policy_name(purpose);
+            observed.policies.extend(region.policies.remove(&name).map(|policy| (purpose, policy)));
+            let tokens = region.tokens.remove(&name).unwrap_or_default();
+            observed.tokens.extend(tokens.into_iter().map(|token| (purpose, token)));
+        }
+        Ok(())
+    }
+
+    fn store(&self, observed: &mut Observed) -> Result<(), Diagnostic> {
+        let (store, record) = (&self.session.store, &observed.stored.record);
+        let copies = record.hosts.values().flat_map(|host| host.access.copies());
+        let own = Purpose::ALL.map(|purpose| record.document_path(purpose));
+        for path in own.iter().cloned().chain(copies.map(|(_, path)| path)) {
+            let entry = store.get(&path)?;
+            if entry.data.as_ref().is_some_and(credential::is_newer) {
+                let message = format!("{} was written by a newer alloy-host", store.show(&path));
+                return Err(Diagnostic::error("store-failed", message).help("upgrade alloy-host"));
+            }
+            observed.documents.insert(path, entry);
+        }
+        if observed.wanted.is_none_or(|wanted| wanted.request.wants_deletion()) {
+            let folder = record.documents_folder();
+            let paths = store.list(&folder)?.into_iter().map(|name| format!("{folder}/{name}"));
+            observed.strays = paths.filter(|path| !own.contains(path)).collect();
+        }
+        for (name, host) in record.hosts.iter().filter(|_| observed.wanted.is_none()) {
+            if store.is_granted(&host.access)? {
+                observed.granted.insert(name.clone());
+            }
+        }
+        Ok(())
+    }
+
+    fn fleet(&self, observed: &mut Observed) {
+        let record = &observed.stored.record;
+        let is_due = matches!(record.stage, Stage::Ready | Stage::Deleting);
+        let is_deleting = observed.wanted.is_none() && is_due && !record.pipelines_deleted;
+        if let Some(stack) =
+            observed.stack.as_ref().filter(|_| observed.wanted.is_some() || is_deleting)
+            && let Some(credential) = observed.credential(Purpose::FleetSync)
+        {
+            let (fleet, tenant) = (&self.session.fleet, tenant(stack, &credential));
+            let pipelines = fleet.pipelines(tenant);
+            if is_deleting && pipelines.is_ok() {
+                let collectors = fleet.collectors(tenant).unwrap_or_default();
+                observed.active_collectors = collectors.iter().filter(|c| c.is_active()).count();
+            }
+            observed.pipelines = Some(pipelines);
+        }
+    }
+}
+
+impl Region {
+    fn list(grafana: &Grafana, region: &Name) -> Result<Self, Diagnostic> {
+        let policies = grafana.policies(region)?;
+        let names: HashMap<_, _> =
+            policies.iter().map(|policy| (&policy.id, &policy.name)).collect();
+        let mut tokens: HashMap<_, Vec<_>> = HashMap::new();
+        for token in grafana.tokens(region)? {
+            // One that has outlived its policy still has the policy's name in its own.
+            let stem = token.name.rsplit_once('-').map_or("", |(stem, _)| stem);
+            let policy = names.get(&token.access_policy_id).map_or(stem, |name| name).to_owned();
+            tokens.entry(policy).or_default().push(token);
+        }
+        let policies = policies.into_iter().map(|policy| (policy.name.clone(), policy)).collect();
+        Ok(Self { policies, tokens })
+    }
+}

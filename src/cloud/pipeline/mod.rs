@@ -1,0 +1,109 @@
+//! From a profile and a request to the pipelines that Fleet is sent, linted.
+
+mod canonical;
+mod expand;
+mod sinks;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+pub use canonical::canonical;
+use expand::expand;
+
+use super::baseline::Baseline;
+use super::input::names::{Identifier, Name};
+use super::input::platform::{Platform, Profile, Template};
+use super::input::request::{Request, Values};
+use super::matcher::Matcher;
+use crate::diagnostic::Diagnostic;
+use crate::lint::{self, Options, Policy, Source};
+use crate::syntax;
+
+#[derive(Debug, Serialize)]
+pub struct Pipeline {
+    pub name: Identifier,
+    pub matchers: Vec<Matcher>,
+    pub enabled: bool,
+    pub contents: String,
+}
+
+/// What is wrong with the profiles' pipelines, each fault once however many requests show it.
+#[derive(Default)]
+pub struct Faults(BTreeMap<(Name, Identifier, Option<usize>, &'static str), Diagnostic>);
+
+pub fn render(
+    request: &Request,
+    profile: &Profile,
+    values: &Values,
+    faults: &mut Faults,
+) -> Vec<Pipeline> {
+    let baseline = Baseline { rules: &profile.rules(), labels: Some(request.labels()) };
+    let pipeline = |(name, template): (&Identifier, &Template)| {
+        let (contents, found) = contents(template, &baseline, values);
+        faults.add(&request.profile, name, found, &format!(", for `{}`", request.name));
+        let (matchers, enabled) = (template.matchers.clone(), template.enabled.unwrap_or(true));
+        Pipeline { name: name.clone(), matchers, enabled, contents }
+    };
+    profile.pipelines.iter().map(pipeline).collect()
+}
+
+/// Checks the profiles that no request selects, so that their first request finds them sound.
+/// Lint would judge a made-up value, so one with a mandatory value is only parsed.
+pub fn check_unused(platform: &Platform, used: &BTreeSet<&Name>, faults: &mut Faults) {
+    for (profile_name, profile) in platform.profiles.iter().filter(|(name, _)| !used.contains(name))
+    {
+        let baseline = Baseline { rules: &profile.rules(), labels: Some(["a", "b", "c"]) };
+        let values: Values = (profile.values.iter())
+            .map(|(name, value)| (&**name, value.default.as_ref().map_or("", |default| &default.0)))
+            .collect();
+        let has_all_values = profile.values.values().all(|value| value.default.is_some());
+        for (name, template) in &profile.pipelines {
+            let found = match has_all_values {
+                true => contents(template, &baseline, &values).1,
+                false => expand(&template.contents, &baseline, &values).err().unwrap_or_default(),
+            };
+            faults.add(profile_name, name, found, "");
+        }
+    }
+}
+
+/// The text, and its findings with the lines of the profile's text.
+fn contents(
+    template: &Template,
+    baseline: &Baseline,
+    values: &Values,
+) -> (String, Vec<Diagnostic>) {
+    let expanded = match expand(&template.contents, baseline, values) {
+        Ok(expanded) => expanded,
+        Err(errors) => return (String::new(), errors),
+    };
+    let sources = [Source::new("pipeline", &expanded.text)];
+    let options = Options { module: true, policy: Some(Policy::Loopback), ..Options::default() };
+    let mut found = lint::lint(&sources, &options).diagnostics(&sources);
+    for finding in &mut found {
+        finding.line = finding.line.and_then(|line| expanded.origins.get(line - 1).copied());
+    }
+    (syntax::format(&expanded.text).unwrap_or(expanded.text), found)
+}
+
+impl Faults {
+    fn add(&mut self, profile: &Name, pipeline: &Identifier, found: Vec<Diagnostic>, whose: &str) {
+        for finding in found {
+            let place = (profile.clone(), pipeline.clone(), finding.line, finding.code);
+            let message = format!("{} (in pipeline `{pipeline}`{whose})", finding.message);
+            self.0.entry(place).or_insert(Diagnostic { message, column: None, ..finding });
+        }
+    }
+
+    /// As places in the platform file.
+    pub fn placed(self, platform: &Platform) -> impl Iterator<Item = Diagnostic> {
+        self.0.into_iter().map(|((profile, pipeline, line, _), finding)| {
+            let keys = ["profiles", &profile, "pipelines", &pipeline, "contents"];
+            match line {
+                Some(line) => platform.source.within(&keys, line, finding),
+                None => platform.source.at(&keys, finding),
+            }
+        })
+    }
+}

@@ -1,0 +1,157 @@
+//! A directory of 0600 JSON files: the store that needs no server.
+
+use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+use nix::fcntl::OFlag;
+use serde_json::Value;
+
+use super::Entry;
+use crate::cloud::fault;
+use crate::diagnostic::Diagnostic;
+
+const REVISION: &str = "revision";
+const MAX_BYTES: u64 = 64 << 20;
+
+pub struct Directory {
+    root: PathBuf,
+}
+
+impl Directory {
+    pub fn new(root: &Path) -> Self {
+        Self { root: root.to_owned() }
+    }
+
+    pub fn folder(&self, path: &str) -> PathBuf {
+        self.root.join(path)
+    }
+
+    pub fn file(&self, path: &str) -> PathBuf {
+        self.root.join(format!("{path}.json"))
+    }
+
+    pub fn get(&self, path: &str) -> Result<Entry, Diagnostic> {
+        let file = self.file(path);
+        let Some(bytes) = unless_absent(read_private(&file)).map_err(failed("read", &file))? else {
+            return Ok(Entry::default());
+        };
+        let mut data: Value = serde_json::from_slice(&bytes).unwrap_or_default();
+        match data.as_object_mut().and_then(|data| data.shift_remove(REVISION)?.as_u64()) {
+            Some(revision) => Ok(Entry { data: Some(data), revision }),
+            None => {
+                Err(Diagnostic::error("store-failed", format!("{} is damaged", file.display()))
+                    .help("restore it from a backup, or delete it to have it made again"))
+            }
+        }
+    }
+
+    pub fn put(&self, path: &str, data: &Value, revision: u64) -> Result<Option<u64>, Diagnostic> {
+        let file = self.file(path);
+        let _exclusive = self.lock().map_err(failed("write to", &self.root))?;
+        if self.get(path)?.revision != revision {
+            return Ok(None);
+        }
+        let (mut data, next) = (data.clone(), revision.saturating_add(1));
+        data[REVISION] = next.into();
+        create_private(file.parent().unwrap_or(&self.root))
+            .and_then(|()| write_private(&file, format!("{data:#}\n").as_bytes()))
+            .map_err(failed("write", &file))?;
+        Ok(Some(next))
+    }
+
+    pub fn delete(&self, path: &str) -> Result<(), Diagnostic> {
+        let file = self.file(path);
+        for file in [draft_of(&file), file.clone()] {
+            unless_absent(fs::remove_file(&file)).map_err(failed("delete", &file))?;
+        }
+        // Its folders go with their last file; one that holds another's file refuses, and stays.
+        let folders = file.ancestors().skip(1).take_while(|folder| *folder != self.root);
+        let _ = folders.map(|folder| unless_absent(fs::remove_dir(folder))).find(Result::is_err);
+        fault::point();
+        Ok(())
+    }
+
+    pub fn list(&self, folder: &str) -> Result<Vec<String>, Diagnostic> {
+        let folder = self.folder(folder);
+        let names = fs::read_dir(&folder).and_then(|entries| {
+            entries.map(|entry| Ok(entry?.file_name())).collect::<io::Result<Vec<_>>>()
+        });
+        let names = unless_absent(names).map_err(failed("read", &folder))?.unwrap_or_default();
+        let document =
+            |name: &std::ffi::OsString| Some(name.to_str()?.strip_suffix(".json")?.into());
+        Ok(names.iter().filter_map(document).collect())
+    }
+
+    /// Makes comparing a revision and writing the next one a single step.
+    fn lock(&self) -> io::Result<File> {
+        create_private(&self.root)?;
+        let root = File::open(&self.root)?;
+        if root.metadata()?.mode() & 0o022 != 0 {
+            return Err(io::Error::other("others may write to it: run `chmod 700` on it"));
+        }
+        root.lock()?;
+        // The store lies beside the platform file, which is as a rule in Git.
+        let ignore = self.root.join(".gitignore");
+        if !ignore.exists() {
+            write_private(&ignore, b"*\n")?;
+        }
+        Ok(root)
+    }
+}
+
+/// Replaces a file atomically, with mode 0600. A draft that a kill left is reused, not littered.
+pub fn write_private(file: &Path, bytes: &[u8]) -> io::Result<()> {
+    let draft = draft_of(file);
+    unless_absent(fs::remove_file(&draft))?;
+    let mut out = OpenOptions::new().write(true).create_new(true).mode(0o600).open(&draft)?;
+    let written = out.write_all(bytes).and_then(|()| out.sync_all());
+    written
+        .and_then(|()| fs::rename(&draft, file))
+        .inspect_err(|_| drop(fs::remove_file(&draft)))?;
+    sync_parent(file)?;
+    fault::point();
+    Ok(())
+}
+
+fn draft_of(file: &Path) -> PathBuf {
+    file.with_file_name(format!(".{}.draft", file.file_name().unwrap_or_default().display()))
+}
+
+fn read_private(file: &Path) -> io::Result<Vec<u8>> {
+    let flags = OFlag::O_NOFOLLOW | OFlag::O_NONBLOCK;
+    let file = OpenOptions::new().read(true).custom_flags(flags.bits()).open(file)?;
+    if file.metadata()?.mode() & 0o077 != 0 {
+        return Err(io::Error::other("others have access to it: run `chmod 600` on it"));
+    }
+    let mut bytes = Vec::new();
+    file.take(MAX_BYTES).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+fn create_private(folder: &Path) -> io::Result<()> {
+    if folder.is_dir() {
+        return Ok(());
+    }
+    folder.parent().map_or(Ok(()), create_private)?;
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    sync_parent(folder)
+}
+
+fn sync_parent(path: &Path) -> io::Result<()> {
+    std::path::absolute(path)?.parent().map_or(Ok(()), |parent| File::open(parent)?.sync_all())
+}
+
+fn unless_absent<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+fn failed(verb: &str, path: &Path) -> impl FnOnce(io::Error) -> Diagnostic {
+    move |cause| {
+        Diagnostic::error("store-failed", format!("can't {verb} {}: {cause}", path.display()))
+    }
+}

@@ -1,0 +1,149 @@
+//! One writer at a time, also from different machines.
+//!
+//! A run reads the lease, observes, and takes the lease at the revision that it read. That
+//! succeeds only if nobody wrote meanwhile, and a run with nothing to do never writes at all.
+
+use std::sync::Mutex;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use jiff::{SignedDuration, Timestamp};
+use nix::errno::Errno;
+use nix::unistd::Pid;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::Store;
+use crate::cloud::clock;
+use crate::diagnostic::Diagnostic;
+
+const PATH: &str = "lease";
+const TERM: SignedDuration = SignedDuration::from_mins(5);
+const RENEWAL: Duration = Duration::from_secs(30);
+/// Leaves the rest of the term to the step that starts now, and to clocks that differ.
+const SAFE_AGE: SignedDuration = SignedDuration::from_mins(2);
+const POLL: Duration = Duration::from_millis(250);
+
+#[derive(Deserialize, Serialize)]
+struct Holder {
+    host: String,
+    pid: i32,
+    /// Two processes that share this can see whether the other is alive.
+    process_table: Option<String>,
+    until: Timestamp,
+}
+
+/// The lease's revision at a moment when nobody held it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Free(u64);
+
+pub struct Lease<'a> {
+    store: &'a Store,
+    /// The revision, and when it was written.
+    held: Mutex<(u64, Timestamp)>,
+}
+
+impl Holder {
+    fn this_process() -> Self {
+        let boot = std::fs::read_to_string("/proc/sys/kernel/random/boot_id").ok();
+        let namespace = std::fs::read_link("/proc/self/ns/pid").ok();
+        Self {
+            host: nix::unistd::gethostname().unwrap_or_default().display().to_string(),
+            pid: Pid::this().as_raw(),
+            process_table: boot
+                .zip(namespace)
+                .map(|(boot, namespace)| format!("{} {}", boot.trim(), namespace.display())),
+            until: clock::after(clock::now(), TERM),
+        }
+    }
+
+    fn is_gone(&self) -> bool {
+        let is_near = self.process_table.is_some()
+            && self.process_table == Self::this_process().process_table;
+        let is_dead = || nix::sys::signal::kill(Pid::from_raw(self.pid), None) == Err(Errno::ESRCH);
+        self.until <= clock::now() || (is_near && is_dead())
+    }
+}
+
+/// Runs `attempt` whenever the lease is free, until it does not lose a race and give `None`.
+pub fn when_free<T>(
+    store: &Store,
+    max_wait: Duration,
+    mut attempt: impl FnMut(Free) -> Result<Option<T>, Diagnostic>,
+) -> Result<T, Diagnostic> {
+    let start = Instant::now();
+    loop {
+        let entry = store.get(PATH)?;
+        let holder = entry.data.and_then(|data| Holder::deserialize(&data["holder"]).ok());
+        let busy = match holder.filter(|holder| !holder.is_gone()) {
+            Some(Holder { host, pid, until, .. }) => {
+                format!("process {pid} on {host} holds the store, until {until} unless it renews")
+            }
+            None => match attempt(Free(entry.revision))? {
+                Some(result) => return Ok(result),
+                None => "another run keeps changing the store".to_owned(),
+            },
+        };
+        if start.elapsed() >= max_wait {
+            return Err(Diagnostic::error("locked", busy).help("run again, or raise `--max-wait`"));
+        }
+        std::thread::sleep(POLL);
+    }
+}
+
+impl Free {
+    /// Whether all that was observed since is still true of the store.
+    pub fn still(self, store: &Store) -> Result<bool, Diagnostic> {
+        Ok(store.get(PATH)?.revision == self.0)
+    }
+
+    /// Does `work` under the lease. `None` if another run came first.
+    pub fn hold<T>(
+        self,
+        store: &Store,
+        work: impl FnOnce(&Lease) -> T,
+    ) -> Result<Option<T>, Diagnostic> {
+        let Some(held) = claim(store, self.0)? else { return Ok(None) };
+        let lease = Lease { store, held: Mutex::new(held) };
+        let result = std::thread::scope(|scope| {
+            let (_working, done) = mpsc::channel::<()>();
+            let lease = &lease;
+            scope.spawn(move || {
+                while done.recv_timeout(RENEWAL) == Err(RecvTimeoutError::Timeout) {
+                    lease.renew();
+                }
+            });
+            work(lease)
+        });
+        // If this fails, the lease ends with this process or with its term.
+        if let Ok((revision, _)) = lease.held.into_inner() {
+            let _ = store.try_put(PATH, &json!({ "format": 1, "holder": null }), revision);
+        }
+        Ok(Some(result))
+    }
+}
+
+impl Lease<'_> {
+    /// Comes before each write: a run that was suspended may have lost the lease.
+    pub fn check(&self) -> Result<(), Diagnostic> {
+        let is_fresh = |since: Timestamp| clock::now().duration_since(since) < SAFE_AGE;
+        if self.held.lock().is_ok_and(|held| is_fresh(held.1)) {
+            return Ok(());
+        }
+        Err(Diagnostic::error("locked", "this run could not renew its hold on the store")
+            .help("run again: it goes on where it stopped"))
+    }
+
+    fn renew(&self) {
+        if let Ok(mut held) = self.held.lock()
+            && let Ok(Some(renewed)) = claim(self.store, held.0)
+        {
+            *held = renewed;
+        }
+    }
+}
+
+fn claim(store: &Store, revision: u64) -> Result<Option<(u64, Timestamp)>, Diagnostic> {
+    let (now, data) = (clock::now(), json!({ "format": 1, "holder": Holder::this_process() }));
+    Ok(store.try_put(PATH, &data, revision)?.map(|revision| (revision, now)))
+}

@@ -1,0 +1,191 @@
+//! Vault: documents in a KV version 2 engine, and one AppRole for each enrolled host.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use ureq::http::Method;
+
+use super::Entry;
+use crate::cloud::api::client::{Call, Client, Reply};
+use crate::cloud::input::platform::VaultSettings;
+use crate::diagnostic::Diagnostic;
+use crate::secret::Secret;
+
+pub struct Vault {
+    client: Client,
+    pub settings: VaultSettings,
+    token: Option<Secret>,
+}
+
+/// A host's first secret.
+pub struct Login {
+    pub role_id: String,
+    pub secret_id: Secret,
+}
+
+impl Vault {
+    pub fn new(client: &Client, settings: &VaultSettings, token: Secret) -> Self {
+        Self { client: client.clone(), settings: settings.clone(), token: Some(token) }
+    }
+
+    pub fn log_in(
+        client: &Client,
+        settings: &VaultSettings,
+        login: &Login,
+    ) -> Result<Self, Diagnostic> {
+        let vault = Self { client: client.clone(), settings: settings.clone(), token: None };
+        let body = json!({ "role_id": login.role_id, "secret_id": login.secret_id.expose() });
+        let reply = vault.call(
+            Method::POST,
+            &format!("auth/{}/login", vault.approle_mount()),
+            Some(&body),
+        )?;
+        if matches!(reply.status, 400 | 403) {
+            return Err(Diagnostic::error(
+                "enrolment-rejected",
+                "Vault rejects this host's enrolment",
+            )
+            .help("it was revoked, or its stack deleted: get another with `cloud enroll`"));
+        }
+        let token: String = field(&accepted(reply)?, "/auth/client_token")?;
+        Ok(Self { token: Some(Secret::new(token)), ..vault })
+    }
+
+    pub fn get(&self, path: &str) -> Result<Entry, Diagnostic> {
+        let reply = self.call(Method::GET, &self.route("data", path), None)?;
+        if is_absent(&reply) {
+            let revision = field(&reply, "/data/metadata/version").unwrap_or(0);
+            return Ok(Entry { data: None, revision });
+        }
+        let reply = accepted(reply)?;
+        let revision = field(&reply, "/data/metadata/version")?;
+        Ok(Entry { data: Some(field(&reply, "/data/data")?), revision })
+    }
+
+    pub fn put(&self, path: &str, data: &Value, revision: u64) -> Result<Option<u64>, Diagnostic> {
+        let body = json!({ "options": { "cas": revision }, "data": data });
+        let reply = self.call(Method::POST, &self.route("data", path), Some(&body))?;
+        if reply.status == 400 && reply.body["errors"].to_string().contains("check-and-set") {
+            // After a lost reply, the writer that came first is this one.
+            let entry = self.get(path)?;
+            return Ok((entry.data.as_ref() == Some(data)).then_some(entry.revision));
+        }
+        field(&accepted(reply)?, "/data/version").map(Some)
+    }
+
+    /// Deleting `data` would only hide the latest version, and keep ten with their tokens.
+    pub fn delete(&self, path: &str) -> Result<(), Diagnostic> {
+        accepted(self.call(Method::DELETE, &self.route("metadata", path), None)?).map(drop)
+    }
+
+    pub fn list(&self, folder: &str) -> Result<Vec<String>, Diagnostic> {
+        let path = format!("{}?list=true", self.route("metadata", folder));
+        let reply = self.call(Method::GET, &path, None)?;
+        if is_absent(&reply) {
+            return Ok(Vec::new());
+        }
+        let keys: Vec<String> = field(&accepted(reply)?, "/data/keys")?;
+        Ok(keys.into_iter().filter(|key| !key.ends_with('/')).collect())
+    }
+
+    pub fn show(&self, path: &str) -> String {
+        format!("{}/{}/{path}", self.settings.mount, self.settings.prefix)
+    }
+
+    pub fn approle_mount(&self) -> &str {
+        self.settings.approle_mount.as_deref().unwrap_or("approle")
+    }
+
+    /// Makes a policy and a role of one name, which can read these documents and do nothing else.
+    pub fn grant(&self, name: &str, documents: &[String]) -> Result<Login, Diagnostic> {
+        let [role, policy] = access_paths(self.approle_mount(), name);
+        let rule = |path: &String| {
+            format!("path \"{}\" {{ capabilities = [\"read\"] }}\n", self.route("data", path))
+        };
+        let post =
+            |path: &str, body: Value| accepted(self.call(Method::POST, path, Some(&body))?);
+        let terms = json!({
+            "token_policies": [name],
+            "token_no_default_policy": true,
+            "token_type": "batch",
+            "token_ttl": "5m",
+        });
+        post(&role, terms).map_err(|error| {
+            let mount = self.approle_mount();
+            error.help(format!("VAULT_TOKEN must be able to write this, after `vault auth enable -path={mount} approle`"))
+        })?;
+        post(&policy, json!({ "policy": documents.iter().map(rule).collect::<String>() }))?;
+        let role_id = accepted(self.call(Method::GET, &format!("{role}/role-id"), None)?)?;
+        let secret_id = post(&format!("{role}/secret-id"), json!({}))?;
+        Ok(Login {
+            role_id: field(&role_id, "/data/role_id")?,
+            secret_id: Secret::new(field::<String>(&secret_id, "/data/secret_id")?),
+        })
+    }
+
+    /// Without the policy, a login that was made just before can read nothing either.
+    pub fn revoke(&self, mount: &str, name: &str) -> Result<(), Diagnostic> {
+        for path in access_paths(mount, name) {
+            self.exists(Method::DELETE, &path)?;
+        }
+        Ok(())
+    }
+
+    pub fn is_granted(&self, mount: &str, name: &str) -> Result<bool, Diagnostic> {
+        let [role, policy] = access_paths(mount, name);
+        Ok(self.exists(Method::GET, &role)? || self.exists(Method::GET, &policy)?)
+    }
+
+    fn exists(&self, method: Method, path: &str) -> Result<bool, Diagnostic> {
+        let reply = self.call(method, path, None)?;
+        if reply.status == 404 { Ok(false) } else { accepted(reply).map(|_| true) }
+    }
+
+    fn route(&self, kind: &str, path: &str) -> String {
+        format!("{}/{kind}/{}/{path}", self.settings.mount, self.settings.prefix)
+    }
+
+    fn call(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Reply, Diagnostic> {
+        let namespace = self.settings.namespace.as_deref().map(Secret::new);
+        let headers = [("X-Vault-Token", self.token.clone()), ("X-Vault-Namespace", namespace)];
+        self.client.send(&Call {
+            service: "Vault",
+            method,
+            base: &self.settings.address,
+            path: &format!("v1/{path}"),
+            headers: headers.into_iter().filter_map(|(name, value)| Some((name, value?))).collect(),
+            body,
+            window: None,
+            retry_unauthorised: false,
+        })
+    }
+}
+
+fn access_paths(mount: &str, name: &str) -> [String; 2] {
+    [format!("auth/{mount}/role/{name}"), format!("sys/policies/acl/{name}")]
+}
+
+/// A wrong mount is 404 too, but with a message; and so is a server that is not Vault.
+fn is_absent(reply: &Reply) -> bool {
+    let is_hidden = reply.body.pointer("/data/metadata").is_some();
+    reply.status == 404 && (reply.body["errors"] == json!([]) || is_hidden)
+}
+
+fn accepted(reply: Reply) -> Result<Reply, Diagnostic> {
+    match reply.status {
+        _ if reply.is_success() => Ok(reply),
+        403 => {
+            Err(failed(&reply).help("the Vault token has expired, or its policy lacks this path"))
+        }
+        _ => Err(failed(&reply)),
+    }
+}
+
+fn field<'a, T: Deserialize<'a>>(reply: &'a Reply, pointer: &str) -> Result<T, Diagnostic> {
+    let value = reply.body.pointer(pointer).and_then(|value| T::deserialize(value).ok());
+    value.ok_or_else(|| failed(reply))
+}
+
+fn failed(reply: &Reply) -> Diagnostic {
+    Diagnostic { code: "store-failed", ..reply.refusal() }
+        .help("check that `address` is Vault's, and that `mount` is a KV version 2 engine")
+}

@@ -1,0 +1,22 @@
+//! `alloy-host cloud` and `credentials`, against real Vault and a stand-in for Grafana Cloud.
+//!
+//! Needs `vault` and `amtool` on PATH.
+
+#![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
+
+#[path = "../support/mod.rs"]
+pub mod support;
+
+mod platform;
+mod stand_in;
+mod vault;
+
+mod benchmark;
+mod collectors;
+mod credentials;
+mod enrolment;
+mod failures;
+mod files;
+mod kills;
+mod lifecycle;
+mod pipelines;

@@ -2,11 +2,25 @@
 
 use super::Format;
 use crate::diagnostic::Diagnostic;
-use crate::report::Report;
+use crate::lsp::{self, Ending};
+use crate::report::{Exit, Report};
 
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// Accepted because some editors pass it; there is no other transport
+    #[arg(long)]
+    stdio: bool,
+}
 
 pub fn run(_args: &Args, _format: Format) -> Report {
-    Report::usage(Diagnostic::error("usage", "this command is not built yet"))
+    // Standard output belongs to the protocol.
+    let report = match lsp::serve() {
+        Ok(Ending::Orderly) => Report::default(),
+        Ok(Ending::Abrupt) => Report { exit: Exit::Findings, ..Report::default() },
+        Err(error) => Report::usage(
+            Diagnostic::error("usage", format!("can't talk to the editor: {error}"))
+                .help("let an editor start this command; to check files, run `alloy-host lint`"),
+        ),
+    };
+    report.raw()
 }

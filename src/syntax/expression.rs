@@ -96,11 +96,12 @@ impl<'a> Parser<'a> {
         let has_body = self.at(Kind::OpenBrace)
             || self.scanner.rest().trim_start_matches([' ', '\t']).starts_with('{');
         match value.kind {
-            ExprKind::Path(name) if has_body => {
+            ExprKind::Path(_) if has_body => {
                 let help = "define the block on its own, and refer to one of its exports here";
                 self.error_at(value.span, "a block can't be used as a value", help);
                 self.eat(Kind::String);
-                Expr { kind: ExprKind::Error, span: self.block(name, None).span }
+                self.skip_body();
+                Expr { kind: ExprKind::Error, span: self.since(value.span.start) }
             }
             _ => value,
         }

@@ -3,7 +3,9 @@
 use super::scanner::{Scanner, is_identifier, is_letter_or_digit};
 use super::source::too_large;
 use super::token::{Kind, Token};
-use super::{Attribute, Block, File, Ident, MAX_BYTES, Path, Span, Statement, SyntaxError};
+use super::{
+    Attribute, Block, Expr, ExprKind, File, Ident, MAX_BYTES, Path, Span, Statement, SyntaxError,
+};
 
 /// Deeper nesting of blocks and expressions is refused.
 pub const MAX_DEPTH: u32 = 256;
@@ -171,7 +173,9 @@ impl<'a> Parser<'a> {
             }
             kind => {
                 let help = match kind {
-                    Kind::Assign => "the attribute before this one may lack its value",
+                    Kind::Assign => {
+                        "compare with `==`, and put each statement on a line of its own"
+                    }
                     Kind::CloseBracket | Kind::CloseParen => "remove it, or add its opener",
                     _ => "put each statement on a line of its own, and text in double quotes",
                 };
@@ -204,11 +208,9 @@ impl<'a> Parser<'a> {
         }
         let label = self.label();
         if self.at(Kind::OpenBrace) {
-            let mut block = self.block(name, label);
-            block.damaged = self.scanner.errors.seen > errors;
-            self.statements.push(Statement::Block(block));
+            self.block(name, label, errors);
         } else {
-            self.unfinished_statement(name, label);
+            self.unfinished_statement(name, label, errors);
         }
     }
 
@@ -218,8 +220,20 @@ impl<'a> Parser<'a> {
             let help = "nest a block, or quote the name if it is an object's key";
             self.error_at(name.span, "an attribute's name can't hold a dot", help);
         }
-        self.bump();
-        let value = self.expression();
+        let sign = self.bump();
+        let mut value = self.expression();
+        // Where a value is left out, the name on the next line is read in its place.
+        if self.at(Kind::Assign)
+            && matches!(value.kind, ExprKind::Path(_))
+            && sign.to(value.span).text(self.scanner.text).contains('\n')
+        {
+            self.expected(
+                "the end of the line",
+                "the attribute before this one may lack its value",
+            );
+            self.token = self.scanner.break_line_before(value.span.start);
+            value = Expr { kind: ExprKind::Error, span: Span::empty(sign.end) };
+        }
         if !dotted {
             let name = self.ident(name.span);
             self.statements.push(Statement::Attribute(Attribute { name, value }));
@@ -227,7 +241,7 @@ impl<'a> Parser<'a> {
     }
 
     #[cold]
-    fn unfinished_statement(&mut self, name: Path<'a>, label: Option<Ident<'a>>) {
+    fn unfinished_statement(&mut self, name: Path<'a>, label: Option<Ident<'a>>, errors: usize) {
         let plain = label.is_none() && !name.as_str().contains('.');
         let (what, help) = match self.token.kind {
             Kind::Assign => ("`{`", "a label belongs to a block, and a block has no `=`"),
@@ -249,8 +263,7 @@ impl<'a> Parser<'a> {
             self.bump();
         }
         if self.at(Kind::OpenBrace) {
-            let block = self.block(name, label);
-            self.statements.push(Statement::Block(block));
+            self.block(name, label, errors);
         } else {
             self.skip_statement();
         }
@@ -276,17 +289,46 @@ impl<'a> Parser<'a> {
         (!text.is_empty()).then_some(Ident { text, span })
     }
 
-    /// Parses from `{` to `}`. The block counts as damaged until its caller knows better.
-    pub fn block(&mut self, name: Path<'a>, label: Option<Ident<'a>>) -> Block<'a> {
+    /// Parses from `{` to `}`. `errors` is how many had been seen before the block's name.
+    fn block(&mut self, name: Path<'a>, label: Option<Ident<'a>>, errors: usize) {
         let first = self.statements.len();
         let open = self.bump().start;
         self.nested(Self::body);
-        let body = self.statements.drain(first..).collect();
-        if !self.eat(Kind::CloseBrace) {
-            self.unclosed(open, Kind::CloseBrace);
-            self.last_end = self.token.span.end;
-        }
-        Block { span: self.since(name.span.start), name, label, body, open, damaged: true }
+        let (last, end) = match self.eat(Kind::CloseBrace) {
+            true => (self.statements.len(), self.last_end),
+            false => self.unclosed_block(name.span.start, open, first),
+        };
+        let body = self.statements.drain(first..last).collect();
+        let (span, damaged) =
+            (Span { start: name.span.start, end }, self.scanner.errors.seen > errors);
+        let block = Block { name, label, body, open, span, damaged };
+        self.statements.insert(first, Statement::Block(block));
+    }
+
+    /// Guesses where the `}` was left out: before the first labelled block that is indented no
+    /// further. Gives that statement's index, and the offset.
+    #[cold]
+    fn unclosed_block(&mut self, start: u32, open: u32, first: usize) -> (usize, u32) {
+        self.unclosed(open, Kind::CloseBrace);
+        let text = self.scanner.text;
+        let indent =
+            |at: u32| at as usize - text[..at as usize].trim_end_matches([' ', '\t']).len();
+        let own = indent(start);
+        let mut blocks =
+            (first..).zip(&self.statements[first..]).filter_map(|(index, statement)| {
+                let block = statement.as_block().filter(|block| block.label.is_some())?;
+                (indent(block.span.start) <= own).then_some((index, block.span.start))
+            });
+        blocks.next().unwrap_or((self.statements.len(), text.len() as u32))
+    }
+
+    /// Reads a body in braces, and keeps nothing of it.
+    pub fn skip_body(&mut self) {
+        let first = self.statements.len();
+        self.bump();
+        self.nested(Self::body);
+        self.eat(Kind::CloseBrace);
+        self.statements.truncate(first);
     }
 
     /// Parses `a.b.c`, from its first identifier.

@@ -163,3 +163,18 @@ fn a_long_chain_of_operators_is_not_a_deep_one() {
 fn junk_gives_no_more_than_a_hundred_errors() {
     assert_eq!(parse(&"@\n".repeat(10_000)).errors.len(), 100);
 }
+
+#[test]
+fn an_unclosed_block_does_not_swallow_the_components_after_it() {
+    let file = parse("a \"x\" {\n\tb {\n\t\tc = 1\n}\n\nd \"y\" {\n\te \"z\" { }\n}\n");
+    assert_eq!(shape::body(&file.body), "a x {b {c = 1}}; d y {e z {}}");
+    assert_eq!(file.errors.len(), 1);
+}
+
+#[test]
+fn a_missing_value_does_not_swallow_the_next_attribute() {
+    let text = "a =\nb /* c */ = 1";
+    let file = parse(text);
+    assert_eq!((shape::body(&file.body).as_str(), file.comments.len()), ("a = ?; b = 1", 1));
+    assert_eq!(error_lines(text), [2]);
+}

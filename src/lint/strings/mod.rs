@@ -3,7 +3,6 @@
 pub mod duration;
 mod fault;
 mod go_literal;
-mod line_pattern;
 pub mod logql;
 mod ottl;
 mod quantity;

@@ -67,6 +67,13 @@ impl<'a> Scanner<'a> {
         self.after_value = false;
     }
 
+    /// Goes back to the token at `offset`, and gives a line break to stand before it.
+    pub fn break_line_before(&mut self, offset: u32) -> Token {
+        self.comments.truncate(self.comments.partition_point(|comment| comment.start < offset));
+        (self.at, self.after_value) = (offset as usize, false);
+        Token { kind: Kind::Terminator, span: Span::empty(offset) }
+    }
+
     /// The text that is not yet scanned.
     pub fn rest(&self) -> &'a str {
         self.text.get(self.at..).unwrap_or_default()

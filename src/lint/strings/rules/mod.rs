@@ -2,7 +2,6 @@
 
 mod invalid_duration;
 mod invalid_ottl;
-mod invalid_pattern;
 mod invalid_regex;
 mod invalid_relabel;
 mod invalid_selector;
@@ -23,7 +22,6 @@ pub const RULES: &[Rule] = &[
     invalid_relabel::RULE,
     missing_group::RULE,
     invalid_selector::RULE,
-    invalid_pattern::RULE,
     invalid_template::RULE,
     invalid_ottl::RULE,
 ];

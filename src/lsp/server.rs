@@ -1,0 +1,232 @@
+//! Takes each message to the feature that answers it.
+
+use std::collections::BTreeSet;
+
+use lsp_server::{ErrorCode, Notification, Request, Response};
+use lsp_types::notification::{self as notices, Notification as _};
+use lsp_types::request::{self as requests, Request as _};
+use lsp_types::{PublishDiagnosticsParams, TextDocumentPositionParams, Uri};
+use serde_json::{Value, json};
+
+use super::position::{Encoding, Positions};
+use super::workspace::{Unit, Workspace};
+use super::{completion, diagnostics, hover, names, outline};
+use crate::syntax::{self, Span};
+
+type Answer = Result<Value, (ErrorCode, String)>;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Stage {
+    #[default]
+    Starting,
+    Running,
+    ShutDown,
+}
+
+#[derive(Default)]
+pub struct Server {
+    stage: Stage,
+    workspace: Workspace,
+    takes_snippets: bool,
+    /// Files whose diagnostics are out of date. They may have been closed since.
+    stale: BTreeSet<Uri>,
+}
+
+impl Server {
+    pub fn is_shut_down(&self) -> bool {
+        self.stage == Stage::ShutDown
+    }
+
+    pub fn answer(&mut self, Request { id, method, params }: Request) -> Response {
+        let answer = match (self.stage, method.as_str()) {
+            (Stage::Starting, requests::Initialize::METHOD) => Ok(self.initialize(&params)),
+            (Stage::Starting, _) => {
+                Err((ErrorCode::ServerNotInitialized, "send `initialize` first".into()))
+            }
+            (Stage::ShutDown, _) => {
+                Err((ErrorCode::InvalidRequest, "the server is shut down".into()))
+            }
+            (Stage::Running, requests::Shutdown::METHOD) => {
+                self.stage = Stage::ShutDown;
+                Ok(Value::Null)
+            }
+            (Stage::Running, method) => self.feature(method, params),
+        };
+        match answer {
+            Ok(result) => Response::new_ok(id, result),
+            Err((code, message)) => Response::new_err(id, code as i32, message),
+        }
+    }
+
+    /// Reads only what it needs, so that an oddity elsewhere in the parameters does no harm.
+    fn initialize(&mut self, params: &Value) -> Value {
+        let client = &params["capabilities"];
+        let encodings = client["general"]["positionEncodings"].as_array();
+        let is_utf8 = encodings.is_some_and(|offered| offered.contains(&"utf-8".into()));
+        self.workspace.encoding = if is_utf8 { Encoding::Utf8 } else { Encoding::Utf16 };
+        self.takes_snippets =
+            client["textDocument"]["completion"]["completionItem"]["snippetSupport"] == true;
+        self.stage = Stage::Running;
+        json!({
+            "serverInfo": {"name": "alloy-host", "version": env!("CARGO_PKG_VERSION")},
+            "capabilities": {
+                "positionEncoding": if is_utf8 { "utf-8" } else { "utf-16" },
+                "textDocumentSync": {
+                    "openClose": true,
+                    "change": lsp_types::TextDocumentSyncKind::INCREMENTAL,
+                    "save": true,
+                },
+                "completionProvider": {"triggerCharacters": [".", "\"", "["]},
+                "hoverProvider": true,
+                "definitionProvider": true,
+                "referencesProvider": true,
+                "renameProvider": {"prepareProvider": true},
+                "documentSymbolProvider": true,
+                "workspaceSymbolProvider": true,
+                "documentFormattingProvider": true,
+                "codeActionProvider": {"codeActionKinds": ["quickfix"]},
+            },
+        })
+    }
+
+    fn feature(&self, method: &str, params: Value) -> Answer {
+        use requests::*;
+        match method {
+            Completion::METHOD => call::<Completion>(params, |params| {
+                let (unit, offset) = self.cursor(&params.text_document_position)?;
+                Some(completion::complete(&unit, offset, self.takes_snippets).into())
+            }),
+            HoverRequest::METHOD => call::<HoverRequest>(params, |params| {
+                let (unit, offset) = self.cursor(&params.text_document_position_params)?;
+                hover::hover(&unit, offset)
+            }),
+            GotoDefinition::METHOD => call::<GotoDefinition>(params, |params| {
+                let (unit, offset) = self.cursor(&params.text_document_position_params)?;
+                names::definition(&unit, offset).map(Into::into)
+            }),
+            References::METHOD => call::<References>(params, |params| {
+                let (unit, offset) = self.cursor(&params.text_document_position)?;
+                names::references(&unit, offset, params.context.include_declaration)
+            }),
+            PrepareRenameRequest::METHOD => call::<PrepareRenameRequest>(params, |params| {
+                let (unit, offset) = self.cursor(&params)?;
+                names::prepare_rename(&unit, offset)
+            }),
+            Rename::METHOD => self.rename(parse(params)?),
+            DocumentSymbolRequest::METHOD => call::<DocumentSymbolRequest>(params, |params| {
+                let (text, positions) = self.document(&params.text_document.uri)?;
+                Some(outline::symbols(&syntax::parse(text).body, &positions).into())
+            }),
+            WorkspaceSymbolRequest::METHOD => call::<WorkspaceSymbolRequest>(params, |params| {
+                let units = self.units(self.workspace.documents.keys());
+                Some(lsp_types::WorkspaceSymbolResponse::Nested(outline::search(
+                    &units,
+                    &params.query,
+                )))
+            }),
+            Formatting::METHOD => call::<Formatting>(params, |params| {
+                let (text, positions) = self.document(&params.text_document.uri)?;
+                let changed = Some(syntax::format(text).ok()?).filter(|new| new != text);
+                Some(
+                    changed
+                        .map(|new| positions.edit(Span::new(0, text.len()), new))
+                        .into_iter()
+                        .collect(),
+                )
+            }),
+            CodeActionRequest::METHOD => call::<CodeActionRequest>(params, |params| {
+                Some(diagnostics::fixes(
+                    &self.workspace.unit(&params.text_document.uri)?,
+                    params.range,
+                ))
+            }),
+            _ => Err((ErrorCode::MethodNotFound, format!("`{method}` is not supported"))),
+        }
+    }
+
+    fn rename(&self, params: lsp_types::RenameParams) -> Answer {
+        let Some((unit, offset)) = self.cursor(&params.text_document_position) else {
+            return Ok(Value::Null);
+        };
+        let edit = names::rename(&unit, offset, &params.new_name);
+        edit.map(|edit| json!(edit)).map_err(|cause| (ErrorCode::RequestFailed, cause))
+    }
+
+    fn document(&self, uri: &Uri) -> Option<(&str, Positions<'_>)> {
+        let text = &self.workspace.documents.get(uri)?.text;
+        Some((text, Positions::new(text, self.workspace.encoding)))
+    }
+
+    fn cursor(&self, params: &TextDocumentPositionParams) -> Option<(Unit<'_>, u32)> {
+        let unit = self.workspace.unit(&params.text_document.uri)?;
+        let offset = unit.positions(unit.current).offset(params.position);
+        Some((unit, offset))
+    }
+
+    /// The configs of some open files, each once.
+    fn units<'u>(&self, uris: impl IntoIterator<Item = &'u Uri>) -> Vec<Unit<'_>> {
+        let mut units: Vec<Unit> = Vec::new();
+        for uri in uris {
+            if !units.iter().flat_map(|unit| &unit.members).any(|member| member.uri == *uri) {
+                units.extend(self.workspace.unit(uri));
+            }
+        }
+        units
+    }
+
+    /// A notification has no answer, so one that can't be read is dropped.
+    pub fn note(&mut self, Notification { method, params }: Notification) {
+        if self.stage == Stage::Running {
+            let _ = self.apply(&method, params);
+        }
+    }
+
+    fn apply(&mut self, method: &str, params: Value) -> Result<(), (ErrorCode, String)> {
+        match method {
+            notices::DidOpenTextDocument::METHOD => {
+                let opened = parse::<lsp_types::DidOpenTextDocumentParams>(params)?.text_document;
+                self.stale.insert(opened.uri.clone());
+                self.workspace.open(opened.uri, opened.text, opened.version);
+            }
+            notices::DidChangeTextDocument::METHOD => {
+                let lsp_types::DidChangeTextDocumentParams { text_document, content_changes } =
+                    parse(params)?;
+                self.workspace.change(&text_document.uri, text_document.version, content_changes);
+                self.stale.insert(text_document.uri);
+            }
+            notices::DidCloseTextDocument::METHOD => {
+                let closed = parse::<lsp_types::DidCloseTextDocumentParams>(params)?.text_document;
+                self.stale.extend(self.workspace.documents.keys().cloned());
+                self.workspace.documents.remove(&closed.uri);
+            }
+            // Any open file may import the one that has changed on disk.
+            notices::DidSaveTextDocument::METHOD | notices::DidChangeWatchedFiles::METHOD => {
+                self.stale.extend(self.workspace.documents.keys().cloned());
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    pub fn stale_diagnostics(&mut self) -> Vec<Notification> {
+        let stale = std::mem::take(&mut self.stale);
+        let closed = stale.iter().filter(|uri| !self.workspace.documents.contains_key(uri));
+        let cleared =
+            closed.map(|uri| PublishDiagnosticsParams::new(uri.clone(), Vec::new(), None));
+        let units = self.units(&stale);
+        let all = cleared.chain(units.iter().flat_map(diagnostics::publish));
+        all.map(|params| Notification::new(notices::PublishDiagnostics::METHOD.into(), params))
+            .collect()
+    }
+}
+
+fn parse<P: serde::de::DeserializeOwned>(params: Value) -> Result<P, (ErrorCode, String)> {
+    serde_json::from_value(params).map_err(|error| (ErrorCode::InvalidParams, error.to_string()))
+}
+
+fn call<R: requests::Request>(
+    params: Value,
+    answer: impl FnOnce(R::Params) -> R::Result,
+) -> Answer {
+    Ok(json!(answer(parse(params)?)))
+}

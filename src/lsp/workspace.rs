@@ -1,0 +1,212 @@
+//! The open files, and the config that each belongs to.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+
+use lsp_types::{TextDocumentContentChangeEvent, Uri};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
+
+use super::position::{Encoding, Positions};
+use crate::lint::driver::walk::is_alloy_file;
+use crate::lint::{self, Config, Location, Options, Source};
+use crate::syntax;
+
+pub struct Document {
+    pub text: String,
+    pub version: i32,
+    /// None for a buffer that has never been saved.
+    path: Option<PathBuf>,
+}
+
+#[derive(Default)]
+pub struct Workspace {
+    pub encoding: Encoding,
+    pub documents: BTreeMap<Uri, Document>,
+}
+
+impl Workspace {
+    pub fn open(&mut self, uri: Uri, text: String, version: i32) {
+        let path = path_of(&uri);
+        self.documents.insert(uri, Document { text, version, path });
+    }
+
+    pub fn change(
+        &mut self,
+        uri: &Uri,
+        version: i32,
+        changes: Vec<TextDocumentContentChangeEvent>,
+    ) {
+        let Some(document) = self.documents.get_mut(uri) else { return };
+        document.version = version;
+        for TextDocumentContentChangeEvent { range, text, .. } in changes {
+            match range.map(|range| Positions::new(&document.text, self.encoding).span(range)) {
+                Some(span) => document.text.replace_range(span.range(), &text),
+                None => document.text = text,
+            }
+        }
+    }
+
+    /// An open file, with the `.alloy` files beside it, as `alloy run DIR` would take them.
+    pub fn unit(&self, uri: &Uri) -> Option<Unit<'_>> {
+        let (uri, document) = self.documents.get_key_value(uri)?;
+        let options = Options { read_imports: true, ..Options::default() };
+        let in_directory = document.path.as_deref().filter(|path| is_alloy_file(path));
+        let mut members = in_directory
+            .and_then(Path::parent)
+            .map_or_else(Vec::new, |directory| self.members(directory));
+        let current = members.iter().position(|member| member.uri == *uri).unwrap_or_else(|| {
+            members = vec![Member::open(uri, document)];
+            0
+        });
+        Some(Unit { workspace: self, members, current, options })
+    }
+
+    fn members(&self, directory: &Path) -> Vec<Member<'_>> {
+        let mut members = BTreeMap::new();
+        for (uri, document) in &self.documents {
+            let beside = |path: &&PathBuf| path.parent() == Some(directory) && is_alloy_file(path);
+            if let Some(path) = document.path.as_ref().filter(beside) {
+                members.insert(path.clone(), Member::open(uri, document));
+            }
+        }
+        for path in directory.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()) {
+            if is_alloy_file(&path)
+                && !members.contains_key(&path)
+                && let Some(member) = Member::saved(&path)
+            {
+                members.insert(path, member);
+            }
+        }
+        members.into_values().collect()
+    }
+
+    fn open_at(&self, path: &Path) -> Option<(&Uri, &Document)> {
+        self.documents.iter().find(|(_, document)| document.path.as_deref() == Some(path))
+    }
+}
+
+/// One file of a config.
+pub struct Member<'w> {
+    pub uri: Uri,
+    name: String,
+    pub text: Cow<'w, str>,
+    /// None unless it is open.
+    pub version: Option<i32>,
+}
+
+impl<'w> Member<'w> {
+    fn open(uri: &Uri, document: &'w Document) -> Self {
+        let name =
+            document.path.as_ref().map_or(uri.as_str().into(), |path| path.to_string_lossy());
+        let (text, version) = (document.text.as_str().into(), Some(document.version));
+        Self { uri: uri.clone(), name: name.into_owned(), text, version }
+    }
+
+    fn saved(path: &Path) -> Option<Self> {
+        // Reading a pipe would block.
+        let bytes =
+            path.is_file().then(|| std::fs::File::open(path).and_then(syntax::read))?.ok()?;
+        let text = String::from_utf8_lossy(&bytes).into_owned().into();
+        Some(Self {
+            uri: uri_of(path)?,
+            name: path.to_string_lossy().into_owned(),
+            text,
+            version: None,
+        })
+    }
+}
+
+/// The files that are one config.
+pub struct Unit<'w> {
+    workspace: &'w Workspace,
+    pub members: Vec<Member<'w>>,
+    /// The one that was asked for.
+    pub current: usize,
+    options: Options,
+}
+
+impl Unit<'_> {
+    pub fn file(&self) -> u32 {
+        self.current as u32
+    }
+
+    pub fn text(&self) -> &str {
+        &self.members[self.current].text
+    }
+
+    pub fn positions(&self, member: usize) -> Positions<'_> {
+        Positions::new(&self.members[member].text, self.workspace.encoding)
+    }
+
+    pub fn analyse<R>(&self, read: impl FnOnce(&Config) -> R) -> R {
+        self.analyse_with(self.text(), read)
+    }
+
+    /// With `text` in the place of the current file's.
+    pub fn analyse_with<R>(&self, text: &str, read: impl FnOnce(&Config) -> R) -> R {
+        let sources = self.members.iter().map(|member| Source::new(&member.name, &*member.text));
+        let mut sources: Vec<_> = sources.collect();
+        sources[self.current].bytes = text.as_bytes();
+        lint::analyse(&sources, &self.options, read)
+    }
+
+    /// Places in any files of the config, imported ones too, as the editor knows them.
+    pub fn locations(
+        &self,
+        config: &Config,
+        places: impl Iterator<Item = Location>,
+    ) -> Vec<lsp_types::Location> {
+        let mut places: Vec<_> = places.map(|at| config.in_host(at)).collect();
+        places.sort();
+        places.dedup();
+        let mut locations = Vec::new();
+        for places in places.chunk_by(|one, other| one.file == other.file) {
+            let index = places[0].file as usize;
+            let Some(uri) = self.uri(config, index) else { continue };
+            let positions =
+                Positions::new(config.files()[index].tree.text, self.workspace.encoding);
+            let location =
+                |at: &Location| lsp_types::Location::new(uri.clone(), positions.range(at.span));
+            locations.extend(places.iter().map(location));
+        }
+        locations
+    }
+
+    fn uri(&self, config: &Config, file: usize) -> Option<Uri> {
+        if let Some(member) = self.members.get(file) {
+            return Some(member.uri.clone());
+        }
+        let path = Path::new(config.files()[file].name).canonicalize().ok()?;
+        self.workspace.open_at(&path).map(|(uri, _)| uri.clone()).or_else(|| uri_of(&path))
+    }
+
+    /// The name of an imported file whose text in the editor is not the one that was read from disk.
+    pub fn unsaved_import<'c>(&self, config: &Config<'c>) -> Option<&'c str> {
+        let is_unsaved = |index: &usize| {
+            let open = self.uri(config, *index).and_then(|uri| self.workspace.documents.get(&uri));
+            let is_string =
+                config.in_host(Location { file: *index as u32, ..Location::default() }).file
+                    != *index as u32;
+            !is_string
+                && open.is_some_and(|open| open.text.as_bytes() != config.files()[*index].bytes)
+        };
+        (self.members.len()..config.files().len())
+            .find(is_unsaved)
+            .map(|index| config.files()[index].name)
+    }
+}
+
+fn path_of(uri: &Uri) -> Option<PathBuf> {
+    let path = uri.as_str().strip_prefix("file://")?;
+    let path = path.strip_prefix("localhost").unwrap_or(path);
+    path.starts_with('/').then(|| OsString::from_vec(percent_decode_str(path).collect()).into())
+}
+
+fn uri_of(path: &Path) -> Option<Uri> {
+    const ESCAPED: &AsciiSet =
+        &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+    format!("file://{}", percent_encode(path.as_os_str().as_bytes(), ESCAPED)).parse().ok()
+}

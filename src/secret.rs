@@ -21,3 +21,30 @@ impl PartialEq for Secret {
         self.expose() == other.expose()
     }
 }
+
+const TOKEN_PREFIXES: [&str; 4] = ["glc_", "glsa_", "eyJ", "hvs."];
+
+/// Where a Grafana token, a JWT or a Vault token starts.
+fn find_token(text: &str) -> Option<usize> {
+    TOKEN_PREFIXES.iter().filter_map(|prefix| text.find(prefix)).min()
+}
+
+pub fn has_token(text: &str) -> bool {
+    find_token(text).is_some()
+}
+
+pub fn mask_tokens(text: &str) -> String {
+    let is_token = |c: char| c.is_ascii_alphanumeric() || "_-+/=.".contains(c);
+    let mut masked = String::with_capacity(text.len());
+    for piece in text.split_inclusive(|c| !is_token(c)) {
+        match find_token(piece) {
+            Some(start) => {
+                masked += &piece[..start];
+                masked += "<redacted>";
+                masked += piece[start..].trim_start_matches(is_token);
+            }
+            None => masked += piece,
+        }
+    }
+    masked
+}

@@ -1,0 +1,100 @@
+//! The commands that take a spec.
+
+use std::path::PathBuf;
+
+use crate::converge::{self, Request};
+use crate::diagnostic::Diagnostic;
+use crate::render;
+use crate::report::Report;
+use crate::spec::Document;
+
+#[derive(Debug, clap::Args)]
+pub struct SpecArgs {
+    /// A spec in TOML, YAML or JSON; `-` is standard input. Repeat it to layer files. Without one,
+    /// the base is the spec last applied on this host
+    #[arg(short, long = "file", value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// Set one key, over any file
+    #[arg(long = "set", value_name = "KEY=VALUE")]
+    assignments: Vec<String>,
+}
+
+impl SpecArgs {
+    /// Runs `command`, unless a file can't be read.
+    pub fn run(&self, base: Request, command: impl FnOnce(&Request) -> Report) -> Report {
+        let split = |assignment: &String| match assignment.split_once('=') {
+            Some((key, value)) => Ok((key.trim().to_owned(), value.to_owned())),
+            // Not quoted back: it may be a token.
+            None => Err(Diagnostic::error(crate::code::USAGE, "`--set` takes KEY=VALUE").help("write it as `--set region=eu-west`")),
+        };
+        let request = self.assignments.iter().map(split).collect::<Result<_, _>>().and_then(|assignments| {
+            let documents = self.files.iter().map(|path| Document::open(path)).collect::<Result<_, _>>()?;
+            Ok(Request { documents, assignments, ..base })
+        });
+        request.map_or_else(Report::usage, |request| command(&request))
+    }
+}
+
+pub fn taken_as_enabled() -> Request {
+    Request { assumed: Some(true), ..Request::default() }
+}
+
+#[derive(Debug, clap::Args)]
+pub struct PreflightArgs {
+    #[command(flatten)]
+    spec: SpecArgs,
+    /// Also probe each endpoint with its credentials. The probes store no data
+    #[arg(long)]
+    online: bool,
+}
+
+pub fn preflight(args: &PreflightArgs) -> Report {
+    args.spec.run(taken_as_enabled(), |request| converge::preflight(request, args.online))
+}
+
+pub fn plan(spec: &SpecArgs) -> Report {
+    spec.run(Request::default(), converge::plan)
+}
+
+/// The text form leaves the diffs to `plan`.
+pub fn apply(spec: &SpecArgs, forced: Option<bool>, format: super::Format) -> Report {
+    let mut report = spec.run(Request { forced, ..Request::default() }, converge::apply);
+    if format == super::Format::Text {
+        report.changes.iter_mut().for_each(|change| change.diff = None);
+    }
+    report
+}
+
+#[derive(Debug, clap::Args)]
+pub struct RenderArgs {
+    /// Which file to print
+    #[arg(value_enum)]
+    what: Rendered,
+    #[command(flatten)]
+    spec: SpecArgs,
+}
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum Rendered {
+    Config,
+    Unit,
+}
+
+pub fn render(args: &RenderArgs) -> Report {
+    let render = |request: &Request| {
+        let checked = request.check()?;
+        let (spec, mut diagnostics) = (&checked.spec, checked.diagnostics.clone());
+        if checked.is_valid() && spec.enabled {
+            diagnostics.extend(render::findings(spec, None)?);
+        }
+        if !spec.enabled || diagnostics.iter().any(Diagnostic::is_error) {
+            return Ok(Report::findings(diagnostics));
+        }
+        let text = match args.what {
+            Rendered::Config => render::config(spec)?,
+            Rendered::Unit => render::unit(spec, &render::JOURNAL_GROUPS)?,
+        };
+        Ok(Report::findings(diagnostics).detail("content", &text).text(text))
+    };
+    args.spec.run(taken_as_enabled(), |request| render(request).unwrap_or_else(|error| Report::findings(vec![error])).raw())
+}

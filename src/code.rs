@@ -1,0 +1,114 @@
+//! The codes that the installer reports, each with what `explain` says of it.
+
+use crate::diagnostic::Topic;
+
+macro_rules! codes {
+    ($($name:ident = $code:literal: $why:literal;)*) => {
+        $(pub const $name: &str = $code;)*
+        pub const TOPICS: &[Topic] = &[$(Topic { code: $code, why: $why }),*];
+    };
+}
+
+codes! {
+    USAGE = "usage": "The command line is wrong. `alloy-host COMMAND --help` lists what it takes.";
+    SPEC_UNREADABLE = "spec-unreadable":
+        "A spec file can't be opened, is over 4 MB, or is not a TOML, YAML or JSON table of keys.";
+    UNKNOWN_KEY = "unknown-key":
+        "A misspelt key would leave its default in force without a word. In an inventory, other \
+         roles' variables are passed over.";
+    MISSING_KEY = "missing-key":
+        "A mandatory key is left out. `apply` and `plan` need `enabled`, stated or stored, so that \
+         a forgotten file never tears a host down.";
+    INVALID_VALUE = "invalid-value":
+        "A value has the wrong type or form, clashes with another, or is a Jinja expression or a \
+         vault value, which only Ansible can read.";
+    NOT_LOOPBACK = "not-loopback":
+        "Alloy's receivers and admin server ask for no password, so they listen on loopback only, \
+         and scrapes stay there too. Addresses are parsed: a name is never trusted.";
+    URL_NOT_HTTPS = "url-not-https":
+        "The token goes with every request, so each endpoint, in the spec or in the secret file, \
+         must be https.";
+    OTLP_ENDPOINT_CONFLICT = "otlp-endpoint-conflict":
+        "With the flag on, the node must send to our receiver. Another `node_otlp_endpoint` would \
+         win, and no trace would arrive.";
+    UNSUPPORTED_ARCH = "unsupported-arch":
+        "Alloy is pinned for amd64 and arm64. The kernel and dpkg must both name the same one.";
+    UNSUPPORTED_HOST = "unsupported-host":
+        "The host must run systemd, and have dpkg unless `install_method` is `manual`.";
+    NEEDS_ROOT = "needs-root":
+        "Only root can change the host, or read the secret file and the receipt.";
+    NOT_CHECKED = "not-checked":
+        "This run could not check something: it is not root, or it downloads nothing.";
+    HOST_UNREADABLE = "host-unreadable":
+        "A file, an account or a unit could not be looked at, so nothing was decided.";
+    SECRET_MISSING = "secret-missing":
+        "The secret file must be a regular file, unless `api_token` or `credentials_file` has us \
+         write it.";
+    SECRET_SYMLINK = "secret-symlink":
+        "Whoever can change a link's target would choose where the telemetry goes.";
+    SECRET_MODE = "secret-mode":
+        "The secret file must be 0600, in directories that only root can write. systemd reads it \
+         for Alloy.";
+    SECRET_OWNER = "secret-owner":
+        "The secret file must belong to root:root, and the directories above it to root.";
+    SECRET_KEY_MISSING = "secret-key-missing":
+        "Alloy reads an unset key as an empty string, and then fails to load or to deliver.";
+    SECRET_SYNTAX = "secret-syntax":
+        "systemd would lose or garble a line of the secret file, and may log its value.";
+    SECRET_OVERWRITE = "secret-overwrite":
+        "`api_token` replaces only a secret file that it wrote, unless `overwrite_host_file` is true.";
+    SECRET_ORPHANED = "secret-orphaned":
+        "The secret file was written from `api_token`, which is now empty: the inventory has \
+         probably lost it. Deleting the record hands the file to the host.";
+    SECRET_RECORD = "secret-record":
+        "The record beside the secret file says who wrote that file. It is one line, \
+         `inventory <sha256>` or `host <sha256>`.";
+    SECRET_KEPT = "secret-kept": "Teardown leaves a secret file that we did not create.";
+    SECRET_CHANGED = "secret-changed":
+        "systemd reads the secret file only at a start, so Alloy still uses the old values.";
+    SOURCE_MISSING = "source-missing":
+        "`deb_path` or `manual_bin_src` can't be read, and the host does not have its content yet.";
+    DOWNLOAD_FAILED = "download-failed":
+        "The release could not be fetched in three tries, or within `download_timeout`.";
+    DIGEST_MISMATCH = "digest-mismatch":
+        "The package or binary is not the pinned one. Nothing of it is installed or run.";
+    VERSION_MISMATCH = "version-mismatch":
+        "The package, or its binary, is not `version`. Versions compare whole: 1.19.20 is not 1.19.2.";
+    PORT_IN_USE = "port-in-use":
+        "Another process holds a port that Alloy needs. Alloy can pass its own health check with a \
+         dead receiver.";
+    DISK_FULL = "disk-full": "A file system that this run writes to has too little room.";
+    DISK_READ_ONLY = "disk-read-only": "A file system that this run writes to is read-only.";
+    FOREIGN_INSTALL = "foreign-install":
+        "An Alloy that is not ours is enabled, running or configured. `adopt = true` saves its \
+         files and takes over; teardown then puts them back.";
+    LOCKED = "locked": "Another run holds the host, or another program holds dpkg's lock.";
+    RECEIPT_DAMAGED = "receipt-damaged":
+        "Without its receipt, only what bears our marker counts as ours. The package stays.";
+    RECEIPT_NEWER = "receipt-newer":
+        "A newer alloy-host wrote the receipt. This one could misread what is ours.";
+    FLEET_REJECTED = "fleet-rejected":
+        "Fleet Management refuses the host's credentials. Alloy exits when it can't register.";
+    FLEET_UNAVAILABLE = "fleet-unavailable":
+        "Fleet Management does not answer. Alloy exits when it can't register, so it is not restarted.";
+    VALIDATE_FAILED = "validate-failed":
+        "The installed Alloy rejects the new config, so the live one was not replaced.";
+    STEP_FAILED = "step-failed": "A change could not be made, so the run was undone.";
+    UNHEALTHY = "unhealthy":
+        "Alloy is not running, does not stay up, is not ready, or has a component that is not healthy.";
+    INTERRUPTED = "interrupted":
+        "A signal ended this run, which was undone; or an earlier run was killed, which the next \
+         `apply` or `teardown` finishes.";
+    UNDONE = "undone": "The run failed, and its changes were taken back.";
+    UNDO_FAILED = "undo-failed":
+        "Part of a failed run could not be taken back. It stays on record for the next run.";
+    LEFT_BEHIND = "left-behind":
+        "Removal stopped at a mount, or at a file that is not ours.";
+    DROP_IN = "drop-in": "A systemd drop-in overrides a setting of our unit.";
+    DRIFT = "drift": "The host differs from the spec last applied. `apply` repairs it.";
+    NODE_WIRING = "node-wiring":
+        "node.toml names another metrics port or OTLP endpoint than Alloy uses.";
+    JOURNAL_GROUP = "journal-group":
+        "Alloy reads the journal as a member of systemd-journal and adm. Without them it stays \
+         healthy, and sends nothing.";
+}

@@ -1,0 +1,242 @@
+//! What a run does, as data. The receipt stores these types, so their names are a format.
+
+use serde::{Deserialize, Serialize};
+
+use crate::host::accounts::Account;
+use crate::host::dpkg::PACKAGE;
+use crate::report::ChangeLine;
+
+/// Something on the host that we may change.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Thing {
+    /// A file or a symlink.
+    File(String),
+    /// The secret file. Neither its content nor its hash is ever recorded.
+    Secret(String),
+    /// The secret file's record. It holds that hash, so it never has a diff.
+    Record(String),
+    /// Removed only when empty.
+    Directory(String),
+    /// A directory of Alloy's state, removed with all that is in it.
+    Tree(String),
+    /// Whether a directory has anything in it.
+    Contents(String),
+    /// Our line in a node.toml.
+    NodeEndpoint(String),
+    Group(String),
+    User(String),
+    Member { user: String, group: String },
+    Package,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    #[default]
+    Absent,
+    Present,
+    /// The secret file, with the content that this run brings.
+    Rewritten,
+    /// Its content is kept under this digest while we may need it.
+    File { sha256: String, access: Access },
+    Link { target: String },
+    Directory(Access),
+    /// A device, a pipe or the like. It is never changed.
+    Special,
+    /// `None` lets the system choose.
+    Group { gid: Option<u32> },
+    User(Account),
+    /// `deb` names the kept file that installs it.
+    Package { version: String, deb: String },
+    /// Removed but not purged.
+    Residue,
+    /// dpkg failed or was cut off.
+    Broken,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Access {
+    pub user: String,
+    pub group: String,
+    pub mode: u32,
+}
+
+/// Carries both states, so that its undo is another change. Making it twice does no harm.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Change {
+    pub thing: Thing,
+    pub from: State,
+    pub to: State,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Step {
+    Change(Change),
+    /// Only recorded: undo and teardown put the thing back so, whoever changes it.
+    Remember(Thing, State),
+    /// Puts back what the package's scripts may have changed.
+    Restore(Thing, State),
+    /// Carries the WAL to a new `state_dir`.
+    Move { from: String, to: String },
+    ReloadUnits,
+    Service(Verb, String),
+    /// Asks the installed binary for its version, and for its word on the new config.
+    Validate,
+    Verify,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verb {
+    Start,
+    Restart,
+    RestartIfRunning,
+    Reload,
+    Stop,
+}
+
+impl Access {
+    pub fn new(user: &str, group: &str, mode: u32) -> Self {
+        Self { user: user.to_owned(), group: group.to_owned(), mode }
+    }
+
+    pub fn root(mode: u32) -> Self {
+        Self::new("root", "root", mode)
+    }
+}
+
+impl std::fmt::Display for Access {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{}:{} {:04o}", self.user, self.group, self.mode)
+    }
+}
+
+impl Thing {
+    pub fn file(path: &str) -> Self {
+        Self::File(path.to_owned())
+    }
+
+    pub fn path(&self) -> Option<&str> {
+        match self {
+            Self::File(path)
+            | Self::Secret(path)
+            | Self::Record(path)
+            | Self::Directory(path)
+            | Self::Tree(path)
+            | Self::Contents(path)
+            | Self::NodeEndpoint(path) => Some(path),
+            Self::Group(_) | Self::User(_) | Self::Member { .. } | Self::Package => None,
+        }
+    }
+}
+
+impl std::fmt::Display for Thing {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Group(name) => write!(out, "group {name}"),
+            Self::User(name) => write!(out, "user {name}"),
+            Self::Member { user, group } => write!(out, "{user} in group {group}"),
+            Self::Package => write!(out, "package {PACKAGE}"),
+            other => out.write_str(other.path().unwrap_or_default()),
+        }
+    }
+}
+
+impl State {
+    pub fn present(is_present: bool) -> Self {
+        if is_present { Self::Present } else { Self::Absent }
+    }
+
+    /// The name of the kept file that this state needs.
+    pub fn kept(&self) -> Option<&str> {
+        match self {
+            Self::File { sha256: name, .. } | Self::Package { deb: name, .. } => Some(name),
+            _ => None,
+        }
+    }
+
+    pub fn access(&self) -> Option<&Access> {
+        match self {
+            Self::File { access, .. } | Self::Directory(access) => Some(access),
+            _ => None,
+        }
+    }
+}
+
+impl Change {
+    /// Deleted state can't be brought back, so such changes come after the commit.
+    pub fn is_final(&self) -> bool {
+        matches!(self.thing, Thing::Tree(_) | Thing::Contents(_) | Thing::Directory(_)) && self.to == State::Absent
+    }
+
+    fn action(&self) -> &'static str {
+        let is_enablement = self.thing.path().is_some_and(|path| path.contains(".wants/"));
+        match (&self.thing, &self.from, &self.to) {
+            (Thing::File(_), _, State::Absent) if is_enablement => "disable",
+            (Thing::File(_), ..) if is_enablement => "enable",
+            (Thing::NodeEndpoint(_), ..) => "write",
+            (Thing::Contents(_), ..) => "empty",
+            (_, _, State::Absent | State::Residue) => "remove",
+            (Thing::Package, ..) => "install",
+            (Thing::Member { .. }, ..) => "add",
+            (_, State::File { .. }, State::File { .. }) if self.from.kept() == self.to.kept() => "chmod",
+            (Thing::File(_) | Thing::Secret(_) | Thing::Record(_), ..) => "write",
+            (_, State::Absent, _) => "create",
+            (Thing::User(_), ..) => "change",
+            _ => "chmod",
+        }
+    }
+}
+
+impl Step {
+    /// How a report shows it, without a diff. `None` for one that is only a means.
+    pub fn line(&self) -> Option<ChangeLine> {
+        let (action, target) = match self {
+            Self::Change(change) => match &change.to {
+                State::Package { version, .. } => (change.action(), format!("{} {version}", change.thing)),
+                _ => (change.action(), change.thing.to_string()),
+            },
+            Self::Move { from, to } => ("move", format!("{from} to {to}")),
+            Self::Service(Verb::Start, unit) => ("start", unit.clone()),
+            Self::Service(Verb::Restart | Verb::RestartIfRunning, unit) => ("restart", unit.clone()),
+            Self::Service(Verb::Reload, unit) => ("reload", unit.clone()),
+            Self::Service(Verb::Stop, unit) => ("stop", unit.clone()),
+            Self::Remember(..) | Self::Restore(..) | Self::ReloadUnits | Self::Validate | Self::Verify => return None,
+        };
+        Some(ChangeLine { action, target, diff: None })
+    }
+
+    /// What a thing was before this step.
+    pub fn before(&self) -> Option<(&Thing, &State)> {
+        match self {
+            Self::Change(Change { thing, from: state, .. }) | Self::Remember(thing, state) => Some((thing, state)),
+            _ => None,
+        }
+    }
+
+    pub fn changed(&self) -> Option<&Thing> {
+        match self {
+            Self::Change(change) => Some(&change.thing),
+            _ => None,
+        }
+    }
+
+    pub fn is_final(&self) -> bool {
+        matches!(self, Self::Change(change) if change.is_final())
+    }
+}
+
+impl std::fmt::Display for Step {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match (self, self.line()) {
+            (_, Some(line)) => write!(out, "{} {}", line.action, line.target),
+            (Self::Remember(thing, _), _) => write!(out, "save {thing}"),
+            (Self::Restore(thing, _), _) => write!(out, "restore {thing}"),
+            (Self::Validate, _) => out.write_str("validate the config"),
+            (Self::Verify, _) => out.write_str("see Alloy stay healthy"),
+            _ => out.write_str("reload systemd"),
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! Turns an error of the host into a diagnostic with the right code.
+
+use std::io::ErrorKind;
+
+use crate::code;
+use crate::diagnostic::Diagnostic;
+use crate::host::lock::Held;
+use crate::host::signals::Interrupted;
+
+/// An error that knows its own code and fix.
+#[derive(Debug)]
+pub struct Failure(pub Diagnostic);
+
+impl Failure {
+    pub fn new(code: &'static str, message: &str, help: &str) -> Self {
+        Self(Diagnostic::error(code, message).help(help))
+    }
+}
+
+impl std::fmt::Display for Failure {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(&self.0.message)
+    }
+}
+
+impl std::error::Error for Failure {}
+
+/// `code` and `help` serve where the error is of no known kind.
+pub fn diagnose(error: &anyhow::Error, code: &'static str, help: &str) -> Diagnostic {
+    if let Some(Failure(diagnostic)) = error.downcast_ref() {
+        return diagnostic.clone();
+    }
+    let message = format!("{error:#}");
+    // dpkg and useradd say it only in words.
+    let is = |kind: ErrorKind, words: &str| {
+        error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == kind) || message.contains(words)
+    };
+    let (code, help) = if error.is::<Interrupted>() {
+        (code::INTERRUPTED, "run it again")
+    } else if error.is::<Held>() {
+        (code::LOCKED, "let that end, or raise `lock_timeout`")
+    } else if is(ErrorKind::StorageFull, "No space left on device") {
+        (code::DISK_FULL, "free some space, then run again")
+    } else if is(ErrorKind::ReadOnlyFilesystem, "Read-only file system") {
+        (code::DISK_READ_ONLY, "mount it read-write, then run again")
+    } else {
+        (code, help)
+    };
+    Diagnostic::error(code, message).help(help)
+}
+
+pub fn unreadable(error: anyhow::Error) -> Diagnostic {
+    diagnose(&error, code::HOST_UNREADABLE, "mend that, then run again")
+}

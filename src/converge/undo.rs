@@ -1,0 +1,88 @@
+//! Takes a run's steps back, last first, and sees the old service healthy again.
+
+use std::time::SystemTime;
+
+use anyhow::{Context, Result};
+
+use super::change::{Step, Thing, Verb};
+use super::failure::diagnose;
+use super::health::{self, Expectation};
+use super::layout::{self, UnitText};
+use super::make::{Means, make, tidy};
+use super::receipt::{Receipt, Run};
+use crate::diagnostic::Diagnostic;
+use crate::host::systemd::{self, ALLOY};
+use crate::host::{files, signals, tree};
+use crate::spec::Spec;
+use crate::{code, progress};
+
+/// Goes on past a failure. Returns the steps that stand; all stay on record if any does.
+pub fn undo(receipt: &mut Receipt, spec: &Spec, means: &Means, diagnostics: &mut Vec<Diagnostic>) -> Vec<Step> {
+    let _spinner = progress::spinner("undoing the run".into());
+    signals::forget();
+    let run = receipt.run.clone().unwrap_or_default();
+    let mut standing = Vec::new();
+    let mut complain = |error: anyhow::Error| {
+        let diagnostic = diagnose(&error, code::UNDO_FAILED, "mend that, then run `apply` or `teardown`");
+        diagnostics.push(Diagnostic { code: code::UNDO_FAILED, ..diagnostic });
+    };
+    for step in run.steps.iter().rev() {
+        if let Err(error) = take_back(step, means).with_context(|| format!("can't undo \"{step}\"")) {
+            complain(error);
+            standing.insert(0, step.clone());
+        }
+    }
+    if let Err(error) = bring_services_back(&run, spec) {
+        let cause = diagnose(&error, code::UNHEALTHY, "see `alloy-host status`");
+        let message = format!("the earlier files are back, but their service is not well either: {}", cause.message);
+        complain(super::failure::Failure(Diagnostic { message, ..cause }).into());
+    }
+    if standing.is_empty() {
+        receipt.run = None;
+        let tidied = run.steps.iter().filter_map(Step::changed).try_for_each(tidy);
+        tidied.and_then(|()| receipt.save_or_remove()).unwrap_or_else(complain);
+    }
+    standing
+}
+
+fn take_back(step: &Step, means: &Means) -> Result<()> {
+    if let Some((thing, state)) = step.before() {
+        // A killed write may have left a draft, which would keep its directory from going.
+        if let Thing::File(path) = thing {
+            files::Place::find(path)?.map_or(Ok(()), |place| place.drop_draft())?;
+        }
+        return make(thing, state, means).map(drop);
+    }
+    match step {
+        Step::Move { from, to } => Ok(tree::relocate(to, from).map(drop)?),
+        Step::Service(Verb::Start | Verb::Restart | Verb::Reload, unit) => systemd::stop(unit),
+        _ => Ok(()),
+    }
+}
+
+fn bring_services_back(run: &Run, spec: &Spec) -> Result<()> {
+    if run.steps.iter().all(|step| step.line().is_none()) {
+        return Ok(());
+    }
+    systemd::reload_units()?;
+    let drove = |unit: &str| run.steps.iter().any(|step| matches!(step, Step::Service(_, driven) if driven == unit));
+    if drove(layout::TIMER) && files::metadata(layout::TIMER_LINK)?.is_some() {
+        systemd::restart(layout::TIMER)?;
+    }
+    let unit = UnitText::read();
+    // A process whose binary was replaced and put back runs a deleted file.
+    let is_program = |thing: &Thing| *thing == Thing::Package || thing.path().is_some_and(|path| unit.binary() == Some(path));
+    if run.was_running && (drove(ALLOY) || run.steps.iter().filter_map(Step::changed).any(is_program)) {
+        let since = SystemTime::now();
+        systemd::restart(ALLOY)?;
+        health::settle(&Expectation::of_unit(&unit), spec, since)?;
+    }
+    if drove(super::node::UNIT) {
+        // It ran before, if our restart left it failed.
+        match systemd::show(super::node::UNIT)?.state.as_str() {
+            "inactive" => {}
+            _ => systemd::restart(super::node::UNIT)?,
+        }
+    }
+    Ok(())
+}

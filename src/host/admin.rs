@@ -1,0 +1,98 @@
+//! Alloy's admin server.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::{Deserialize, Serialize};
+
+const MAX_MODULES: usize = 1000;
+const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'_').remove(b'-').remove(b'/');
+
+pub struct Admin {
+    address: SocketAddr,
+    agent: ureq::Agent,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Component {
+    #[serde(rename(deserialize = "localID"))]
+    pub id: String,
+    #[serde(rename(deserialize = "moduleID"), default)]
+    pub module: String,
+    pub health: Health,
+    #[serde(rename(deserialize = "createdModuleIDs"), default, skip_serializing)]
+    created_modules: Option<Vec<String>>,
+    /// It came from Fleet Management.
+    #[serde(default)]
+    pub remote: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Health {
+    /// `unknown`, `healthy`, `unhealthy` or `exited`.
+    pub state: String,
+    /// May hold a secret.
+    #[serde(default, skip_serializing)]
+    pub message: String,
+}
+
+impl Admin {
+    pub fn new(address: SocketAddr) -> Self {
+        Self { address, agent: crate::http::loopback(Duration::from_secs(10)) }
+    }
+
+    /// The status and the body.
+    pub fn get(&self, path: &str) -> Result<(u16, String)> {
+        let url = format!("http://{}{path}", self.address);
+        let mut reply = self.agent.get(&url).call().with_context(|| format!("{url} does not answer"))?;
+        let body = reply.body_mut().with_config().limit(64 << 20).lossy_utf8(true).read_to_string()?;
+        Ok((reply.status().as_u16(), body))
+    }
+
+    pub fn check_ready(&self) -> Result<()> {
+        match self.get("/-/ready")? {
+            (200, _) => Ok(()),
+            (status, _) => bail!("/-/ready answers {status}"),
+        }
+    }
+
+    /// Unlike a signal, this says whether the config was loaded.
+    pub fn reload(&self, patience: Duration) -> Result<()> {
+        let patient = Self { agent: crate::http::loopback(patience), ..*self };
+        match patient.get("/-/reload")? {
+            (200, _) => Ok(()),
+            (_, error) => bail!("{}", error.trim()),
+        }
+    }
+
+    /// Those of every module too: `/-/healthy` sees only the root, and passes one that has exited.
+    pub fn components(&self, with_remote: bool) -> Result<Vec<Component>> {
+        let mut all = self.tree("/api/v0/web")?;
+        if with_remote {
+            // Until Fleet has sent a config there is no such list.
+            let remote = self.tree("/api/v0/web/remotecfg").unwrap_or_default();
+            all.extend(remote.into_iter().map(|component| Component { remote: true, ..component }));
+        }
+        Ok(all)
+    }
+
+    fn tree(&self, root: &str) -> Result<Vec<Component>> {
+        let mut all = Vec::new();
+        let mut paths = vec![format!("{root}/components")];
+        for _ in 0..MAX_MODULES {
+            let Some(path) = paths.pop() else { break };
+            let listed: Option<Vec<Component>> = match self.get(&path)? {
+                (200, body) => serde_json::from_str(&body).with_context(|| format!("{path} is not a list of components"))?,
+                (status, _) => bail!("{path} answers {status}"),
+            };
+            for component in listed.unwrap_or_default() {
+                let modules = component.created_modules.iter().flatten();
+                paths.extend(modules.map(|id| format!("{root}/modules/{}/components", utf8_percent_encode(id, IN_PATH))));
+                all.push(component);
+            }
+        }
+        Ok(all)
+    }
+}

@@ -1,0 +1,67 @@
+//! What kind of machine this is, and the room on its disks.
+
+use std::path::Path;
+
+use nix::sys::statvfs::{FsFlags, statvfs};
+
+use super::{dpkg, systemd};
+use crate::spec::value::Arch;
+
+#[derive(Clone, Debug)]
+pub struct Machine {
+    /// As `uname -m` prints it.
+    pub kernel_arch: String,
+    /// `None` without dpkg.
+    pub dpkg_arch: Option<String>,
+    pub has_systemd: bool,
+    pub is_root: bool,
+}
+
+impl Machine {
+    pub fn observe() -> Self {
+        let kernel = nix::sys::utsname::uname().map(|name| name.machine().to_string_lossy().into_owned());
+        Self {
+            kernel_arch: kernel.unwrap_or_default(),
+            dpkg_arch: dpkg::architecture(),
+            has_systemd: systemd::is_running(),
+            is_root: is_root(),
+        }
+    }
+
+    /// A 32-bit system on a 64-bit kernel has none.
+    pub fn arch(&self) -> Option<Arch> {
+        let arch = match self.kernel_arch.as_str() {
+            "x86_64" => Arch::Amd64,
+            "aarch64" | "arm64" => Arch::Arm64,
+            _ => return None,
+        };
+        self.dpkg_arch.as_ref().is_none_or(|dpkg| dpkg == arch.as_str()).then_some(arch)
+    }
+}
+
+pub fn is_root() -> bool {
+    nix::unistd::geteuid().is_root()
+}
+
+#[derive(Clone, Debug)]
+pub struct Disk {
+    /// The nearest directory that exists.
+    pub path: String,
+    pub free: u64,
+    pub is_read_only: bool,
+}
+
+/// The file system that `path` is on, or would be.
+pub fn disk(path: &str) -> Option<Disk> {
+    let directory = Path::new(path).ancestors().find(|directory| directory.is_dir())?;
+    let found = statvfs(directory).ok()?;
+    let has_inodes = found.files() == 0 || found.files_free() > 0;
+    // Root may use the reserved blocks.
+    let free = if has_inodes { found.blocks_free().saturating_mul(found.fragment_size()) } else { 0 };
+    let is_read_only = found.flags().contains(FsFlags::ST_RDONLY);
+    Some(Disk { path: directory.display().to_string(), free, is_read_only })
+}
+
+pub fn device(path: impl AsRef<Path>) -> Option<u64> {
+    path.as_ref().metadata().ok().map(|found| std::os::unix::fs::MetadataExt::dev(&found))
+}

@@ -1,0 +1,17 @@
+//! All that reads or changes the machine. It decides nothing.
+
+pub mod accounts;
+pub mod admin;
+pub mod command;
+pub mod download;
+pub mod dpkg;
+pub mod files;
+pub mod lock;
+pub mod machine;
+pub mod private_file;
+pub mod process;
+pub mod repack;
+pub mod signals;
+pub mod sockets;
+pub mod systemd;
+pub mod tree;

@@ -1,0 +1,67 @@
+//! Running processes, from /proc. `None` means that this user may not look.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::Read;
+use std::os::unix::fs::MetadataExt;
+
+use crate::secret::Secret;
+
+pub fn all() -> impl Iterator<Item = i32> {
+    super::files::names("/proc").into_iter().filter_map(|name| name.parse().ok())
+}
+
+fn name(pid: i32) -> Option<String> {
+    Some(fs::read_to_string(format!("/proc/{pid}/comm")).ok()?.trim().to_owned())
+}
+
+/// Never its arguments, which may hold a secret.
+pub fn describe(pid: i32) -> String {
+    match name(pid) {
+        Some(name) => format!("{name} (pid {pid})"),
+        None => "another process".into(),
+    }
+}
+
+/// Each `alloy run` on this host, but not those in its containers.
+pub fn running_alloys() -> Vec<i32> {
+    let namespace = |pid: &str| fs::read_link(format!("/proc/{pid}/ns/pid")).ok();
+    let is_server = |pid: &i32| {
+        let arguments = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
+        arguments.split(|byte| *byte == 0).any(|argument| argument == b"run")
+    };
+    all()
+        .filter(|pid| name(*pid).is_some_and(|name| name == "alloy" || name.starts_with("alloy-linux")))
+        .filter(is_server)
+        .filter(|pid| namespace(&pid.to_string()).is_none_or(|theirs| Some(theirs) == namespace("self")))
+        .collect()
+}
+
+/// Whether the process runs the file that is now at `binary`. A wrapper script can't be told.
+pub fn runs(pid: i32, binary: &str) -> Option<bool> {
+    let running = fs::metadata(format!("/proc/{pid}/exe")).ok()?;
+    let Ok(mut file) = fs::File::open(binary) else { return Some(false) };
+    let mut start = [0; 2];
+    if file.read_exact(&mut start).is_ok() && &start == b"#!" {
+        return None;
+    }
+    let installed = file.metadata().ok()?;
+    Some((running.dev(), running.ino()) == (installed.dev(), installed.ino()))
+}
+
+pub fn environment(pid: i32) -> Option<BTreeMap<String, Secret>> {
+    let bytes = fs::read(format!("/proc/{pid}/environ")).ok().filter(|bytes| !bytes.is_empty())?;
+    let text = String::from_utf8_lossy(&bytes);
+    let pairs = text.split('\0').filter_map(|pair| pair.split_once('='));
+    Some(pairs.map(|(key, value)| (key.to_owned(), Secret::new(value))).collect())
+}
+
+pub fn socket_inodes(pid: i32) -> Option<Vec<u64>> {
+    let inode = |entry: fs::DirEntry| {
+        let target = fs::read_link(entry.path()).ok()?;
+        target.to_str()?.strip_prefix("socket:[")?.strip_suffix(']')?.parse().ok()
+    };
+    // The names of descriptors can be listed by some who may not follow them.
+    fs::read_link(format!("/proc/{pid}/exe")).ok()?;
+    Some(fs::read_dir(format!("/proc/{pid}/fd")).ok()?.flatten().filter_map(inode).collect())
+}

@@ -1,0 +1,92 @@
+//! Units, through `systemctl` and `journalctl`.
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use anyhow::Result;
+
+use super::command::{HOUR, MINUTE, command, finish, run};
+
+pub const ALLOY: &str = "alloy.service";
+
+#[derive(Clone, Debug, Default)]
+pub struct Service {
+    /// `active`, `activating`, `failed` and so on.
+    pub state: String,
+    pub pid: Option<i32>,
+    pub is_enabled: bool,
+    pub cgroup: String,
+    pub drop_ins: Vec<String>,
+}
+
+impl Service {
+    pub fn is_active(&self) -> bool {
+        matches!(self.state.as_str(), "active" | "reloading") && self.pid.is_some()
+    }
+
+    /// Also while it crash-loops, or stops.
+    pub fn is_started(&self) -> bool {
+        !matches!(self.state.as_str(), "" | "inactive" | "failed")
+    }
+
+    /// Its main process and all others in its cgroup.
+    pub fn processes(&self) -> Vec<i32> {
+        let read = |root: &str| std::fs::read_to_string(format!("/sys/fs/cgroup{root}{}/cgroup.procs", self.cgroup)).ok();
+        let listed = ["", "/unified", "/systemd"].into_iter().filter(|_| !self.cgroup.is_empty()).find_map(read);
+        let mut pids: Vec<i32> = listed.unwrap_or_default().lines().filter_map(|pid| pid.parse().ok()).collect();
+        pids.extend(self.pid.filter(|main| !pids.contains(main)));
+        pids
+    }
+}
+
+pub fn is_running() -> bool {
+    std::path::Path::new("/run/systemd/system").is_dir() && super::command::exists("systemctl")
+}
+
+pub fn show(unit: &str) -> Result<Service> {
+    let properties = "--property=ActiveState,MainPID,UnitFileState,ControlGroup,DropInPaths";
+    let shown = run(&mut command("systemctl", ["show", properties, unit]), MINUTE)?;
+    let value = |name: &str| {
+        shown.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix('=')).unwrap_or_default()
+    };
+    Ok(Service {
+        state: value("ActiveState").to_owned(),
+        pid: value("MainPID").parse().ok().filter(|pid| *pid > 0),
+        is_enabled: value("UnitFileState").starts_with("enabled"),
+        cgroup: value("ControlGroup").to_owned(),
+        drop_ins: value("DropInPaths").split_whitespace().map(str::to_owned).collect(),
+    })
+}
+
+fn systemctl<'a>(args: impl IntoIterator<Item = &'a str>) -> Result<()> {
+    run(command("systemctl", ["--no-ask-password"]).args(args), HOUR).map(drop)
+}
+
+pub fn reload_units() -> Result<()> {
+    systemctl(["daemon-reload"])
+}
+
+pub fn restart(unit: &str) -> Result<()> {
+    systemctl(["restart", unit])
+}
+
+/// A unit that is stopped, or that this host lacks, is left so.
+pub fn restart_if_running(unit: &str) -> Result<()> {
+    if show(unit)?.is_started() { restart(unit) } else { Ok(()) }
+}
+
+/// Also clears a failed state, which would outlive the unit's file.
+pub fn stop(unit: &str) -> Result<()> {
+    if show(unit)?.is_started() {
+        systemctl(["stop", unit])?;
+    }
+    if show(unit)?.state == "failed" { systemctl(["reset-failed", unit]) } else { Ok(()) }
+}
+
+/// The last lines that a unit, or systemd about it, logged. They may hold secrets.
+pub fn log_since(unit: &str, since: SystemTime) -> String {
+    let since = since.duration_since(UNIX_EPOCH).unwrap_or_default();
+    let since = format!("--since=@{}.{:06}", since.as_secs(), since.subsec_micros());
+    let _ = finish(&mut command("journalctl", ["--sync"]), MINUTE);
+    let args = ["--unit", unit, &since, "--output=cat", "--lines=25", "--quiet", "--no-pager"];
+    run(&mut command("journalctl", args), MINUTE).unwrap_or_default().trim().to_owned()
+}

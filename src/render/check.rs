@@ -1,0 +1,23 @@
+//! Lints the config before anything is written.
+
+use std::collections::BTreeSet;
+
+use super::config::pipelines;
+use crate::diagnostic::Diagnostic;
+use crate::lint::{self, Options, Policy, Source};
+use crate::spec::Spec;
+
+/// `extra_config` is linted as a file of its own, so that its lines are the operator's.
+/// `env_keys` are those of the secret file, where it could be read.
+pub fn findings(spec: &Spec, env_keys: Option<BTreeSet<String>>) -> Result<Vec<Diagnostic>, Diagnostic> {
+    let ours = pipelines(spec)?;
+    let sources = [Source::new(&spec.config_file, &ours), Source::new("extra_config", &*spec.extra_config)];
+    let options = Options {
+        policy: Some(Policy::Loopback),
+        stability: spec.stability_level.as_str().parse().unwrap_or_default(),
+        alloy_version: spec.version.parse().ok(),
+        env_keys,
+        ..Options::default()
+    };
+    Ok(lint::lint(&sources, &options).diagnostics(&sources))
+}

@@ -1,0 +1,280 @@
+//! Every key of the spec, with its type, default and meaning.
+//!
+//! The JSON Schema, the role's defaults and the reference page all come from here.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use serde_json::{Value as Json, json};
+
+use super::daemons::{self, Daemon};
+use super::reader::Reader;
+use super::value::*;
+use crate::cloud::baseline::Rules;
+
+pub const PREFIX: &str = "grafana_alloy_";
+
+#[derive(Debug)]
+pub struct Key {
+    pub name: String,
+    /// Its name in an inventory.
+    pub variable: String,
+    pub default: Json,
+    pub about: String,
+    pub schema: fn() -> Json,
+}
+
+impl Key {
+    pub fn new<T: Value>(name: &str, default: Json, about: &str) -> Self {
+        let (name, about) = (name.to_owned(), about.trim().to_owned());
+        Self { variable: format!("{PREFIX}{name}"), name, default, about, schema: T::schema }
+    }
+
+    /// For a variable that is not the role's own.
+    pub fn variable(self, variable: &str) -> Self {
+        Self { variable: variable.to_owned(), ..self }
+    }
+}
+
+macro_rules! spec {
+    ($($(#[doc = $about:literal])+ $name:ident $(($variable:literal))?: $type:ty = $default:tt;)*) => {
+        /// What the operator asks for.
+        #[derive(Clone, Debug, Serialize)]
+        pub struct Spec {
+            $(pub $name: $type,)*
+            /// Those that are on.
+            pub daemons: Vec<Daemon>,
+        }
+
+        impl Spec {
+            pub(super) fn read(reader: &mut Reader) -> Option<Self> {
+                Some(Self {
+                    $($name: reader.get(stringify!($name))?,)*
+                    daemons: daemons::read(reader)?,
+                })
+            }
+        }
+
+        fn table() -> Vec<Key> {
+            vec![$(
+                Key::new::<$type>(stringify!($name), json!($default), concat!($($about),+))
+                    $(.variable($variable))?
+            ),*]
+        }
+    };
+}
+
+pub fn all() -> &'static [Key] {
+    static KEYS: std::sync::OnceLock<Vec<Key>> = std::sync::OnceLock::new();
+    KEYS.get_or_init(|| table().into_iter().chain(daemons::keys()).collect())
+}
+
+/// By either spelling.
+pub fn find(name: &str) -> Option<&'static Key> {
+    all().iter().find(|key| key.name == name || key.variable == name)
+}
+
+spec! {
+    /// Install Alloy and keep it right; false takes it off again.
+    enabled("decdn_grafana_cloud_enabled"): bool = false;
+    /// Take over an Alloy that is not ours. Its files are saved, and teardown puts them back.
+    adopt: bool = false;
+
+    /// `release` downloads the pinned .deb, `deb` installs `deb_path`, `manual` copies `manual_bin_src` to `bin`.
+    install_method: InstallMethod = "release";
+    /// The version of Alloy. `manual` does not check it.
+    version: Version = "1.19.2";
+    /// The digest of the .deb, by `amd64` and `arm64`.
+    sha256: Digests = {
+        "amd64": "9872732d43c6d14996e1ad5a075086a93381ea6375c8c756820da68b85422eea",
+        "arm64": "04dcc80ae4fe75832bfb9d3f376753210c635f1c0a9e851f3cded9ab20dc2b7d"
+    };
+    /// Where releases are: `/v<version>/alloy-<version>-1.<arch>.deb` is added to it.
+    release_base: ReleaseBase = "https://github.com/grafana/alloy/releases/download";
+    /// The longest that a download may take, retries included.
+    download_timeout: GoDuration = "15m";
+    /// The package that `deb` installs: a path on the host, or for the role on the control machine.
+    deb_path: Option<SourcePath> = "";
+    /// The binary that `manual` installs: a path on the host, or for the role on the control machine.
+    manual_bin_src: Option<SourcePath> = "";
+    /// If set, the digest that `manual_bin_src` must have. The source may then go once it is installed.
+    manual_bin_sha256: Option<Sha256> = "";
+    /// Where `manual` puts the binary. A package's is /usr/bin/alloy.
+    bin: PlainPath = "/usr/local/bin/alloy";
+
+    /// The account that Alloy runs as. It is created if it is absent.
+    user: Account = "alloy";
+    /// That account's group.
+    group: Account = "alloy";
+    /// Further groups of the service, which must exist: `docker`, say.
+    extra_groups: Vec<Account> = [];
+    /// The config's directory, below /etc.
+    config_dir: ConfigDir = "/etc/alloy";
+    /// The config, directly in `config_dir`.
+    config_file: PlainPath = "/etc/alloy/config.alloy";
+    /// Alloy's home, WAL and journal position, below /var/lib.
+    state_dir: StateDir = "/var/lib/alloy";
+    /// systemd's `MemoryMax`, such as `512M`. Empty sets no limit.
+    memory_max: Option<MemorySize> = "";
+    /// Seconds that systemd gives Alloy to stop.
+    stop_timeout_sec: Whole<1, 86400> = 90;
+    /// The longest wait for a started Alloy to be ready and healthy.
+    start_timeout: GoDuration = "60s";
+    /// How long a started Alloy must stay up and healthy before the run succeeds.
+    settle_time: GoDuration<true> = "8s";
+    /// The longest wait for another run to end, and for dpkg's lock.
+    lock_timeout: GoDuration<true> = "120s";
+
+    /// The unit's `EnvironmentFile`, directly in /etc, root:root 0600.
+    secret_file: PlainPath = "/etc/grafana-alloy.env";
+    /// If set, the secret file is written with this token alone, so every URL and user must be a key.
+    api_token: Option<ApiToken> = "";
+    /// The record of who wrote the secret file. It is always `secret_file` plus `.sha256`.
+    env_checksum_file: PlainPath = "/etc/grafana-alloy.env.sha256";
+    /// Let `api_token` replace a secret file that it did not write.
+    overwrite_host_file: bool = false;
+    /// This host's enrolment from `cloud enroll`, root:root 0600. The secret file is then filled from the store.
+    credentials_file: Option<PlainPath> = "";
+    /// If set, a timer runs `credentials pull` this often.
+    credentials_pull_interval: Option<GoDuration> = "";
+    /// The remote-write URL. Empty reads `GC_PROM_REMOTE_WRITE_URL` from the secret file.
+    prom_url: Option<HttpsUrl> = "";
+    /// The Prometheus instance id. Empty reads `GC_PROM_USERNAME`.
+    prom_username: Option<Id> = "";
+    /// The OTLP gateway's URL. Empty reads `GC_OTLP_ENDPOINT`.
+    otlp_endpoint: Option<HttpsUrl> = "";
+    /// The stack's id. Empty reads `GC_OTLP_USERNAME`, else uses the Prometheus user.
+    otlp_username: Option<Id> = "";
+    /// The Loki push URL. Empty reads `GC_LOKI_URL`.
+    loki_url: Option<HttpsUrl> = "";
+    /// The Loki instance id. Empty reads `GC_LOKI_USERNAME`.
+    loki_username: Option<Id> = "";
+    /// An HTTP proxy for all that Alloy sends. Scrapes and our loopback checks never use it.
+    proxy_url: Option<ProxyUrl> = "";
+
+    /// The address of the OTLP gRPC receiver. The node exports to 127.0.0.1, so it can't be another.
+    otlp_grpc_bind: LoopbackIp = "127.0.0.1";
+    /// The port of the OTLP gRPC receiver. The node exports to 4317, so it can't be another.
+    otlp_grpc_port: Port = 4317;
+    /// The loopback address of the OTLP HTTP receiver.
+    otlp_http_bind: LoopbackIp = "127.0.0.1";
+    /// The port of the OTLP HTTP receiver.
+    otlp_http_port: Port = 4318;
+    /// The loopback address and port of Alloy's admin server.
+    server_http_addr: LoopbackAddr = "127.0.0.1:12345";
+
+    /// The `region` label. It may not be empty, and falls back to `decdn_region`.
+    region: Option<Label> = "";
+    /// The node's region.
+    decdn_region("decdn_region"): String = "";
+    /// The `deployment_environment` label.
+    deployment_environment: Label = "production";
+    /// The `instance` label. Empty means `inventory_hostname`, else the host's own name.
+    instance_id: Option<Label> = "";
+    /// The host's name in the inventory.
+    inventory_hostname("inventory_hostname"): String = "";
+    /// The node's `service_name` label. Empty leaves it out.
+    service_name: Option<Label> = "decdn-node";
+    /// The `service_namespace` label. Empty leaves it out.
+    service_namespace: Option<Label> = "decdn";
+
+    /// Scrape decdn-node.
+    node_enabled: bool = true;
+    /// The node's `job` label. Empty gives `prometheus.scrape.decdn_node`.
+    node_job: Option<Label> = "decdn-node";
+    /// The address that the node's metrics are bound to.
+    decdn_metrics_bind("decdn_metrics_bind"): ScrapeIp = "127.0.0.1";
+    /// The port of the node's metrics.
+    metrics_port("decdn_metrics_port"): Port = 9090;
+    /// Where the node sends traces. It must be empty, or our receiver.
+    node_otlp_endpoint("decdn_otlp_endpoint"): String = "";
+    /// If set, the node.toml whose `otlp_endpoint` we set and take out again. For hosts without the node's role.
+    node_config: Option<PlainPath> = "";
+    /// How often the node and the other daemons are scraped.
+    scrape_interval: GoDuration = "30s";
+
+    /// Send the machine's metrics.
+    host_metrics_enabled: bool = true;
+    /// How often the machine's metrics, and Alloy's own, are scraped.
+    host_scrape_interval: GoDuration = "60s";
+    /// The machine's `job` label. Grafana Cloud's Linux dashboards filter on the default.
+    host_job: Label = "integrations/node_exporter";
+    /// The node_exporter collectors that run.
+    host_collectors: Vec<Collector> = [
+        "cpu", "diskstats", "filefd", "filesystem", "loadavg", "meminfo", "netdev", "os",
+        "pressure", "stat", "time", "uname", "vmstat"
+    ];
+    /// Collectors that run as well.
+    host_extra_collectors: Vec<Collector> = ["systemd"];
+    /// Collectors that are taken out of both lists.
+    host_disable_collectors: Vec<Collector> = [];
+    /// Also send the exporter's own Go and process metrics.
+    host_include_exporter_metrics: bool = false;
+    /// How long a mount may take to answer.
+    host_mount_timeout: GoDuration = "5s";
+    /// File system types to leave out.
+    host_fs_types_exclude: Pattern = "^(autofs|binfmt_misc|bpf|cgroup2?|configfs|debugfs|devpts|devtmpfs|fusectl|hugetlbfs|iso9660|mqueue|nsfs|overlay|proc|procfs|pstore|rpc_pipefs|securityfs|selinuxfs|squashfs|sysfs|tmpfs|tracefs)$";
+    /// Mount points to leave out.
+    host_mount_points_exclude: Pattern = "^/(dev|proc|run/credentials/.+|sys|var/lib/docker/.+)($|/)";
+    /// Network devices to leave out.
+    host_netdev_device_exclude: Pattern = "^(veth.*|cali.*|docker.*|br-.*|lo|[a-f0-9]{15})$";
+    /// Disks to leave out.
+    host_disk_device_exclude: Pattern = r"^(ram|loop|fd|(h|s|v|xv)d[a-z]|nvme\d+n\d+p)\d+$";
+    /// The units that the `systemd` collector reports.
+    host_systemd_unit_include: Pattern = r"(decdn-node|sponsord|sponsord-onramp|iroh-relay|iroh-dns-server|nginx|alloy|ssh|sshd)\.service";
+    /// The units that it leaves out.
+    host_systemd_unit_exclude: Pattern = r".+\.(automount|device|mount|scope|slice)";
+
+    /// Send Alloy's own metrics.
+    self_metrics_enabled: bool = true;
+    /// Their `job` label.
+    self_job: Label = "integrations/alloy";
+
+    /// Send the journal to Loki.
+    logs_enabled: bool = true;
+    /// The journal's `job` label.
+    logs_job: Label = "integrations/node_exporter";
+    /// How far back Alloy reads when it catches up.
+    logs_max_age: GoDuration = "12h";
+    /// The journal's directory. Empty reads /var/log/journal and /run/log/journal.
+    logs_journal_path: Option<PlainPath> = "";
+    /// Lines whose whole level matches are dropped. Empty drops none.
+    logs_drop_priority_regex: Pattern = "debug|trace";
+    /// Lines whose whole unit matches are dropped. Empty drops none.
+    logs_drop_unit_regex: Pattern = r"(session-\d+\.scope|user@\d+\.service|systemd-timesyncd\.service|cron\.service|systemd-logind\.service)";
+
+    /// The share of traces that is kept, chosen by trace id.
+    trace_sampling_ratio: Ratio = 0.25;
+    /// The longest wait before an OTLP batch is sent.
+    batch_timeout: GoDuration = "3s";
+    /// The number of items that sends a batch at once.
+    batch_send_size: Count = 1024;
+    /// The most items in a batch. At least `batch_send_size`.
+    batch_max_size: Count = 2048;
+    /// The number of batches that the OTLP exporter holds in memory.
+    queue_size: Count = 5000;
+    /// The OTLP exporter's first wait before a retry.
+    retry_initial_interval: GoDuration = "5s";
+    /// How long it retries one batch. `0s` never gives up.
+    retry_max_elapsed_time: GoDuration<true> = "5m";
+
+    /// Components of your own, in Alloy's language. They are linted with ours, and may refer to them.
+    extra_config: AlloyText = "";
+    /// The least stable components that `extra_config` may use.
+    stability_level: Stability = "generally-available";
+
+    /// The `team` label of all data. With `cost_centre`, it also sets `environment` from `deployment_environment`.
+    team: Option<Label> = "";
+    /// The `cost_centre` label of all data.
+    cost_centre: Option<Label> = "";
+    /// A fleet profile's drop rules, limits and relabelling, as `cloud render` prints them.
+    profile: Rules = {};
+    /// Fleet Management's URL. If set, Alloy registers there and runs the pipelines that match it.
+    fleet_url: Option<HttpsUrl> = "";
+    /// Fleet Management's instance id. The password is `GC_FLEET_TOKEN`, else `GC_API_TOKEN`.
+    fleet_username: Option<Id> = "";
+    /// How often Alloy asks Fleet Management for pipelines. At least `10s`.
+    fleet_poll_frequency: GoDuration = "60s";
+    /// Attributes for Fleet's matchers, besides the host's labels.
+    fleet_attributes: BTreeMap<String, String> = {};
+}

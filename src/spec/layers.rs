@@ -1,0 +1,261 @@
+//! The values that were given, by key, each with its place. A later one wins.
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+
+use super::document::{Document, Entry, Format};
+use super::keys::{self, Key, PREFIX};
+use super::reader::may_show;
+use crate::code;
+use crate::diagnostic::{Diagnostic, Level};
+use crate::secret::{has_token, mask_tokens};
+use crate::text::nearest;
+
+/// After this many, more unknown keys say nothing new.
+const MAX_REMARKS: usize = 50;
+
+#[derive(Clone, Debug, Default)]
+pub struct Layers {
+    given: BTreeMap<String, Given>,
+    /// `api_token` was set when the stored spec was applied.
+    pub token_was_set: bool,
+    /// What is wrong with the keys themselves.
+    pub remarks: Vec<Diagnostic>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Given {
+    pub value: Json,
+    /// What stands in place of a value: "a vault value", say.
+    pub unreadable: Option<&'static str>,
+    place: Option<Place>,
+}
+
+#[derive(Clone, Debug)]
+struct Place {
+    file: String,
+    line: Option<Line>,
+}
+
+#[derive(Clone, Debug)]
+struct Line {
+    number: usize,
+    text: String,
+    /// The offset of the value.
+    value: usize,
+}
+
+/// The spec as the receipt keeps it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Stored {
+    pub keys: BTreeMap<String, Json>,
+    pub api_token_set: bool,
+}
+
+impl From<&Stored> for Layers {
+    fn from(stored: &Stored) -> Self {
+        let mut layers = Self { token_was_set: stored.api_token_set, ..Self::default() };
+        for (key, value) in &stored.keys {
+            layers.put(key, value.clone());
+        }
+        layers
+    }
+}
+
+impl Layers {
+    pub fn get(&self, key: &str) -> Option<&Given> {
+        self.given.get(key)
+    }
+
+    pub fn put(&mut self, key: &str, value: Json) {
+        self.given.insert(key.to_owned(), Given { value, unreadable: None, place: None });
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = (&String, &Json)> {
+        let readable = self.given.iter().filter(|(_, given)| given.unreadable.is_none());
+        readable.map(|(key, given)| (key, &given.value))
+    }
+
+    pub fn add_document(&mut self, document: &Document) {
+        let is_inventory = is_inventory(document);
+        let lines = key_lines(&document.text);
+        let mut seen = BTreeMap::new();
+        for entry in &document.entries {
+            let place =
+                || Place { file: document.name.clone(), line: lines.get(&*entry.name).cloned() };
+            let remark = match keys::find(&entry.name) {
+                None if self.remarks.len() >= MAX_REMARKS => None,
+                None => unknown(&entry.name, is_inventory),
+                Some(key) if is_inventory && key.variable != entry.name => Some(passed_over(key)),
+                Some(key) => {
+                    let (value, unreadable) = (entry.value.clone(), unreadable(key, entry));
+                    self.given.insert(
+                        key.name.clone(),
+                        Given { value, unreadable, place: Some(place()) },
+                    );
+                    let earlier = seen.insert(&key.name, &entry.value);
+                    earlier.filter(|earlier| **earlier != entry.value).map(|_| repeated(key))
+                }
+            };
+            self.remarks.extend(remark.map(|remark| place().point_at_key(remark)));
+        }
+    }
+
+    /// One `--set KEY=VALUE`. `KEY.FIELD=VALUE` sets one field of a table.
+    pub fn add_assignment(&mut self, name: &str, text: &str) {
+        let (name, field) = match name.split_once('.') {
+            Some((name, field)) => (name, Some(field)),
+            None => (name, None),
+        };
+        let Some(key) = keys::find(name) else {
+            self.remarks.extend(unknown(name, false));
+            return;
+        };
+        if key.name == "api_token" && !text.is_empty() {
+            let message = "`api_token` is on the command line, where other users can see it";
+            let warning = Diagnostic::warning(code::INVALID_VALUE, message);
+            self.remarks.push(warning.help("pass it on standard input, with `-f -`"));
+        }
+        let mut value = assigned(key, text);
+        if let Some(field) = field {
+            let table = self.get(&key.name).map_or(&key.default, |given| &given.value);
+            let mut table = table.as_object().cloned().unwrap_or_default();
+            table.insert(field.to_owned(), value);
+            value = table.into();
+        }
+        self.put(&key.name, value);
+    }
+
+    /// Points a diagnostic at the value of `key`, where its place is known.
+    pub fn locate(&self, key: &str, diagnostic: Diagnostic) -> Diagnostic {
+        let Some(Given { value, place: Some(place), .. }) = self.get(key) else {
+            return diagnostic;
+        };
+        let Some(line) = &place.line else { return diagnostic.file(&place.file) };
+        let diagnostic = diagnostic.file(&place.file).at(line.number, line.value + 1);
+        // Another key on the same line may hold a secret.
+        let stands_alone = line.text.len() <= line.value + value.to_string().len() + 2;
+        if stands_alone && line.text.len() <= 200 && may_show(key, value) && !has_token(&line.text)
+        {
+            diagnostic.excerpt(&line.text, line.value..line.text.len())
+        } else {
+            diagnostic
+        }
+    }
+}
+
+impl Place {
+    fn point_at_key(&self, diagnostic: Diagnostic) -> Diagnostic {
+        let diagnostic = diagnostic.file(&self.file);
+        match &self.line {
+            Some(line) => {
+                diagnostic.at(line.number, line.text.len() - line.text.trim_start().len() + 1)
+            }
+            None => diagnostic,
+        }
+    }
+}
+
+/// An inventory has variables of other roles, and a bare `user` or `version` there is not ours.
+fn is_inventory(document: &Document) -> bool {
+    let names = || document.entries.iter().map(|entry| entry.name.as_str());
+    let is_inventory_name = |name: &str| {
+        [PREFIX, "decdn_", "ansible_"].iter().any(|prefix| name.starts_with(prefix))
+            && keys::find(name).is_none_or(|key| key.name != name)
+    };
+    let in_inventory =
+        document.name.split('/').any(|part| matches!(part, "group_vars" | "host_vars"));
+    let has_short_key =
+        names().any(|name| keys::find(name).is_some_and(|key| key.variable != name));
+    let is_spec =
+        names().any(|name| name == "enabled") || (document.format == Format::Toml && has_short_key);
+    in_inventory || (names().any(is_inventory_name) && !is_spec)
+}
+
+fn unknown(name: &str, is_inventory: bool) -> Option<Diagnostic> {
+    let variables = || keys::all().iter().map(|key| key.variable.as_str());
+    let (level, near) = if let Some(short) = name.strip_prefix(PREFIX) {
+        let own = variables().filter_map(|variable| variable.strip_prefix(PREFIX));
+        let near = keys::find(short).map(|key| key.variable.clone());
+        (Level::Error, near.or_else(|| nearest(short, own).map(|near| format!("{PREFIX}{near}"))))
+    } else if is_inventory {
+        // Another role's variable, unless it is one slip away from ours.
+        let near = variables().find(|known| {
+            known.len().abs_diff(name.len()) <= 1 && strsim::damerau_levenshtein(known, name) <= 1
+        })?;
+        (Level::Warning, Some(near.to_owned()))
+    } else {
+        let names = keys::all().iter().map(|key| key.name.as_str());
+        (Level::Error, nearest(name, names.chain(variables())).map(str::to_owned))
+    };
+    let shown = mask_tokens(&name[..name.floor_char_boundary(80)]);
+    let help = match near {
+        Some(near) => format!("did you mean `{near}`?"),
+        None => "remove it; `alloy-host schema` lists the keys".into(),
+    };
+    Some(Diagnostic::new(level, code::UNKNOWN_KEY, format!("`{shown}` is not a key")).help(help))
+}
+
+fn passed_over(Key { name, variable, .. }: &Key) -> Diagnostic {
+    let message = format!("`{name}` is passed over, since this file is an inventory");
+    Diagnostic::warning(code::UNKNOWN_KEY, message)
+        .help(format!("if it is for Alloy, write `{variable}`"))
+}
+
+fn repeated(key: &Key) -> Diagnostic {
+    let message = format!("`{}` is set twice in this file, to different values", key.name);
+    Diagnostic::error(code::INVALID_VALUE, message).help("keep one")
+}
+
+fn unreadable(key: &Key, entry: &Entry) -> Option<&'static str> {
+    fn has_jinja(value: &Json) -> bool {
+        match value {
+            Json::String(text) => text.contains("{{") || text.contains("{%"),
+            Json::Array(items) => items.iter().any(has_jinja),
+            Json::Object(table) => table.values().any(has_jinja),
+            _ => false,
+        }
+    }
+    // Alloy's own templates have the same braces, and Ansible expands only its own variables.
+    let is_alloy_text = key.name == "extra_config" && (entry.is_literal || entry.name == key.name);
+    if entry.is_vault {
+        Some("a vault value")
+    } else {
+        (!is_alloy_text && has_jinja(&entry.value)).then_some("a Jinja expression")
+    }
+}
+
+/// Text stays text, unless the key takes a list or a table and the text is one.
+fn assigned(key: &Key, text: &str) -> Json {
+    let is_collection =
+        (key.default.is_array() || key.default.is_object()) && text.starts_with(['[', '{']);
+    let parsed = |name: &str, source: String| {
+        Document::parse(name.into(), source.as_bytes()).ok()?.entries.pop().map(|entry| entry.value)
+    };
+    let collection = || {
+        parsed("a.toml", format!("a = {text}")).or_else(|| parsed("a.yml", format!("a: {text}")))
+    };
+    let unquoted = text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(text);
+    is_collection.then(collection).flatten().unwrap_or_else(|| unquoted.into())
+}
+
+/// The line of each key, in any of the formats: the least indented, and of those the last.
+fn key_lines(text: &str) -> HashMap<&str, Line> {
+    let mut lines = HashMap::<&str, Line>::new();
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    for (index, line) in text.lines().enumerate() {
+        let line = line.trim_end();
+        let rest = line.trim_start_matches([' ', '\t', '{', '[', '"', '\'']);
+        let end = rest.find(['=', ':', '.', ']']).unwrap_or(0);
+        let name = rest[..end].trim_end_matches([' ', '\t', '"', '\'']);
+        if !name.is_empty()
+            && lines.get(name).is_none_or(|known| indent(line) <= indent(&known.text))
+        {
+            let value = line.len() - rest[end + 1..].trim_start().len();
+            lines.insert(name, Line { number: index + 1, text: line.to_owned(), value });
+        }
+    }
+    lines
+}

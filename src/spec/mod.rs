@@ -1,0 +1,214 @@
+//! What the operator asks for: files and `--set` in, a checked `Spec` out.
+
+pub mod connection;
+mod daemons;
+mod document;
+pub mod keys;
+mod layers;
+mod reader;
+mod relations;
+pub mod schema;
+pub mod value;
+mod yaml;
+
+use std::collections::BTreeMap;
+use std::net::SocketAddr;
+
+pub use document::Document;
+pub use keys::Spec;
+pub use layers::{Layers, Stored};
+use reader::Reader;
+use value::{InstallMethod, OTLP_GRPC};
+
+use crate::code;
+use crate::diagnostic::{Diagnostic, Level};
+
+/// The keys that teardown reads. It waits on no other.
+const TEARDOWN_KEYS: &[&str] =
+    &["enabled", "user", "group", "config_dir", "config_file", "state_dir", "secret_file"];
+
+/// With one of these refused, the host would be checked against a default that nobody asked for.
+const HOST_KEYS: &[&str] = &[
+    "adopt",
+    "api_token",
+    "bin",
+    "credentials_file",
+    "deb_path",
+    "env_checksum_file",
+    "install_method",
+    "logs_enabled",
+    "loki_url",
+    "loki_username",
+    "manual_bin_sha256",
+    "manual_bin_src",
+    "otlp_endpoint",
+    "otlp_username",
+    "overwrite_host_file",
+    "prom_url",
+    "prom_username",
+    "sha256",
+    "version",
+];
+
+/// A spec with all that is wrong with it. A refused key holds its default.
+#[derive(Debug)]
+pub struct Checked {
+    pub spec: Spec,
+    pub diagnostics: Vec<Diagnostic>,
+    /// Whether the host's gates can still be run, to report everything at once.
+    pub fits_host: bool,
+    pub stored: Stored,
+    pub layers: Layers,
+}
+
+impl Checked {
+    pub fn new(layers: Layers) -> Result<Self, Diagnostic> {
+        let mut reader = Reader::new(&layers);
+        let mut spec = Spec::read(&mut reader).ok_or_else(|| {
+            Diagnostic::error(code::INVALID_VALUE, "a built-in default is invalid")
+                .help("report this as a bug")
+        })?;
+        relations::check(&mut spec, &mut reader);
+        if !reader.is_given("enabled") {
+            let help = "set `enabled = true` to install Alloy, or `enabled = false` to take it off";
+            reader.missing("enabled", "and no earlier run has stored it", help);
+        }
+
+        let mut refused = reader.refused;
+        let usable = |key: &str| !refused.contains_key(key);
+        let stored = spec.stored(&layers, usable);
+        let is_teardown =
+            !spec.enabled && usable("enabled") && !layers.remarks.iter().any(names_the_flag);
+        let is_undecided = !spec.enabled && !is_teardown;
+        refused.retain(|key, _| match is_teardown {
+            true => TEARDOWN_KEYS.contains(&key.as_str()),
+            false => spec.reads(key),
+        });
+        let fits_host = !is_undecided
+            && !TEARDOWN_KEYS.iter().chain(HOST_KEYS).any(|key| refused.contains_key(*key));
+
+        let mut diagnostics = layers.remarks.clone();
+        if is_teardown {
+            let unknown = diagnostics.iter_mut().filter(|remark| remark.code == code::UNKNOWN_KEY);
+            unknown.for_each(|remark| remark.level = Level::Warning);
+        }
+        diagnostics.extend(refused.into_values());
+        diagnostics.sort_by_key(|found| (found.file.is_none(), found.file.clone(), found.line));
+        Ok(Self { spec, diagnostics, fits_host, stored, layers })
+    }
+
+    pub fn is_valid(&self) -> bool {
+        !self.diagnostics.iter().any(Diagnostic::is_error)
+    }
+}
+
+/// A misspelt `enabled` may have meant true, so it must not pass as a teardown's stray key.
+fn names_the_flag(remark: &Diagnostic) -> bool {
+    let names = ["`enabled`", "`decdn_grafana_cloud_enabled`"];
+    remark.is_error()
+        && remark.help.as_ref().is_some_and(|help| names.iter().any(|name| help.contains(name)))
+}
+
+impl Spec {
+    /// A key behind a switch that is off is not checked.
+    fn reads(&self, key: &str) -> bool {
+        match key {
+            "metrics_port" | "decdn_metrics_bind" | "node_job" => self.node_enabled,
+            "decdn_region" => self.region.is_none(),
+            "inventory_hostname" => self.instance_id.is_none(),
+            "host_collectors" | "host_extra_collectors" | "host_disable_collectors" => {
+                self.host_metrics_enabled
+            }
+            "manual_bin_src" | "manual_bin_sha256" => self.install_method == InstallMethod::Manual,
+            "deb_path" => self.install_method == InstallMethod::Deb,
+            "sha256" | "version" => self.install_method != InstallMethod::Manual,
+            _ => true,
+        }
+    }
+
+    fn stored(&self, layers: &Layers, usable: impl Fn(&str) -> bool) -> Stored {
+        let mut keys: BTreeMap<_, _> = layers
+            .values()
+            .filter(|(key, value)| {
+                *key != "api_token" && usable(key) && !crate::secret::has_token(&value.to_string())
+            })
+            .map(|(key, value)| (key.clone(), value.clone()))
+            .collect();
+        for (key, path) in [("deb_path", &self.deb_path), ("manual_bin_src", &self.manual_bin_src)]
+        {
+            keys.extend(path.as_deref().map(|absolute| (key.to_owned(), absolute.into())));
+        }
+        let still_set = layers.token_was_set && layers.get("api_token").is_none();
+        Stored { keys, api_token_set: self.api_token.is_some() || still_set }
+    }
+
+    pub fn binary(&self) -> &str {
+        match self.install_method {
+            InstallMethod::Manual => &self.bin,
+            InstallMethod::Release | InstallMethod::Deb => "/usr/bin/alloy",
+        }
+    }
+
+    pub fn data_dir(&self) -> String {
+        format!("{}/data", self.state_dir)
+    }
+
+    /// What Alloy binds, each with the key that sets it.
+    pub fn listeners(&self) -> [(&'static str, SocketAddr); 3] {
+        [
+            ("otlp_grpc_port", OTLP_GRPC),
+            ("otlp_http_port", self.otlp_http_bind.with(self.otlp_http_port)),
+            ("server_http_addr", self.server_http_addr.get()),
+        ]
+    }
+
+    pub fn node_metrics(&self) -> Option<SocketAddr> {
+        self.node_enabled.then(|| self.decdn_metrics_bind.0.with(self.metrics_port))
+    }
+
+    fn scrape_targets(&self) -> impl Iterator<Item = (&'static str, SocketAddr)> {
+        let daemons = self.daemons.iter().filter_map(|daemon| daemon.scrape.as_ref());
+        let node = self.node_metrics().map(|address| ("metrics_port", address));
+        node.into_iter().chain(daemons.map(|scrape| (scrape.port_key, scrape.address)))
+    }
+
+    /// Both lists, less the vetoed ones: in Alloy, enabling would beat disabling.
+    pub fn collectors(&self) -> Vec<&str> {
+        let mut names = Vec::new();
+        for collector in self.host_collectors.iter().chain(&self.host_extra_collectors) {
+            if !self.host_disable_collectors.contains(collector) && !names.contains(&&**collector) {
+                names.push(&**collector);
+            }
+        }
+        names
+    }
+
+    /// The values of `team`, `cost_centre` and `environment`, where costs are attributed.
+    pub fn cost_labels(&self) -> Option<[&str; 3]> {
+        Some([self.team.as_deref()?, self.cost_centre.as_deref()?, &self.deployment_environment])
+    }
+
+    /// What Fleet's matchers see of this host.
+    pub fn fleet_attributes(&self) -> BTreeMap<String, String> {
+        let own = [
+            ("instance", self.instance_id.as_deref()),
+            ("region", self.region.as_deref()),
+            ("environment", Some(&self.deployment_environment)),
+            ("service_namespace", self.service_namespace.as_deref()),
+            ("team", self.team.as_deref()),
+            ("cost_centre", self.cost_centre.as_deref()),
+        ];
+        let own =
+            own.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?.to_owned())));
+        own.chain(self.fleet_attributes.clone()).collect()
+    }
+}
+
+#[cfg(test)]
+pub fn example(toml: &str) -> Checked {
+    let mut layers = Layers::default();
+    for text in ["enabled = true\nregion = 'US'\ninstance_id = 'node-1'", toml] {
+        layers.add_document(&Document::parse("spec.toml".into(), text.as_bytes()).unwrap());
+    }
+    Checked::new(layers).unwrap()
+}

@@ -1,0 +1,108 @@
+//! Turns given values into typed ones, and collects every refusal with its place.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value as Json;
+
+use super::keys;
+use super::layers::{Given, Layers};
+use super::value::{Invalid, Value};
+use crate::code;
+use crate::diagnostic::Diagnostic;
+use crate::secret::has_token;
+
+pub struct Reader<'a> {
+    layers: &'a Layers,
+    /// By key: one refusal each is enough.
+    pub refused: BTreeMap<String, Diagnostic>,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(layers: &'a Layers) -> Self {
+        Self { layers, refused: BTreeMap::new() }
+    }
+
+    /// A refused value gives way to its default, so that the other keys are still checked.
+    /// `None` means that the table of keys itself is wrong.
+    pub fn get<T: Value>(&mut self, key: &str) -> Option<T> {
+        self.given(key).or_else(|| T::parse(&keys::find(key)?.default).ok())
+    }
+
+    /// The value, if one is given and valid.
+    pub fn given<T: Value>(&mut self, key: &str) -> Option<T> {
+        let given = self.layers.get(key)?;
+        let parsed = match (&given.unreadable, T::parse(&given.value)) {
+            (Some(what), _) => Err(Invalid::new(
+                format!("{what} that only Ansible can read"),
+                format!("give the plain value in a later file, or with `--set {key}=VALUE`"),
+            )),
+            (None, Ok(_)) if key != "api_token" && has_token(&given.value.to_string()) => {
+                Err(Invalid::new(
+                    "which looks like a token, and the config is readable by all",
+                    "put the token in the secret file, and read it with sys.env(\"NAME\")",
+                ))
+            }
+            (None, parsed) => parsed,
+        };
+        parsed.map_err(|invalid| self.refuse(key, invalid)).ok()
+    }
+
+    pub fn is_given(&self, key: &str) -> bool {
+        self.layers.get(key).is_some()
+    }
+
+    /// Whether none of these keys was refused, so that they can be compared.
+    pub fn sound(&self, keys: &[&str]) -> bool {
+        !keys.iter().any(|key| self.refused.contains_key(*key))
+    }
+
+    pub fn refuse(&mut self, key: &str, Invalid { code, problem, help }: Invalid) {
+        let given = self.layers.get(key);
+        let message = match given {
+            Some(Given { unreadable: Some(_), .. }) => format!("`{key}` is {problem}"),
+            Some(given) => format!("`{key}` is {}, {problem}", shown(key, &given.value)),
+            None => {
+                let default = keys::find(key).map(|key| shown(&key.name, &key.default));
+                format!("`{key}` is {} by default, {problem}", default.unwrap_or_default())
+            }
+        };
+        self.record(key, Diagnostic::error(code, message).help(help));
+    }
+
+    pub fn missing(&mut self, key: &str, reason: &str, help: &str) {
+        let (code, state) = match self.is_given(key) {
+            true => (code::INVALID_VALUE, "empty"),
+            false => (code::MISSING_KEY, "not set"),
+        };
+        self.record(
+            key,
+            Diagnostic::error(code, format!("`{key}` is {state}, {reason}")).help(help),
+        );
+    }
+
+    fn record(&mut self, key: &str, diagnostic: Diagnostic) {
+        let placed = self.layers.locate(key, diagnostic);
+        self.refused.entry(key.to_owned()).or_insert(placed);
+    }
+}
+
+/// Whether a message or an excerpt may quote this value.
+pub fn may_show(key: &str, value: &Json) -> bool {
+    let text = value.to_string();
+    let has_credentials = text.contains('@') && !key.ends_with("_regex");
+    let has_query = text.contains("://") && text.contains('?');
+    !matches!(key, "api_token" | "extra_config")
+        && !has_token(&text)
+        && !has_credentials
+        && !has_query
+}
+
+fn shown(key: &str, value: &Json) -> String {
+    match value.to_string() {
+        _ if value.is_null() || value == "" => "empty".into(),
+        text if text.len() <= 100 && may_show(key, value) => text,
+        _ if value.is_array() => "a list".into(),
+        _ if value.is_object() => "a table".into(),
+        _ => "a value".into(),
+    }
+}

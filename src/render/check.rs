@@ -9,9 +9,13 @@ use crate::spec::Spec;
 
 /// `extra_config` is linted as a file of its own, so that its lines are the operator's.
 /// `env_keys` are those of the secret file, where it could be read.
-pub fn findings(spec: &Spec, env_keys: Option<BTreeSet<String>>) -> Result<Vec<Diagnostic>, Diagnostic> {
+pub fn findings(
+    spec: &Spec,
+    env_keys: Option<BTreeSet<String>>,
+) -> Result<Vec<Diagnostic>, Diagnostic> {
     let ours = pipelines(spec)?;
-    let sources = [Source::new(&spec.config_file, &ours), Source::new("extra_config", &*spec.extra_config)];
+    let sources =
+        [Source::new(&spec.config_file, &ours), Source::new("extra_config", &*spec.extra_config)];
     let options = Options {
         policy: Some(Policy::Loopback),
         stability: spec.stability_level.as_str().parse().unwrap_or_default(),

@@ -9,9 +9,9 @@ use serde_json::{Value as Json, json};
 use super::{CONFIG_MARKER, broken, fill, template};
 use crate::cloud::baseline::Baseline;
 use crate::diagnostic::Diagnostic;
+use crate::spec::Spec;
 use crate::spec::connection::{self, OTLP_USER};
 use crate::spec::value::{GoDuration, OTLP_GRPC};
-use crate::spec::Spec;
 use crate::syntax::{self, quote};
 
 const TEMPLATES: &[(&str, &str)] = &[
@@ -31,7 +31,10 @@ const RETRY_MAX_INTERVAL: Duration = Duration::from_secs(30);
 /// A JSON escape is taken as a pair, so that a redacted line is still JSON.
 pub(super) const REDACTIONS: [(&str, &str); 2] = [
     (r#":(?:\\*/){2}((?:[^\s"\\]|\\[^\s"])+)@"#, "<redacted>"),
-    (r#":(?:\\*/){2}(?:[^\s"\\/?#]|\\[^\s"/?#])+((?:[/?#]|\\/)(?:[^\s"\\]|\\[^\s"])*)"#, "/<redacted>"),
+    (
+        r#":(?:\\*/){2}(?:[^\s"\\/?#]|\\[^\s"/?#])+((?:[/?#]|\\/)(?:[^\s"\\]|\\[^\s"])*)"#,
+        "/<redacted>",
+    ),
 ];
 
 /// Templates put values between double quotes.
@@ -47,14 +50,16 @@ pub fn config(spec: &Spec) -> Result<String, Diagnostic> {
         text += "\n// From extra_config.\n";
         text += &spec.extra_config;
     }
-    syntax::format(&text).map_err(|errors| broken(errors.first().map_or("", |error| &error.message)))
+    syntax::format(&text)
+        .map_err(|errors| broken(errors.first().map_or("", |error| &error.message)))
 }
 
 pub(super) fn pipelines(spec: &Spec) -> Result<String, Diagnostic> {
     let baseline = Baseline { rules: &spec.profile, labels: spec.cost_labels() };
     let (collectors, extra_collectors) = collector_lists(spec);
     let daemon_names: Vec<_> = spec.daemons.iter().map(|daemon| daemon.name.as_str()).collect();
-    let services = spec.daemons.iter().map(|daemon| (daemon.name.as_str(), daemon.service_name.as_deref()));
+    let services =
+        spec.daemons.iter().map(|daemon| (daemon.name.as_str(), daemon.service_name.as_deref()));
     let node_service = spec.service_name.as_deref();
     let values = json!({
         "spec": spec,
@@ -110,7 +115,8 @@ fn machine_labels<'a>(spec: &'a Spec, job: &'a str) -> Labels<'a> {
 /// The node and the daemons, with the old role's component ids.
 fn scraped(spec: &Spec) -> Vec<Json> {
     let row = |id: &str, relabel: &str, address, job: Option<&str>, service_name| {
-        let own = [("service_name", service_name), ("service_instance_id", spec.instance_id.as_deref())];
+        let own =
+            [("service_name", service_name), ("service_instance_id", spec.instance_id.as_deref())];
         let (relabel, labels) = (format!("{relabel}_identity"), with_common_labels(spec, own));
         json!({"id": id, "relabel": relabel, "address": address, "job": job, "labels": labels})
     };
@@ -119,7 +125,13 @@ fn scraped(spec: &Spec) -> Vec<Json> {
     });
     let daemons = spec.daemons.iter().filter_map(|daemon| {
         let scrape = daemon.scrape.as_ref()?;
-        Some(row(daemon.id, daemon.id, scrape.address, Some(&scrape.job), daemon.service_name.as_deref()))
+        Some(row(
+            daemon.id,
+            daemon.id,
+            scrape.address,
+            Some(&scrape.job),
+            daemon.service_name.as_deref(),
+        ))
     });
     node.into_iter().chain(daemons).collect()
 }
@@ -165,7 +177,9 @@ fn cloud_expressions(spec: &Spec) -> BTreeMap<&str, String> {
     let from_file = |variable| format!("sys.env({})", quote(variable));
     let mut expressions: BTreeMap<_, _> = connection::needed(spec)
         .iter()
-        .map(|setting| (setting.key, setting.inline.map_or_else(|| from_file(setting.variable), quote)))
+        .map(|setting| {
+            (setting.key, setting.inline.map_or_else(|| from_file(setting.variable), quote))
+        })
         .collect();
     let prometheus_user = expressions.get("prom_username").cloned().unwrap_or_default();
     let fallback = || format!("coalesce({}, {prometheus_user})", from_file(OTLP_USER));

@@ -15,14 +15,19 @@ use crate::diagnostic::Diagnostic;
 
 /// The first lines of our files: the old role's, byte for byte, so each knows the other's hosts.
 pub const UNIT_MARKER: &str = "# MANAGED BY the grafana_alloy role — do not edit by hand.";
-pub const CONFIG_MARKER: &str = "// MANAGED BY the grafana_alloy Ansible role — do not edit by hand.";
+pub const CONFIG_MARKER: &str =
+    "// MANAGED BY the grafana_alloy Ansible role — do not edit by hand.";
 /// A unit's second line, which the old role's lacks.
 pub const SIGNATURE: &str = "# Written by alloy-host. `alloy-host status` shows what has drifted.";
 
 type Escape = fn(&str, &mut dyn Write) -> std::io::Result<()>;
 
 /// Renders the first template, which may include the others. Every value goes through `escape`.
-fn fill(templates: &[(&'static str, &str)], escape: Escape, values: &serde_json::Value) -> Result<String, Diagnostic> {
+fn fill(
+    templates: &[(&'static str, &str)],
+    escape: Escape,
+    values: &serde_json::Value,
+) -> Result<String, Diagnostic> {
     let mut tera = tera::Tera::new();
     tera.autoescape_on([".tera"]);
     tera.set_escape_fn(escape);
@@ -34,7 +39,8 @@ fn fill(templates: &[(&'static str, &str)], escape: Escape, values: &serde_json:
 }
 
 fn broken(cause: &str) -> Diagnostic {
-    Diagnostic::error(code::INVALID_VALUE, format!("a built-in template fails: {cause}")).help("report this as a bug")
+    Diagnostic::error(code::INVALID_VALUE, format!("a built-in template fails: {cause}"))
+        .help("report this as a bug")
 }
 
 /// A template's name, with its text.

@@ -14,6 +14,9 @@ pub const JOURNAL_GROUPS: [&str; 2] = ["systemd-journal", "adm"];
 /// The collectors that ask the kernel over netlink.
 const NETLINK_COLLECTORS: [&str; 5] = ["ethtool", "network_route", "qdisc", "tcpstat", "wifi"];
 
+/// These versions panic at their start under `MemoryDenyWriteExecute`.
+const EXECUTE_MEMORY: [&str; 3] = ["1.16.", "1.17.", "1.18."];
+
 /// The value types let none of these through; this is the second line of defence.
 fn escape(text: &str, out: &mut dyn Write) -> std::io::Result<()> {
     text.chars().try_for_each(|c| match c {
@@ -45,8 +48,7 @@ pub fn unit(spec: &Spec, journal_groups: &[&str]) -> Result<String, Diagnostic> 
         "groups": groups,
         "reads_machine": spec.host_metrics_enabled || runs_others,
         "needs_netlink": collectors.iter().any(|name| NETLINK_COLLECTORS.contains(name)),
-        // Alloy 1.16 to 1.18 panics at its start under MemoryDenyWriteExecute.
-        "executes_memory": ["1.16.", "1.17.", "1.18."].iter().any(|minor| spec.version.starts_with(minor)),
+        "executes_memory": EXECUTE_MEMORY.iter().any(|minor| spec.version.starts_with(minor)),
         "needs_clock": collectors.contains(&"timex"),
         "needs_perf": collectors.contains(&"perf"),
     });
@@ -58,7 +60,11 @@ pub fn credentials_units(interval: &GoDuration) -> Result<[String; 2], Diagnosti
     let seconds = interval.length.as_secs().max(1);
     let values = json!({"seconds": seconds, "jitter": seconds / 10});
     Ok([
-        marked(fill(&[template!("units", "alloy-host-credentials.service.tera")], escape, &values)?),
+        marked(fill(
+            &[template!("units", "alloy-host-credentials.service.tera")],
+            escape,
+            &values,
+        )?),
         marked(fill(&[template!("units", "alloy-host-credentials.timer.tera")], escape, &values)?),
     ])
 }

@@ -6,7 +6,8 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 /// Shown until it is dropped.
 pub fn spinner(message: String) -> ProgressBar {
-    let spinner = ProgressBar::new_spinner().with_message(message).with_finish(ProgressFinish::AndClear);
+    let spinner =
+        ProgressBar::new_spinner().with_message(message).with_finish(ProgressFinish::AndClear);
     if !spinner.is_hidden() {
         spinner.enable_steady_tick(Duration::from_millis(100));
     }
@@ -14,7 +15,8 @@ pub fn spinner(message: String) -> ProgressBar {
 }
 
 pub fn bytes(message: &'static str) -> ProgressBar {
-    let style = ProgressStyle::with_template("{msg} {wide_bar} {bytes}/{total_bytes} {bytes_per_sec}");
+    let style =
+        ProgressStyle::with_template("{msg} {wide_bar} {bytes}/{total_bytes} {bytes_per_sec}");
     ProgressBar::no_length()
         .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
         .with_message(message)

@@ -46,8 +46,10 @@ impl Admin {
     /// The status and the body.
     pub fn get(&self, path: &str) -> Result<(u16, String)> {
         let url = format!("http://{}{path}", self.address);
-        let mut reply = self.agent.get(&url).call().with_context(|| format!("{url} does not answer"))?;
-        let body = reply.body_mut().with_config().limit(64 << 20).lossy_utf8(true).read_to_string()?;
+        let mut reply =
+            self.agent.get(&url).call().with_context(|| format!("{url} does not answer"))?;
+        let body =
+            reply.body_mut().with_config().limit(64 << 20).lossy_utf8(true).read_to_string()?;
         Ok((reply.status().as_u16(), body))
     }
 
@@ -84,12 +86,15 @@ impl Admin {
         for _ in 0..MAX_MODULES {
             let Some(path) = paths.pop() else { break };
             let listed: Option<Vec<Component>> = match self.get(&path)? {
-                (200, body) => serde_json::from_str(&body).with_context(|| format!("{path} is not a list of components"))?,
+                (200, body) => serde_json::from_str(&body)
+                    .with_context(|| format!("{path} is not a list of components"))?,
                 (status, _) => bail!("{path} answers {status}"),
             };
             for component in listed.unwrap_or_default() {
                 let modules = component.created_modules.iter().flatten();
-                paths.extend(modules.map(|id| format!("{root}/modules/{}/components", utf8_percent_encode(id, IN_PATH))));
+                paths.extend(modules.map(|id| {
+                    format!("{root}/modules/{}/components", utf8_percent_encode(id, IN_PATH))
+                }));
                 all.push(component);
             }
         }

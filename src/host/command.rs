@@ -52,7 +52,9 @@ pub fn finish(command: &mut Command, limit: Duration) -> Result<Finished> {
             let _ = child.wait();
             bail!("{name} did not end within {}s", limit.as_secs());
         }
-        std::thread::sleep((started.elapsed() / 20).clamp(Duration::from_micros(200), Duration::from_millis(50)));
+        std::thread::sleep(
+            (started.elapsed() / 20).clamp(Duration::from_micros(200), Duration::from_millis(50)),
+        );
     };
     Ok(Finished { succeeded: status.success(), stdout: tail(stdout)?, stderr: tail(stderr)? })
 }
@@ -61,7 +63,8 @@ pub fn finish(command: &mut Command, limit: Duration) -> Result<Finished> {
 pub fn run(command: &mut Command, limit: Duration) -> Result<String> {
     let finished = finish(command, limit)?;
     if !finished.succeeded {
-        let said = if finished.stderr.trim().is_empty() { finished.stdout } else { finished.stderr };
+        let said =
+            if finished.stderr.trim().is_empty() { finished.stdout } else { finished.stderr };
         bail!("{} failed: {}", command.get_program().display(), last_lines(&said, 10));
     }
     Ok(finished.stdout)

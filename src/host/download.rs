@@ -25,7 +25,8 @@ pub fn download(url: &str, into: &File, patience: Duration, room: u64) -> Result
     let (url, mut file) = (url.to_owned(), into.try_clone()?);
     let (sender, receiver) = mpsc::channel();
     // On a thread, so that a signal need not wait for a silent server.
-    std::thread::Builder::new().spawn(move || sender.send(with_retries(&url, &mut file, patience, room)))?;
+    std::thread::Builder::new()
+        .spawn(move || sender.send(with_retries(&url, &mut file, patience, room)))?;
     loop {
         match receiver.recv_timeout(Duration::from_millis(50)) {
             Ok(result) => return result,
@@ -48,7 +49,9 @@ fn with_retries(url: &str, file: &mut File, patience: Duration, room: u64) -> Re
                 std::thread::sleep(pause);
                 tries += 1;
             }
-            Err(Failure::Passing(error)) if tries > 1 => return Err(error.context(format!("{tries} tries failed"))),
+            Err(Failure::Passing(error)) if tries > 1 => {
+                return Err(error.context(format!("{tries} tries failed")));
+            }
             Err(Failure::Passing(error) | Failure::Final(error)) => return Err(error),
         }
     }
@@ -57,10 +60,15 @@ fn with_retries(url: &str, file: &mut File, patience: Duration, room: u64) -> Re
 fn attempt(url: &str, file: &mut File, patience: Duration, room: u64) -> Result<String, Failure> {
     let client = crate::http::client(patience).max_redirects(10);
     let client = client.timeout_connect(Some(SILENCE)).timeout_per_read(Some(SILENCE));
-    let reply = ureq::Agent::from(client.build()).get(url).call().map_err(|error| Failure::Passing(error.into()))?;
+    let reply = ureq::Agent::from(client.build())
+        .get(url)
+        .call()
+        .map_err(|error| Failure::Passing(error.into()))?;
     match reply.status().as_u16() {
         200 => {}
-        status @ (408 | 429 | 500..) => return Err(Failure::Passing(anyhow!("the server answers {status}"))),
+        status @ (408 | 429 | 500..) => {
+            return Err(Failure::Passing(anyhow!("the server answers {status}")));
+        }
         status => return Err(Failure::Final(anyhow!("the server answers {status}"))),
     }
     let limit = MAX_BYTES.min(room);

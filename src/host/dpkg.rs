@@ -38,7 +38,8 @@ impl Control {
 
     pub fn is_stock(&self, path: &str) -> bool {
         self.conffiles().filter(|(conffile, _)| *conffile == path).any(|(_, stock)| {
-            run(&mut command("md5sum", ["--", path]), MINUTE).is_ok_and(|sum| sum.starts_with(stock))
+            run(&mut command("md5sum", ["--", path]), MINUTE)
+                .is_ok_and(|sum| sum.starts_with(stock))
         })
     }
 }
@@ -97,10 +98,12 @@ impl Dpkg {
     pub fn lock(patience: Duration) -> Result<Self> {
         let front = open_lock("/var/lib/dpkg/lock-frontend")?;
         let database = open_lock("/var/lib/dpkg/lock")?;
-        lock::wait("dpkg's lock", patience, || match fcntl(&front, FcntlArg::F_SETLK(&whole_file())) {
-            // The dpkg of a killed run holds this one alone.
-            Ok(_) => holder(&database),
-            Err(_) => Ok(Some(holder(&front)?.unwrap_or_else(|| "another process".into()))),
+        lock::wait("dpkg's lock", patience, || {
+            match fcntl(&front, FcntlArg::F_SETLK(&whole_file())) {
+                // The dpkg of a killed run holds this one alone.
+                Ok(_) => holder(&database),
+                Err(_) => Ok(Some(holder(&front)?.unwrap_or_else(|| "another process".into()))),
+            }
         })?;
         Ok(Self { _lock: front })
     }

@@ -41,7 +41,9 @@ pub fn open_with(path: &Path, flags: i32) -> io::Result<File> {
 
 pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
         other => other.map(Some),
     }
 }
@@ -104,7 +106,8 @@ impl Place {
     /// Atomic, and on disk when it returns.
     pub fn write(&self, content: &mut dyn Read, ownership: Ownership) -> io::Result<()> {
         self.replace(|draft| {
-            let mut file = OpenOptions::new().write(true).create_new(true).mode(0o600).open(draft)?;
+            let mut file =
+                OpenOptions::new().write(true).create_new(true).mode(0o600).open(draft)?;
             io::copy(content, &mut file)?;
             ownership.give(&file)?;
             file.sync_all()
@@ -170,7 +173,8 @@ pub fn text(path: &str) -> Option<String> {
 /// The names in a directory, sorted; none if it can't be read.
 pub fn names(directory: &str) -> Vec<String> {
     let entries = fs::read_dir(directory).into_iter().flatten().flatten();
-    let mut names: Vec<_> = entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
+    let mut names: Vec<_> =
+        entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
     names.sort();
     names
 }

@@ -24,14 +24,20 @@ impl std::fmt::Display for Held {
 impl std::error::Error for Held {}
 
 /// Repeats `attempt`, which names the holder if it fails.
-pub fn wait(what: &str, patience: Duration, mut attempt: impl FnMut() -> Result<Option<String>>) -> Result<()> {
+pub fn wait(
+    what: &str,
+    patience: Duration,
+    mut attempt: impl FnMut() -> Result<Option<String>>,
+) -> Result<()> {
     let started = Instant::now();
     let mut spinner = None;
     while let Some(holder) = attempt()? {
         if started.elapsed() >= patience {
             return Err(Held(format!("{holder} still holds {what} after {patience:?}")).into());
         }
-        spinner.get_or_insert_with(|| progress::spinner(format!("waiting for {holder}, which holds {what}")));
+        spinner.get_or_insert_with(|| {
+            progress::spinner(format!("waiting for {holder}, which holds {what}"))
+        });
         signals::pause(Duration::from_millis(50))?;
     }
     Ok(())
@@ -47,22 +53,24 @@ impl HostLock {
 
     pub fn take(patience: Duration) -> Result<Self> {
         let mut taken = None;
-        wait("this host", patience, || loop {
-            let file = OpenOptions::new().append(true).create(true).mode(0o600).open(PATH);
-            let mut file = file.with_context(|| format!("can't open {PATH}"))?;
-            match file.try_lock() {
-                Err(TryLockError::WouldBlock) => {
-                    let pid = files::text(PATH).and_then(|pid| pid.trim().parse().ok());
-                    return Ok(Some(process::describe(pid.unwrap_or(0))));
+        wait("this host", patience, || {
+            loop {
+                let file = OpenOptions::new().append(true).create(true).mode(0o600).open(PATH);
+                let mut file = file.with_context(|| format!("can't open {PATH}"))?;
+                match file.try_lock() {
+                    Err(TryLockError::WouldBlock) => {
+                        let pid = files::text(PATH).and_then(|pid| pid.trim().parse().ok());
+                        return Ok(Some(process::describe(pid.unwrap_or(0))));
+                    }
+                    result => result?,
                 }
-                result => result?,
-            }
-            // The last holder may have removed the file between our open and our lock.
-            if files::metadata(PATH)?.map(|found| found.ino()) == Some(file.metadata()?.ino()) {
-                // Only for the message above, so a full /run is no reason to stop.
-                let _ = file.set_len(0).and_then(|()| writeln!(file, "{}", std::process::id()));
-                taken = Some(Self(file));
-                return Ok(None);
+                // The last holder may have removed the file between our open and our lock.
+                if files::metadata(PATH)?.map(|found| found.ino()) == Some(file.metadata()?.ino()) {
+                    // Only for the message above, so a full /run is no reason to stop.
+                    let _ = file.set_len(0).and_then(|()| writeln!(file, "{}", std::process::id()));
+                    taken = Some(Self(file));
+                    return Ok(None);
+                }
             }
         })?;
         taken.context("the lock was not taken")

@@ -19,7 +19,8 @@ pub struct Machine {
 
 impl Machine {
     pub fn observe() -> Self {
-        let kernel = nix::sys::utsname::uname().map(|name| name.machine().to_string_lossy().into_owned());
+        let kernel =
+            nix::sys::utsname::uname().map(|name| name.machine().to_string_lossy().into_owned());
         Self {
             kernel_arch: kernel.unwrap_or_default(),
             dpkg_arch: dpkg::architecture(),
@@ -57,7 +58,8 @@ pub fn disk(path: &str) -> Option<Disk> {
     let found = statvfs(directory).ok()?;
     let has_inodes = found.files() == 0 || found.files_free() > 0;
     // Root may use the reserved blocks.
-    let free = if has_inodes { found.blocks_free().saturating_mul(found.fragment_size()) } else { 0 };
+    let free =
+        if has_inodes { found.blocks_free().saturating_mul(found.fragment_size()) } else { 0 };
     let is_read_only = found.flags().contains(FsFlags::ST_RDONLY);
     Some(Disk { path: directory.display().to_string(), free, is_read_only })
 }

@@ -49,6 +49,8 @@ impl PrivateFile {
 
 /// The directories above `path`, nearest first.
 pub fn parents(path: &str) -> Vec<(String, Ownership)> {
-    let describe = |parent: &Path| Some((parent.display().to_string(), Ownership::of(&parent.metadata().ok()?)));
+    let describe = |parent: &Path| {
+        Some((parent.display().to_string(), Ownership::of(&parent.metadata().ok()?)))
+    };
     Path::new(path).ancestors().skip(1).filter_map(describe).collect()
 }

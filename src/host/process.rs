@@ -31,9 +31,13 @@ pub fn running_alloys() -> Vec<i32> {
         arguments.split(|byte| *byte == 0).any(|argument| argument == b"run")
     };
     all()
-        .filter(|pid| name(*pid).is_some_and(|name| name == "alloy" || name.starts_with("alloy-linux")))
+        .filter(|pid| {
+            name(*pid).is_some_and(|name| name == "alloy" || name.starts_with("alloy-linux"))
+        })
         .filter(is_server)
-        .filter(|pid| namespace(&pid.to_string()).is_none_or(|theirs| Some(theirs) == namespace("self")))
+        .filter(|pid| {
+            namespace(&pid.to_string()).is_none_or(|theirs| Some(theirs) == namespace("self"))
+        })
         .collect()
 }
 

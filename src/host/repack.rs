@@ -32,17 +32,25 @@ fn make_directory(path: &str) -> std::io::Result<()> {
     fs::set_permissions(path, fs::Permissions::from_mode(0o755))
 }
 
-fn lay_out(control: &Control, stage: &str, original: &dyn Fn(&str) -> Option<String>) -> Result<()> {
+fn lay_out(
+    control: &Control,
+    stage: &str,
+    original: &dyn Fn(&str) -> Option<String>,
+) -> Result<()> {
     make_directory(stage)?;
     make_directory(&format!("{stage}/DEBIAN"))?;
     let listed = run(&mut command("dpkg-query", ["--listfiles", PACKAGE]), MINUTE)?;
-    let paths: Vec<_> = listed.lines().filter(|line| line.starts_with('/') && *line != "/.").collect();
+    let paths: Vec<_> =
+        listed.lines().filter(|line| line.starts_with('/') && *line != "/.").collect();
     for path in &paths {
         let copy = format!("{stage}{path}");
         // By the list, since /lib may be a link here and a directory in the package.
-        let has_children = paths.iter().any(|other| other != path && Path::new(other).starts_with(path));
+        let has_children =
+            paths.iter().any(|other| other != path && Path::new(other).starts_with(path));
         match (original(path), files::if_present(fs::symlink_metadata(path))?) {
-            (_, found) if has_children || found.as_ref().is_some_and(|found| found.is_dir()) => make_directory(&copy)?,
+            (_, found) if has_children || found.as_ref().is_some_and(|found| found.is_dir()) => {
+                make_directory(&copy)?
+            }
             (Some(saved), _) => {
                 fs::copy(saved, &copy)?;
                 fs::set_permissions(&copy, fs::Permissions::from_mode(0o644))?;
@@ -59,7 +67,8 @@ fn lay_out(control: &Control, stage: &str, original: &dyn Fn(&str) -> Option<Str
         let installed = format!("/var/lib/dpkg/info/{PACKAGE}.{script}");
         files::if_present(fs::copy(installed, format!("{stage}/DEBIAN/{script}")))?;
     }
-    let conffiles = control.conffiles().filter(|(path, _)| Path::new(&format!("{stage}{path}")).exists());
+    let conffiles =
+        control.conffiles().filter(|(path, _)| Path::new(&format!("{stage}{path}")).exists());
     let conffiles: String = conffiles.map(|(path, _)| format!("{path}\n")).collect();
     fs::write(format!("{stage}/DEBIAN/conffiles"), conffiles)?;
     Ok(fs::write(format!("{stage}/DEBIAN/control"), shipped_fields(control))?)
@@ -70,7 +79,9 @@ fn shipped_fields(control: &Control) -> String {
     let mut keep = true;
     let lines = control.0.lines().filter(|line| {
         if !line.starts_with(' ') {
-            keep = !["Status:", "Conffiles:", "Config-Version:", "Triggers-"].iter().any(|own| line.starts_with(own));
+            keep = !["Status:", "Conffiles:", "Config-Version:", "Triggers-"]
+                .iter()
+                .any(|own| line.starts_with(own));
         }
         keep
     });

@@ -25,12 +25,15 @@ impl Listener {
     /// Whether binding `wanted` over TCP would fail. `[::]` takes IPv4 too.
     pub fn blocks(&self, wanted: SocketAddr) -> bool {
         let ip = self.address.ip();
-        let covers = ip == wanted.ip() || (ip.is_unspecified() && (ip.is_ipv6() || wanted.is_ipv4()));
+        let covers =
+            ip == wanted.ip() || (ip.is_unspecified() && (ip.is_ipv6() || wanted.is_ipv4()));
         self.protocol == "tcp" && self.address.port() == wanted.port() && covers
     }
 
     pub fn holder(&self) -> String {
-        let holds = |pid: &i32| process::socket_inodes(*pid).is_some_and(|inodes| inodes.contains(&self.inode));
+        let holds = |pid: &i32| {
+            process::socket_inodes(*pid).is_some_and(|inodes| inodes.contains(&self.inode))
+        };
         match process::all().find(holds) {
             Some(pid) => process::describe(pid),
             None => format!("a process of {}", super::accounts::user_name(self.uid)),
@@ -42,7 +45,9 @@ pub fn listeners() -> std::io::Result<Vec<Listener>> {
     // The kernel walks a whole hash table for each file, so they are read side by side.
     let tables = [("tcp", "tcp"), ("tcp6", "tcp"), ("udp", "udp"), ("udp6", "udp")];
     let mut all = std::thread::scope(|scope| {
-        let start = |(file, protocol)| std::thread::Builder::new().spawn_scoped(scope, move || table(file, protocol));
+        let start = |(file, protocol)| {
+            std::thread::Builder::new().spawn_scoped(scope, move || table(file, protocol))
+        };
         let mut all = Vec::new();
         for reader in tables.map(start) {
             all.extend(reader?.join().map_err(|_| std::io::ErrorKind::Other)??);
@@ -54,7 +59,8 @@ pub fn listeners() -> std::io::Result<Vec<Listener>> {
 }
 
 fn table(file: &str, protocol: &'static str) -> std::io::Result<Vec<Listener>> {
-    let Some(file) = super::files::if_present(std::fs::File::open(format!("/proc/net/{file}")))? else {
+    let Some(file) = super::files::if_present(std::fs::File::open(format!("/proc/net/{file}")))?
+    else {
         return Ok(Vec::new());
     };
     let mut listeners = Vec::new();
@@ -76,7 +82,12 @@ fn row(line: &str, protocol: &'static str) -> Option<Listener> {
     let (ip, port) = local.split_once(':').filter(|_| state == listening)?;
     // Each four bytes are printed as one number, in the machine's order.
     let words = hex::decode(ip).ok()?;
-    let bytes: Vec<u8> = words.as_chunks().0.iter().flat_map(|word| u32::from_be_bytes(*word).to_ne_bytes()).collect();
+    let bytes: Vec<u8> = words
+        .as_chunks()
+        .0
+        .iter()
+        .flat_map(|word| u32::from_be_bytes(*word).to_ne_bytes())
+        .collect();
     let ip = match <[u8; 4]>::try_from(&bytes[..]) {
         Ok(four) => IpAddr::from(four),
         Err(_) => IpAddr::from(<[u8; 16]>::try_from(bytes).ok()?).to_canonical(),
@@ -94,7 +105,8 @@ pub fn of_service(all: &[Listener], service: &super::systemd::Service) -> Vec<Li
         let uid = std::fs::metadata(format!("/proc/{main}")).map(|found| found.uid()).ok();
         return all.iter().filter(|listener| Some(listener.uid) == uid).copied().collect();
     }
-    let inodes: Vec<_> = service.processes().into_iter().filter_map(process::socket_inodes).flatten().collect();
+    let inodes: Vec<_> =
+        service.processes().into_iter().filter_map(process::socket_inodes).flatten().collect();
     all.iter().filter(|listener| inodes.contains(&listener.inode)).copied().collect()
 }
 
@@ -111,7 +123,8 @@ mod tests {
         let listed = listeners().unwrap();
 
         for wanted in [("tcp", tcp.local_addr().unwrap()), ("udp", udp.local_addr().unwrap())] {
-            let found = listed.iter().find(|found| (found.protocol, found.address) == wanted).unwrap();
+            let found =
+                listed.iter().find(|found| (found.protocol, found.address) == wanted).unwrap();
             assert!(found.is_loopback() && ours.contains(&found.inode));
         }
     }
@@ -123,6 +136,8 @@ mod tests {
                 .blocks(wanted.parse().unwrap())
         };
         assert!(blocks("0.0.0.0:4317", "127.0.0.1:4317") && blocks("[::]:4317", "127.0.0.1:4317"));
-        assert!(!blocks("127.0.0.2:4317", "127.0.0.1:4317") && !blocks("0.0.0.0:4317", "[::1]:4317"));
+        assert!(
+            !blocks("127.0.0.2:4317", "127.0.0.1:4317") && !blocks("0.0.0.0:4317", "[::1]:4317")
+        );
     }
 }

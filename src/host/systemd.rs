@@ -30,9 +30,16 @@ impl Service {
 
     /// Its main process and all others in its cgroup.
     pub fn processes(&self) -> Vec<i32> {
-        let read = |root: &str| std::fs::read_to_string(format!("/sys/fs/cgroup{root}{}/cgroup.procs", self.cgroup)).ok();
-        let listed = ["", "/unified", "/systemd"].into_iter().filter(|_| !self.cgroup.is_empty()).find_map(read);
-        let mut pids: Vec<i32> = listed.unwrap_or_default().lines().filter_map(|pid| pid.parse().ok()).collect();
+        let read = |root: &str| {
+            std::fs::read_to_string(format!("/sys/fs/cgroup{root}{}/cgroup.procs", self.cgroup))
+                .ok()
+        };
+        let listed = ["", "/unified", "/systemd"]
+            .into_iter()
+            .filter(|_| !self.cgroup.is_empty())
+            .find_map(read);
+        let mut pids: Vec<i32> =
+            listed.unwrap_or_default().lines().filter_map(|pid| pid.parse().ok()).collect();
         pids.extend(self.pid.filter(|main| !pids.contains(main)));
         pids
     }
@@ -46,7 +53,10 @@ pub fn show(unit: &str) -> Result<Service> {
     let properties = "--property=ActiveState,MainPID,UnitFileState,ControlGroup,DropInPaths";
     let shown = run(&mut command("systemctl", ["show", properties, unit]), MINUTE)?;
     let value = |name: &str| {
-        shown.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix('=')).unwrap_or_default()
+        shown
+            .lines()
+            .find_map(|line| line.strip_prefix(name)?.strip_prefix('='))
+            .unwrap_or_default()
     };
     Ok(Service {
         state: value("ActiveState").to_owned(),

@@ -49,7 +49,8 @@ impl Walk<'_> {
 }
 
 fn remove_entry(path: &Path, entry: &File) -> io::Result<()> {
-    let removed = if entry.metadata()?.is_dir() { fs::remove_dir(path) } else { fs::remove_file(path) };
+    let removed =
+        if entry.metadata()?.is_dir() { fs::remove_dir(path) } else { fs::remove_file(path) };
     match if_present(removed) {
         Err(error) if error.kind() != ErrorKind::DirectoryNotEmpty => Err(error),
         _ => Ok(()),
@@ -59,7 +60,8 @@ fn remove_entry(path: &Path, entry: &File) -> io::Result<()> {
 /// Removes what is in `path`, and with `itself` that too. Returns what it had to leave.
 pub fn remove(path: &str, itself: bool) -> io::Result<Vec<String>> {
     let Some(place) = Place::find(path)? else { return Ok(Vec::new()) };
-    let mut walk = Walk { mount: mount_of(&place.directory)?, visit: &remove_entry, passed_over: Vec::new() };
+    let mut walk =
+        Walk { mount: mount_of(&place.directory)?, visit: &remove_entry, passed_over: Vec::new() };
     walk.entry(&place.path(), path.to_owned(), 0, itself)?;
     place.sync()?;
     Ok(walk.passed_over)
@@ -75,7 +77,11 @@ pub fn remove_if_empty(path: &str) -> io::Result<bool> {
     }
     match fs::remove_dir(place.path()) {
         Ok(()) => place.sync().map(|()| true),
-        Err(error) if matches!(error.kind(), ErrorKind::DirectoryNotEmpty | ErrorKind::ResourceBusy) => Ok(false),
+        Err(error)
+            if matches!(error.kind(), ErrorKind::DirectoryNotEmpty | ErrorKind::ResourceBusy) =>
+        {
+            Ok(false)
+        }
         Err(error) => Err(error),
     }
 }
@@ -98,7 +104,8 @@ pub fn make_directory(path: &str, wanted: Ownership, recursive: bool) -> io::Res
             }
             Ok(())
         };
-        let mut walk = Walk { mount: mount_of(&directory)?, visit: &hand_over, passed_over: Vec::new() };
+        let mut walk =
+            Walk { mount: mount_of(&directory)?, visit: &hand_over, passed_over: Vec::new() };
         walk.entry(&place.path(), path.to_owned(), 0, false)?;
     }
     if old != wanted {
@@ -115,7 +122,10 @@ pub fn relocate(from: &str, to: &str) -> io::Result<bool> {
     }
     match fs::rename(from.path(), to.path()).map_err(|error| (error.kind(), error)) {
         Ok(()) => from.sync().and(to.sync()).map(|()| true),
-        Err((ErrorKind::CrossesDevices | ErrorKind::ResourceBusy | ErrorKind::DirectoryNotEmpty, _)) => Ok(false),
+        Err((
+            ErrorKind::CrossesDevices | ErrorKind::ResourceBusy | ErrorKind::DirectoryNotEmpty,
+            _,
+        )) => Ok(false),
         Err((_, error)) => Err(error),
     }
 }

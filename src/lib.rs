@@ -4,11 +4,18 @@
 
 mod cli;
 mod cloud;
+mod code;
+mod converge;
 mod doctor;
+mod fault;
+mod host;
 mod http;
 mod lsp;
+mod progress;
+mod render;
 mod report;
 mod secret;
+mod spec;
 mod text;
 
 // Reachable for the benchmarks, the fuzzer and the tests only.

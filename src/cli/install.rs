@@ -25,12 +25,15 @@ impl SpecArgs {
         let split = |assignment: &String| match assignment.split_once('=') {
             Some((key, value)) => Ok((key.trim().to_owned(), value.to_owned())),
             // Not quoted back: it may be a token.
-            None => Err(Diagnostic::error(crate::code::USAGE, "`--set` takes KEY=VALUE").help("write it as `--set region=eu-west`")),
+            None => Err(Diagnostic::error(crate::code::USAGE, "`--set` takes KEY=VALUE")
+                .help("write it as `--set region=eu-west`")),
         };
-        let request = self.assignments.iter().map(split).collect::<Result<_, _>>().and_then(|assignments| {
-            let documents = self.files.iter().map(|path| Document::open(path)).collect::<Result<_, _>>()?;
-            Ok(Request { documents, assignments, ..base })
-        });
+        let request =
+            self.assignments.iter().map(split).collect::<Result<_, _>>().and_then(|assignments| {
+                let documents =
+                    self.files.iter().map(|path| Document::open(path)).collect::<Result<_, _>>()?;
+                Ok(Request { documents, assignments, ..base })
+            });
         request.map_or_else(Report::usage, |request| command(&request))
     }
 }
@@ -96,5 +99,7 @@ pub fn render(args: &RenderArgs) -> Report {
         };
         Ok(Report::findings(diagnostics).detail("content", &text).text(text))
     };
-    args.spec.run(taken_as_enabled(), |request| render(request).unwrap_or_else(|error| Report::findings(vec![error])).raw())
+    args.spec.run(taken_as_enabled(), |request| {
+        render(request).unwrap_or_else(|error| Report::findings(vec![error])).raw()
+    })
 }

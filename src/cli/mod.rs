@@ -5,6 +5,7 @@ mod credentials;
 mod doctor;
 mod fmt;
 mod graph;
+mod install;
 mod lint;
 mod lsp;
 pub mod output;
@@ -39,6 +40,18 @@ pub enum Format {
 
 #[derive(Debug, Subcommand)]
 enum Command {
+    /// Run every gate and report every failure at once. Changes nothing
+    Preflight(install::PreflightArgs),
+    /// Show what `apply` would change, with diffs. Changes nothing
+    Plan(install::SpecArgs),
+    /// Install Alloy where `enabled` is true, and take it off where it is false
+    Apply(install::SpecArgs),
+    /// Take Alloy off: `apply` with `enabled = false`
+    Teardown(install::SpecArgs),
+    /// Show what is installed, what has drifted and whether it is healthy. Exits 1 if anything is off
+    Status,
+    /// Print the config or the unit. Needs no root, host or secret
+    Render(install::RenderArgs),
     /// Say why telemetry does not arrive
     Doctor(doctor::Args),
     /// Find mistakes in Alloy configs, units and env files
@@ -53,6 +66,8 @@ enum Command {
     Cloud(cloud::Args),
     /// Fetch this host's credentials from the secret store
     Credentials(credentials::Args),
+    /// Print the JSON Schema of the spec
+    Schema,
 }
 
 /// Runs the command line, and returns its exit code.
@@ -61,7 +76,8 @@ pub fn main() -> ExitCode {
         Ok(cli) => (run(&cli), cli.format),
         Err(error) if error.use_stderr() && wants_json() => {
             let message = error.render().to_string();
-            let usage = Diagnostic::error("usage", message.trim_start_matches("error: ").trim());
+            let usage =
+                Diagnostic::error(crate::code::USAGE, message.trim_start_matches("error: ").trim());
             (Report::usage(usage.help("see `alloy-host --help`")), Format::Json)
         }
         Err(error) => {
@@ -82,10 +98,23 @@ pub fn main() -> ExitCode {
 fn run(Cli { command, format }: &Cli) -> Report {
     let format = *format;
     if matches!(format, Format::Sarif | Format::Github) && !matches!(command, Command::Lint(_)) {
-        let usage = Diagnostic::error("usage", "only `lint` prints the sarif and github formats");
+        let usage = Diagnostic::error(
+            crate::code::USAGE,
+            "only `lint` prints the sarif and github formats",
+        );
         return Report::usage(usage.help("use `--format text` or `--format json`"));
     }
     match command {
+        Command::Preflight(args) => install::preflight(args),
+        Command::Plan(spec) => install::plan(spec),
+        Command::Apply(spec) => install::apply(spec, None, format),
+        Command::Teardown(spec) => install::apply(spec, Some(false), format),
+        Command::Status => crate::converge::status(),
+        Command::Render(args) => install::render(args),
+        Command::Schema => {
+            let schema = crate::spec::schema::schema();
+            Report::default().text(format!("{schema:#}\n")).detail("schema", schema).raw()
+        }
         Command::Doctor(args) => doctor::run(args, format),
         Command::Lint(args) => lint::run(args, format),
         Command::Fmt(args) => fmt::run(args, format),

@@ -11,6 +11,7 @@ use super::receipt::{self, Loaded, Receipt};
 use super::request::Request;
 use super::secrets::Pulled;
 use super::{markers, online, source, validate};
+use crate::code;
 use crate::diagnostic::Diagnostic;
 use crate::host::dpkg::Dpkg;
 use crate::host::lock::HostLock;
@@ -18,7 +19,6 @@ use crate::host::{files, machine, signals};
 use crate::report::{ChangeLine, Exit, Report};
 use crate::spec::{Checked, Spec};
 use crate::text::count;
-use crate::code;
 
 pub fn apply(request: &Request) -> Report {
     converge(request, false).unwrap_or_else(|diagnostic| refused(vec![diagnostic]))
@@ -50,7 +50,8 @@ fn converge(request: &Request, is_pull: bool) -> Result<Report, Diagnostic> {
     }
     let pulled = pull(&checked, is_pull)?;
     // A killed run's dpkg may still be at work.
-    let is_dpkg_pending = matches!(&loaded, Loaded::Receipt(receipt) if needs_dpkg(receipt.pending_steps().iter()));
+    let is_dpkg_pending =
+        matches!(&loaded, Loaded::Receipt(receipt) if needs_dpkg(receipt.pending_steps().iter()));
     let mut dpkg = is_dpkg_pending.then(|| Dpkg::lock(patience)).transpose().map_err(unreadable)?;
     let mut assessment = Assessment::new(checked, loaded, pulled.as_ref())?;
     if is_pull && !assessment.facts.is_installed() {
@@ -78,13 +79,15 @@ fn converge(request: &Request, is_pull: bool) -> Result<Report, Diagnostic> {
     }
     let changes = assessment.change_lines();
     let _ = files::unlink(validate::CANDIDATE.as_ref());
-    let (outcome, found) = execute(&assessment, Means { dpkg, secret: facts.secrets.wanted.as_deref() }, program);
+    let (outcome, found) =
+        execute(&assessment, Means { dpkg, secret: facts.secrets.wanted.as_deref() }, program);
     Ok(report(&assessment, changes, outcome, found))
 }
 
 /// A host that was never enabled is not written to, not even for a lock.
 fn has_trace_of_us(spec: &Spec) -> Result<bool, Diagnostic> {
-    let is_marked = !markers::marked_things(spec, &UnitText::read()).map_err(unreadable)?.is_empty();
+    let is_marked =
+        !markers::marked_things(spec, &UnitText::read()).map_err(unreadable)?.is_empty();
     Ok(is_marked || HostLock::exists() || std::path::Path::new(receipt::DIRECTORY).exists())
 }
 
@@ -94,8 +97,12 @@ fn is_on_record(Assessment { checked, receipt, facts, steps, .. }: &Assessment) 
         return super::gates::taken_over(facts, receipt).is_some();
     }
     let is_stamped = |path: &str| facts.stamps.get(path) == receipt.stamps.get(path);
-    let are_stamped = is_stamped(&checked.spec.bin) && checked.spec.manual_bin_src.as_deref().is_none_or(is_stamped);
-    steps.is_empty() && receipt.run.is_none() && receipt.spec.as_ref() == Some(&checked.stored) && are_stamped
+    let are_stamped = is_stamped(&checked.spec.bin)
+        && checked.spec.manual_bin_src.as_deref().is_none_or(is_stamped);
+    steps.is_empty()
+        && receipt.run.is_none()
+        && receipt.spec.as_ref() == Some(&checked.stored)
+        && are_stamped
 }
 
 /// The store is asked by `credentials pull`, and by a run that finds no secret file.
@@ -107,7 +114,10 @@ fn pull(checked: &Checked, is_pull: bool) -> Result<Option<Pulled>, Diagnostic> 
             online::fetch_credentials(spec, enrolment).map(Some)
         }
         None if is_pull => {
-            let error = Diagnostic::error(code::MISSING_KEY, "`credentials_file` is not set, so there is no store to ask");
+            let error = Diagnostic::error(
+                code::MISSING_KEY,
+                "`credentials_file` is not set, so there is no store to ask",
+            );
             Err(error.help("set it to the file that `alloy-host cloud enroll` made"))
         }
         _ => Ok(None),
@@ -128,11 +138,23 @@ fn store_only(assessment: &Assessment) -> Result<Report, Diagnostic> {
     let means = Means { dpkg: None, secret: assessment.facts.secrets.wanted.as_deref() };
     let written = make(&change.thing, &change.to, &means).and(tidy(&change.thing));
     written.map_err(|error| diagnose(&error, code::STEP_FAILED, "mend that, then run again"))?;
-    Ok(Report { changed: true, changes: step.line().into_iter().collect(), ..Report::findings(diagnostics) })
+    Ok(Report {
+        changed: true,
+        changes: step.line().into_iter().collect(),
+        ..Report::findings(diagnostics)
+    })
 }
 
-fn report(assessment: &Assessment, changes: Vec<ChangeLine>, outcome: Outcome, found: Vec<Diagnostic>) -> Report {
-    let redact = |found: Diagnostic| Diagnostic { message: assessment.facts.secrets.redact(&found.message), ..found };
+fn report(
+    assessment: &Assessment,
+    changes: Vec<ChangeLine>,
+    outcome: Outcome,
+    found: Vec<Diagnostic>,
+) -> Report {
+    let redact = |found: Diagnostic| Diagnostic {
+        message: assessment.facts.secrets.redact(&found.message),
+        ..found
+    };
     let mut diagnostics = assessment.diagnostics.clone();
     diagnostics.extend(found.into_iter().map(redact));
     let lines = |steps: &[Step]| steps.iter().filter_map(Step::line).collect::<Vec<_>>();
@@ -140,22 +162,38 @@ fn report(assessment: &Assessment, changes: Vec<ChangeLine>, outcome: Outcome, f
         Outcome::Done => {
             let summary = match (changes.len(), assessment.checked.spec.enabled) {
                 (0, _) => "Nothing to change.\n".into(),
-                (number, true) => format!("Made {}. Alloy is healthy, and listens on loopback only.\n", count(number, "change")),
-                (number, false) => format!("Made {}. Our Alloy is off this host.\n", count(number, "change")),
+                (number, true) => format!(
+                    "Made {}. Alloy is healthy, and listens on loopback only.\n",
+                    count(number, "change")
+                ),
+                (number, false) => {
+                    format!("Made {}. Our Alloy is off this host.\n", count(number, "change"))
+                }
             };
-            Report { changed: !changes.is_empty(), changes, ..Report::findings(diagnostics) }.text(summary)
+            Report { changed: !changes.is_empty(), changes, ..Report::findings(diagnostics) }
+                .text(summary)
         }
         Outcome::Refused => refused(diagnostics),
         Outcome::Undone(steps) => {
             let undone = lines(&steps);
-            let names: Vec<_> = undone.iter().map(|line| format!("{} {}", line.action, line.target)).collect();
+            let names: Vec<_> =
+                undone.iter().map(|line| format!("{} {}", line.action, line.target)).collect();
             diagnostics.retain(|diagnostic| diagnostic.code != code::SECRET_KEPT);
-            diagnostics.push(Diagnostic::note(code::UNDONE, format!("taken back: {}", names.join(", "))));
+            diagnostics
+                .push(Diagnostic::note(code::UNDONE, format!("taken back: {}", names.join(", "))));
             let report = Report { exit: Exit::Failed, diagnostics, ..Report::default() };
-            report.text(format!("Failed, and took back {}.\n", count(undone.len(), "change"))).detail("undone", undone)
+            report
+                .text(format!("Failed, and took back {}.\n", count(undone.len(), "change")))
+                .detail("undone", undone)
         }
         Outcome::Standing(steps) => {
-            let report = Report { exit: Exit::Failed, changed: true, changes: lines(&steps), diagnostics, ..Report::default() };
+            let report = Report {
+                exit: Exit::Failed,
+                changed: true,
+                changes: lines(&steps),
+                diagnostics,
+                ..Report::default()
+            };
             report.text("Failed. The changes above stand; the next `apply` or `teardown` goes on from here.\n")
         }
     }

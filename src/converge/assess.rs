@@ -27,19 +27,29 @@ pub struct Assessment {
 
 impl Assessment {
     /// Without the gates, which `status` has no use for.
-    pub fn new(checked: Checked, loaded: Loaded, pulled: Option<&Pulled>) -> Result<Self, Diagnostic> {
+    pub fn new(
+        checked: Checked,
+        loaded: Loaded,
+        pulled: Option<&Pulled>,
+    ) -> Result<Self, Diagnostic> {
         let (receipt, trouble) = match loaded {
             Loaded::Receipt(receipt) => (*receipt, None),
             other => (Receipt::default(), Some(other)),
         };
         let spec = &checked.spec;
-        let mut facts = Facts::observe(&checked, Machine::observe(), &receipt, pulled).map_err(unreadable)?;
+        let mut facts =
+            Facts::observe(&checked, Machine::observe(), &receipt, pulled).map_err(unreadable)?;
         let desired = Desired::new(spec, &facts)?;
-        let observed = Observed::observe(spec, &mut facts, &desired, &receipt).map_err(unreadable)?;
+        let observed =
+            Observed::observe(spec, &mut facts, &desired, &receipt).map_err(unreadable)?;
         let mut diagnostics = checked.diagnostics.clone();
         diagnostics.extend(trouble.and_then(|loaded| receipt_remark(&loaded, &facts)));
         let taken_over = gates::taken_over(&facts, &receipt).filter(|_| !spec.enabled);
-        let steps = if taken_over.is_some() { Vec::new() } else { plan::plan(spec, &facts, &desired, &observed, &receipt) };
+        let steps = if taken_over.is_some() {
+            Vec::new()
+        } else {
+            plan::plan(spec, &facts, &desired, &observed, &receipt)
+        };
         diagnostics.extend(taken_over);
         Ok(Self { checked, receipt, facts, desired, observed, steps, diagnostics })
     }
@@ -50,7 +60,8 @@ impl Assessment {
         if spec.enabled && self.checked.is_valid() {
             // A key that our own pipelines lack has its own gate.
             let file = self.facts.secrets.environment.as_ref().filter(|_| !self.is_refused());
-            let keys = file.map(|file| file.entries.iter().map(|entry| entry.key.clone()).collect());
+            let keys =
+                file.map(|file| file.entries.iter().map(|entry| entry.key.clone()).collect());
             self.diagnostics.extend(render::findings(spec, keys)?);
         }
         Ok(())
@@ -76,7 +87,9 @@ impl Assessment {
     fn diff(&self, Change { thing, from, to }: &Change) -> Option<String> {
         let path = thing.path()?;
         if let Thing::NodeEndpoint(_) = thing {
-            let side = |state: &State| if *state == State::Present { node::line() + "\n" } else { String::new() };
+            let side = |state: &State| {
+                if *state == State::Present { node::line() + "\n" } else { String::new() }
+            };
             return Some(text::diff(path, Some(&side(from)), Some(&side(to))));
         }
         let mut diff = match (from.access(), to.access()) {
@@ -95,13 +108,16 @@ impl Assessment {
             Some(sha256) => Some(self.desired.texts.get(sha256)?.as_str()),
             None => None,
         };
-        let is_marked = |text: &String| [CONFIG_MARKER, UNIT_MARKER].iter().any(|marker| text.starts_with(marker));
+        let is_marked = |text: &String| {
+            [CONFIG_MARKER, UNIT_MARKER].iter().any(|marker| text.starts_with(marker))
+        };
         let old = from.kept().map(|_| files::text(path).filter(is_marked));
         if new.is_none() && !matches!(old, Some(Some(_))) {
             return None;
         }
         let old = old.map(|text| text.unwrap_or_else(|| "(not ours, so not shown)\n".into()));
-        let redact = |line: &str| match line.strip_prefix('-').filter(|_| !line.starts_with("--- ")) {
+        let redact = |line: &str| match line.strip_prefix('-').filter(|_| !line.starts_with("--- "))
+        {
             Some(removed) => format!("-{}\n", self.facts.secrets.redact(removed)),
             None => format!("{line}\n"),
         };

@@ -26,7 +26,10 @@ pub enum Thing {
     NodeEndpoint(String),
     Group(String),
     User(String),
-    Member { user: String, group: String },
+    Member {
+        user: String,
+        group: String,
+    },
     Package,
 }
 
@@ -39,16 +42,26 @@ pub enum State {
     /// The secret file, with the content that this run brings.
     Rewritten,
     /// Its content is kept under this digest while we may need it.
-    File { sha256: String, access: Access },
-    Link { target: String },
+    File {
+        sha256: String,
+        access: Access,
+    },
+    Link {
+        target: String,
+    },
     Directory(Access),
     /// A device, a pipe or the like. It is never changed.
     Special,
     /// `None` lets the system choose.
-    Group { gid: Option<u32> },
+    Group {
+        gid: Option<u32>,
+    },
     User(Account),
     /// `deb` names the kept file that installs it.
-    Package { version: String, deb: String },
+    Package {
+        version: String,
+        deb: String,
+    },
     /// Removed but not purged.
     Residue,
     /// dpkg failed or was cut off.
@@ -79,7 +92,10 @@ pub enum Step {
     /// Puts back what the package's scripts may have changed.
     Restore(Thing, State),
     /// Carries the WAL to a new `state_dir`.
-    Move { from: String, to: String },
+    Move {
+        from: String,
+        to: String,
+    },
     ReloadUnits,
     Service(Verb, String),
     /// Asks the installed binary for its version, and for its word on the new config.
@@ -168,7 +184,8 @@ impl State {
 impl Change {
     /// Deleted state can't be brought back, so such changes come after the commit.
     pub fn is_final(&self) -> bool {
-        matches!(self.thing, Thing::Tree(_) | Thing::Contents(_) | Thing::Directory(_)) && self.to == State::Absent
+        matches!(self.thing, Thing::Tree(_) | Thing::Contents(_) | Thing::Directory(_))
+            && self.to == State::Absent
     }
 
     fn action(&self) -> &'static str {
@@ -181,7 +198,9 @@ impl Change {
             (_, _, State::Absent | State::Residue) => "remove",
             (Thing::Package, ..) => "install",
             (Thing::Member { .. }, ..) => "add",
-            (_, State::File { .. }, State::File { .. }) if self.from.kept() == self.to.kept() => "chmod",
+            (_, State::File { .. }, State::File { .. }) if self.from.kept() == self.to.kept() => {
+                "chmod"
+            }
             (Thing::File(_) | Thing::Secret(_) | Thing::Record(_), ..) => "write",
             (_, State::Absent, _) => "create",
             (Thing::User(_), ..) => "change",
@@ -195,15 +214,23 @@ impl Step {
     pub fn line(&self) -> Option<ChangeLine> {
         let (action, target) = match self {
             Self::Change(change) => match &change.to {
-                State::Package { version, .. } => (change.action(), format!("{} {version}", change.thing)),
+                State::Package { version, .. } => {
+                    (change.action(), format!("{} {version}", change.thing))
+                }
                 _ => (change.action(), change.thing.to_string()),
             },
             Self::Move { from, to } => ("move", format!("{from} to {to}")),
             Self::Service(Verb::Start, unit) => ("start", unit.clone()),
-            Self::Service(Verb::Restart | Verb::RestartIfRunning, unit) => ("restart", unit.clone()),
+            Self::Service(Verb::Restart | Verb::RestartIfRunning, unit) => {
+                ("restart", unit.clone())
+            }
             Self::Service(Verb::Reload, unit) => ("reload", unit.clone()),
             Self::Service(Verb::Stop, unit) => ("stop", unit.clone()),
-            Self::Remember(..) | Self::Restore(..) | Self::ReloadUnits | Self::Validate | Self::Verify => return None,
+            Self::Remember(..)
+            | Self::Restore(..)
+            | Self::ReloadUnits
+            | Self::Validate
+            | Self::Verify => return None,
         };
         Some(ChangeLine { action, target, diff: None })
     }
@@ -211,7 +238,9 @@ impl Step {
     /// What a thing was before this step.
     pub fn before(&self) -> Option<(&Thing, &State)> {
         match self {
-            Self::Change(Change { thing, from: state, .. }) | Self::Remember(thing, state) => Some((thing, state)),
+            Self::Change(Change { thing, from: state, .. }) | Self::Remember(thing, state) => {
+                Some((thing, state))
+            }
             _ => None,
         }
     }

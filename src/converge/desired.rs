@@ -67,7 +67,9 @@ impl Desired {
     }
 
     fn add(&mut self, stage: Stage, thing: Thing, want: Want) {
-        if let Some(path) = thing.path().filter(|_| !matches!(thing, Thing::NodeEndpoint(_) | Thing::Contents(_))) {
+        if let Some(path) =
+            thing.path().filter(|_| !matches!(thing, Thing::NodeEndpoint(_) | Thing::Contents(_)))
+        {
             let parent = crate::spec::value::parent(path);
             if parent != "/" && self.goals.iter().all(|goal| goal.thing.path() != Some(parent)) {
                 let plain = Want::Usable(State::Directory(Access::root(0o755)));
@@ -86,7 +88,11 @@ impl Desired {
     fn unit(&mut self, path: &str, text: &str, link: Option<&str>) {
         self.text(Stage::Files, Thing::file(path), text, Access::root(0o644));
         if let Some(link) = link {
-            self.add(Stage::Files, Thing::file(link), Want::Exactly(State::Link { target: path.to_owned() }));
+            self.add(
+                Stage::Files,
+                Thing::file(link),
+                Want::Exactly(State::Link { target: path.to_owned() }),
+            );
         }
     }
 
@@ -98,8 +104,16 @@ impl Desired {
             shell: "/usr/sbin/nologin".into(),
             comment: String::new(),
         };
-        self.add(Stage::Account, Thing::Group(spec.group.to_string()), Want::Usable(State::Group { gid: None }));
-        self.add(Stage::Account, Thing::User(spec.user.to_string()), Want::Usable(State::User(account)));
+        self.add(
+            Stage::Account,
+            Thing::Group(spec.group.to_string()),
+            Want::Usable(State::Group { gid: None }),
+        );
+        self.add(
+            Stage::Account,
+            Thing::User(spec.user.to_string()),
+            Want::Usable(State::User(account)),
+        );
         for group in &facts.journal_groups {
             let member = Want::Exactly(State::present(spec.logs_enabled));
             self.add(Stage::Account, layout::member(&spec.user, group), member);
@@ -109,8 +123,16 @@ impl Desired {
     fn directories(&mut self, spec: &Spec) {
         let config = State::Directory(Access::new("root", &spec.group, 0o755));
         let state = State::Directory(Access::new(&spec.user, &spec.group, 0o750));
-        self.add(Stage::Directories, Thing::Directory(spec.config_dir.to_string()), Want::Exactly(config));
-        self.add(Stage::Directories, Thing::Tree(spec.state_dir.to_string()), Want::Exactly(state.clone()));
+        self.add(
+            Stage::Directories,
+            Thing::Directory(spec.config_dir.to_string()),
+            Want::Exactly(config),
+        );
+        self.add(
+            Stage::Directories,
+            Thing::Tree(spec.state_dir.to_string()),
+            Want::Exactly(state.clone()),
+        );
         self.add(Stage::Directories, Thing::Tree(spec.data_dir()), Want::Usable(state));
         self.add(Stage::Directories, Thing::Contents(spec.data_dir()), Want::Tracked);
     }
@@ -123,7 +145,11 @@ impl Desired {
         }
         let directory = Thing::Directory(layout::PACKAGE_CONFIG_DIR.into());
         if !self.wants(&directory) {
-            self.add(Stage::Directories, directory, Want::Usable(State::Directory(Access::root(0o755))));
+            self.add(
+                Stage::Directories,
+                directory,
+                Want::Usable(State::Directory(Access::root(0o755))),
+            );
         }
         let package = State::Package { version: spec.version.to_string(), deb: digest };
         self.add(Stage::Program, Thing::Package, Want::Exactly(package));
@@ -154,7 +180,11 @@ impl Desired {
             None => self.add(Stage::Afterwards, record, Want::Usable(State::Absent)),
         }
         if let Some(path) = spec.node_config.as_ref().filter(|_| !facts.node.has_own_endpoint()) {
-            self.add(Stage::Afterwards, Thing::NodeEndpoint(path.to_string()), Want::Exactly(State::Present));
+            self.add(
+                Stage::Afterwards,
+                Thing::NodeEndpoint(path.to_string()),
+                Want::Exactly(State::Present),
+            );
         }
         Ok(())
     }

@@ -38,10 +38,21 @@ struct Transaction<'a> {
     has_changed: bool,
 }
 
-pub fn execute(assessment: &Assessment, means: Means, program: Option<Proven>) -> (Outcome, Vec<Diagnostic>) {
+pub fn execute(
+    assessment: &Assessment,
+    means: Means,
+    program: Option<Proven>,
+) -> (Outcome, Vec<Diagnostic>) {
     let receipt = assessment.receipt.clone();
     let has_changed = receipt.run.is_some();
-    let mut transaction = Transaction { assessment, means, receipt, diagnostics: Vec::new(), started: SystemTime::now(), has_changed };
+    let mut transaction = Transaction {
+        assessment,
+        means,
+        receipt,
+        diagnostics: Vec::new(),
+        started: SystemTime::now(),
+        has_changed,
+    };
     let outcome = transaction.run(program);
     (outcome, transaction.diagnostics)
 }
@@ -63,7 +74,9 @@ impl Transaction<'_> {
             Err(error) => {
                 self.report(&error);
                 let message = "the run could not be taken back, as it had begun to delete state";
-                self.diagnostics.push(Diagnostic::error(code::UNDO_FAILED, message).help("run it again to finish"));
+                self.diagnostics.push(
+                    Diagnostic::error(code::UNDO_FAILED, message).help("run it again to finish"),
+                );
                 Outcome::Standing(reversible.to_vec())
             }
         }
@@ -95,7 +108,10 @@ impl Transaction<'_> {
             if let Some((thing, state)) = step.before() {
                 kept::save(thing, state, &self.receipt.all_found())?;
             }
-            if !matches!(step, Step::Restore(..) | Step::ReloadUnits | Step::Validate | Step::Verify) {
+            if !matches!(
+                step,
+                Step::Restore(..) | Step::ReloadUnits | Step::Validate | Step::Verify
+            ) {
                 self.receipt.run.iter_mut().for_each(|run| run.steps.push(step.clone()));
                 self.receipt.save()?;
             }
@@ -112,10 +128,12 @@ impl Transaction<'_> {
         match step {
             Step::Change(Change { thing, to: state, .. }) | Step::Restore(thing, state) => {
                 let left = make(thing, state, &self.means)?;
-                self.diagnostics.extend(left.iter().filter(|_| step.is_final()).map(|path| left_behind(path)));
+                self.diagnostics
+                    .extend(left.iter().filter(|_| step.is_final()).map(|path| left_behind(path)));
             }
             Step::Move { from, to } if !tree::relocate(from, to)? => {
-                let message = format!("{from} could not be moved to {to}, so Alloy starts with an empty WAL");
+                let message =
+                    format!("{from} could not be moved to {to}, so Alloy starts with an empty WAL");
                 self.diagnostics.push(Diagnostic::warning(code::LEFT_BEHIND, message));
             }
             Step::Move { .. } | Step::Remember(..) => {}
@@ -124,7 +142,9 @@ impl Transaction<'_> {
             Step::Validate => validate::validate(spec, &self.assessment.desired.config)?,
             Step::Verify => {
                 let health = health::settle(&Expectation::of(spec), spec, self.started)?;
-                self.diagnostics.extend(health.failed(true).map(|failed| Diagnostic::warning(code::UNHEALTHY, failed)));
+                self.diagnostics.extend(
+                    health.failed(true).map(|failed| Diagnostic::warning(code::UNHEALTHY, failed)),
+                );
             }
         }
         fault::point()
@@ -133,10 +153,16 @@ impl Transaction<'_> {
     fn drive(&mut self, verb: Verb, unit: &str) -> Result<()> {
         let spec = &self.assessment.checked.spec;
         self.started = SystemTime::now();
-        let unhealthy = |cause: String| Failure::new(code::UNHEALTHY, cause.trim_end(), "mend the cause, then run again").into();
+        let unhealthy = |cause: String| {
+            Failure::new(code::UNHEALTHY, cause.trim_end(), "mend the cause, then run again").into()
+        };
         match verb {
-            Verb::Start | Verb::Restart if unit == ALLOY => systemd::restart(unit)
-                .map_err(|_| unhealthy(format!("Alloy does not start:\n{}", systemd::log_since(unit, self.started)))),
+            Verb::Start | Verb::Restart if unit == ALLOY => systemd::restart(unit).map_err(|_| {
+                unhealthy(format!(
+                    "Alloy does not start:\n{}",
+                    systemd::log_since(unit, self.started)
+                ))
+            }),
             Verb::Start | Verb::Restart => systemd::restart(unit),
             Verb::RestartIfRunning => systemd::restart_if_running(unit),
             Verb::Stop => systemd::stop(unit),
@@ -152,9 +178,13 @@ impl Transaction<'_> {
         let Assessment { checked, desired, facts, .. } = self.assessment;
         let mut next = self.receipt.clone();
         next.found = self.receipt.all_found();
-        next.found.retain(|thing, _| desired.wants(thing) || last.iter().any(|step| step.changed() == Some(thing)));
-        let is_foreign = |run: &Run| run.was_running && run.adopted.is_empty() && self.receipt.spec.is_none();
-        next.found_running = checked.spec.enabled && (next.found_running || next.run.as_ref().is_some_and(is_foreign));
+        next.found.retain(|thing, _| {
+            desired.wants(thing) || last.iter().any(|step| step.changed() == Some(thing))
+        });
+        let is_foreign =
+            |run: &Run| run.was_running && run.adopted.is_empty() && self.receipt.spec.is_none();
+        next.found_running = checked.spec.enabled
+            && (next.found_running || next.run.as_ref().is_some_and(is_foreign));
         next.spec = Some(checked.stored.clone());
         next.run = None;
         next.stamps = facts.stamps.clone();
@@ -165,7 +195,9 @@ impl Transaction<'_> {
             let version = dpkg::installed()?.map(|package| package.field("Version").to_owned());
             next.package = version.zip(facts.program_digest.clone().filter(|deb| kept::has(deb)));
             let binary = files::metadata(layout::PACKAGE_BINARY)?;
-            next.stamps.extend(binary.map(|binary| (layout::PACKAGE_BINARY.to_owned(), Stamp::of(&binary, None))));
+            next.stamps.extend(
+                binary.map(|binary| (layout::PACKAGE_BINARY.to_owned(), Stamp::of(&binary, None))),
+            );
         }
         // Before the commit, as afterwards nothing would remember these.
         self.receipt.pending_steps().iter().filter_map(Step::changed).try_for_each(tidy)?;
@@ -195,9 +227,12 @@ impl Transaction<'_> {
 }
 
 fn left_behind(path: &str) -> Diagnostic {
-    Diagnostic::warning(code::LEFT_BEHIND, format!("{path} stays: it is a mount, or holds what is not ours"))
-        .file(path)
-        .help("remove it by hand if you don't need it")
+    Diagnostic::warning(
+        code::LEFT_BEHIND,
+        format!("{path} stays: it is a mount, or holds what is not ours"),
+    )
+    .file(path)
+    .help("remove it by hand if you don't need it")
 }
 
 /// Whether making or undoing these steps calls dpkg.

@@ -33,7 +33,8 @@ pub fn diagnose(error: &anyhow::Error, code: &'static str, help: &str) -> Diagno
     let message = format!("{error:#}");
     // dpkg and useradd say it only in words.
     let is = |kind: ErrorKind, words: &str| {
-        error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == kind) || message.contains(words)
+        error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == kind)
+            || message.contains(words)
     };
     let (code, help) = if error.is::<Interrupted>() {
         (code::INTERRUPTED, "run it again")

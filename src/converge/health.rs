@@ -54,18 +54,27 @@ pub struct Health {
 impl Health {
     pub fn open_listeners(&self) -> Option<String> {
         let open = self.listeners.iter().filter(|listener| !listener.is_loopback());
-        let open: Vec<_> = open.map(|listener| format!("{} ({})", listener.address, listener.protocol)).collect();
+        let open: Vec<_> =
+            open.map(|listener| format!("{} ({})", listener.address, listener.protocol)).collect();
         (!open.is_empty()).then(|| format!("Alloy listens off loopback, on {}", open.join(", ")))
     }
 
     /// The failed components of our own config, or with `remote` of Fleet's. Not redacted.
     pub fn failed(&self, remote: bool) -> Option<String> {
-        let is_down = |component: &&Component| !matches!(component.health.state.as_str(), "healthy" | "unknown");
+        let is_down = |component: &&Component| {
+            !matches!(component.health.state.as_str(), "healthy" | "unknown")
+        };
         let describe = |component: &Component| {
             let id = [&*component.module, &component.id].join("/");
-            format!("{} is {}: {}", id.trim_start_matches('/'), component.health.state, component.health.message)
+            format!(
+                "{} is {}: {}",
+                id.trim_start_matches('/'),
+                component.health.state,
+                component.health.message
+            )
         };
-        let down = self.components.iter().filter(|component| component.remote == remote).filter(is_down);
+        let down =
+            self.components.iter().filter(|component| component.remote == remote).filter(is_down);
         Some(down.map(describe).collect::<Vec<_>>().join("\n")).filter(|text| !text.is_empty())
     }
 
@@ -79,7 +88,8 @@ pub fn look(expected: &Expectation, service: &Service, all: &[Listener]) -> Heal
     let mut health = Health::default();
     let Some(address) = expected.admin else { return health };
     health.listeners = sockets::of_service(all, service);
-    let is_bound = |wanted: &SocketAddr| health.listeners.iter().any(|listener| listener.blocks(*wanted));
+    let is_bound =
+        |wanted: &SocketAddr| health.listeners.iter().any(|listener| listener.blocks(*wanted));
     let unbound = expected.listeners.iter().find(|wanted| !is_bound(wanted));
     health.waiting = unbound.map(|address| format!("it does not listen on {address}"));
     // Until the socket is Alloy's, whoever answers there is not.
@@ -90,8 +100,14 @@ pub fn look(expected: &Expectation, service: &Service, all: &[Listener]) -> Heal
             Err(error) => health.waiting = Some(format!("{error:#}")),
         }
     }
-    let unknown = health.components.iter().find(|component| !component.remote && component.health.state == "unknown");
-    health.waiting = health.waiting.take().or(unknown.map(|component| format!("{} has not started", component.id)));
+    let unknown = health
+        .components
+        .iter()
+        .find(|component| !component.remote && component.health.state == "unknown");
+    health.waiting = health
+        .waiting
+        .take()
+        .or(unknown.map(|component| format!("{} has not started", component.id)));
     health
 }
 
@@ -106,8 +122,13 @@ pub fn settle(expected: &Expectation, spec: &Spec, since: SystemTime) -> Result<
     let (mut first_pid, mut healthy_since, mut failing_since) = (None, None, None);
     loop {
         let service = systemd::show(ALLOY)?;
-        let Some(pid) = service.pid.filter(|pid| service.is_active() && *first_pid.get_or_insert(*pid) == *pid) else {
-            return Err(unhealthy(&format!("Alloy exited within {:.1?} of its start", since.elapsed().unwrap_or_default())));
+        let Some(pid) =
+            service.pid.filter(|pid| service.is_active() && *first_pid.get_or_insert(*pid) == *pid)
+        else {
+            return Err(unhealthy(&format!(
+                "Alloy exited within {:.1?} of its start",
+                since.elapsed().unwrap_or_default()
+            )));
         };
         let health = look(expected, &service, &sockets::listeners()?);
         if let Some(message) = health.open_listeners() {
@@ -115,17 +136,24 @@ pub fn settle(expected: &Expectation, spec: &Spec, since: SystemTime) -> Result<
             return Err(Failure::new(code::NOT_LOOPBACK, &message, help).into());
         }
         match health.trouble() {
-            None if healthy_since.get_or_insert_with(Instant::now).elapsed() < spec.settle_time.length => failing_since = None,
+            None if healthy_since.get_or_insert_with(Instant::now).elapsed()
+                < spec.settle_time.length =>
+            {
+                failing_since = None
+            }
             None => return runs_our_binary(expected, pid).map(|()| health),
             Some(trouble) => {
                 healthy_since = None;
-                let has_failed = health.failed(false).is_some() && failing_since.get_or_insert_with(Instant::now).elapsed() > GRACE;
+                let has_failed = health.failed(false).is_some()
+                    && failing_since.get_or_insert_with(Instant::now).elapsed() > GRACE;
                 if has_failed || started.elapsed() > spec.start_timeout.length {
                     return Err(unhealthy(&format!("Alloy is not healthy: {trouble}")));
                 }
             }
         }
-        signals::pause((started.elapsed() / 4).clamp(Duration::from_millis(10), Duration::from_millis(250)))?;
+        signals::pause(
+            (started.elapsed() / 4).clamp(Duration::from_millis(10), Duration::from_millis(250)),
+        )?;
     }
 }
 
@@ -133,7 +161,12 @@ fn runs_our_binary(expected: &Expectation, pid: i32) -> Result<()> {
     match expected.binary.as_ref().filter(|binary| process::runs(pid, binary) == Some(false)) {
         Some(binary) => {
             let message = format!("the service runs another program than {binary}");
-            Err(Failure::new(code::VERSION_MISMATCH, &message, "remove the drop-in that `systemctl cat alloy` shows").into())
+            Err(Failure::new(
+                code::VERSION_MISMATCH,
+                &message,
+                "remove the drop-in that `systemctl cat alloy` shows",
+            )
+            .into())
         }
         None => Ok(()),
     }

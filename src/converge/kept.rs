@@ -23,7 +23,8 @@ pub fn has(name: &str) -> bool {
 
 /// Whether it is there and still has the digest that it is named by.
 pub fn is_whole(sha256: &str) -> bool {
-    let digest = File::open(path(sha256)).and_then(|mut file| files::copy_hashing(&mut file, &mut io::sink()));
+    let digest = File::open(path(sha256))
+        .and_then(|mut file| files::copy_hashing(&mut file, &mut io::sink()));
     digest.is_ok_and(|digest| digest == sha256)
 }
 
@@ -58,14 +59,17 @@ pub fn save(thing: &Thing, state: &State, found: &Found) -> Result<()> {
         Some(path) => keep(name, &mut Place::open(path)?.open_file()?),
         None => {
             place(name)?;
-            repack::repack(&path(name), &|conffile| found.get(&Thing::file(conffile))?.kept().map(path))
+            repack::repack(&path(name), &|conffile| {
+                found.get(&Thing::file(conffile))?.kept().map(path)
+            })
         }
     }
 }
 
 pub fn drop_all_but(receipt: &Receipt) -> Result<()> {
     let pending = receipt.pending_steps().iter().filter_map(|step| Some(step.before()?.1));
-    let mut needed: Vec<_> = receipt.found.values().chain(pending).filter_map(State::kept).collect();
+    let mut needed: Vec<_> =
+        receipt.found.values().chain(pending).filter_map(State::kept).collect();
     needed.extend(receipt.package.as_ref().map(|(_, deb)| deb.as_str()));
     for name in files::names(DIRECTORY).iter().filter(|name| !needed.contains(&name.as_str())) {
         tree::remove(&path(name), true).with_context(|| format!("can't clean {DIRECTORY}"))?;

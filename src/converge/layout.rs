@@ -19,7 +19,8 @@ pub const PACKAGE_CONFIG_DIR: &str = "/etc/alloy";
 pub const PACKAGE_HOME: &str = "/var/lib/alloy";
 pub const CONFFILES: [&str; 2] = ["/etc/alloy/config.alloy", "/etc/default/alloy"];
 
-pub const DEFAULT_ADMIN: SocketAddr = SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), 12345);
+pub const DEFAULT_ADMIN: SocketAddr =
+    SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), 12345);
 
 pub fn member(user: &str, group: &str) -> Thing {
     Thing::Member { user: user.to_owned(), group: group.to_owned() }
@@ -60,7 +61,9 @@ impl UnitText {
 
     pub fn settings(&self) -> impl Iterator<Item = (&str, &str)> {
         let lines = self.0.lines().map(str::trim).filter(|line| !line.starts_with(['#', ';']));
-        lines.filter_map(|line| line.split_once('=')).map(|(name, value)| (name.trim(), value.trim()))
+        lines
+            .filter_map(|line| line.split_once('='))
+            .map(|(name, value)| (name.trim(), value.trim()))
     }
 
     pub fn setting(&self, name: &str) -> Option<&str> {
@@ -88,6 +91,8 @@ impl UnitText {
     }
 
     pub fn admin(&self) -> SocketAddr {
-        self.flag("--server.http.listen-addr").and_then(|address| address.parse().ok()).unwrap_or(DEFAULT_ADMIN)
+        self.flag("--server.http.listen-addr")
+            .and_then(|address| address.parse().ok())
+            .unwrap_or(DEFAULT_ADMIN)
     }
 }

@@ -38,7 +38,9 @@ pub fn make(thing: &Thing, state: &State, means: &Means) -> Result<Vec<String>> 
         (Thing::Group(name), _) => accounts::remove_group(name)?,
         (Thing::User(name), State::User(account)) => accounts::put_user(name, account)?,
         (Thing::User(name), _) => accounts::remove_user(name)?,
-        (Thing::Member { user, group }, _) => accounts::set_member(user, group, *state == State::Present)?,
+        (Thing::Member { user, group }, _) => {
+            accounts::set_member(user, group, *state == State::Present)?
+        }
         (Thing::Package, _) => package(state, means.dpkg.as_ref().context("dpkg is not locked")?)?,
         // Something else stands where a directory would, and we never changed it.
         (Thing::Directory(_) | Thing::Tree(_) | Thing::Contents(_), _) => {}
@@ -47,7 +49,11 @@ pub fn make(thing: &Thing, state: &State, means: &Means) -> Result<Vec<String>> 
 }
 
 fn ownership(access: &Access) -> Result<Ownership> {
-    Ok(Ownership { uid: accounts::uid(&access.user)?, gid: accounts::gid(&access.group)?, mode: access.mode })
+    Ok(Ownership {
+        uid: accounts::uid(&access.user)?,
+        gid: accounts::gid(&access.group)?,
+        mode: access.mode,
+    })
 }
 
 fn file(path: &str, state: &State) -> Result<()> {
@@ -56,11 +62,17 @@ fn file(path: &str, state: &State) -> Result<()> {
         State::Link { target } => Place::open(path)?.link_to(target)?,
         State::File { sha256, access } => {
             let (place, wanted) = (Place::open(path)?, ownership(access)?);
-            let has_content = |mut file: &File| files::copy_hashing(&mut file, &mut io::sink()).is_ok_and(|digest| digest == *sha256);
+            let has_content = |mut file: &File| {
+                files::copy_hashing(&mut file, &mut io::sink())
+                    .is_ok_and(|digest| digest == *sha256)
+            };
             match place.open_file().ok().filter(has_content) {
                 Some(file) if Ownership::of(&file.metadata()?) == wanted => {}
                 Some(file) => wanted.give(&file)?,
-                None => place.write(&mut File::open(kept::path(sha256)).context("its kept copy is gone")?, wanted)?,
+                None => place.write(
+                    &mut File::open(kept::path(sha256)).context("its kept copy is gone")?,
+                    wanted,
+                )?,
             }
         }
         _ => {}
@@ -96,7 +108,9 @@ fn endpoint(path: &str, is_wanted: bool) -> Result<()> {
     let file = place.open_file()?;
     let text = String::from_utf8(files::read_limited(&file)?).ok().context("it is not UTF-8")?;
     let edited = match is_wanted {
-        true => node::with_endpoint(&text).context("it has changed, and has no place for the key")?,
+        true => {
+            node::with_endpoint(&text).context("it has changed, and has no place for the key")?
+        }
         false => node::without_endpoint(&text),
     };
     if edited != text {
@@ -108,7 +122,9 @@ fn endpoint(path: &str, is_wanted: bool) -> Result<()> {
 fn package(state: &State, dpkg: &Dpkg) -> Result<()> {
     match state {
         State::Package { deb, .. } => dpkg.install(&kept::path(deb)),
-        State::Absent | State::Residue if dpkg::installed()?.is_some() => dpkg.remove(*state == State::Absent),
+        State::Absent | State::Residue if dpkg::installed()?.is_some() => {
+            dpkg.remove(*state == State::Absent)
+        }
         _ => Ok(()),
     }
 }

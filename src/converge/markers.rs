@@ -15,7 +15,11 @@ const MADE_HOME: &str = " and its home";
 
 /// An account can't bear a marker line, so its comment says what we made with it.
 pub fn account_comment(made_group: bool, made_home: bool) -> String {
-    format!("{MADE}{}{}", if made_group { MADE_GROUP } else { "" }, if made_home { MADE_HOME } else { "" })
+    format!(
+        "{MADE}{}{}",
+        if made_group { MADE_GROUP } else { "" },
+        if made_home { MADE_HOME } else { "" }
+    )
 }
 
 /// The unit's word passes the spec's own checks, so that no edit of it can widen a removal.
@@ -34,7 +38,11 @@ pub fn marked_things(spec: &Spec, unit: &UnitText) -> anyhow::Result<Found> {
     if UnitText::new(&files::text(layout::TIMER_UNIT).unwrap_or_default()).is_marked() {
         ours.extend([layout::TIMER_UNIT, layout::TIMER_LINK, layout::PULL_UNIT].map(Thing::file));
     }
-    if let Some(path) = spec.node_config.as_deref().filter(|path| files::text(path).is_some_and(|text| node::has_our_line(&text))) {
+    if let Some(path) = spec
+        .node_config
+        .as_deref()
+        .filter(|path| files::text(path).is_some_and(|text| node::has_our_line(&text)))
+    {
         ours.push(Thing::NodeEndpoint(path.to_owned()));
     }
 
@@ -43,7 +51,8 @@ pub fn marked_things(spec: &Spec, unit: &UnitText) -> anyhow::Result<Found> {
     let config = unit.config_file().unwrap_or(&spec.config_file);
     if let Some(directory) = checked::<ConfigDir>(Some(parent(config)))
         && (unit.is_marked() || is_unused)
-        && (is_old_roles || files::text(config).is_some_and(|text| text.lines().next() == Some(CONFIG_MARKER)))
+        && (is_old_roles
+            || files::text(config).is_some_and(|text| text.lines().next() == Some(CONFIG_MARKER)))
     {
         ours.extend([Thing::file(config), Thing::Directory(directory.to_string())]);
     }
@@ -52,7 +61,11 @@ pub fn marked_things(spec: &Spec, unit: &UnitText) -> anyhow::Result<Found> {
     let account = accounts::user(&user)?;
     let made = |what| match &account {
         _ if is_old_roles => true,
-        Some(account) => (unit.is_marked() || is_unused) && account.comment.starts_with(MADE) && account.comment.contains(what),
+        Some(account) => {
+            (unit.is_marked() || is_unused)
+                && account.comment.starts_with(MADE)
+                && account.comment.contains(what)
+        }
         None => false,
     };
     // The old role took any account that it was given. A person's is not ours to delete.
@@ -68,10 +81,18 @@ pub fn marked_things(spec: &Spec, unit: &UnitText) -> anyhow::Result<Found> {
     {
         ours.push(Thing::Group(group.to_string()));
     }
-    let home = if is_old_roles { unit.state_dir() } else { account.as_ref().map(|account| account.home.as_str()) };
+    let home = if is_old_roles {
+        unit.state_dir()
+    } else {
+        account.as_ref().map(|account| account.home.as_str())
+    };
     if let Some(state) = checked::<StateDir>(home).filter(|_| made(MADE_HOME)) {
         let data = format!("{state}/data");
-        ours.extend([Thing::Tree(state.to_string()), Thing::Tree(data.clone()), Thing::Contents(data)]);
+        ours.extend([
+            Thing::Tree(state.to_string()),
+            Thing::Tree(data.clone()),
+            Thing::Contents(data),
+        ]);
     }
     Ok(ours.into_iter().map(|thing| (thing, State::Absent)).collect())
 }

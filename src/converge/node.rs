@@ -52,7 +52,9 @@ pub fn with_endpoint(text: &str) -> Option<String> {
 
     let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
     let insert = |at: usize, lines: &str| match text.split_at(at) {
-        (before, after) if before.is_empty() || before.ends_with('\n') => format!("{before}{lines}{newline}{after}"),
+        (before, after) if before.is_empty() || before.ends_with('\n') => {
+            format!("{before}{lines}{newline}{after}")
+        }
         (before, after) => format!("{before}{newline}{lines}{after}"),
     };
     let mut end = 0;
@@ -97,15 +99,23 @@ impl Node {
         let path = spec.node_config.as_deref().unwrap_or(USUAL_PATH).to_owned();
         let environment = EnvFile::parse(files::text(ENV_PATH).unwrap_or_default().as_bytes());
         let variable = |key| {
-            environment.get(key).map(|entry| entry.value.expose().to_owned()).filter(|value| !value.is_empty())
+            environment
+                .get(key)
+                .map(|entry| entry.value.expose().to_owned())
+                .filter(|value| !value.is_empty())
         };
-        let (endpoint_override, port_override) = (variable("DECDN_OTLP_ENDPOINT"), variable("DECDN_METRICS_PORT"));
+        let (endpoint_override, port_override) =
+            (variable("DECDN_OTLP_ENDPOINT"), variable("DECDN_METRICS_PORT"));
         Self { text: files::text(&path), path, endpoint_override, port_override }
     }
 
     /// The operator has set the endpoint, so there is nothing for us to add.
     pub fn has_own_endpoint(&self) -> bool {
-        let config = self.text.as_deref().filter(|text| !has_our_line(text)).and_then(|text| parse(text).ok());
+        let config = self
+            .text
+            .as_deref()
+            .filter(|text| !has_our_line(text))
+            .and_then(|text| parse(text).ok());
         config.is_some_and(|config| setting(&config, KEY).is_some())
     }
 
@@ -116,16 +126,25 @@ impl Node {
             Diagnostic::error(code::INVALID_VALUE, message).file(&self.path).help(help)
         };
         let Some(text) = &self.text else {
-            return Some(invalid("is not a regular file that can be read", "install the node first, or empty the key"));
+            return Some(invalid(
+                "is not a regular file that can be read",
+                "install the node first, or empty the key",
+            ));
         };
         let config = match parse(text) {
             Ok(config) => config,
             Err(line) => return Some(invalid("is not valid TOML", "mend that line").line(line)),
         };
-        if setting(&config, KEY).is_some_and(|endpoint| !endpoint.as_str().is_some_and(is_our_receiver)) {
+        if setting(&config, KEY)
+            .is_some_and(|endpoint| !endpoint.as_str().is_some_and(is_our_receiver))
+        {
             let message = format!("`{KEY}` in {} is not our receiver", self.path);
             let help = format!("remove the key, or set it to {NODE_ENDPOINT}");
-            return Some(Diagnostic::error(code::OTLP_ENDPOINT_CONFLICT, message).file(&self.path).help(help));
+            return Some(
+                Diagnostic::error(code::OTLP_ENDPOINT_CONFLICT, message)
+                    .file(&self.path)
+                    .help(help),
+            );
         }
         let help = format!("write `{TABLE}` as a [{TABLE}] table, not an inline one");
         with_endpoint(text).is_none().then(|| invalid("has no place for one more line", &help))
@@ -133,30 +152,51 @@ impl Node {
 
     /// Where the node and Alloy disagree.
     pub fn wiring(&self, spec: &Spec, level: Level) -> Vec<Diagnostic> {
-        let Some(text) = self.text.as_deref().filter(|_| spec.node_enabled) else { return Vec::new() };
+        let Some(text) = self.text.as_deref().filter(|_| spec.node_enabled) else {
+            return Vec::new();
+        };
         let finding = |overridden: &Option<String>, message: &str, help: &str| {
             let path = if overridden.is_some() { ENV_PATH } else { &self.path };
             Diagnostic::new(level, code::NODE_WIRING, message).file(path).help(help)
         };
         let config = match parse(text) {
             Ok(config) => config,
-            Err(line) => return vec![finding(&None, "the node's config is not valid TOML", "mend that line").line(line)],
+            Err(line) => {
+                return vec![
+                    finding(&None, "the node's config is not valid TOML", "mend that line")
+                        .line(line),
+                ];
+            }
         };
         let mut findings = Vec::new();
         let in_file = || setting(&config, "metrics_port")?.as_integer();
         let port = self.port_override.as_ref().map_or_else(in_file, |port| port.parse().ok());
         let scraped = spec.metrics_port.get();
         if let Some(port) = port.filter(|port| *port != i64::from(scraped)) {
-            let message = format!("the node's `metrics_port` is {port}, but Alloy scrapes {scraped}");
-            findings.push(finding(&self.port_override, &message, "give both the same `decdn_metrics_port`"));
+            let message =
+                format!("the node's `metrics_port` is {port}, but Alloy scrapes {scraped}");
+            findings.push(finding(
+                &self.port_override,
+                &message,
+                "give both the same `decdn_metrics_port`",
+            ));
         }
-        let help = format!("run the node's role, or set `{KEY} = \"{NODE_ENDPOINT}\"` under [{TABLE}]");
+        let help =
+            format!("run the node's role, or set `{KEY} = \"{NODE_ENDPOINT}\"` under [{TABLE}]");
         match self.endpoint_override.as_deref().or_else(|| setting(&config, KEY)?.as_str()) {
             Some(endpoint) if is_our_receiver(endpoint) => {}
-            Some(_) => findings.push(finding(&self.endpoint_override, "the node's `otlp_endpoint` is not Alloy's receiver", &help)),
+            Some(_) => findings.push(finding(
+                &self.endpoint_override,
+                "the node's `otlp_endpoint` is not Alloy's receiver",
+                &help,
+            )),
             // `node_config` is about to add it, and its absence shows as drift.
             None if spec.node_config.is_some() => {}
-            None => findings.push(finding(&None, "the node has no `otlp_endpoint`, so it sends no traces", &help)),
+            None => findings.push(finding(
+                &None,
+                "the node has no `otlp_endpoint`, so it sends no traces",
+                &help,
+            )),
         }
         findings
     }
@@ -179,7 +219,10 @@ mod tests {
             "motd = '''\n[observability]\n'''\n[observability.extra]\na = 1\n",
         ] {
             let edited = with_endpoint(original).unwrap();
-            assert_eq!(setting(&parse(&edited).unwrap(), KEY).unwrap().as_str(), Some(NODE_ENDPOINT));
+            assert_eq!(
+                setting(&parse(&edited).unwrap(), KEY).unwrap().as_str(),
+                Some(NODE_ENDPOINT)
+            );
             assert!(has_our_line(&edited));
             assert_eq!(with_endpoint(&edited).as_ref(), Some(&edited));
             assert_eq!(without_endpoint(&edited), original);

@@ -66,19 +66,32 @@ pub struct Observed {
 }
 
 impl Facts {
-    pub fn observe(checked: &Checked, machine: Machine, receipt: &Receipt, pulled: Option<&Pulled>) -> Result<Self> {
+    pub fn observe(
+        checked: &Checked,
+        machine: Machine,
+        receipt: &Receipt,
+        pulled: Option<&Pulled>,
+    ) -> Result<Self> {
         let spec = &checked.spec;
         let unit = UnitText::read();
         let mut found = receipt.all_found();
-        let mut adopted = if found.is_empty() { markers::marked_things(spec, &unit)? } else { Found::new() };
-        if !adopted.is_empty() && !unit.is_marked() && machine.has_systemd && systemd::show(systemd::ALLOY)?.is_started() {
+        let mut adopted =
+            if found.is_empty() { markers::marked_things(spec, &unit)? } else { Found::new() };
+        if !adopted.is_empty()
+            && !unit.is_marked()
+            && machine.has_systemd
+            && systemd::show(systemd::ALLOY)?.is_started()
+        {
             // The package's own unit runs what is marked.
             adopted.clear();
         }
         found.extend(adopted.clone());
         let mut facts = Self {
             adopted_drop_ins: adopted_drop_ins(spec, &found),
-            journal_groups: JOURNAL_GROUPS.into_iter().filter(|name| accounts::gid(name).is_ok()).collect(),
+            journal_groups: JOURNAL_GROUPS
+                .into_iter()
+                .filter(|name| accounts::gid(name).is_ok())
+                .collect(),
             secrets: match Secrets::observe(spec, checked.stored.api_token_set, pulled) {
                 Err(_) if !spec.enabled => Secrets::default(),
                 secrets => secrets?,
@@ -118,15 +131,25 @@ impl Facts {
         let file = super::source::open(source).ok();
         let digest = file.and_then(|mut file| digest(source, &mut file, &mut self.stamps).ok());
         // A source that has gone since it was installed asks for nothing new.
-        let named = |stored: &crate::spec::Stored| stored.keys.get("manual_bin_src").is_some_and(|path| path == source);
-        digest.or_else(|| receipt.spec.as_ref().filter(|stored| named(stored)).and(self.stamps.get(source)?.sha256.clone()))
+        let named = |stored: &crate::spec::Stored| {
+            stored.keys.get("manual_bin_src").is_some_and(|path| path == source)
+        };
+        digest.or_else(|| {
+            receipt
+                .spec
+                .as_ref()
+                .filter(|stored| named(stored))
+                .and(self.stamps.get(source)?.sha256.clone())
+        })
     }
 }
 
 fn adopted_drop_ins(spec: &Spec, found: &Found) -> Vec<String> {
     if spec.adopt && !found.contains_key(&Thing::file(layout::UNIT)) {
-        let names = files::names(layout::DROP_INS).into_iter().filter(|name| name.ends_with(".conf"));
-        let mut paths: BTreeSet<_> = names.map(|name| format!("{}/{name}", layout::DROP_INS)).collect();
+        let names =
+            files::names(layout::DROP_INS).into_iter().filter(|name| name.ends_with(".conf"));
+        let mut paths: BTreeSet<_> =
+            names.map(|name| format!("{}/{name}", layout::DROP_INS)).collect();
         paths.extend(saved_drop_ins(found));
         return paths.into_iter().collect();
     }
@@ -134,12 +157,18 @@ fn adopted_drop_ins(spec: &Spec, found: &Found) -> Vec<String> {
 }
 
 fn saved_drop_ins(found: &Found) -> impl Iterator<Item = String> {
-    found.keys().filter_map(Thing::path).filter(|path| path.starts_with(layout::DROP_INS)).map(str::to_owned)
+    found
+        .keys()
+        .filter_map(Thing::path)
+        .filter(|path| path.starts_with(layout::DROP_INS))
+        .map(str::to_owned)
 }
 
 fn digest(path: &str, file: &mut File, stamps: &mut BTreeMap<String, Stamp>) -> io::Result<String> {
     let now = Stamp::of(&file.metadata()?, None);
-    let known = stamps.get(path).filter(|then| (then.shape, then.changed_at) == (now.shape, now.changed_at));
+    let known = stamps
+        .get(path)
+        .filter(|then| (then.shape, then.changed_at) == (now.shape, now.changed_at));
     if let Some(digest) = known.and_then(|stamp| stamp.sha256.clone()) {
         return Ok(digest);
     }
@@ -149,17 +178,25 @@ fn digest(path: &str, file: &mut File, stamps: &mut BTreeMap<String, Stamp>) -> 
 }
 
 impl Observed {
-    pub fn observe(spec: &Spec, facts: &mut Facts, desired: &Desired, receipt: &Receipt) -> Result<Self> {
+    pub fn observe(
+        spec: &Spec,
+        facts: &mut Facts,
+        desired: &Desired,
+        receipt: &Receipt,
+    ) -> Result<Self> {
         let mut observed = Self::default();
         if facts.machine.dpkg_arch.is_some() {
             observed.package = dpkg::installed()?;
         }
-        let binary = std::fs::metadata(layout::PACKAGE_BINARY).ok().map(|file| Stamp::of(&file, None).shape);
+        let binary =
+            std::fs::metadata(layout::PACKAGE_BINARY).ok().map(|file| Stamp::of(&file, None).shape);
         let stamp = receipt.stamps.get(layout::PACKAGE_BINARY);
-        observed.is_package_intact = binary.is_some_and(|shape| stamp.is_none_or(|stamp| stamp.shape == shape));
+        observed.is_package_intact =
+            binary.is_some_and(|shape| stamp.is_none_or(|stamp| stamp.shape == shape));
 
         let wanted = desired.goals.iter().map(|goal| goal.thing.clone());
-        let things: BTreeSet<_> = wanted.chain(facts.found.keys().cloned()).chain(layout::touched_by_package()).collect();
+        let things: BTreeSet<_> =
+            wanted.chain(facts.found.keys().cloned()).chain(layout::touched_by_package()).collect();
         for thing in things {
             match observed.look_at(&thing, &mut facts.stamps, receipt) {
                 Ok(state) => drop(observed.states.insert(thing, state)),
@@ -195,7 +232,10 @@ impl Observed {
         };
         let (service, listeners) = std::thread::scope(|scope| {
             let listing = std::thread::Builder::new().spawn_scoped(scope, sockets::listeners);
-            (show(systemd::ALLOY), listing.and_then(|listing| listing.join().unwrap_or(Err(ErrorKind::Other.into()))))
+            (
+                show(systemd::ALLOY),
+                listing.and_then(|listing| listing.join().unwrap_or(Err(ErrorKind::Other.into()))),
+            )
         });
         (self.service, self.listeners) = (service?, listeners.context("can't list the sockets")?);
         if *self.state(&Thing::file(layout::TIMER_UNIT)) != State::Absent {
@@ -205,23 +245,33 @@ impl Observed {
             self.is_binary_stale = process::runs(pid, spec.binary()) == Some(false);
             let differ = facts.secrets.differ_from(process::environment(pid).as_ref());
             self.is_secret_stale = differ.unwrap_or_else(|| facts.secrets.differs_from_record());
-            self.health = Some(health::look(&health::Expectation::of(spec), &self.service, &self.listeners));
+            self.health =
+                Some(health::look(&health::Expectation::of(spec), &self.service, &self.listeners));
         }
         Ok(())
     }
 
-    fn look_at(&self, thing: &Thing, stamps: &mut BTreeMap<String, Stamp>, receipt: &Receipt) -> Result<State> {
+    fn look_at(
+        &self,
+        thing: &Thing,
+        stamps: &mut BTreeMap<String, Stamp>,
+        receipt: &Receipt,
+    ) -> Result<State> {
         Ok(match thing {
-            Thing::File(path) | Thing::Record(path) | Thing::Directory(path) | Thing::Tree(path) => entry(path, stamps)?,
+            Thing::File(path)
+            | Thing::Record(path)
+            | Thing::Directory(path)
+            | Thing::Tree(path) => entry(path, stamps)?,
             Thing::Secret(path) => State::present(files::metadata(path)?.is_some()),
             Thing::Contents(path) => {
                 let is_directory = files::metadata(path)?.is_some_and(|found| found.is_dir());
                 State::present(is_directory && std::fs::read_dir(path)?.next().is_some())
             }
-            Thing::NodeEndpoint(path) => State::present(files::text(path).is_some_and(|text| node::has_our_line(&text))),
-            Thing::Group(name) => {
-                accounts::group(name)?.map_or(State::Absent, |group| State::Group { gid: Some(group.gid.as_raw()) })
+            Thing::NodeEndpoint(path) => {
+                State::present(files::text(path).is_some_and(|text| node::has_our_line(&text)))
             }
+            Thing::Group(name) => accounts::group(name)?
+                .map_or(State::Absent, |group| State::Group { gid: Some(group.gid.as_raw()) }),
             Thing::User(name) => accounts::user(name)?.map_or(State::Absent, State::User),
             Thing::Member { user, group } => State::present(accounts::is_member(user, group)?),
             Thing::Package => self.package_state(receipt),
@@ -235,7 +285,8 @@ impl Observed {
             "config-files" => State::Residue,
             "installed" | "triggers-pending" | "triggers-awaited" => {
                 let ours = receipt.package.as_ref().filter(|(installed, _)| *installed == version);
-                let deb = ours.map_or_else(|| format!("{REPACKED}{version}.deb"), |(_, deb)| deb.clone());
+                let deb =
+                    ours.map_or_else(|| format!("{REPACKED}{version}.deb"), |(_, deb)| deb.clone());
                 State::Package { version, deb }
             }
             _ => State::Broken,
@@ -247,7 +298,9 @@ impl Observed {
 pub const REPACKED: &str = "found-";
 
 fn is_denied(error: &anyhow::Error) -> bool {
-    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == ErrorKind::PermissionDenied)
+    error
+        .downcast_ref::<io::Error>()
+        .is_some_and(|error| error.kind() == ErrorKind::PermissionDenied)
 }
 
 fn access(found: &Metadata) -> Access {
@@ -263,7 +316,10 @@ fn entry(path: &str, stamps: &mut BTreeMap<String, Stamp>) -> io::Result<State> 
     } else if found.is_dir() {
         State::Directory(access(&found))
     } else if found.is_file() {
-        State::File { sha256: digest(path, &mut place.open_file()?, stamps)?, access: access(&found) }
+        State::File {
+            sha256: digest(path, &mut place.open_file()?, stamps)?,
+            access: access(&found),
+        }
     } else {
         State::Special
     })

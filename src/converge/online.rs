@@ -26,7 +26,10 @@ pub fn fetch_credentials(_spec: &Spec, _enrolment: &str) -> Result<Pulled, Diagn
 
 pub fn preflight(Assessment { checked, facts, .. }: &Assessment) -> Vec<Diagnostic> {
     if facts.secrets.environment.is_none() {
-        return vec![Diagnostic::note(code::NOT_CHECKED, "the credentials were not probed, as the secret file can't be read")];
+        return vec![Diagnostic::note(
+            code::NOT_CHECKED,
+            "the credentials were not probed, as the secret file can't be read",
+        )];
     }
     let mut found = endpoints(&checked.spec, &facts.secrets, crate::diagnostic::Level::Error);
     found.extend(fleet(&checked.spec, &facts.secrets));
@@ -34,13 +37,16 @@ pub fn preflight(Assessment { checked, facts, .. }: &Assessment) -> Vec<Diagnost
 }
 
 /// A changed secret that is rejected must not replace one that works.
-pub fn before_restart(Assessment { checked, facts, observed, steps, .. }: &Assessment) -> Vec<Diagnostic> {
+pub fn before_restart(
+    Assessment { checked, facts, observed, steps, .. }: &Assessment,
+) -> Vec<Diagnostic> {
     let loads = |step: &Step| matches!(step, Step::Service(Verb::Start | Verb::Restart | Verb::Reload, unit) if unit == ALLOY);
     if !checked.spec.enabled || !steps.iter().any(loads) {
         return Vec::new();
     }
     let is_rewritten = steps.iter().any(|step| matches!(step.changed(), Some(Thing::Secret(_))));
-    let is_changed = is_rewritten || observed.is_secret_stale || facts.secrets.differs_from_record();
+    let is_changed =
+        is_rewritten || observed.is_secret_stale || facts.secrets.differs_from_record();
     let mut found = Vec::from_iter(fleet(&checked.spec, &facts.secrets));
     if facts.is_installed() && is_changed {
         found.extend(endpoints(&checked.spec, &facts.secrets, crate::diagnostic::Level::Warning));
@@ -49,7 +55,11 @@ pub fn before_restart(Assessment { checked, facts, observed, steps, .. }: &Asses
 }
 
 /// `silence` is the level of an endpoint that gives no answer.
-fn endpoints(_spec: &Spec, _secrets: &Secrets, _silence: crate::diagnostic::Level) -> Vec<Diagnostic> {
+fn endpoints(
+    _spec: &Spec,
+    _secrets: &Secrets,
+    _silence: crate::diagnostic::Level,
+) -> Vec<Diagnostic> {
     Vec::new()
 }
 
@@ -59,8 +69,22 @@ fn fleet(spec: &Spec, secrets: &Secrets) -> Option<Diagnostic> {
     let token = secrets.value(FLEET_TOKEN).or(secrets.value(TOKEN))?;
     let (code, cause, help) = match probe::fleet(&agent(spec), url, user, token) {
         Answer::Accepted => return None,
-        Answer::Rejected(cause) => (code::FLEET_REJECTED, cause, "check `fleet_username`, and GC_FLEET_TOKEN in the secret file"),
-        Answer::Unavailable(cause) => (code::FLEET_UNAVAILABLE, cause, "check `fleet_url` and `proxy_url`, or run again later"),
+        Answer::Rejected(cause) => (
+            code::FLEET_REJECTED,
+            cause,
+            "check `fleet_username`, and GC_FLEET_TOKEN in the secret file",
+        ),
+        Answer::Unavailable(cause) => (
+            code::FLEET_UNAVAILABLE,
+            cause,
+            "check `fleet_url` and `proxy_url`, or run again later",
+        ),
     };
-    Some(Diagnostic::error(code, format!("Alloy would exit, as it could not register with Fleet Management: {cause}")).help(help))
+    Some(
+        Diagnostic::error(
+            code,
+            format!("Alloy would exit, as it could not register with Fleet Management: {cause}"),
+        )
+        .help(help),
+    )
 }

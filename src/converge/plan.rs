@@ -25,10 +25,20 @@ struct Planner<'a> {
     steps: Vec<Step>,
 }
 
-pub fn plan(spec: &Spec, facts: &Facts, desired: &Desired, observed: &Observed, receipt: &Receipt) -> Vec<Step> {
+pub fn plan(
+    spec: &Spec,
+    facts: &Facts,
+    desired: &Desired,
+    observed: &Observed,
+    receipt: &Receipt,
+) -> Vec<Step> {
     let now = observed.states.clone();
     let mut planner = Planner { spec, facts, desired, observed, receipt, now, steps: Vec::new() };
-    if spec.enabled { planner.install() } else { planner.tear_down() }
+    if spec.enabled {
+        planner.install()
+    } else {
+        planner.tear_down()
+    }
     let (last, mut steps): (Vec<_>, Vec<_>) = planner.steps.into_iter().partition(Step::is_final);
     steps.extend(last);
     steps
@@ -58,7 +68,9 @@ impl Planner<'_> {
             self.steps.extend([Step::Service(verb, ALLOY.into()), Step::Verify]);
         }
         let timer = Thing::file(layout::TIMER_UNIT);
-        if self.desired.wants(&timer) && (self.touched(|thing| *thing == timer) || !self.observed.timer.is_started()) {
+        if self.desired.wants(&timer)
+            && (self.touched(|thing| *thing == timer) || !self.observed.timer.is_started())
+        {
             self.steps.push(Step::Service(Verb::Start, layout::TIMER.into()));
         }
         self.reach(Stage::Afterwards);
@@ -74,7 +86,13 @@ impl Planner<'_> {
         }
         self.give_back_the_rest();
         self.reload_units();
-        let was_running = self.receipt.found_running || (self.receipt.spec.is_none() && self.receipt.run.as_ref().is_some_and(|run| run.was_running && run.adopted.is_empty()));
+        let was_running = self.receipt.found_running
+            || (self.receipt.spec.is_none()
+                && self
+                    .receipt
+                    .run
+                    .as_ref()
+                    .is_some_and(|run| run.was_running && run.adopted.is_empty()));
         if was_running {
             self.steps.push(Step::Service(Verb::Start, ALLOY.into()));
         }
@@ -97,15 +115,26 @@ impl Planner<'_> {
 
     fn change(&mut self, thing: &Thing, to: State) {
         // The package's scripts loosen modes and add accounts and groups. Each is put back.
-        let mut others = if *thing == Thing::Package { layout::touched_by_package() } else { Vec::new() };
-        others.retain(|other| *self.state(other) != State::Absent || !layout::CONFFILES.contains(&other.path().unwrap_or_default()));
+        let mut others =
+            if *thing == Thing::Package { layout::touched_by_package() } else { Vec::new() };
+        others.retain(|other| {
+            *self.state(other) != State::Absent
+                || !layout::CONFFILES.contains(&other.path().unwrap_or_default())
+        });
         if to == State::Absent {
             // A purge takes the package's own conffiles along.
-            others.retain(|other| !matches!(other, Thing::File(_)) || self.desired.wants(other) || self.is_found(other));
+            others.retain(|other| {
+                !matches!(other, Thing::File(_))
+                    || self.desired.wants(other)
+                    || self.is_found(other)
+            });
         }
-        let others: Vec<_> = others.into_iter().map(|other| (self.state(&other).clone(), other)).collect();
+        let others: Vec<_> =
+            others.into_iter().map(|other| (self.state(&other).clone(), other)).collect();
         let from = self.now.insert(thing.clone(), to.clone()).unwrap_or_default();
-        self.steps.extend(others.iter().rev().map(|(state, other)| Step::Remember(other.clone(), state.clone())));
+        self.steps.extend(
+            others.iter().rev().map(|(state, other)| Step::Remember(other.clone(), state.clone())),
+        );
         self.steps.push(Step::Change(Change { thing: thing.clone(), from, to }));
         self.steps.extend(others.into_iter().map(|(state, other)| Step::Restore(other, state)));
     }
@@ -116,18 +145,22 @@ impl Planner<'_> {
     }
 
     fn reach(&mut self, stage: Stage) {
-        for Goal { thing, want, .. } in self.desired.goals.iter().filter(|goal| goal.stage == stage) {
+        for Goal { thing, want, .. } in self.desired.goals.iter().filter(|goal| goal.stage == stage)
+        {
             match want {
                 Want::Exactly(wanted) if *thing == Thing::Package => {
                     if !self.has_package(wanted) {
                         self.change(thing, wanted.clone());
                     }
                 }
-                Want::Exactly(_) if matches!(thing, Thing::Member { .. }) && !self.manages_account() => {}
+                Want::Exactly(_)
+                    if matches!(thing, Thing::Member { .. }) && !self.manages_account() => {}
                 Want::Exactly(wanted) => self.set(thing, wanted.clone()),
                 Want::Usable(wanted) => self.set(thing, self.usable(thing, wanted)),
                 Want::Tracked if self.facts.found.contains_key(thing) => {}
-                Want::Tracked => self.steps.push(Step::Remember(thing.clone(), self.state(thing).clone())),
+                Want::Tracked => {
+                    self.steps.push(Step::Remember(thing.clone(), self.state(thing).clone()))
+                }
             }
         }
     }
@@ -141,15 +174,19 @@ impl Planner<'_> {
     /// Somebody else's account keeps its groups. The unit gives the service the ones that it needs.
     fn manages_account(&self) -> bool {
         let user = Thing::User(self.spec.user.to_string());
-        &*self.spec.user == layout::PACKAGE_ACCOUNT || self.facts.made(&user) || *self.observed.state(&user) == State::Absent
+        &*self.spec.user == layout::PACKAGE_ACCOUNT
+            || self.facts.made(&user)
+            || *self.observed.state(&user) == State::Absent
     }
 
     fn usable(&self, thing: &Thing, wanted: &State) -> State {
-        let is_ours = |thing: &Thing| self.facts.made(thing) || *self.observed.state(thing) == State::Absent;
+        let is_ours =
+            |thing: &Thing| self.facts.made(thing) || *self.observed.state(thing) == State::Absent;
         match (self.state(thing), wanted) {
             (State::Absent, State::User(account)) => {
                 let group = is_ours(&Thing::Group(account.group.clone()));
-                let comment = markers::account_comment(group, is_ours(&Thing::Tree(account.home.clone())));
+                let comment =
+                    markers::account_comment(group, is_ours(&Thing::Tree(account.home.clone())));
                 State::User(Account { comment, ..account.clone() })
             }
             // A secret file that is not there is a gate's business.
@@ -167,10 +204,15 @@ impl Planner<'_> {
     fn carry_data_over(&mut self) {
         let to = self.spec.data_dir();
         let is_old_data = |thing: &&Thing| {
-            matches!(thing, Thing::Contents(_)) && self.facts.made(thing) && *self.state(thing) == State::Present
+            matches!(thing, Thing::Contents(_))
+                && self.facts.made(thing)
+                && *self.state(thing) == State::Present
         };
         let old = self.facts.found.keys().find(is_old_data).and_then(Thing::path);
-        let Some(from) = old.filter(|_| *self.state(&Thing::Contents(to.clone())) == State::Absent) else { return };
+        let Some(from) = old.filter(|_| *self.state(&Thing::Contents(to.clone())) == State::Absent)
+        else {
+            return;
+        };
         let (old, new) = (Thing::Tree(from.to_owned()), Thing::Tree(to.clone()));
         self.steps.extend([
             Step::Remember(old.clone(), self.state(&old).clone()),
@@ -187,7 +229,9 @@ impl Planner<'_> {
         let owner = |state: &State| state.access().map(|access| access.user.clone());
         let moves = |step: &Step| match step {
             Step::Change(Change { thing: Thing::User(_), from, .. }) => *from != State::Absent,
-            Step::Change(Change { thing: Thing::Tree(_), from, to }) => *from != State::Absent && owner(from) != owner(to),
+            Step::Change(Change { thing: Thing::Tree(_), from, to }) => {
+                *from != State::Absent && owner(from) != owner(to)
+            }
             step => matches!(step, Step::Move { .. }),
         };
         let must_stop = self.observed.service.is_started() && self.steps.iter().any(moves);
@@ -203,7 +247,9 @@ impl Planner<'_> {
         }
         let rewrites = |is_it: &dyn Fn(&Thing) -> bool| {
             self.steps.iter().any(|step| match step {
-                Step::Change(Change { thing, from, to }) => is_it(thing) && (from.kept() != to.kept() || to.kept().is_none()),
+                Step::Change(Change { thing, from, to }) => {
+                    is_it(thing) && (from.kept() != to.kept() || to.kept().is_none())
+                }
                 _ => false,
             })
         };
@@ -211,9 +257,16 @@ impl Planner<'_> {
             Thing::File(path) => path == self.spec.binary() || path.starts_with(layout::UNIT),
             other => matches!(other, Thing::Secret(_) | Thing::Member { .. }),
         };
-        let is_healthy = self.observed.health.as_ref().is_some_and(|health| health.trouble().is_none());
-        let is_stale = self.observed.is_binary_stale || self.observed.is_secret_stale || self.receipt.run.is_some();
-        if !is_healthy || is_stale || self.touched(|thing| *thing == Thing::Package) || rewrites(&is_read_at_start) {
+        let is_healthy =
+            self.observed.health.as_ref().is_some_and(|health| health.trouble().is_none());
+        let is_stale = self.observed.is_binary_stale
+            || self.observed.is_secret_stale
+            || self.receipt.run.is_some();
+        if !is_healthy
+            || is_stale
+            || self.touched(|thing| *thing == Thing::Package)
+            || rewrites(&is_read_at_start)
+        {
             return Some(Verb::Restart);
         }
         rewrites(&|thing| thing.path() == Some(&self.spec.config_file)).then_some(Verb::Reload)
@@ -231,7 +284,10 @@ impl Planner<'_> {
             if self.observed.timer.is_started() {
                 self.steps.push(Step::Service(Verb::Stop, layout::TIMER.into()));
             }
-            self.give_back(|thing| [layout::TIMER_LINK, layout::TIMER_UNIT, layout::PULL_UNIT].contains(&thing.path().unwrap_or_default()));
+            self.give_back(|thing| {
+                [layout::TIMER_LINK, layout::TIMER_UNIT, layout::PULL_UNIT]
+                    .contains(&thing.path().unwrap_or_default())
+            });
         }
     }
 
@@ -251,14 +307,20 @@ impl Planner<'_> {
         if self.spec.enabled && self.steps.len() > before {
             self.steps.push(Step::ReloadUnits);
         }
-        self.give_back(|thing| matches!(thing, Thing::Directory(_) | Thing::Tree(_) | Thing::Contents(_)));
-        self.give_back(|thing| matches!(thing, Thing::Member { .. } | Thing::User(_) | Thing::Group(_)));
+        self.give_back(|thing| {
+            matches!(thing, Thing::Directory(_) | Thing::Tree(_) | Thing::Contents(_))
+        });
+        self.give_back(|thing| {
+            matches!(thing, Thing::Member { .. } | Thing::User(_) | Thing::Group(_))
+        });
     }
 
     /// In reverse, so that what is within goes first.
     fn give_back(&mut self, is_due: impl Fn(&Thing) -> bool) {
         let (found, desired) = (&self.facts.found, self.desired);
-        for (thing, state) in found.iter().rev().filter(|(thing, _)| is_due(thing) && !desired.wants(thing)) {
+        for (thing, state) in
+            found.iter().rev().filter(|(thing, _)| is_due(thing) && !desired.wants(thing))
+        {
             if let Some(state) = self.state_to_leave(thing, state) {
                 self.set(thing, state);
             }
@@ -269,22 +331,34 @@ impl Planner<'_> {
     fn state_to_leave(&self, thing: &Thing, found: &State) -> Option<State> {
         let is_lost = self.observed.lost.contains(thing);
         let is_in_our_tree = |path: &str| {
-            let above = std::path::Path::new(path).ancestors().skip(usize::from(matches!(thing, Thing::Tree(_))));
-            above.map(|path| Thing::Tree(path.display().to_string())).any(|tree| self.facts.made(&tree) && !self.desired.wants(&tree))
+            let above = std::path::Path::new(path)
+                .ancestors()
+                .skip(usize::from(matches!(thing, Thing::Tree(_))));
+            above
+                .map(|path| Thing::Tree(path.display().to_string()))
+                .any(|tree| self.facts.made(&tree) && !self.desired.wants(&tree))
         };
         match (thing, found, self.state(thing)) {
             (Thing::Secret(path), ..) => self.removes_secret(path).then_some(State::Absent),
             // Restoring an older record would disown the file that stays.
-            (Thing::Record(path), ..) => {
-                (*found == State::Absent || self.removes_secret(path.trim_end_matches(".sha256"))).then_some(State::Absent)
-            }
-            (Thing::Package, State::Package { version, .. }, State::Package { version: now, .. }) if version == now => None,
+            (Thing::Record(path), ..) => (*found == State::Absent
+                || self.removes_secret(path.trim_end_matches(".sha256")))
+            .then_some(State::Absent),
+            (
+                Thing::Package,
+                State::Package { version, .. },
+                State::Package { version: now, .. },
+            ) if version == now => None,
             (Thing::Package, State::Broken, _) | (Thing::Contents(_), State::Present, _) => None,
             (Thing::Package, ..) if is_lost => None,
             (Thing::File(_), _, State::Directory(_) | State::Special) => None,
             (Thing::File(_), ..) if is_lost => Some(State::Absent),
             (Thing::Tree(path) | Thing::Contents(path), ..) if is_in_our_tree(path) => None,
-            (Thing::Directory(_) | Thing::Tree(_), State::Directory(_), now) if now.access().is_none() => None,
+            (Thing::Directory(_) | Thing::Tree(_), State::Directory(_), now)
+                if now.access().is_none() =>
+            {
+                None
+            }
             _ => Some(found.clone()),
         }
     }
@@ -293,7 +367,8 @@ impl Planner<'_> {
     fn removes_secret(&self, path: &str) -> bool {
         let secret = Thing::Secret(path.to_owned());
         let is_in_use = self.spec.enabled && path == &*self.spec.secret_file;
-        let is_unedited = self.observed.recorded_secrets.contains(path) || self.touched(|thing| *thing == secret);
+        let is_unedited =
+            self.observed.recorded_secrets.contains(path) || self.touched(|thing| *thing == secret);
         self.facts.made(&secret) && is_unedited && !is_in_use
     }
 }

@@ -26,7 +26,10 @@ fn look(request: &Request) -> Result<Assessment, Vec<Diagnostic>> {
     }
     if !observed.unknown.is_empty() {
         let names: Vec<_> = observed.unknown.iter().map(ToString::to_string).collect();
-        more.push(Diagnostic::note(code::NOT_CHECKED, format!("only root can look at {}", names.join(", "))));
+        more.push(Diagnostic::note(
+            code::NOT_CHECKED,
+            format!("only root can look at {}", names.join(", ")),
+        ));
     }
     assessment.diagnostics.extend(more);
     Ok(assessment)
@@ -35,18 +38,35 @@ fn look(request: &Request) -> Result<Assessment, Vec<Diagnostic>> {
 /// What the operator should know, though it stops nothing.
 pub(super) fn remarks(assessment: &Assessment) -> Vec<Diagnostic> {
     let Assessment { checked, facts, receipt, observed, .. } = assessment;
-    let mut remarks = if checked.spec.enabled { gates::drop_ins(assessment, Level::Warning) } else { Vec::new() };
+    let mut remarks =
+        if checked.spec.enabled { gates::drop_ins(assessment, Level::Warning) } else { Vec::new() };
     if receipt.run.is_some() {
-        remarks.push(Diagnostic::note(code::INTERRUPTED, "an earlier run did not finish; this one takes over its work"));
+        remarks.push(Diagnostic::note(
+            code::INTERRUPTED,
+            "an earlier run did not finish; this one takes over its work",
+        ));
     }
     for thing in observed.lost.iter().filter(|_| !checked.spec.enabled) {
-        remarks.push(Diagnostic::warning(code::RECEIPT_DAMAGED, format!("the saved copy of {thing} is gone, so it can't be put back")));
+        remarks.push(Diagnostic::warning(
+            code::RECEIPT_DAMAGED,
+            format!("the saved copy of {thing} is gone, so it can't be put back"),
+        ));
     }
     let path = &*checked.spec.secret_file;
-    let is_removed = assessment.steps.iter().any(|step| step.changed().and_then(|thing| thing.path()) == Some(path));
-    if !checked.spec.enabled && assessment.changes_host() && facts.secrets.file.bytes().is_some() && !is_removed {
+    let is_removed = assessment
+        .steps
+        .iter()
+        .any(|step| step.changed().and_then(|thing| thing.path()) == Some(path));
+    if !checked.spec.enabled
+        && assessment.changes_host()
+        && facts.secrets.file.bytes().is_some()
+        && !is_removed
+    {
         let note = Diagnostic::note(code::SECRET_KEPT, format!("the secret file {path} stays"));
-        remarks.push(note.file(path).help("delete it, and revoke its token, if this host is done with Grafana Cloud"));
+        remarks.push(
+            note.file(path)
+                .help("delete it, and revoke its token, if this host is done with Grafana Cloud"),
+        );
     }
     remarks
 }
@@ -77,7 +97,12 @@ pub fn plan(request: &Request) -> Report {
                 0 => "Nothing to change.\n".into(),
                 number => format!("`apply` would make {}.\n", count(number, "change")),
             };
-            Report { changed: !changes.is_empty(), changes, ..Report::findings(assessment.diagnostics) }.text(summary)
+            Report {
+                changed: !changes.is_empty(),
+                changes,
+                ..Report::findings(assessment.diagnostics)
+            }
+            .text(summary)
         }
         Ok(assessment) => refused(assessment.diagnostics),
         Err(diagnostics) => refused(diagnostics),
@@ -86,5 +111,6 @@ pub fn plan(request: &Request) -> Report {
 
 pub(super) fn refused(diagnostics: Vec<Diagnostic>) -> Report {
     let errors = diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).count();
-    Report::findings(diagnostics).text(format!("Refused: {}. Nothing was changed.\n", count(errors, "error")))
+    Report::findings(diagnostics)
+        .text(format!("Refused: {}. Nothing was changed.\n", count(errors, "error")))
 }

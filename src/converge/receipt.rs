@@ -59,7 +59,8 @@ pub struct Stamp {
 
 impl Stamp {
     pub fn of(file: &Metadata, sha256: Option<String>) -> Self {
-        let (shape, changed_at) = ((file.len(), file.mode(), file.mtime()), (file.ctime(), file.ctime_nsec()));
+        let (shape, changed_at) =
+            ((file.len(), file.mode(), file.mtime()), (file.ctime(), file.ctime_nsec()));
         Self { shape, changed_at, sha256 }
     }
 }
@@ -97,12 +98,18 @@ impl Receipt {
         if let Ok(Versioned { format, receipt: Anything {} }) = serde_json::from_slice(bytes)
             && format > FORMAT
         {
-            let message = format!("the receipt has format {format}, and this alloy-host knows up to {FORMAT}");
-            return Err(Diagnostic::error(code::RECEIPT_NEWER, message).file(PATH).help("upgrade alloy-host"));
+            let message = format!(
+                "the receipt has format {format}, and this alloy-host knows up to {FORMAT}"
+            );
+            return Err(Diagnostic::error(code::RECEIPT_NEWER, message)
+                .file(PATH)
+                .help("upgrade alloy-host"));
         }
         Ok(match serde_json::from_slice::<Versioned<Self>>(bytes) {
             Ok(versioned) => Loaded::Receipt(Box::new(versioned.receipt)),
-            Err(error) => Loaded::Damaged(format!("it is not a receipt from line {}", error.line())),
+            Err(error) => {
+                Loaded::Damaged(format!("it is not a receipt from line {}", error.line()))
+            }
         })
     }
 
@@ -113,7 +120,11 @@ impl Receipt {
     pub fn save(&self) -> Result<()> {
         let json = self.to_json()?;
         let write = || {
-            tree::make_directory(DIRECTORY, Ownership { mode: 0o700, ..Ownership::PRIVATE }, false)?;
+            tree::make_directory(
+                DIRECTORY,
+                Ownership { mode: 0o700, ..Ownership::PRIVATE },
+                false,
+            )?;
             Place::open(PATH)?.write(&mut &json[..], Ownership::PRIVATE)
         };
         write().with_context(|| format!("can't write {PATH}"))

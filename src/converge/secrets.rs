@@ -52,7 +52,9 @@ impl Secrets {
         secrets.has_token = spec.api_token.is_some();
         secrets.is_ours_to_write = token_was_set || spec.credentials_file.is_some();
         secrets.wanted = match (&spec.api_token, pulled) {
-            (Some(token), _) => Some(format!("{TOKEN}={}\n", serde_json::Value::from(token.0.expose())).into_bytes()),
+            (Some(token), _) => Some(
+                format!("{TOKEN}={}\n", serde_json::Value::from(token.0.expose())).into_bytes(),
+            ),
             (None, Some(pulled)) => Some(merged(secrets.file.bytes().unwrap_or_default(), pulled)),
             (None, None) => None,
         };
@@ -61,7 +63,8 @@ impl Secrets {
     }
 
     pub fn at(path: &str) -> Result<Self> {
-        let read = |path: &str| PrivateFile::read(path).with_context(|| format!("can't read {path}"));
+        let read =
+            |path: &str| PrivateFile::read(path).with_context(|| format!("can't read {path}"));
         let (file, record) = (read(path)?, read(&format!("{path}.sha256"))?);
         Ok(Self { file, record, parents: private_file::parents(path), ..Self::default() })
     }
@@ -91,8 +94,13 @@ impl Secrets {
     }
 
     pub fn wanted_record(&self) -> Option<String> {
-        let from_inventory = self.has_token || (self.wanted.is_none() && self.writer() == Some(Writer::Inventory));
-        Some(format!("{} {}\n", if from_inventory { "inventory" } else { "host" }, sha256(self.content()?)))
+        let from_inventory =
+            self.has_token || (self.wanted.is_none() && self.writer() == Some(Writer::Inventory));
+        Some(format!(
+            "{} {}\n",
+            if from_inventory { "inventory" } else { "host" },
+            sha256(self.content()?)
+        ))
     }
 
     /// Whether a running Alloy has other values than the file gives. `None` if that can't be told.
@@ -109,16 +117,33 @@ impl Secrets {
     pub fn redact(&self, text: &str) -> String {
         let old = EnvFile::parse(self.file.bytes().unwrap_or_default());
         let entries = self.environment.iter().chain([&old]).flat_map(|file| &file.entries);
-        let mut values: Vec<_> = entries.map(|entry| entry.value.expose()).filter(|value| value.len() >= 4).collect();
+        let mut values: Vec<_> =
+            entries.map(|entry| entry.value.expose()).filter(|value| value.len() >= 4).collect();
         values.sort_by_key(|value| std::cmp::Reverse(value.len()));
-        mask_tokens(&values.into_iter().fold(text.to_owned(), |text, value| text.replace(value, "<redacted>")))
+        mask_tokens(
+            &values
+                .into_iter()
+                .fold(text.to_owned(), |text, value| text.replace(value, "<redacted>")),
+        )
     }
 }
 
 /// The variables that systemd gives every service.
 fn is_systemds(key: &str) -> bool {
-    const NAMES: [&str; 8] = ["PATH", "HOME", "USER", "LOGNAME", "SHELL", "INVOCATION_ID", "JOURNAL_STREAM", "STATE_DIRECTORY"];
-    NAMES.contains(&key) || ["LANG", "LC_", "SYSTEMD_", "MEMORY_PRESSURE_"].iter().any(|prefix| key.starts_with(prefix))
+    const NAMES: [&str; 8] = [
+        "PATH",
+        "HOME",
+        "USER",
+        "LOGNAME",
+        "SHELL",
+        "INVOCATION_ID",
+        "JOURNAL_STREAM",
+        "STATE_DIRECTORY",
+    ];
+    NAMES.contains(&key)
+        || ["LANG", "LC_", "SYSTEMD_", "MEMORY_PRESSURE_"]
+            .iter()
+            .any(|prefix| key.starts_with(prefix))
 }
 
 /// The file with these keys set, and all else in it kept. The store's values need no quotes.

@@ -37,7 +37,11 @@ pub fn needed<'a>(spec: &Spec, steps: &'a [Step]) -> Option<&'a str> {
 /// Follows links, as the operator named it, but reads only a regular file.
 pub fn open(path: &str) -> std::io::Result<File> {
     let file = File::options().read(true).custom_flags(nix::libc::O_NONBLOCK).open(path)?;
-    if file.metadata()?.is_file() { Ok(file) } else { Err(std::io::Error::other("it is not a regular file")) }
+    if file.metadata()?.is_file() {
+        Ok(file)
+    } else {
+        Err(std::io::Error::other("it is not a regular file"))
+    }
 }
 
 enum Origin {
@@ -46,11 +50,14 @@ enum Origin {
 }
 
 fn origin(spec: &Spec, arch: Arch) -> Origin {
-    let local = |key, path: Option<&str>| Origin::Local { key, path: path.unwrap_or_default().to_owned() };
+    let local =
+        |key, path: Option<&str>| Origin::Local { key, path: path.unwrap_or_default().to_owned() };
     let (base, version, arch) = (&spec.release_base, &spec.version, arch.as_str());
     let url = format!("{base}/v{version}/alloy-{version}-1.{arch}.deb");
     match spec.install_method {
-        InstallMethod::Release if url.starts_with("file://") => local("release_base", url.strip_prefix("file://")),
+        InstallMethod::Release if url.starts_with("file://") => {
+            local("release_base", url.strip_prefix("file://"))
+        }
         InstallMethod::Release => Origin::Url(url),
         InstallMethod::Deb => local("deb_path", spec.deb_path.as_deref()),
         InstallMethod::Manual => local("manual_bin_src", spec.manual_bin_src.as_deref()),
@@ -58,9 +65,12 @@ fn origin(spec: &Spec, arch: Arch) -> Origin {
 }
 
 fn missing(key: &str, path: &str, error: &std::io::Error) -> Diagnostic {
-    Diagnostic::error(code::SOURCE_MISSING, format!("`{key}` names {path}, which can't be read: {error}"))
-        .file(path)
-        .help("copy the file to this host, or correct the path")
+    Diagnostic::error(
+        code::SOURCE_MISSING,
+        format!("`{key}` names {path}, which can't be read: {error}"),
+    )
+    .file(path)
+    .help("copy the file to this host, or correct the path")
 }
 
 /// For `plan` and `preflight`: downloads and writes nothing.
@@ -74,11 +84,15 @@ pub fn check(spec: &Spec, arch: Arch, sha256: &str) -> Option<Diagnostic> {
             Some(Diagnostic::note(code::NOT_CHECKED, message))
         }
         Origin::Local { key, path } => {
-            let read = open(&path).and_then(|mut file| Ok((files::copy_hashing(&mut file, &mut std::io::sink())?, file)));
+            let read = open(&path).and_then(|mut file| {
+                Ok((files::copy_hashing(&mut file, &mut std::io::sink())?, file))
+            });
             match read {
                 Ok((digest, file)) => prove(spec, arch, &path, &file, &digest, sha256).err(),
                 // Pinned content may be uploaded just before `apply`, as the role does.
-                Err(error) if !sha256.is_empty() => Some(Diagnostic { level: Level::Note, ..missing(key, &path, &error) }),
+                Err(error) if !sha256.is_empty() => {
+                    Some(Diagnostic { level: Level::Note, ..missing(key, &path, &error) })
+                }
                 Err(error) => Some(missing(key, &path, &error)),
             }
         }
@@ -94,7 +108,8 @@ pub fn fetch(spec: &Spec, arch: Arch, sha256: &str) -> Result<Option<Proven>, Di
         let help = "check `release_base`, `version` and the proxy variables, or use `install_method = \"deb\"`";
         diagnose(&error.context(format!("can't fetch {name}")), code::DOWNLOAD_FAILED, help)
     };
-    let mut file = tempfile::tempfile_in("/var/lib").map_err(|error| failed(error.into(), "into /var/lib"))?;
+    let mut file =
+        tempfile::tempfile_in("/var/lib").map_err(|error| failed(error.into(), "into /var/lib"))?;
     // Others need the disk too.
     let room = machine::disk("/var/lib").map_or(u64::MAX, |disk| disk.free - disk.free / 10);
     let (name, digest) = match origin(spec, arch) {
@@ -112,12 +127,21 @@ pub fn fetch(spec: &Spec, arch: Arch, sha256: &str) -> Result<Option<Proven>, Di
     Ok(Some(Proven { sha256: digest, file }))
 }
 
-fn prove(spec: &Spec, arch: Arch, name: &str, file: &File, digest: &str, pinned: &str) -> Result<(), Diagnostic> {
+fn prove(
+    spec: &Spec,
+    arch: Arch,
+    name: &str,
+    file: &File,
+    digest: &str,
+    pinned: &str,
+) -> Result<(), Diagnostic> {
     let is_manual = spec.install_method == InstallMethod::Manual;
     if digest != pinned {
         let key = if is_manual { "manual_bin_sha256" } else { "sha256" };
         let message = format!("{name} has sha256 {digest}, but `{key}` pins {pinned}");
-        let help = format!("if you changed `version`, take `{key}` from the release's SHA256SUMS; else don't trust the file");
+        let help = format!(
+            "if you changed `version`, take `{key}` from the release's SHA256SUMS; else don't trust the file"
+        );
         return Err(Diagnostic::error(code::DIGEST_MISMATCH, message).help(help));
     }
     let size = match is_manual {
@@ -130,14 +154,17 @@ fn prove(spec: &Spec, arch: Arch, name: &str, file: &File, digest: &str, pinned:
 /// Returns its size.
 fn check_binary(arch: Arch, name: &str, file: &File) -> Result<u64, Diagnostic> {
     let mut header = [0; 20];
-    let is_elf = File::open(files::path_of(file)).and_then(|mut file| file.read_exact(&mut header)).is_ok() && header.starts_with(b"\x7fELF");
+    let is_elf =
+        File::open(files::path_of(file)).and_then(|mut file| file.read_exact(&mut header)).is_ok()
+            && header.starts_with(b"\x7fELF");
     let machine = match arch {
         Arch::Amd64 => [62, 0],
         Arch::Arm64 => [183, 0],
     };
     if is_elf && !header.ends_with(&machine) {
         let message = format!("{name} is not built for {}", arch.as_str());
-        return Err(Diagnostic::error(code::UNSUPPORTED_ARCH, message).help("give the binary for this host"));
+        return Err(Diagnostic::error(code::UNSUPPORTED_ARCH, message)
+            .help("give the binary for this host"));
     }
     Ok(file.metadata().map_or(0, |found| found.len()))
 }
@@ -145,13 +172,23 @@ fn check_binary(arch: Arch, name: &str, file: &File) -> Result<u64, Diagnostic> 
 /// Returns its installed size.
 fn check_package(spec: &Spec, arch: Arch, name: &str, file: &File) -> Result<u64, Diagnostic> {
     let mismatch = |code, problem: String| {
-        let help = format!("pin the digest of alloy-{}-1.{}.deb, or correct `version`", spec.version, arch.as_str());
+        let help = format!(
+            "pin the digest of alloy-{}-1.{}.deb, or correct `version`",
+            spec.version,
+            arch.as_str()
+        );
         Diagnostic::error(code, format!("{name} {problem}")).help(help)
     };
-    let control = dpkg::inspect(file).map_err(|error| mismatch(code::VERSION_MISMATCH, format!("is not a package: {error:#}")))?;
-    let (package, version, built_for) = (control.field("Package"), control.field("Version"), control.field("Architecture"));
+    let control = dpkg::inspect(file).map_err(|error| {
+        mismatch(code::VERSION_MISMATCH, format!("is not a package: {error:#}"))
+    })?;
+    let (package, version, built_for) =
+        (control.field("Package"), control.field("Version"), control.field("Architecture"));
     if package != PACKAGE || !spec.version.is_package(version) {
-        return Err(mismatch(code::VERSION_MISMATCH, format!("holds {package} {version}, but `version` is {}", spec.version)));
+        return Err(mismatch(
+            code::VERSION_MISMATCH,
+            format!("holds {package} {version}, but `version` is {}", spec.version),
+        ));
     }
     if built_for != arch.as_str() && built_for != "all" {
         return Err(mismatch(code::UNSUPPORTED_ARCH, format!("is built for {built_for}")));

@@ -14,9 +14,9 @@ use crate::cloud::expiry;
 use crate::code;
 use crate::diagnostic::{Diagnostic, Level};
 use crate::host::admin::Component;
+use crate::host::dpkg;
 use crate::host::sockets::{self, Listener};
 use crate::host::systemd::{self, ALLOY, Service};
-use crate::host::dpkg;
 use crate::report::{ChangeLine, Report};
 use crate::spec::value::InstallMethod;
 
@@ -50,19 +50,27 @@ fn look() -> Result<Report, Diagnostic> {
 
     let mut found = assessment.diagnostics.clone();
     if is_unfinished || !spec.enabled {
-        let error = Diagnostic::error(code::INTERRUPTED, "a run is at work, or was killed before it finished");
+        let error = Diagnostic::error(
+            code::INTERRUPTED,
+            "a run is at work, or was killed before it finished",
+        );
         found.push(error.help("if none is at work, run `alloy-host apply` to finish it"));
     }
     // What the service needs is said below, with its cause.
-    let is_drift = |line: &ChangeLine| line.target != ALLOY && line.target != *spec.env_checksum_file;
+    let is_drift =
+        |line: &ChangeLine| line.target != ALLOY && line.target != *spec.env_checksum_file;
     let drift: Vec<_> = assessment.change_lines().into_iter().filter(is_drift).collect();
     for line in &drift {
-        let error = Diagnostic::error(code::DRIFT, format!("{} is not as the last run left it", line.target));
+        let error = Diagnostic::error(
+            code::DRIFT,
+            format!("{} is not as the last run left it", line.target),
+        );
         let error = if line.target.starts_with('/') { error.file(&line.target) } else { error };
         found.push(error.help(format!("run `alloy-host apply`, which will {} it", line.action)));
     }
     let health = observed.health.clone().unwrap_or_default();
-    let mut status = describe(&observed.service, &health, &mut found, &|text| facts.secrets.redact(text));
+    let mut status =
+        describe(&observed.service, &health, &mut found, &|text| facts.secrets.redact(text));
     if spec.enabled {
         found.extend(gates::secret_file(&assessment));
         found.extend(gates::drop_ins(&assessment, Level::Error));
@@ -70,16 +78,32 @@ fn look() -> Result<Report, Diagnostic> {
         found.extend(facts.secrets.value(expiry::KEY).and_then(|at| expiry::finding(at.expose())));
     }
     if observed.is_secret_stale {
-        let error = Diagnostic::error(code::SECRET_CHANGED, "the secret file has changed since Alloy started");
-        found.push(error.file(&*spec.secret_file).help("run `alloy-host apply`, which probes it and restarts Alloy"));
+        let error = Diagnostic::error(
+            code::SECRET_CHANGED,
+            "the secret file has changed since Alloy started",
+        );
+        found.push(
+            error
+                .file(&*spec.secret_file)
+                .help("run `alloy-host apply`, which probes it and restarts Alloy"),
+        );
     }
-    if observed.is_binary_stale && !assessment.steps.iter().any(|step| Step::changed(step) == Some(&Thing::Package)) {
-        let error = Diagnostic::error(code::DRIFT, format!("the running Alloy is not the installed {}", spec.binary()));
+    if observed.is_binary_stale
+        && !assessment.steps.iter().any(|step| Step::changed(step) == Some(&Thing::Package))
+    {
+        let error = Diagnostic::error(
+            code::DRIFT,
+            format!("the running Alloy is not the installed {}", spec.binary()),
+        );
         found.push(error.help("run `alloy-host apply`, which restarts it"));
     }
     status.secret_changed = observed.is_secret_stale;
     status.install_method = Some(spec.install_method);
-    status.version = observed.package.as_ref().filter(|_| spec.install_method != InstallMethod::Manual).map(version);
+    status.version = observed
+        .package
+        .as_ref()
+        .filter(|_| spec.install_method != InstallMethod::Manual)
+        .map(version);
     Ok(Report { changes: drift, ..status.report(found) })
 }
 
@@ -90,13 +114,20 @@ fn by_markers(loaded: &Loaded) -> Result<Report, Diagnostic> {
         return Ok(Status::default().report(Vec::new()));
     }
     let mut found = vec![match loaded {
-        Loaded::Denied => Diagnostic::note(code::NOT_CHECKED, "only root can check for drift and a changed secret"),
-        Loaded::None if unit.is_old_roles() => {
-            Diagnostic::note(code::NOT_CHECKED, "the old role installed this Alloy; drift shows once `apply` has adopted it")
-        }
-        _ => Diagnostic::error(code::RECEIPT_DAMAGED, "the receipt is lost or damaged, so drift can't be told")
-            .file(receipt::PATH)
-            .help("run `alloy-host apply -f SPEC`"),
+        Loaded::Denied => Diagnostic::note(
+            code::NOT_CHECKED,
+            "only root can check for drift and a changed secret",
+        ),
+        Loaded::None if unit.is_old_roles() => Diagnostic::note(
+            code::NOT_CHECKED,
+            "the old role installed this Alloy; drift shows once `apply` has adopted it",
+        ),
+        _ => Diagnostic::error(
+            code::RECEIPT_DAMAGED,
+            "the receipt is lost or damaged, so drift can't be told",
+        )
+        .file(receipt::PATH)
+        .help("run `alloy-host apply -f SPEC`"),
     }];
     let service = systemd::show(ALLOY).map_err(unreadable)?;
     let listeners = sockets::listeners().map_err(|error| unreadable(error.into()))?;
@@ -114,17 +145,24 @@ fn version(package: &dpkg::Control) -> String {
     version.strip_suffix("-1").unwrap_or(version).to_owned()
 }
 
-fn describe(service: &Service, health: &Health, found: &mut Vec<Diagnostic>, redact: &dyn Fn(&str) -> String) -> Status {
+fn describe(
+    service: &Service,
+    health: &Health,
+    found: &mut Vec<Diagnostic>,
+    redact: &dyn Fn(&str) -> String,
+) -> Status {
     let trouble = match service.is_active() {
         true => health.trouble().or_else(|| health.failed(true)).map(|trouble| redact(&trouble)),
         false => Some(format!("{ALLOY} is {}", service.state)),
     };
     let healthy = trouble.is_none();
     found.extend(trouble.map(|trouble| {
-        Diagnostic::error(code::UNHEALTHY, format!("Alloy is not healthy: {trouble}")).help("see `alloy-host doctor` and `journalctl -u alloy`")
+        Diagnostic::error(code::UNHEALTHY, format!("Alloy is not healthy: {trouble}"))
+            .help("see `alloy-host doctor` and `journalctl -u alloy`")
     }));
     found.extend(health.open_listeners().map(|message| {
-        Diagnostic::error(code::NOT_LOOPBACK, message).help("look for it in the config, a drop-in or a Fleet pipeline")
+        Diagnostic::error(code::NOT_LOOPBACK, message)
+            .help("look for it in the config, a drop-in or a Fleet pipeline")
     }));
     Status {
         installed: true,
@@ -150,8 +188,10 @@ impl Status {
         if !self.installed {
             return "alloy-host has installed nothing on this host.\n".into();
         }
-        let listeners: Vec<_> = self.listeners.iter().map(|listener| listener.address.to_string()).collect();
-        let well = self.components.iter().filter(|component| component.health.state == "healthy").count();
+        let listeners: Vec<_> =
+            self.listeners.iter().map(|listener| listener.address.to_string()).collect();
+        let well =
+            self.components.iter().filter(|component| component.health.state == "healthy").count();
         let pid = self.pid.map(|pid| format!(", pid {pid}")).unwrap_or_default();
         format!(
             "version     {}\nservice     {}{pid}\ncomponents  {well} of {} healthy\nlisteners   {}\n",

@@ -17,24 +17,34 @@ use crate::spec::Spec;
 use crate::{code, progress};
 
 /// Goes on past a failure. Returns the steps that stand; all stay on record if any does.
-pub fn undo(receipt: &mut Receipt, spec: &Spec, means: &Means, diagnostics: &mut Vec<Diagnostic>) -> Vec<Step> {
+pub fn undo(
+    receipt: &mut Receipt,
+    spec: &Spec,
+    means: &Means,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Vec<Step> {
     let _spinner = progress::spinner("undoing the run".into());
     signals::forget();
     let run = receipt.run.clone().unwrap_or_default();
     let mut standing = Vec::new();
     let mut complain = |error: anyhow::Error| {
-        let diagnostic = diagnose(&error, code::UNDO_FAILED, "mend that, then run `apply` or `teardown`");
+        let diagnostic =
+            diagnose(&error, code::UNDO_FAILED, "mend that, then run `apply` or `teardown`");
         diagnostics.push(Diagnostic { code: code::UNDO_FAILED, ..diagnostic });
     };
     for step in run.steps.iter().rev() {
-        if let Err(error) = take_back(step, means).with_context(|| format!("can't undo \"{step}\"")) {
+        if let Err(error) = take_back(step, means).with_context(|| format!("can't undo \"{step}\""))
+        {
             complain(error);
             standing.insert(0, step.clone());
         }
     }
     if let Err(error) = bring_services_back(&run, spec) {
         let cause = diagnose(&error, code::UNHEALTHY, "see `alloy-host status`");
-        let message = format!("the earlier files are back, but their service is not well either: {}", cause.message);
+        let message = format!(
+            "the earlier files are back, but their service is not well either: {}",
+            cause.message
+        );
         complain(super::failure::Failure(Diagnostic { message, ..cause }).into());
     }
     if standing.is_empty() {
@@ -65,14 +75,20 @@ fn bring_services_back(run: &Run, spec: &Spec) -> Result<()> {
         return Ok(());
     }
     systemd::reload_units()?;
-    let drove = |unit: &str| run.steps.iter().any(|step| matches!(step, Step::Service(_, driven) if driven == unit));
+    let drove = |unit: &str| {
+        run.steps.iter().any(|step| matches!(step, Step::Service(_, driven) if driven == unit))
+    };
     if drove(layout::TIMER) && files::metadata(layout::TIMER_LINK)?.is_some() {
         systemd::restart(layout::TIMER)?;
     }
     let unit = UnitText::read();
     // A process whose binary was replaced and put back runs a deleted file.
-    let is_program = |thing: &Thing| *thing == Thing::Package || thing.path().is_some_and(|path| unit.binary() == Some(path));
-    if run.was_running && (drove(ALLOY) || run.steps.iter().filter_map(Step::changed).any(is_program)) {
+    let is_program = |thing: &Thing| {
+        *thing == Thing::Package || thing.path().is_some_and(|path| unit.binary() == Some(path))
+    };
+    if run.was_running
+        && (drove(ALLOY) || run.steps.iter().filter_map(Step::changed).any(is_program))
+    {
         let since = SystemTime::now();
         systemd::restart(ALLOY)?;
         health::settle(&Expectation::of_unit(&unit), spec, since)?;

@@ -17,14 +17,17 @@ pub const CANDIDATE: &str = "/run/alloy-host-candidate.alloy";
 pub fn validate(spec: &Spec, config: &str) -> Result<()> {
     // It needs no privilege, so it gets none.
     let (uid, gid) = (accounts::uid(&spec.user)?, accounts::gid(&spec.group)?);
-    let alloy = |args: &[&str]| finish(command(spec.binary(), args.iter().copied()).uid(uid).gid(gid), MINUTE * 2);
+    let alloy = |args: &[&str]| {
+        finish(command(spec.binary(), args.iter().copied()).uid(uid).gid(gid), MINUTE * 2)
+    };
 
     if spec.install_method != InstallMethod::Manual {
         let Finished { stdout, stderr, .. } = alloy(&["--version"])?;
         let printed = stdout + &stderr;
         if version_in(&printed) != Some(&spec.version) {
             let first = printed.lines().next().unwrap_or_default();
-            let message = format!("{} says `{first}`, but `version` is {}", spec.binary(), spec.version);
+            let message =
+                format!("{} says `{first}`, but `version` is {}", spec.binary(), spec.version);
             let help = "pin a package whose binary has that version";
             return Err(Failure::new(code::VERSION_MISMATCH, &message, help).into());
         }
@@ -44,7 +47,8 @@ pub fn validate(spec: &Spec, config: &str) -> Result<()> {
         return Ok(());
     }
     let message = format!("`alloy validate` rejects the new config:\n{}", last_lines(&printed, 30));
-    Err(Failure::new(code::VALIDATE_FAILED, &message, "`alloy-host render config` prints it").into())
+    Err(Failure::new(code::VALIDATE_FAILED, &message, "`alloy-host render config` prints it")
+        .into())
 }
 
 fn version_in(printed: &str) -> Option<&str> {
@@ -54,6 +58,7 @@ fn version_in(printed: &str) -> Option<&str> {
 
 /// `validate` exits 1 on warnings too, though `run` loads such a config.
 fn has_only_warnings(printed: &str) -> bool {
-    let is_error = |line: &str| line.starts_with("Error:") && line.trim() != "Error: validation failed";
+    let is_error =
+        |line: &str| line.starts_with("Error:") && line.trim() != "Error: validation failed";
     printed.lines().any(|line| line.starts_with("Warning:")) && !printed.lines().any(is_error)
 }

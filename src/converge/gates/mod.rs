@@ -41,13 +41,27 @@ fn host(spec: &Spec, machine: &Machine) -> Vec<Diagnostic> {
     let needs_package = spec.install_method != InstallMethod::Manual;
     match machine.arch() {
         None => {
-            let dpkg = machine.dpkg_arch.as_ref().map(|arch| format!(", and dpkg is {arch}")).unwrap_or_default();
-            let message = format!("the kernel is {}{dpkg}; Alloy is pinned for amd64 and arm64", machine.kernel_arch);
-            found.push(Diagnostic::error(code::UNSUPPORTED_ARCH, message).help("leave the flag off on this host"));
+            let dpkg = machine
+                .dpkg_arch
+                .as_ref()
+                .map(|arch| format!(", and dpkg is {arch}"))
+                .unwrap_or_default();
+            let message = format!(
+                "the kernel is {}{dpkg}; Alloy is pinned for amd64 and arm64",
+                machine.kernel_arch
+            );
+            found.push(
+                Diagnostic::error(code::UNSUPPORTED_ARCH, message)
+                    .help("leave the flag off on this host"),
+            );
         }
         Some(arch) if needs_package && spec.sha256.of(arch).is_none() => {
-            let message = format!("`sha256` has no digest for {}, which this host is", arch.as_str());
-            found.push(Diagnostic::error(code::MISSING_KEY, message).help("add it from the release's SHA256SUMS"));
+            let message =
+                format!("`sha256` has no digest for {}, which this host is", arch.as_str());
+            found.push(
+                Diagnostic::error(code::MISSING_KEY, message)
+                    .help("add it from the release's SHA256SUMS"),
+            );
         }
         Some(_) => {}
     }
@@ -56,7 +70,10 @@ fn host(spec: &Spec, machine: &Machine) -> Vec<Diagnostic> {
         found.push(error.help("run it on a host that has booted with systemd"));
     }
     if needs_package && machine.dpkg_arch.is_none() {
-        let error = Diagnostic::error(code::UNSUPPORTED_HOST, "this host has no dpkg to install the package with");
+        let error = Diagnostic::error(
+            code::UNSUPPORTED_HOST,
+            "this host has no dpkg to install the package with",
+        );
         found.push(error.help("set `install_method = \"manual\"` and `manual_bin_src`"));
     }
     found
@@ -65,11 +82,21 @@ fn host(spec: &Spec, machine: &Machine) -> Vec<Diagnostic> {
 fn account(Assessment { checked, facts, observed, .. }: &Assessment) -> Vec<Diagnostic> {
     let spec = &checked.spec;
     let invalid = |key: &str, problem: String, help: &str| {
-        checked.layers.locate(key, Diagnostic::error(code::INVALID_VALUE, format!("`{key}` {problem}")).help(help))
+        checked.layers.locate(
+            key,
+            Diagnostic::error(code::INVALID_VALUE, format!("`{key}` {problem}")).help(help),
+        )
     };
-    let is_root = |key: &str, name: &str| invalid(key, format!("names {name}, which has id 0"), "Alloy must not run as root: use alloy");
+    let is_root = |key: &str, name: &str| {
+        invalid(
+            key,
+            format!("names {name}, which has id 0"),
+            "Alloy must not run as root: use alloy",
+        )
+    };
     let mut found = Vec::new();
-    if matches!(observed.state(&Thing::User(spec.user.to_string())), State::User(account) if account.uid == Some(0)) {
+    if matches!(observed.state(&Thing::User(spec.user.to_string())), State::User(account) if account.uid == Some(0))
+    {
         found.push(is_root("user", &spec.user));
     }
     if *observed.state(&Thing::Group(spec.group.to_string())) == (State::Group { gid: Some(0) }) {
@@ -79,11 +106,21 @@ fn account(Assessment { checked, facts, observed, .. }: &Assessment) -> Vec<Diag
         match accounts::gid(group) {
             Ok(0) => found.push(is_root("extra_groups", group)),
             Ok(_) => {}
-            Err(_) => found.push(invalid("extra_groups", format!("names {group}, which this host lacks"), "create the group first, or take it out")),
+            Err(_) => found.push(invalid(
+                "extra_groups",
+                format!("names {group}, which this host lacks"),
+                "create the group first, or take it out",
+            )),
         }
     }
-    for group in JOURNAL_GROUPS.iter().filter(|group| spec.logs_enabled && !facts.journal_groups.contains(group)) {
-        let warning = Diagnostic::warning(code::JOURNAL_GROUP, format!("this host has no group {group}, so Alloy may not see all of the journal"));
+    for group in JOURNAL_GROUPS
+        .iter()
+        .filter(|group| spec.logs_enabled && !facts.journal_groups.contains(group))
+    {
+        let warning = Diagnostic::warning(
+            code::JOURNAL_GROUP,
+            format!("this host has no group {group}, so Alloy may not see all of the journal"),
+        );
         found.push(warning.help("create the group, or set `logs_enabled` to false"));
     }
     found
@@ -97,15 +134,32 @@ fn ports(Assessment { checked, facts, observed, steps, .. }: &Assessment) -> Vec
     };
     let mut found = Vec::new();
     for (key, address) in spec.listeners() {
-        if let Some(other) = observed.listeners.iter().find(|other| other.blocks(address) && !own.contains(other)) {
-            let message = format!("{} listens on {}, which Alloy needs for `{key}`", other.holder(), other.address);
-            let help = if key == "otlp_grpc_port" { "stop it, or move it to another port".into() } else { format!("stop it, or change `{key}`") };
+        if let Some(other) =
+            observed.listeners.iter().find(|other| other.blocks(address) && !own.contains(other))
+        {
+            let message = format!(
+                "{} listens on {}, which Alloy needs for `{key}`",
+                other.holder(),
+                other.address
+            );
+            let help = if key == "otlp_grpc_port" {
+                "stop it, or move it to another port".into()
+            } else {
+                format!("stop it, or change `{key}`")
+            };
             found.push(Diagnostic::error(code::PORT_IN_USE, message).help(help));
         }
     }
     // A run that starts Alloy judges its sockets afterwards.
-    let is_left_running = !steps.iter().any(|step| matches!(step, Step::Service(Verb::Start | Verb::Restart | Verb::Reload, _)));
-    if let Some(message) = observed.health.as_ref().and_then(|health| health.open_listeners()).filter(|_| is_left_running) {
+    let is_left_running = !steps
+        .iter()
+        .any(|step| matches!(step, Step::Service(Verb::Start | Verb::Restart | Verb::Reload, _)));
+    if let Some(message) = observed
+        .health
+        .as_ref()
+        .and_then(|health| health.open_listeners())
+        .filter(|_| is_left_running)
+    {
         let help = "look for it in a drop-in (`systemctl cat alloy`) or a Fleet pipeline, then restart Alloy";
         found.push(Diagnostic::error(code::NOT_LOOPBACK, message).help(help));
     }
@@ -116,16 +170,26 @@ fn ports(Assessment { checked, facts, observed, steps, .. }: &Assessment) -> Vec
 fn nested_state(Assessment { checked, facts, desired, .. }: &Assessment) -> Option<Diagnostic> {
     let new = &checked.spec.state_dir;
     let is_nested = |old: &str| is_within(new, old) || is_within(old, new);
-    let old = facts.found.keys().find(|thing| matches!(thing, Thing::Tree(old) if is_nested(old)) && facts.made(thing) && !desired.wants(thing))?;
-    let message = format!("`state_dir` is {new}, and the earlier {old} lies within it or around it");
-    let error = Diagnostic::error(code::INVALID_VALUE, message).help("move to a separate directory first, or tear down");
+    let old = facts.found.keys().find(|thing| {
+        matches!(thing, Thing::Tree(old) if is_nested(old))
+            && facts.made(thing)
+            && !desired.wants(thing)
+    })?;
+    let message =
+        format!("`state_dir` is {new}, and the earlier {old} lies within it or around it");
+    let error = Diagnostic::error(code::INVALID_VALUE, message)
+        .help("move to a separate directory first, or tear down");
     Some(checked.layers.locate("state_dir", error))
 }
 
 fn disks(Assessment { steps, .. }: &Assessment) -> Vec<Diagnostic> {
     let written = |step: &Step| match step {
-        Step::Change(Change { thing: Thing::Package, .. }) => vec!["/usr/bin".to_owned(), "/var/lib/dpkg".into(), "/etc".into()],
-        Step::Change(change) => vec![change.thing.path().map_or("/etc", crate::spec::value::parent).to_owned()],
+        Step::Change(Change { thing: Thing::Package, .. }) => {
+            vec!["/usr/bin".to_owned(), "/var/lib/dpkg".into(), "/etc".into()]
+        }
+        Step::Change(change) => {
+            vec![change.thing.path().map_or("/etc", crate::spec::value::parent).to_owned()]
+        }
         Step::Service(..) => vec![receipt::DIRECTORY.to_owned()],
         _ => Vec::new(),
     };
@@ -134,7 +198,9 @@ fn disks(Assessment { steps, .. }: &Assessment) -> Vec<Diagnostic> {
     paths.sort();
     let mut found: Vec<_> = paths.iter().filter_map(|path| room(path, 0)).collect();
     // One line for each file system will do.
-    found.dedup_by_key(|diagnostic| (diagnostic.code, diagnostic.file.as_ref().map(machine::device)));
+    found.dedup_by_key(|diagnostic| {
+        (diagnostic.code, diagnostic.file.as_ref().map(machine::device))
+    });
     found
 }
 
@@ -143,9 +209,18 @@ pub fn room(path: &str, size: u64) -> Option<Diagnostic> {
     let disk = machine::disk(path)?;
     let needed = size.saturating_add(LEAST_ROOM);
     let refusal = if disk.is_read_only {
-        Diagnostic::error(code::DISK_READ_ONLY, format!("{} is on a read-only file system", disk.path)).help("mount it read-write")
+        Diagnostic::error(
+            code::DISK_READ_ONLY,
+            format!("{} is on a read-only file system", disk.path),
+        )
+        .help("mount it read-write")
     } else if disk.free < needed {
-        let message = format!("{} has {} kB free, and this run needs {} kB", disk.path, disk.free >> 10, needed >> 10);
+        let message = format!(
+            "{} has {} kB free, and this run needs {} kB",
+            disk.path,
+            disk.free >> 10,
+            needed >> 10
+        );
         Diagnostic::error(code::DISK_FULL, message).help("free some space")
     } else {
         return None;
@@ -154,21 +229,36 @@ pub fn room(path: &str, size: u64) -> Option<Diagnostic> {
 }
 
 /// The drop-ins that set something which our unit sets too.
-pub fn drop_ins(Assessment { facts, desired, observed, .. }: &Assessment, level: Level) -> Vec<Diagnostic> {
+pub fn drop_ins(
+    Assessment { facts, desired, observed, .. }: &Assessment,
+    level: Level,
+) -> Vec<Diagnostic> {
     let ours = UnitText::new(&desired.unit);
     // These add to our values, and replace none.
     let adds = |name: &str| ["After", "Wants", "Documentation", "Description"].contains(&name);
     let on_disk = files::names(layout::DROP_INS).into_iter().filter(|name| name.ends_with(".conf"));
     let mut paths: Vec<_> = on_disk.map(|name| format!("{}/{name}", layout::DROP_INS)).collect();
-    paths.extend(observed.service.drop_ins.iter().filter(|path| !path.starts_with(layout::DROP_INS)).cloned());
+    paths.extend(
+        observed
+            .service
+            .drop_ins
+            .iter()
+            .filter(|path| !path.starts_with(layout::DROP_INS))
+            .cloned(),
+    );
     paths.retain(|path| !facts.adopted_drop_ins.contains(path));
     let overriding = |path: String| {
         let text = UnitText::new(&files::text(&path)?);
-        let mut names: Vec<_> = text.settings().map(|(name, _)| name).filter(|name| ours.setting(name).is_some() && !adds(name)).collect();
+        let mut names: Vec<_> = text
+            .settings()
+            .map(|(name, _)| name)
+            .filter(|name| ours.setting(name).is_some() && !adds(name))
+            .collect();
         names.dedup();
         let message = format!("a drop-in overrides {} of our unit", names.join(", "));
         let help = "remove it, then run `systemctl daemon-reload` and restart Alloy";
-        (!names.is_empty()).then(|| Diagnostic::new(level, code::DROP_IN, message).file(&path).help(help))
+        (!names.is_empty())
+            .then(|| Diagnostic::new(level, code::DROP_IN, message).file(&path).help(help))
     };
     paths.into_iter().filter_map(overriding).collect()
 }

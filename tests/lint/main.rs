@@ -2,6 +2,10 @@
 
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
+mod catalogue;
 mod corpus;
 mod examples;
+mod options;
+mod own_cases;
+mod robustness;
 mod support;

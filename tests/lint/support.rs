@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 
 use alloy_host::diagnostic::Diagnostic;
 use alloy_host::lint::catalogue::Stability;
-use alloy_host::lint::{self, Finding, Options, Source};
+use alloy_host::lint::{self, Finding, Options, Outcome, Source, rules};
 
 /// Allows every component.
 pub fn everything() -> Options {
@@ -12,6 +12,11 @@ pub fn everything() -> Options {
 pub fn diagnostics(name: &str, bytes: impl AsRef<[u8]>, options: &Options) -> Vec<Diagnostic> {
     let sources = [Source::new(name, &bytes)];
     lint::lint(&sources, options).diagnostics(&sources)
+}
+
+/// What the rules of "Won't load" find.
+pub fn refusals(sources: &[Source], options: &Options) -> Outcome {
+    lint::analyse(sources, options, |config| config.check(rules::load::RULES))
 }
 
 pub fn line(found: &Diagnostic) -> String {

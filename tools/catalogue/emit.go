@@ -22,7 +22,7 @@ func (s *schemas) literal(t types.Type, v value) string {
 			v = constant.MakeBool(false)
 		case "T::Number", "T::Duration", "T::Size":
 			v = constant.MakeInt64(0)
-		case "T::String", "T::Secret":
+		case "T::String", "T::Secret", "T::OptionalSecret":
 			v = constant.MakeString("")
 		default:
 			return "D::Unset"

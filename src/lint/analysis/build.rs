@@ -7,9 +7,6 @@ use super::{ComponentId, ComponentKind, Config, ModuleId, ModuleKind, cycles};
 use crate::lint::catalogue::{Field, Schema};
 use crate::syntax;
 
-/// The block of a component that is not built yet.
-pub(super) const UNBUILT: u32 = u32::MAX;
-
 pub(super) fn blocks(config: &mut Config) {
     // Usual configs have about this many of each, so the tables seldom grow.
     let bytes: usize = config.files().iter().map(|file| file.tree.text.len()).sum();
@@ -53,6 +50,11 @@ fn build_module(config: &mut Config, module: ModuleId) {
         let references = first..config.references.len() as u32;
         let built = &mut config.components[id.index()];
         (built.block, built.references) = (block, references);
+        if let ("export", Some(last)) = (built.builtin, config.attributes.last())
+            && (last.block, last.name) == (block, "value")
+        {
+            built.exported = last.value.ty();
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use std::ops::{Deref, Range};
 
 use super::{Block, Config, Import, Reference};
 use crate::lint::Location;
-use crate::lint::catalogue::Entry;
+use crate::lint::catalogue::{Entry, Type};
 use crate::syntax::{self, Statement};
 
 /// Counts from 0 without gaps, in the order of `Config::modules`.
@@ -67,6 +67,8 @@ pub(super) struct ComponentData<'a> {
     pub references: Range<u32>,
     pub body: Option<ModuleId>,
     pub duplicate_of: Option<ComponentId>,
+    /// For an `export`, once it is built: the type of its value.
+    pub exported: Type,
 }
 
 /// A scope of components: the root, a declare's body, a template, or an imported text.

@@ -194,12 +194,7 @@ impl<'a> Evaluator<'_, 'a> {
             }
             ComponentKind::Custom(Some(body)) => {
                 let export = self.config.find(body, "export", export);
-                let block = export.and_then(|id| {
-                    self.config.blocks.get(self.config.components[id.index()].block as usize)
-                });
-                block.filter(|block| block.attributes.len() == 1).map_or(Type::Any, |block| {
-                    self.config.attributes[block.attributes.start as usize].value.ty()
-                })
+                export.map_or(Type::Any, |id| self.config.components[id.index()].exported)
             }
             _ => Type::Any,
         }

@@ -4,10 +4,9 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::build::UNBUILT;
 use super::component::{ComponentData, ModuleData};
 use super::{ComponentId, ComponentKind, Config, Import, ModuleId, ModuleKind};
-use crate::lint::catalogue::{self, Place};
+use crate::lint::catalogue::{self, Place, Type};
 use crate::syntax::{self, ExprKind, Statement};
 
 /// Where the statements of a module stand.
@@ -111,7 +110,8 @@ impl<'a> Collector<'_, 'a> {
             syntax,
             file,
             module,
-            block: UNBUILT,
+            block: 0,
+            exported: Type::Any,
             references: 0..0,
             body,
             duplicate_of,

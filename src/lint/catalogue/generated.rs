@@ -5456,7 +5456,7 @@ static S598: Schema = Schema::new(598, "prometheus/exporter/azure.Arguments", &[
 
 static S599: Schema = Schema::new(599, "prometheus/exporter/blackbox.Arguments", &[
     F::optional("config_file", T::String, D::Text("")),
-    F::optional("config", T::OptionalSecret, D::Unset),
+    F::optional("config", T::OptionalSecret, D::Text("")),
     F::blocks("target", &S600, false),
     F::optional("probe_timeout_offset", T::Duration, D::Text("500ms")),
     F::optional("targets", T::List(&T::Map(&T::String)), D::Unset),
@@ -5725,7 +5725,7 @@ static S619: Schema = Schema::new(619, "prometheus/exporter/mssql.Arguments", &[
     F::optional("max_open_connections", T::Number, D::Number(3.0)),
     F::optional("max_connection_lifetime", T::Duration, D::Text("0s")),
     F::optional("timeout", T::Duration, D::Text("10s")),
-    F::optional("query_config", T::OptionalSecret, D::Unset),
+    F::optional("query_config", T::OptionalSecret, D::Text("")),
 ]);
 
 static S620: Schema = Schema::new(620, "prometheus/exporter/mysql.Arguments", &[
@@ -5833,7 +5833,7 @@ static S627: Schema = Schema::new(627, "prometheus/exporter/self.Arguments", &[
 static S628: Schema = Schema::new(628, "prometheus/exporter/snmp.Arguments", &[
     F::optional("config_file", T::String, D::Text("")),
     F::optional("concurrency", T::Number, D::Number(1.0)),
-    F::optional("config", T::OptionalSecret, D::Unset),
+    F::optional("config", T::OptionalSecret, D::Text("")),
     F::optional("config_merge_strategy", T::String, D::Text("replace")),
     F::blocks("target", &S629, false),
     F::blocks("walk_param", &S630, false),

@@ -96,7 +96,10 @@ pub fn is_set(block: Block, name: &str) -> Option<bool> {
     // For a pointer or an `any`, whatever is written counts.
     let is_nullable = !field.required
         && field.default() == Literal::Unset
-        && matches!(ty, Type::String | Type::Any | Type::Number | Type::Bool);
+        && matches!(
+            ty,
+            Type::String | Type::OptionalSecret | Type::Any | Type::Number | Type::Bool
+        );
     match (block.value(name).map(|value| &value.kind), field.default()) {
         (Some(Kind::Null), _) => Some(false),
         (

@@ -61,6 +61,7 @@ pub const RULES: &[Rule] = &[
     out_of_range::RULE,
     scrape_timeout::RULE,
     shadowed_name::RULE,
+    unknown_choice::RULE,
     unreadable_import::RULE,
 ];
 

@@ -66,9 +66,12 @@ fn advise(found: &mut Finding, &Mismatch { attribute, value, expected, .. }: &Mi
     let is_literal = matches!(value.expr.kind, ExprKind::String(_));
     let help = match (expected, value.ty()) {
         (Type::List(item), _) if fits(value, *item) => {
-            // One string may well hold several items, parted by commas.
-            if !value.ty().is_text() || value.text().is_some_and(|text| !text.contains([',', ' ']))
-            {
+            // A string may well hold several items, and an object may be meant as its members.
+            let is_one_item = match value.ty().is_text() {
+                true => value.text().is_some_and(|text| !text.contains([',', ' '])),
+                false => *item != Type::Any,
+            };
+            if is_one_item {
                 found.fix(Span::empty(span.start), "[").fix(Span::empty(span.end), "]");
             }
             "put it in brackets, to make a list of one"

@@ -8,6 +8,7 @@ macro_rules! codes {
         pub const TOPICS: &[Topic] = &[$(Topic { code: $code, why: $why }),*];
     };
 }
+pub(crate) use codes;
 
 codes! {
     USAGE = "usage": "The command line is wrong. `alloy-host COMMAND --help` lists what it takes.";

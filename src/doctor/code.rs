@@ -1,0 +1,34 @@
+//! The codes that the probes and `doctor` report, each with what `explain` says of it.
+
+use crate::code::codes;
+use crate::diagnostic::Topic;
+
+codes! {
+    TOKEN_REJECTED = "token-rejected":
+        "The endpoint does not know the token: it is wrong, expired or revoked. Alloy stays \
+         healthy and drops all that it sends there.";
+    SCOPE_MISSING = "scope-missing":
+        "The token is known, but its access policy lacks this signal's scope.";
+    INSTANCE_REJECTED = "instance-rejected":
+        "The user is not this endpoint's instance id. Metrics, logs, OTLP and Fleet Management \
+         each have their own.";
+    CREDENTIALS_REJECTED = "credentials-rejected":
+        "The endpoint refuses the user or the token, and its reply does not say which.";
+    WRONG_URL = "wrong-url":
+        "The URL is not one, or what answers there is not this signal's endpoint. A probe never \
+         follows a redirect, so that credentials go only where they were sent.";
+    DNS_FAILED = "dns-failed": "This host can't find the address of an endpoint's name.";
+    CONNECTION_FAILED = "connection-failed":
+        "The endpoint's port is closed, filtered, or has no route from this host.";
+    PROXY_FAILED = "proxy-failed":
+        "The proxy that Alloy is given can't be reached, or won't open a tunnel to the endpoint.";
+    TLS_FAILED = "tls-failed":
+        "The endpoint's certificate is not trusted, has expired or is for another name, or the \
+         handshake fails. No credentials were sent.";
+    CLOCK_SKEW = "clock-skew":
+        "This host's clock differs from the endpoint's. Data is stored under the wrong time, and \
+         from about ten minutes off it is refused.";
+    ENDPOINT_UNAVAILABLE = "endpoint-unavailable":
+        "The endpoint is reached, but gives no reply, a 5xx, a 429, or one that says nothing of \
+         the credentials.";
+}

@@ -1,0 +1,95 @@
+//! A place that Alloy sends to, with all that it takes to ask it as Alloy would.
+
+use base64::Engine;
+
+use crate::secret::Secret;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Protocol {
+    RemoteWrite,
+    Loki,
+    /// OTLP over HTTP, for one signal.
+    Otlp(Signal),
+    Fleet,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Signal {
+    Metrics,
+    Logs,
+    Traces,
+}
+
+impl Signal {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Metrics => "metrics",
+            Self::Logs => "logs",
+            Self::Traces => "traces",
+        }
+    }
+}
+
+impl Protocol {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::RemoteWrite => "the Prometheus endpoint",
+            Self::Loki => "the Loki endpoint",
+            Self::Otlp(_) => "the OTLP endpoint",
+            Self::Fleet => "Fleet Management",
+        }
+    }
+
+    pub fn scope(self) -> String {
+        match self {
+            Self::RemoteWrite => "metrics:write".into(),
+            Self::Loki => "logs:write".into(),
+            Self::Otlp(signal) => format!("{}:write", signal.name()),
+            Self::Fleet => "fleet-management:read".into(),
+        }
+    }
+
+    /// The URL that Alloy makes of the configured one.
+    pub fn url(self, configured: &str) -> Secret {
+        let base = configured.trim_end_matches('/');
+        Secret::new(match self {
+            Self::RemoteWrite | Self::Loki => configured.to_owned(),
+            Self::Otlp(signal) => format!("{base}/v1/{}", signal.name()),
+            Self::Fleet => format!("{base}/collector.v1.CollectorService/ListCollectors"),
+        })
+    }
+}
+
+/// Any of its values may come from the secret file, so messages use `names` instead.
+#[derive(Clone, Debug)]
+pub struct Endpoint {
+    pub protocol: Protocol,
+    pub url: Secret,
+    pub headers: Vec<(String, Secret)>,
+    pub proxy: Option<Secret>,
+    pub tls: Tls,
+    pub names: Names,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Tls {
+    /// PEM certificates that replace the system's.
+    pub roots: Option<Secret>,
+    /// A client certificate and its key, in PEM.
+    pub identity: Option<(Secret, Secret)>,
+    pub skip_verify: bool,
+}
+
+/// Where the operator changes each setting: a variable, a key or a line.
+#[derive(Clone, Debug)]
+pub struct Names {
+    pub url: String,
+    pub user: String,
+    pub token: String,
+    pub proxy: String,
+}
+
+pub fn basic_auth(user: &str, password: &str) -> (String, Secret) {
+    let pair = base64::engine::general_purpose::STANDARD.encode(format!("{user}:{password}"));
+    ("Authorization".into(), Secret::new(format!("Basic {pair}")))
+}

@@ -19,4 +19,5 @@ mod failures;
 mod files;
 mod kills;
 mod lifecycle;
+mod manual;
 mod pipelines;

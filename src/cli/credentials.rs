@@ -1,12 +1,22 @@
 //! `alloy-host credentials`.
 
 use super::Format;
-use crate::diagnostic::Diagnostic;
+use super::install::{SpecArgs, taken_as_enabled};
+use crate::converge;
 use crate::report::Report;
 
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
 
-pub fn run(_args: &Args, _format: Format) -> Report {
-    Report::usage(Diagnostic::error("usage", "this command is not built yet"))
+#[derive(Debug, clap::Subcommand)]
+enum Command {
+    /// Read the store by `credentials_file`, and restart Alloy on what is new, going back if it fails
+    Pull(SpecArgs),
+}
+
+pub fn run(Args { command: Command::Pull(spec) }: &Args, _format: Format) -> Report {
+    spec.run(taken_as_enabled(), converge::pull_credentials)
 }

@@ -20,8 +20,8 @@ fn agent(spec: &Spec) -> ureq::Agent {
     crate::http::client(PATIENCE).proxy(proxy).build().into()
 }
 
-pub fn fetch_credentials(_spec: &Spec, _enrolment: &str) -> Result<Pulled, Diagnostic> {
-    Err(Diagnostic::error(code::USAGE, "not built yet"))
+pub fn fetch_credentials(_spec: &Spec, enrolment: &str) -> Result<Pulled, Diagnostic> {
+    crate::cloud::pull::fetch(enrolment.as_ref())
 }
 
 pub fn preflight(Assessment { checked, facts, .. }: &Assessment) -> Vec<Diagnostic> {

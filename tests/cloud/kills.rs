@@ -13,8 +13,7 @@ fn kill_at_every_step(
         for step in 1.. {
             let platform = prepare(new());
             let mut command = platform.command(words);
-            let output =
-                Platform::output(command.env("ALLOY_HOST_CLOUD_KILL_AT", step.to_string()));
+            let output = Platform::output(command.env("ALLOY_HOST_FAULT", format!("kill:{step}")));
             if output.exit == 0 {
                 assert!(step > least, "only {step} steps");
                 break;

@@ -17,6 +17,7 @@ mod credentials;
 mod enrolment;
 mod failures;
 mod files;
+mod host;
 mod kills;
 mod lifecycle;
 mod manual;

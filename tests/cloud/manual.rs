@@ -21,7 +21,8 @@ fn follow(platform: &Platform, scripts: &[&str]) -> String {
     let mut shell = Command::new("/bin/sh");
     shell.args(["-ec", &script]).current_dir(platform.path("")).env_clear();
     shell.envs(model.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    let output = Platform::output(shell.env("PATH", format!("{}:/usr/bin:/bin", directory.display())));
+    let output =
+        Platform::output(shell.env("PATH", format!("{}:/usr/bin:/bin", directory.display())));
     assert_eq!(output.exit, 0, "{script}{output:?}");
     output.stdout
 }
@@ -31,7 +32,8 @@ fn from_the_first_apply_to_the_end_of_the_runbook() {
     let platform = Platform::new();
     let [platform_file, request] = blocks(FLEETS, "toml")[..] else { panic!("two files") };
     platform.remove("requests/.platform");
-    platform.write(PLATFORM, &format!("api_url = \"{}/api\"\n{platform_file}", platform.cloud.url()));
+    platform
+        .write(PLATFORM, &format!("api_url = \"{}/api\"\n{platform_file}", platform.cloud.url()));
     platform.write(PAYMENTS, request);
     follow(&platform, &blocks(FLEETS, "sh"));
     assert!(follow(&platform, &blocks(CREDENTIALS, "sh")).contains("fleet_username = \"301001\""));

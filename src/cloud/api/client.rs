@@ -10,10 +10,9 @@ use serde_json::Value;
 use ureq::http::{Method, Request};
 
 use crate::cloud::input::names::ApiUrl;
-use crate::cloud::{fault, redact};
 use crate::diagnostic::Diagnostic;
-use crate::http;
-use crate::secret::Secret;
+use crate::secret::{Secret, mask_tokens};
+use crate::{fault, http};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
@@ -99,9 +98,6 @@ impl Client {
             self.sleep(call, paced);
             let outcome = self.attempt(call);
             call.window.into_iter().for_each(Window::count);
-            if call.method != Method::GET {
-                fault::point();
-            }
             attempts += 1;
 
             let status = outcome.as_ref().map(|reply| reply.status).ok();
@@ -150,6 +146,10 @@ impl Client {
         let mut reply = sent.map_err(ureq::Error::from).flatten().map_err(failed)?;
         let bytes = reply.body_mut().with_config().limit(MAX_REPLY_BYTES).read_to_vec();
         let body = serde_json::from_slice(&bytes.map_err(failed)?).unwrap_or_default();
+
+        if call.method != Method::GET {
+            fault::point().map_err(|cause| cause.to_string())?;
+        }
 
         let status = reply.status().as_u16();
         let retry_after = reply.headers().get("Retry-After").and_then(|value| value.to_str().ok());
@@ -201,7 +201,7 @@ fn complaint(body: &Value, call: &Call) -> String {
     {
         text = text.replace(credential, "<redacted>");
     }
-    format!(": {}", redact::mask(&text).chars().take(300).collect::<String>())
+    format!(": {}", mask_tokens(&text).chars().take(300).collect::<String>())
 }
 
 /// `Retry-After` is seconds, or a date.

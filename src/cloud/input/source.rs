@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use serde::de::DeserializeOwned;
 use toml::de::{DeTable, DeValue};
 
-use crate::cloud::redact;
 use crate::diagnostic::Diagnostic;
+use crate::secret::has_token;
 use crate::syntax::{self, Lines};
 use crate::text::nearest;
 
@@ -42,12 +42,12 @@ impl Source {
     /// Refuses a file that holds a token, so that its lines are safe to show.
     pub fn read(path: &Path) -> Result<Self, Diagnostic> {
         let text = read_text(path)?;
-        if let Some(line) = text.lines().position(redact::holds_token) {
+        if let Some(line) = text.lines().position(has_token) {
             return Err(Diagnostic::error(
                 "token-in-file",
                 "this line holds what looks like a token",
             )
-            .help("remove it, and revoke it: tokens are minted, and live in the secret store")
+            .help("remove it, and revoke it; in a pattern, write the prefix as `gl[c]_`")
             .file(path)
             .line(line + 1));
         }

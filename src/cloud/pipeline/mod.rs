@@ -11,7 +11,7 @@ use serde::Serialize;
 pub use canonical::canonical;
 use expand::expand;
 
-use super::baseline::Baseline;
+use super::baseline::{Baseline, MANDATORY_LABELS};
 use super::input::names::{Identifier, Name};
 use super::input::platform::{Platform, Profile, Template};
 use super::input::request::{Request, Values};
@@ -79,7 +79,12 @@ fn contents(
         Err(errors) => return (String::new(), errors),
     };
     let sources = [Source::new("pipeline", &expanded.text)];
-    let options = Options { module: true, policy: Some(Policy::Loopback), ..Options::default() };
+    let options = Options {
+        module: true,
+        policy: Some(Policy::Loopback),
+        required_labels: MANDATORY_LABELS.map(String::from).into(),
+        ..Options::default()
+    };
     let mut found = lint::lint(&sources, &options).diagnostics(&sources);
     for finding in &mut found {
         finding.line = finding.line.and_then(|line| expanded.origins.get(line - 1).copied());

@@ -8,9 +8,9 @@ use crate::cloud::credential::Purpose;
 use crate::cloud::matcher::Matcher;
 use crate::cloud::pipeline::{Pipeline, canonical};
 use crate::cloud::record::{PipelineRecord, Record};
-use crate::cloud::redact;
 use crate::diagnostic::Diagnostic;
 use crate::report::ChangeLine;
+use crate::secret::mask_tokens;
 use crate::syntax;
 use crate::text::diff;
 
@@ -175,7 +175,7 @@ fn describe(pipeline: &RemotePipeline) -> String {
         matchers(pipeline).iter().map(|m| format!("// matcher: {m}\n")).collect();
     let contents = syntax::format(contents).unwrap_or_else(|_| contents.clone());
     let owner = &source.namespace;
-    redact::mask(&format!(
+    mask_tokens(&format!(
         "// type: {kind}, source: {owner}, enabled: {enabled}\n{matchers}{contents}"
     ))
 }

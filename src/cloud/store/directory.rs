@@ -1,19 +1,18 @@
 //! A directory of 0600 JSON files: the store that needs no server.
 
 use std::fs::{self, DirBuilder, File, OpenOptions};
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-use nix::fcntl::OFlag;
 use serde_json::Value;
 
 use super::Entry;
-use crate::cloud::fault;
 use crate::diagnostic::Diagnostic;
+use crate::fault;
+use crate::host::files::{if_present, open_with, read_limited};
 
 const REVISION: &str = "revision";
-const MAX_BYTES: u64 = 64 << 20;
 
 pub struct Directory {
     root: PathBuf,
@@ -34,7 +33,7 @@ impl Directory {
 
     pub fn get(&self, path: &str) -> Result<Entry, Diagnostic> {
         let file = self.file(path);
-        let Some(bytes) = unless_absent(read_private(&file)).map_err(failed("read", &file))? else {
+        let Some(bytes) = if_present(read_private(&file)).map_err(failed("read", &file))? else {
             return Ok(Entry::default());
         };
         let mut data: Value = serde_json::from_slice(&bytes).unwrap_or_default();
@@ -64,13 +63,12 @@ impl Directory {
     pub fn delete(&self, path: &str) -> Result<(), Diagnostic> {
         let file = self.file(path);
         for file in [draft_of(&file), file.clone()] {
-            unless_absent(fs::remove_file(&file)).map_err(failed("delete", &file))?;
+            if_present(fs::remove_file(&file)).map_err(failed("delete", &file))?;
         }
         // Its folders go with their last file; one that holds another's file refuses, and stays.
         let folders = file.ancestors().skip(1).take_while(|folder| *folder != self.root);
-        let _ = folders.map(|folder| unless_absent(fs::remove_dir(folder))).find(Result::is_err);
-        fault::point();
-        Ok(())
+        let _ = folders.map(|folder| if_present(fs::remove_dir(folder))).find(Result::is_err);
+        fault::point().map_err(io::Error::other).map_err(failed("delete", &file))
     }
 
     pub fn list(&self, folder: &str) -> Result<Vec<String>, Diagnostic> {
@@ -78,7 +76,7 @@ impl Directory {
         let names = fs::read_dir(&folder).and_then(|entries| {
             entries.map(|entry| Ok(entry?.file_name())).collect::<io::Result<Vec<_>>>()
         });
-        let names = unless_absent(names).map_err(failed("read", &folder))?.unwrap_or_default();
+        let names = if_present(names).map_err(failed("read", &folder))?.unwrap_or_default();
         let document =
             |name: &std::ffi::OsString| Some(name.to_str()?.strip_suffix(".json")?.into());
         Ok(names.iter().filter_map(document).collect())
@@ -104,15 +102,14 @@ impl Directory {
 /// Replaces a file atomically, with mode 0600. A draft that a kill left is reused, not littered.
 pub fn write_private(file: &Path, bytes: &[u8]) -> io::Result<()> {
     let draft = draft_of(file);
-    unless_absent(fs::remove_file(&draft))?;
+    if_present(fs::remove_file(&draft))?;
     let mut out = OpenOptions::new().write(true).create_new(true).mode(0o600).open(&draft)?;
     let written = out.write_all(bytes).and_then(|()| out.sync_all());
     written
         .and_then(|()| fs::rename(&draft, file))
         .inspect_err(|_| drop(fs::remove_file(&draft)))?;
     sync_parent(file)?;
-    fault::point();
-    Ok(())
+    fault::point().map_err(io::Error::other)
 }
 
 fn draft_of(file: &Path) -> PathBuf {
@@ -120,14 +117,11 @@ fn draft_of(file: &Path) -> PathBuf {
 }
 
 fn read_private(file: &Path) -> io::Result<Vec<u8>> {
-    let flags = OFlag::O_NOFOLLOW | OFlag::O_NONBLOCK;
-    let file = OpenOptions::new().read(true).custom_flags(flags.bits()).open(file)?;
+    let file = open_with(file, 0)?;
     if file.metadata()?.mode() & 0o077 != 0 {
         return Err(io::Error::other("others have access to it: run `chmod 600` on it"));
     }
-    let mut bytes = Vec::new();
-    file.take(MAX_BYTES).read_to_end(&mut bytes)?;
-    Ok(bytes)
+    read_limited(&file)
 }
 
 fn create_private(folder: &Path) -> io::Result<()> {
@@ -141,13 +135,6 @@ fn create_private(folder: &Path) -> io::Result<()> {
 
 fn sync_parent(path: &Path) -> io::Result<()> {
     std::path::absolute(path)?.parent().map_or(Ok(()), |parent| File::open(parent)?.sync_all())
-}
-
-fn unless_absent<T>(result: io::Result<T>) -> io::Result<Option<T>> {
-    match result {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        result => result.map(Some),
-    }
 }
 
 fn failed(verb: &str, path: &Path) -> impl FnOnce(io::Error) -> Diagnostic {

@@ -184,6 +184,7 @@ fn a_restart_that_fails_on_the_new_tokens_goes_back_to_the_old() {
 #[test]
 fn the_timer_pulls_by_itself() {
     let fleet = Enrolled::new();
+    fleet.host.run("ln -s $(command -v alloy-host) /usr/local/bin/");
     fleet.host.apply(&format!("credentials_pull_interval = '1h'\n{}", fleet.spec)).ok();
     fleet.rotate();
     fleet.host.run("systemctl is-active alloy-host-credentials.timer");

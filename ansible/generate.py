@@ -14,6 +14,7 @@ Property = dict[str, Any]
 COLLECTION = Path(__file__).resolve().parent
 FLAG = "decdn_grafana_cloud_enabled"
 HEADER = "Generated from the spec by ansible/generate.py: do not edit."
+LONG_VALUE = 100
 TYPES = {
     "array": "list",
     "boolean": "bool",
@@ -35,6 +36,17 @@ def is_own(key: Property) -> bool:
     return bool(key["x-variable"] == FLAG or key["x-variable"].startswith("grafana_alloy_"))
 
 
+def yaml(value: object, indent: str = "") -> str:
+    """Return what follows a key's colon. JSON is YAML, but too long a line for a table or list."""
+    if value and isinstance(value, dict):
+        deeper = indent + "  "
+        return "".join(f"\n{deeper}{key}:{yaml(item, deeper)}" for key, item in value.items())
+    if value and isinstance(value, list):
+        return "".join(f"\n{indent}  - {json.dumps(item)}" for item in value)
+    text = json.dumps(value)
+    return f"\n{indent}  {text}" if len(text) > LONG_VALUE else f" {text}"
+
+
 def defaults(keys: list[Property]) -> str:
     """Return defaults/main.yml."""
     text = f"---\n# {HEADER}\n"
@@ -43,7 +55,7 @@ def defaults(keys: list[Property]) -> str:
             key["description"], 100, initial_indent="# ", subsequent_indent="# "
         )
         exemption = "  # noqa: var-naming[no-role-prefix]" if key["x-variable"] == FLAG else ""
-        text += f"\n{comment}\n{key['x-variable']}: {json.dumps(key['default'])}{exemption}\n"
+        text += f"\n{comment}\n{key['x-variable']}:{yaml(key['default'])}{exemption}\n"
     return text
 
 
@@ -58,8 +70,7 @@ def option(key: Property) -> str:
         fields["default"] = key["default"]
     if key.get("x-secret"):
         fields["no_log"] = True
-    lines = (f"        {name}: {json.dumps(value)}\n" for name, value in fields.items())
-    return f"      {key['x-variable']}:\n{''.join(lines)}"
+    return f"      {key['x-variable']}:{yaml(fields, ' ' * 6)}\n"
 
 
 def argument_specs(keys: list[Property]) -> str:
@@ -68,13 +79,14 @@ def argument_specs(keys: list[Property]) -> str:
     return f"""---
 # {HEADER}
 argument_specs:
-  main:
+  converge:
     short_description: Install, check or remove Grafana Alloy
+    description: This is what the role runs by default.
     options:
 {options}
   preflight:
     short_description: Run every gate as if the flag were on, and change nothing
-    description: Reads the variables of the main entry point too.
+    description: Reads the variables of C(converge) too.
     options:
 {option(ONLINE)}"""
 

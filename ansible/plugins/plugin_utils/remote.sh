@@ -6,8 +6,8 @@ amd64_digest=$1 arm64_digest=$2 binary_bytes=$3 source_bytes=$4 flag=$5
 shift 5
 
 export PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
-export ALLOY_HOST_BIN=/usr/local/bin/alloy-host
-binary=$ALLOY_HOST_BIN source=/var/cache/alloy-host-upload receipts=/var/lib/alloy-host stage=
+kept=/usr/local/bin/alloy-host
+binary=$kept source=/var/cache/alloy-host-upload receipts=/var/lib/alloy-host stage=
 
 say() { echo "@@ $*"; }
 has_digest() { [ -f "$1" ] && [ "$(sha256sum <"$1")" = "$digest  -" ]; }
@@ -79,13 +79,13 @@ say exit $status
 
 # Only now does our own binary come or go, so that a refusal changes nothing.
 if [ $status != 0 ] || [ $place != safe ] || [ "$1" = preflight ]; then exit; fi
-if [ "$flag" = off ] && [ -e $ALLOY_HOST_BIN ]; then
-    if [ "$1" = apply ]; then rm $ALLOY_HOST_BIN; fi
+if [ "$flag" = off ] && [ -e $kept ]; then
+    if [ "$1" = apply ]; then rm $kept; fi
     say binary remove
-elif [ "$flag" = on ] && [ "$binary" != $ALLOY_HOST_BIN ]; then
+elif [ "$flag" = on ] && [ "$binary" != $kept ]; then
     if [ "$1" = apply ]; then
-        install -m 755 "$binary" $ALLOY_HOST_BIN.new || { rm -f $ALLOY_HOST_BIN.new && exit 1; }
-        mv -T $ALLOY_HOST_BIN.new $ALLOY_HOST_BIN
+        install -m 755 "$binary" $kept.new || { rm -f $kept.new && exit 1; }
+        mv -T $kept.new $kept
     fi
     say binary write
 fi

@@ -14,7 +14,7 @@
         - {extra: -e decdn_region=, says: "error\\[.*region"}
       register: preflight
       changed_when: false
-      failed_when: preflight.stdout is not search(item.says)
+      failed_when: (preflight.stdout ~ preflight.stderr) is not search(item.says)
       connection: local
       become: false
 
@@ -59,6 +59,6 @@
         ANSIBLE_COLLECTIONS_PATH: "{{ without_binaries }}"
       register: from_git
       changed_when: false
-      failed_when: "'error[collection-incomplete]' not in from_git.stdout"
+      failed_when: "'error[collection-incomplete]' not in from_git.stdout ~ from_git.stderr"
       connection: local
       become: false

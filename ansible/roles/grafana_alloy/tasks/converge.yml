@@ -1,0 +1,3 @@
+---
+- name: Converge Grafana Alloy
+  decdn.alloy_host.converge:

@@ -4,6 +4,7 @@ cargo run -q -- schema | python3 ansible/generate.py [--check]
 """
 
 import json
+import re
 import sys
 import textwrap
 from pathlib import Path
@@ -14,7 +15,6 @@ Property = dict[str, Any]
 COLLECTION = Path(__file__).resolve().parent
 FLAG = "decdn_grafana_cloud_enabled"
 HEADER = "Generated from the spec by ansible/generate.py: do not edit."
-LONG_VALUE = 100
 TYPES = {
     "array": "list",
     "boolean": "bool",
@@ -43,8 +43,8 @@ def yaml(value: object, indent: str = "") -> str:
         return "".join(f"\n{deeper}{key}:{yaml(item, deeper)}" for key, item in value.items())
     if value and isinstance(value, list):
         return "".join(f"\n{indent}  - {json.dumps(item)}" for item in value)
-    text = json.dumps(value)
-    return f"\n{indent}  {text}" if len(text) > LONG_VALUE else f" {text}"
+    # A long pattern is broken before a `|`. In quotes, a final backslash joins two lines.
+    return " " + re.sub(r"(.{80,}?)(?=\|)", rf"\1\\\n{indent}  ", json.dumps(value))
 
 
 def defaults(keys: list[Property]) -> str:

@@ -27,6 +27,10 @@ const COUNTERS: [(&str, &str, &str); 6] = [
     ),
 ];
 
+/// What every exporter has to show: three series.
+const EXPORTED: &str = "# TYPE stand_in_sample gauge\nstand_in_sample{n=\"1\"} 1\n\
+    stand_in_sample{n=\"2\"} 1\nstand_in_sample{n=\"3\"} 1\n";
+
 pub fn serve(listener: &TcpListener, agent: &Mutex<Agent>) {
     std::thread::scope(|scope| {
         for stream in listener.incoming().flatten() {
@@ -61,6 +65,10 @@ fn route(path: &str, agent: &Mutex<Agent>) -> Option<(u16, String)> {
             Some((403, "support bundle generation is disabled\n".into()))
         }
         "/-/support" => Some((200, String::new())),
+        _ if path.starts_with("/api/v0/component/prometheus.exporter.") => {
+            let serves = |c: &Component| path == format!("/api/v0/component/{}/metrics", c.id());
+            agent.components.iter().any(serves).then(|| (200, EXPORTED.into()))
+        }
         _ => {
             let prefix = agent.flags.get("server.http.ui-path-prefix", "/").trim_end_matches('/');
             let path = path.strip_prefix(prefix)?.strip_prefix("/api/v0/web/")?;

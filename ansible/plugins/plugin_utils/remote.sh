@@ -15,16 +15,16 @@ receive() { dd of="$2" bs=1M count="$1" iflag=count_bytes,fullblock status=none;
 
 # True if only root can change these paths. A link's mode is 777, so a link fails.
 only_root_writes() {
-    unsafe=$(find "$@" -maxdepth 0 \( ! -uid 0 -o -perm /022 ! -perm -1000 \)) && [ -z "$unsafe" ]
+    unsafe=$(find "$@" -maxdepth 0 \( ! -uid 0 -o -perm /022 \)) && [ -z "$unsafe" ]
 }
 
-# Hardened hosts mount their temporary directories noexec.
+# In a sticky directory nobody else can move ours. Hardened hosts mount some of these noexec.
 make_stage() {
     for parent in /var/tmp /tmp /var/lib; do
-        if only_root_writes "$parent" && stage=$(mktemp -d "$parent/alloy-host.XXXXXX"); then
-            if install -m 700 /dev/null "$stage/alloy-host" && [ -x "$stage/alloy-host" ]; then return; fi
-            rm -r "$stage"
-        fi
+        [ -n "$(find $parent -maxdepth 0 -uid 0 -perm -1000)" ] || only_root_writes $parent || continue
+        stage=$(mktemp -d $parent/alloy-host.XXXXXX) || continue
+        if install -m 700 /dev/null "$stage/alloy-host" && [ -x "$stage/alloy-host" ]; then return; fi
+        rm -r "$stage"
     done
     echo "none of /var/tmp, /tmp and /var/lib can hold a program" >&2
     exit 1
@@ -34,7 +34,7 @@ clean_up() {
     [ -z "$stage" ] || rm -rf "$stage"
     [ "$source_bytes" = 0 ] || rm -f "$source"
     # Ansible takes input that is left unread for a broken connection.
-    [ -z "$stage" ] || cat >/dev/null
+    cat >/dev/null
 }
 trap clean_up EXIT
 trap 'exit 1' HUP INT TERM PIPE
@@ -78,11 +78,11 @@ status=0
 say exit $status
 
 # Only now does our own binary come or go, so that a refusal changes nothing.
-if [ $status != 0 ] || [ $place != safe ] || [ "$1" = preflight ]; then exit; fi
+if [ $status != 0 ] || [ "$1" = preflight ]; then exit; fi
 if [ "$flag" = off ] && [ -e $kept ]; then
     if [ "$1" = apply ]; then rm $kept; fi
     say binary remove
-elif [ "$flag" = on ] && [ "$binary" != $kept ]; then
+elif [ "$flag" = on ] && [ $place = safe ] && [ "$binary" != $kept ]; then
     if [ "$1" = apply ]; then
         install -m 755 "$binary" $kept.new || { rm -f $kept.new && exit 1; }
         mv -T $kept.new $kept

@@ -7,7 +7,10 @@
       ansible.builtin.import_tasks: ../shared/tasks/refused.yml
       vars:
         gate: foreign-install
-        prepare: dpkg --install {{ package.deb_on_host }} && systemctl enable --now alloy
+        also: [port-in-use]
+        prepare: >-
+          dpkg --install {{ package.deb_on_host }} && systemctl enable --now alloy &&
+          curl --retry 30 --retry-delay 1 --retry-connrefused http://127.0.0.1:12345/-/ready
 
     - name: With the flag off, it is left alone
       ansible.builtin.import_role:

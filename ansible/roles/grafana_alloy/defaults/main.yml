@@ -192,8 +192,9 @@ grafana_alloy_host_include_exporter_metrics: false
 grafana_alloy_host_mount_timeout: "5s"
 
 # File system types to leave out.
-grafana_alloy_host_fs_types_exclude:
-  "^(autofs|binfmt_misc|bpf|cgroup2?|configfs|debugfs|devpts|devtmpfs|fusectl|hugetlbfs|iso9660|mqueue|nsfs|overlay|proc|procfs|pstore|rpc_pipefs|securityfs|selinuxfs|squashfs|sysfs|tmpfs|tracefs)$"
+grafana_alloy_host_fs_types_exclude: "^(autofs|binfmt_misc|bpf|cgroup2?|configfs|debugfs|devpts|devtmpfs|fusectl|hugetlbfs\
+  |iso9660|mqueue|nsfs|overlay|proc|procfs|pstore|rpc_pipefs|securityfs|selinuxfs|squashfs\
+  |sysfs|tmpfs|tracefs)$"
 
 # Mount points to leave out.
 grafana_alloy_host_mount_points_exclude: "^/(dev|proc|run/credentials/.+|sys|var/lib/docker/.+)($|/)"
@@ -205,7 +206,8 @@ grafana_alloy_host_netdev_device_exclude: "^(veth.*|cali.*|docker.*|br-.*|lo|[a-
 grafana_alloy_host_disk_device_exclude: "^(ram|loop|fd|(h|s|v|xv)d[a-z]|nvme\\d+n\\d+p)\\d+$"
 
 # The units that the `systemd` collector reports.
-grafana_alloy_host_systemd_unit_include: "(decdn-node|sponsord|sponsord-onramp|iroh-relay|iroh-dns-server|nginx|alloy|ssh|sshd)\\.service"
+grafana_alloy_host_systemd_unit_include: "(decdn-node|sponsord|sponsord-onramp|iroh-relay|iroh-dns-server|nginx|alloy|ssh\
+  |sshd)\\.service"
 
 # The units that it leaves out.
 grafana_alloy_host_systemd_unit_exclude: ".+\\.(automount|device|mount|scope|slice)"
@@ -232,8 +234,8 @@ grafana_alloy_logs_journal_path: ""
 grafana_alloy_logs_drop_priority_regex: "debug|trace"
 
 # Lines whose whole unit matches are dropped. Empty drops none.
-grafana_alloy_logs_drop_unit_regex:
-  "(session-\\d+\\.scope|user@\\d+\\.service|systemd-timesyncd\\.service|cron\\.service|systemd-logind\\.service)"
+grafana_alloy_logs_drop_unit_regex: "(session-\\d+\\.scope|user@\\d+\\.service|systemd-timesyncd\\.service|cron\\.service\
+  |systemd-logind\\.service)"
 
 # The share of traces that is kept, chosen by trace id.
 grafana_alloy_trace_sampling_ratio: 0.25

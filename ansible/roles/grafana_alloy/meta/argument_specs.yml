@@ -14,8 +14,7 @@ argument_specs:
         type: "bool"
         default: false
       grafana_alloy_install_method:
-        description:
-          "`release` downloads the pinned .deb, `deb` installs `deb_path`, `manual` copies `manual_bin_src` to `bin`."
+        description: "`release` downloads the pinned .deb, `deb` installs `deb_path`, `manual` copies `manual_bin_src` to `bin`."
         type: "str"
         choices:
           - "release"
@@ -119,8 +118,7 @@ argument_specs:
         type: "bool"
         default: false
       grafana_alloy_credentials_file:
-        description:
-          "This host's enrolment from `cloud enroll`, root:root 0600. The secret file is then filled from the store."
+        description: "This host's enrolment from `cloud enroll`, root:root 0600. The secret file is then filled from the store."
         type: "str"
         default: ""
       grafana_alloy_credentials_pull_interval:
@@ -216,8 +214,7 @@ argument_specs:
         description: "Where the node sends traces. It must be empty, or our receiver."
         type: "str"
       grafana_alloy_node_config:
-        description:
-          "If set, the node.toml whose `otlp_endpoint` we set and take out again. For hosts without the node's role."
+        description: "If set, the node.toml whose `otlp_endpoint` we set and take out again. For hosts without the node's role."
         type: "str"
         default: ""
       grafana_alloy_scrape_interval:
@@ -276,8 +273,9 @@ argument_specs:
       grafana_alloy_host_fs_types_exclude:
         description: "File system types to leave out."
         type: "str"
-        default:
-          "^(autofs|binfmt_misc|bpf|cgroup2?|configfs|debugfs|devpts|devtmpfs|fusectl|hugetlbfs|iso9660|mqueue|nsfs|overlay|proc|procfs|pstore|rpc_pipefs|securityfs|selinuxfs|squashfs|sysfs|tmpfs|tracefs)$"
+        default: "^(autofs|binfmt_misc|bpf|cgroup2?|configfs|debugfs|devpts|devtmpfs|fusectl|hugetlbfs\
+          |iso9660|mqueue|nsfs|overlay|proc|procfs|pstore|rpc_pipefs|securityfs|selinuxfs|squashfs\
+          |sysfs|tmpfs|tracefs)$"
       grafana_alloy_host_mount_points_exclude:
         description: "Mount points to leave out."
         type: "str"
@@ -293,7 +291,8 @@ argument_specs:
       grafana_alloy_host_systemd_unit_include:
         description: "The units that the `systemd` collector reports."
         type: "str"
-        default: "(decdn-node|sponsord|sponsord-onramp|iroh-relay|iroh-dns-server|nginx|alloy|ssh|sshd)\\.service"
+        default: "(decdn-node|sponsord|sponsord-onramp|iroh-relay|iroh-dns-server|nginx|alloy|ssh\
+          |sshd)\\.service"
       grafana_alloy_host_systemd_unit_exclude:
         description: "The units that it leaves out."
         type: "str"
@@ -329,8 +328,8 @@ argument_specs:
       grafana_alloy_logs_drop_unit_regex:
         description: "Lines whose whole unit matches are dropped. Empty drops none."
         type: "str"
-        default:
-          "(session-\\d+\\.scope|user@\\d+\\.service|systemd-timesyncd\\.service|cron\\.service|systemd-logind\\.service)"
+        default: "(session-\\d+\\.scope|user@\\d+\\.service|systemd-timesyncd\\.service|cron\\.service\
+          |systemd-logind\\.service)"
       grafana_alloy_trace_sampling_ratio:
         description: "The share of traces that is kept, chosen by trace id."
         type: "float"
@@ -372,8 +371,7 @@ argument_specs:
           - "experimental"
         default: "generally-available"
       grafana_alloy_team:
-        description:
-          "The `team` label of all data. With `cost_centre`, it also sets `environment` from `deployment_environment`."
+        description: "The `team` label of all data. With `cost_centre`, it also sets `environment` from `deployment_environment`."
         type: "str"
         default: ""
       grafana_alloy_cost_centre:

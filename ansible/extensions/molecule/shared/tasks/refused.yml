@@ -1,5 +1,5 @@
 ---
-# The role must be stopped by the gate `gate`, and by no other, with the host unchanged.
+# The role must be stopped by the gate `gate`, and by no others but `also`, with the host unchanged.
 - name: Prepare for the gate {{ gate }}
   ansible.builtin.raw: "{{ prepare | default('true') }} && {{ fingerprint }} save"
   changed_when: true
@@ -16,7 +16,7 @@
     - name: See which gate stopped it
       ansible.builtin.assert:
         that:
-          - errors | map(attribute='code') | unique == [gate]
+          - errors | map(attribute='code') | unique == [gate] + also | default([])
           - ('error[' ~ gate ~ ']') in ansible_failed_result.msg
           - names | default('') in ansible_failed_result.msg
           - not ansible_failed_result.changed

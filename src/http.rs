@@ -4,18 +4,21 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ureq::config::ConfigBuilder;
-use ureq::tls::{RootCerts, TlsConfig};
+use ureq::tls::{RootCerts, TlsConfig, TlsConfigBuilder};
 use ureq::typestate::AgentScope;
 
-/// Trusts the system's roots (or `SSL_CERT_FILE`), follows the proxy variables, returns every
-/// status as a reply, and follows no redirect, so credentials go only where they were sent.
-pub fn client(timeout: Duration) -> ConfigBuilder<AgentScope> {
-    let tls = TlsConfig::builder()
+/// Trusts the system's roots, or `SSL_CERT_FILE`.
+pub fn tls() -> TlsConfigBuilder {
+    TlsConfig::builder()
         .root_certs(RootCerts::PlatformVerifier)
         .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()))
-        .build();
+}
+
+/// Follows the proxy variables, returns every status as a reply, and follows no redirect, so
+/// credentials go only where they were sent.
+pub fn client(timeout: Duration) -> ConfigBuilder<AgentScope> {
     ureq::Agent::config_builder()
-        .tls_config(tls)
+        .tls_config(tls().build())
         .user_agent(concat!("alloy-host/", env!("CARGO_PKG_VERSION")))
         .http_status_as_error(false)
         .max_redirects(0)

@@ -2,13 +2,17 @@
 
 mod cloud;
 mod credentials;
+mod describe;
 mod doctor;
+mod explain;
 mod fmt;
 mod graph;
 mod install;
 mod lint;
 mod lsp;
 pub mod output;
+#[cfg(test)]
+mod reference;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -18,13 +22,19 @@ use clap::{Parser, Subcommand, ValueEnum};
 use crate::diagnostic::Diagnostic;
 use crate::report::{Exit, Report};
 
+const EXIT_CODES: &str = "\
+0  done, or nothing found
+1  refused, or findings; nothing was changed
+2  wrong usage, or an input that can't be read
+3  failed while changing something; the report says what was undone and what stands";
+
 /// Installs, checks and removes Grafana Alloy on a Linux host, and lints and formats its configs
 #[derive(Debug, Parser)]
 #[command(name = "alloy-host", version)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
-    /// How to print the result; sarif and github are for `lint`
+    /// How to print the result; sarif and github are for `lint`, mermaid and dot for `graph`
     #[arg(long, global = true, value_enum, default_value_t)]
     format: Format,
 }
@@ -36,6 +46,8 @@ pub enum Format {
     Json,
     Sarif,
     Github,
+    Mermaid,
+    Dot,
 }
 
 #[derive(Debug, Subcommand)]
@@ -66,8 +78,17 @@ enum Command {
     Cloud(cloud::Args),
     /// Fetch this host's credentials from the secret store
     Credentials(credentials::Args),
+    /// Explain a gate, a lint rule or an Alloy component; without a name, list them
+    Explain(explain::Args),
     /// Print the JSON Schema of the spec
     Schema,
+    /// Print a shell's completion script
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// Print the man page
+    Man,
 }
 
 /// Runs the command line, and returns its exit code.
@@ -97,11 +118,15 @@ pub fn main() -> ExitCode {
 
 fn run(Cli { command, format }: &Cli) -> Report {
     let format = *format;
-    if matches!(format, Format::Sarif | Format::Github) && !matches!(command, Command::Lint(_)) {
-        let usage = Diagnostic::error(
-            crate::code::USAGE,
-            "only `lint` prints the sarif and github formats",
-        );
+    let only_for = match (format, command) {
+        (Format::Text | Format::Json, _)
+        | (Format::Sarif | Format::Github, Command::Lint(_))
+        | (Format::Mermaid | Format::Dot, Command::Graph(_)) => None,
+        (Format::Sarif | Format::Github, _) => Some("lint"),
+        (Format::Mermaid | Format::Dot, _) => Some("graph"),
+    };
+    if let Some(name) = only_for {
+        let usage = Diagnostic::error(crate::code::USAGE, format!("only `{name}` prints that format"));
         return Report::usage(usage.help("use `--format text` or `--format json`"));
     }
     match command {
@@ -111,10 +136,10 @@ fn run(Cli { command, format }: &Cli) -> Report {
         Command::Teardown(spec) => install::apply(spec, Some(false), format),
         Command::Status => crate::converge::status(),
         Command::Render(args) => install::render(args),
-        Command::Schema => {
-            let schema = crate::spec::schema::schema();
-            Report::default().text(format!("{schema:#}\n")).detail("schema", schema).raw()
-        }
+        Command::Explain(args) => explain::run(args),
+        Command::Schema => describe::schema(),
+        Command::Completions { shell } => describe::completions(*shell),
+        Command::Man => describe::man(),
         Command::Doctor(args) => doctor::run(args, format),
         Command::Lint(args) => lint::run(args, format),
         Command::Fmt(args) => fmt::run(args, format),

@@ -7,7 +7,7 @@ use super::change::{Step, Thing, Verb};
 use super::secrets::{Pulled, Secrets};
 use crate::cloud::probe::{self, Answer};
 use crate::code;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Level};
 use crate::host::systemd::ALLOY;
 use crate::spec::Spec;
 use crate::spec::connection::{FLEET_TOKEN, TOKEN};
@@ -31,7 +31,7 @@ pub fn preflight(Assessment { checked, facts, .. }: &Assessment) -> Vec<Diagnost
             "the credentials were not probed, as the secret file can't be read",
         )];
     }
-    let mut found = endpoints(&checked.spec, &facts.secrets, crate::diagnostic::Level::Error);
+    let mut found = endpoints(&checked.spec, &facts.secrets, Level::Error);
     found.extend(fleet(&checked.spec, &facts.secrets));
     found
 }
@@ -49,18 +49,14 @@ pub fn before_restart(
         is_rewritten || observed.is_secret_stale || facts.secrets.differs_from_record();
     let mut found = Vec::from_iter(fleet(&checked.spec, &facts.secrets));
     if facts.is_installed() && is_changed {
-        found.extend(endpoints(&checked.spec, &facts.secrets, crate::diagnostic::Level::Warning));
+        found.extend(endpoints(&checked.spec, &facts.secrets, Level::Warning));
     }
     found
 }
 
 /// `silence` is the level of an endpoint that gives no answer.
-fn endpoints(
-    _spec: &Spec,
-    _secrets: &Secrets,
-    _silence: crate::diagnostic::Level,
-) -> Vec<Diagnostic> {
-    Vec::new()
+fn endpoints(spec: &Spec, secrets: &Secrets, silence: Level) -> Vec<Diagnostic> {
+    crate::doctor::probe::credentials(spec, |key| secrets.value(key), silence)
 }
 
 /// Alloy exits if it can't register, local pipelines and all, so silence refuses too.

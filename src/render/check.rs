@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::config::pipelines;
+use crate::cloud::baseline::MANDATORY_LABELS;
 use crate::diagnostic::Diagnostic;
 use crate::lint::{self, Options, Policy, Source};
 use crate::spec::Spec;
@@ -21,6 +22,7 @@ pub fn findings(
         stability: spec.stability_level.as_str().parse().unwrap_or_default(),
         alloy_version: spec.version.parse().ok(),
         env_keys,
+        required_labels: spec.cost_labels().iter().flat_map(|_| MANDATORY_LABELS).map(str::to_owned).collect(),
         ..Options::default()
     };
     Ok(lint::lint(&sources, &options).diagnostics(&sources))

@@ -1,1 +1,153 @@
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+use serde_json::json;
 
+use super::config::REDACTIONS;
+use super::*;
+use crate::lint::strings::re2;
+use crate::spec::{Checked, Spec, example};
+
+fn spec(toml: &str) -> Spec {
+    let checked = example(toml);
+    assert_eq!(checked.diagnostics, []);
+    checked.spec
+}
+
+fn rendered(toml: &str) -> String {
+    config(&spec(toml)).unwrap()
+}
+
+fn findings_of(toml: &str) -> Vec<(&'static str, bool)> {
+    findings(&spec(toml), None).unwrap().iter().map(|found| (found.code, found.is_error())).collect()
+}
+
+#[test]
+fn the_defaults_render_as_before() {
+    insta::assert_snapshot!("config", rendered(""));
+    insta::assert_snapshot!("unit", unit(&spec(""), &JOURNAL_GROUPS).unwrap());
+}
+
+#[test]
+fn a_short_interval_lowers_the_time_out() {
+    assert!(rendered("scrape_interval = '9s'").contains("scrape_timeout  = \"9s\""));
+    assert!(rendered("host_scrape_interval = '500ms'").contains("scrape_timeout  = \"500ms\""));
+    assert!(!rendered("scrape_interval = '10s'").contains("scrape_timeout"));
+}
+
+#[test]
+fn targets_follow_their_daemons() {
+    let config = rendered(
+        "decdn_metrics_bind = '::'\nmetrics_port = '9191'\niroh_relay_enabled = true\n\
+         iroh_relay_metrics_bind = '0.0.0.0'\nsponsord_onramp_enabled = 'yes'",
+    );
+    assert!(config.contains("\"[::1]:9191\"") && config.contains("\"127.0.0.1:9092\""));
+    assert!(config.contains("prometheus.relabel \"iroh_relay_identity\""));
+    assert!(config.contains("(decdn-node|sponsord-onramp|iroh-relay)") && !config.contains("scrape \"sponsord"));
+    assert!(!rendered("node_enabled = false").contains("decdn_node"));
+}
+
+#[test]
+fn the_ratio_becomes_an_exact_percentage() {
+    for (ratio, percentage) in [("0.07", "7"), ("1", "100"), ("0", "0"), ("'0.001'", "0.1")] {
+        let config = rendered(&format!("trace_sampling_ratio = {ratio}"));
+        assert!(config.contains(&format!("sampling_percentage = {percentage}\n")), "{ratio}");
+    }
+}
+
+#[test]
+fn a_vetoed_or_empty_list_never_falls_back_on_all_collectors() {
+    assert!(rendered("host_collectors = []").contains("set_collectors           = [\"systemd\"]"));
+    assert!(!rendered("host_disable_collectors = ['systemd']").contains("systemd {"));
+}
+
+#[test]
+fn the_proxy_is_on_all_that_sends_and_on_no_scrape() {
+    let config = rendered("proxy_url = 'http://proxy.test:3128'\nfleet_url = 'https://fleet.test'\nfleet_username = 1");
+    assert_eq!(config.matches("\"http://proxy.test:3128\"").count(), 4);
+}
+
+#[test]
+fn extra_config_is_linted_with_ours() {
+    let scrape = "prometheus.scrape \"a\" {\n targets = [{__address__ = \"127.0.0.1:1\"}]\n forward_to = [prometheus.remote_write.cloud.receiver]\n}";
+    assert_eq!(findings_of(&format!("extra_config = '''{scrape}'''")), []);
+    let around_the_labels = findings_of(&format!("team = 'a'\ncost_centre = 'b'\nextra_config = '''{scrape}'''"));
+    assert!(matches!(around_the_labels[..], [(_, true)]), "{around_the_labels:?}");
+
+    let open = "otelcol.receiver.zipkin \"a\" {\n output {\n traces = [otelcol.processor.batch.decdn.input]\n }\n}";
+    let password = "otelcol.auth.basic \"a\" {\n username = \"a\"\n password = \"hunter2\"\n}";
+    for refused in [open, password] {
+        let found = findings_of(&format!("extra_config = '''{refused}'''"));
+        assert!(found.iter().any(|(_, is_error)| *is_error), "{refused}: {found:?}");
+    }
+}
+
+/// As `stage.replace` does: the first group of every match gives way.
+fn redact(line: &str) -> String {
+    REDACTIONS.iter().fold(line.to_owned(), |line, (pattern, text)| {
+        let replace = |found: &regex::Captures| {
+            let (whole, group) = (found.get(0).unwrap(), found.get(1).unwrap());
+            format!("{}{text}{}", &line[whole.start()..group.start()], &line[group.end()..whole.end()])
+        };
+        re2::to_regex(pattern).unwrap().replace_all(&line, replace).into_owned()
+    })
+}
+
+#[test]
+fn a_url_keeps_only_its_scheme_and_host() {
+    for (line, sent) in [
+        ("wss://a:b/c@rpc.test/v1/K?x", "wss://<redacted>@rpc.test/<redacted>"),
+        ("(https://rpc.test?key=K) and HTTP://[::1]:80#K", "(https://rpc.test/<redacted> and HTTP://[::1]:80/<redacted>"),
+        (r#"{"url":"https:\/\/rpc.test\/v1\u0026K","a":1}"#, r#"{"url":"https:\/\/rpc.test/<redacted>","a":1}"#),
+        (r#"{"e":"url \"https://u@rpc.test/K\" failed\\"}"#, r#"{"e":"url \"https://<redacted>@rpc.test/<redacted>\" failed\\"}"#),
+        (r#"{"e":"https://rpc.test/K\\"}"#, r#"{"e":"https://rpc.test/<redacted>"}"#),
+        ("https://rpc.test and a@b /path", "https://rpc.test and a@b /path"),
+    ] {
+        assert_eq!(redact(line), sent);
+    }
+}
+
+fn switches() -> impl Strategy<Value = serde_json::Value> {
+    let names: Vec<_> = crate::spec::keys::all().iter().filter(|key| key.name.ends_with("_enabled")).map(|key| key.name.clone()).collect();
+    prop::collection::vec(any::<bool>(), names.len())
+        .prop_map(move |values| names.iter().cloned().zip(values.into_iter().map(serde_json::Value::from)).collect())
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 96, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn any_valid_spec_renders_a_config_that_lints_clean_and_is_formatted(
+        switches in switches(),
+        label in "[A-Za-z0-9._/-]{1,63}",
+        optional in "[a-z]{0,2}",
+        text in r#"[a-c"'`\\$%{}\n\t é😀*/]{1,12}"#,
+        interval in "[1-9][0-9]{0,2}(ms|s|m)",
+        ratio in 0.01..=1.0,
+        in_fleet in any::<bool>(),
+    ) {
+        let pattern = format!("x{}", regex::escape(&text));
+        let mut layers = example("").layers;
+        let values = json!({
+            "region": label, "service_name": optional, "node_job": optional, "sponsord_service_name": optional,
+            "scrape_interval": interval, "retry_initial_interval": interval, "retry_max_elapsed_time": "0s",
+            "logs_drop_unit_regex": pattern, "host_fs_types_exclude": pattern,
+            "logs_drop_priority_regex": if optional.is_empty() { "" } else { "debug" },
+            "trace_sampling_ratio": ratio,
+        });
+        let fleet = json!({
+            "team": label, "cost_centre": label, "fleet_url": "https://fleet.test", "fleet_username": 1,
+            "fleet_attributes": {"note": text}, "profile": {"metrics": {"drop": ["go_.*"], "sample_limit": 5}},
+        });
+        for table in [switches, values].iter().chain(in_fleet.then_some(&fleet)) {
+            table.as_object().unwrap().iter().for_each(|(key, value)| layers.put(key, value.clone()));
+        }
+        let Checked { spec, diagnostics, .. } = Checked::new(layers).unwrap();
+        prop_assert_eq!(diagnostics, []);
+
+        let config = config(&spec).unwrap();
+
+        prop_assert_eq!(findings(&spec, None).unwrap(), []);
+        prop_assert_eq!(&crate::syntax::format(&config).unwrap(), &config);
+        prop_assert_eq!(config.contains(&crate::syntax::quote(&pattern)), spec.logs_enabled || spec.host_metrics_enabled);
+    }
+}

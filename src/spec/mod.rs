@@ -71,7 +71,7 @@ impl Checked {
         relations::check(&mut spec, &mut reader);
         if !reader.is_given("enabled") {
             let help = "set `enabled = true` to install Alloy, or `enabled = false` to take it off";
-            reader.missing("enabled", "and no earlier run has stored it", help);
+            reader.missing("enabled", "and a forgotten file must not take Alloy off a host", help);
         }
 
         let mut refused = reader.refused;
@@ -80,8 +80,9 @@ impl Checked {
         let is_teardown =
             !spec.enabled && usable("enabled") && !layers.remarks.iter().any(names_the_flag);
         let is_undecided = !spec.enabled && !is_teardown;
-        refused.retain(|key, _| match is_teardown {
+        refused.retain(|key, refusal| match is_teardown {
             true => TEARDOWN_KEYS.contains(&key.as_str()),
+            false if is_undecided && refusal.code == code::MISSING_KEY => key == "enabled",
             false => spec.reads(key),
         });
         let fits_host = !is_undecided

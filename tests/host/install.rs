@@ -17,12 +17,12 @@ fn it_installs_then_changes_nothing_then_gives_the_host_back() {
 
     assert!(plan.changed() && install.changed());
     assert_eq!(plan.json["changes"], install.json["changes"]);
-    assert_eq!(host.run("systemctl is-active alloy; systemctl is-enabled alloy"), "active\nenabled\n");
+    assert_eq!(host.run("systemctl is-active alloy; systemctl is-enabled alloy"), "active\nenabled");
     assert_eq!(
         host.run("stat -c '%U:%G %a' /etc/alloy /etc/alloy/config.alloy /var/lib/alloy /etc/systemd/system/alloy.service"),
-        "root:alloy 755\nroot:alloy 644\nalloy:alloy 750\nroot:root 644\n"
+        "root:alloy 755\nroot:alloy 644\nalloy:alloy 750\nroot:root 644"
     );
-    assert_eq!(host.run("ss -Htlnp | awk '/\"alloy\"/ {print $4}' | sort | xargs"), "127.0.0.1:12345 127.0.0.1:4317 127.0.0.1:4318\n");
+    assert_eq!(host.run("ss -Htlnp | awk '/\"alloy\"/ {print $4}' | sort | xargs"), "127.0.0.1:12345 127.0.0.1:4317 127.0.0.1:4318");
     assert_eq!(host.files_holding(TOKEN), [support::SECRET_FILE]);
     assert!(!install.printed.contains(TOKEN));
 
@@ -106,7 +106,7 @@ fn upgrades_and_downgrades_restart_once_and_put_loosened_modes_back() {
         host.apply(&without_logs(package)).ok();
 
         assert_eq!(running_version(&host), package.version);
-        assert_eq!(host.run("stat -c %a /etc/alloy; id -nG alloy; ls /etc/alloy"), "755\nalloy\nconfig.alloy\n");
+        assert_eq!(host.run("stat -c %a /etc/alloy; id -nG alloy; ls /etc/alloy"), "755\nalloy\nconfig.alloy");
         let log = host.run("journalctl --sync; journalctl -u alloy -o cat");
         assert_eq!(log.matches("Started alloy.service").count(), starts + 1);
         assert!(!host.apply(&without_logs(package)).ok().changed());
@@ -171,7 +171,7 @@ fn changed_paths_and_account_leave_nothing_orphaned() {
     host.apply(&moved).ok();
 
     assert_eq!(host.read("/var/lib/grafana/agent/data/alloy_seed.json"), seed);
-    assert_eq!(host.run("find /var/lib/grafana/agent ! -user telemetry; getent passwd alloy; getent group alloy; true"), "");
+    assert_eq!(host.run("find /var/lib/grafana/agent ! -user telemetry; ! grep ^alloy: /etc/passwd /etc/group"), "");
     assert!(!host.exists("/var/lib/alloy") && !host.exists(CONFIG));
     assert!(!host.apply(&moved).ok().changed());
     assert_refused(&host, &spec("state_dir = '/var/lib/grafana/agent/next'"), &["invalid-value"]);
@@ -192,7 +192,7 @@ fn an_account_that_we_found_is_used_and_left_as_it_is() {
 
     host.apply(&spec("user = 'watcher'\ngroup = 'shared'\nlogs_enabled = false\nextra_groups = ['docker']")).ok();
 
-    assert_eq!(host.run("getent passwd watcher; id watcher; getent passwd alloy; true"), account);
+    assert_eq!(host.run("getent passwd watcher; id watcher; ! getent passwd alloy"), account);
     let groups = host.run(&format!("grep Groups /proc/{}/status", host.service("MainPID")));
     assert!(groups.contains(host.run("getent group docker | cut -d: -f3").trim()));
     host.apply(OFF).ok();

@@ -27,7 +27,7 @@ fn the_one_key_is_set_and_taken_out_and_the_node_restarts_only_then() {
     let report = host.apply(&editing("")).ok();
     let edited: toml::Table = host.read(NODE_TOML).parse().unwrap();
     assert_eq!(edited["observability"]["otlp_endpoint"].as_str(), Some("http://127.0.0.1:4317"));
-    assert_eq!(host.run(&format!("stat -c '%U:%G %a' {NODE_TOML}")), "decdn:decdn 640\n");
+    assert_eq!(host.run(&format!("stat -c '%U:%G %a' {NODE_TOML}")), "decdn:decdn 640");
     assert!(!report.printed.contains("hunter2") && host.files_holding("hunter2") == [NODE_TOML]);
     let second = node_pid();
     host.apply(&editing("memory_max = '1G'")).ok();

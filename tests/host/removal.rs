@@ -14,7 +14,7 @@ fn no_link_is_followed_and_no_mount_is_crossed() {
     let report = host.apply(OFF).ok();
 
     assert_eq!(host.read("/srv/precious/file"), "keep\n");
-    assert_eq!(host.run("find /var/lib/alloy /etc/alloy -mindepth 1 ! -type d"), "/var/lib/alloy/data/mounted/file\n/etc/alloy/notes.txt\n");
+    assert_eq!(host.run("find /var/lib/alloy /etc/alloy -mindepth 1 ! -type d"), "/var/lib/alloy/data/mounted/file\n/etc/alloy/notes.txt");
     assert_eq!(report.codes_at("warning"), ["left-behind", "left-behind"]);
 }
 
@@ -29,7 +29,7 @@ fn a_link_in_place_of_the_data_directory_is_neither_followed_nor_handed_over() {
     host.apply(&spec("state_dir = '/var/lib/other'")).ok();
     host.apply(OFF).ok();
 
-    assert_eq!(host.run("stat -c %a /srv/precious; ls /srv/precious"), "711\nfile\n");
+    assert_eq!(host.run("stat -c %a /srv/precious; ls /srv/precious"), "711\nfile");
     assert!(!host.exists("/var/lib/alloy"));
 }
 
@@ -46,7 +46,7 @@ fn without_a_receipt_only_what_is_marked_goes() {
         for gone in [UNIT, CONFIG, "/var/lib/alloy", "/var/lib/alloy-host"] {
             assert!(!host.exists(gone), "{gone}");
         }
-        assert_eq!(host.run("getent passwd alloy; getent group alloy; dpkg-query -Wf '${Status}' alloy"), "install ok installed");
+        assert_eq!(host.run("grep ^alloy: /etc/passwd /etc/group || dpkg-query -Wf '${Status}' alloy"), "install ok installed");
     }
 }
 

@@ -5,6 +5,13 @@ use nix::sys::signal::Signal;
 use crate::support::{Fault, Package, TOKEN};
 use crate::*;
 
+const MODULE: &str = r#"extra_config = """
+declare "notes" {
+    local.file "hosts" { filename = "/etc/hosts" }
+}
+notes "a" { }
+""""#;
+
 #[test]
 fn a_bad_upgrade_ends_with_the_old_version_running() {
     let host = installed();
@@ -21,9 +28,13 @@ fn a_bad_upgrade_ends_with_the_old_version_running() {
     ] {
         let bad = Package::new("1.19.3", fault);
         host.serve(&bad);
-        let settle = if matches!(fault, Fault::DiesAfter(_)) { "settle_time = '2s'" } else { "" };
+        let more = match fault {
+            Fault::DiesAfter(_) => "settle_time = '2s'",
+            Fault::UnhealthyModule => MODULE,
+            _ => "",
+        };
 
-        let report = host.apply(&spec_for(&bad, &format!("scrape_interval = '15s'\n{settle}")));
+        let report = host.apply(&spec_for(&bad, &format!("scrape_interval = '15s'\n{more}")));
 
         assert_eq!((report.exit, report.codes(), report.changed()), (3, vec![code], false), "{fault:?}: {report:?}");
         assert!(report.printed.contains(cause) && report.codes_at("note") == ["undone"], "{report:?}");
@@ -65,10 +76,10 @@ fn a_reload_that_fails_is_taken_back_with_alloys_error_redacted() {
     let host = installed();
     let before = host.snapshot();
 
-    let report = host.apply(&spec("extra_config = 'local.file \"a\" { filename = \"/missing/\" + sys.env(\"GC_API_TOKEN\") }'"));
+    let report = host.apply(&spec("extra_config = 'local.file \"a\" { filename = sys.env(\"GC_API_TOKEN\") }'"));
 
     assert_eq!((report.exit, report.codes()), (3, vec!["unhealthy"]), "{report:?}");
-    assert!(report.printed.contains("/missing/<redacted>") && !report.printed.contains(TOKEN), "{report:?}");
+    assert!(report.printed.contains("open <redacted>") && !report.printed.contains(TOKEN), "{report:?}");
     host.snapshot().assert_same(&before);
     status(&host).ok();
 }

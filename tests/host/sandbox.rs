@@ -12,7 +12,7 @@ fn works_in_sandbox(host: &TestHost, program: &str) -> bool {
     let unit = host.read(UNIT).replace("Type=exec", "Type=oneshot").replace("Restart=always", "");
     let (head, tail) = (unit.split_once("ExecStart=").unwrap().0, unit.split_once("KillSignal").unwrap().1);
     host.write("/run/systemd/system/probe.service", format!("{head}ExecStart=python3 /opt/test/share/probe.py\nKillSignal{tail}"), 0o644);
-    host.try_run("systemctl daemon-reload; systemctl reset-failed probe; systemctl start probe").exit == 0
+    host.try_run("systemctl daemon-reload; systemctl start probe").exit == 0
 }
 
 const TIMEX: &str = "assert ctypes.CDLL(None).syscall({'x86_64': 159, 'aarch64': 171}[os.uname().machine], ctypes.create_string_buffer(512)) >= 0";

@@ -37,7 +37,7 @@ fn the_file_is_read_as_systemd_reads_it() {
 fn what_systemd_would_misread_is_refused_by_line() {
     let host = fresh();
     let rest = host.read(SECRET_FILE).replace(&format!("GC_API_TOKEN={TOKEN}\n"), "");
-    let by_systemd = format!("systemd-run -qP --wait -p EnvironmentFile={SECRET_FILE} printenv GC_API_TOKEN; true");
+    let by_systemd = format!("systemd-run -qP --wait -p EnvironmentFile={SECRET_FILE} printenv GC_API_TOKEN | tr '\\n' $");
     for (text, line) in [
         (format!("{rest}export GC_API_TOKEN={TOKEN}\n"), 6),
         (format!("\u{feff}GC_API_TOKEN={TOKEN}\n{rest}"), 1),
@@ -52,7 +52,7 @@ fn what_systemd_would_misread_is_refused_by_line() {
         let first = &report.json["diagnostics"][0];
         assert_eq!((report.exit, &first["code"], &first["line"]), (1, &"secret-syntax".into(), &line.into()));
         assert!(!report.printed.contains(TOKEN));
-        assert_ne!(host.run(&by_systemd), format!("{TOKEN}\n"), "systemd reads it well: {text}");
+        assert_ne!(host.run(&by_systemd), format!("{TOKEN}$"), "systemd reads it well: {text}");
     }
 }
 
@@ -87,7 +87,7 @@ fn an_inventory_token_goes_into_the_secret_file_and_nowhere_else() {
         assert!(!host.alloy_host(&["apply"]).report().ok().changed());
     }
 
-    assert_eq!(host.run(&format!("stat -c '%U:%G %a' {SECRET_FILE}; cut -c-10 {RECORD}")), "root:root 600\ninventory \n");
+    assert_eq!(host.run(&format!("stat -c '%U:%G %a' {SECRET_FILE}; cut -c-10 {RECORD}")), "root:root 600\ninventory");
     assert!(host.files_holding(TOKEN).is_empty());
     host.apply(OFF).ok();
     host.snapshot().assert_same(&before);

@@ -1,0 +1,95 @@
+//! `alloy-host explain`: one gate, rule or Alloy component, or a list of them all.
+
+use serde::Serialize;
+
+use crate::code;
+use crate::diagnostic::{Diagnostic, Topic};
+use crate::lint::{catalogue, rules};
+use crate::report::Report;
+use crate::text::nearest;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// A diagnostic's code, such as `secret-mode`, or a component, such as `loki.write`
+    name: Option<String>,
+}
+
+/// Every code that is not a lint rule, by the commands that report it.
+pub const SECTIONS: &[(&str, &[Topic])] = &[
+    ("Gates and failures of the installer", code::TOPICS),
+    ("Findings of doctor and the probes", crate::doctor::TOPICS),
+    ("Findings of cloud and credentials", crate::cloud::TOPICS),
+    ("Findings of fmt", super::fmt::TOPICS),
+];
+
+#[derive(Serialize)]
+struct Explanation {
+    code: &'static str,
+    why: &'static str,
+    bad: Option<&'static str>,
+    good: Option<&'static str>,
+}
+
+fn explanations() -> impl Iterator<Item = Explanation> {
+    let topics = SECTIONS.iter().flat_map(|(_, topics)| *topics);
+    let topics = topics.map(|&Topic { code, why }| Explanation { code, why, bad: None, good: None });
+    topics.chain(rules::all().map(|rule| Explanation {
+        code: rule.code,
+        why: rule.why,
+        bad: Some(rule.bad),
+        good: Some(rule.good),
+    }))
+}
+
+pub fn run(args: &Args) -> Report {
+    let Some(name) = args.name.as_deref() else { return list() };
+    if let Some(found) = explanations().find(|found| found.code == name) {
+        let example = |title, text: Option<&str>| {
+            let lines = |text: &str| text.trim().lines().map(|line| format!("    {line}\n")).collect::<String>();
+            text.map(|text| format!("\n{title}:\n\n{}", lines(text))).unwrap_or_default()
+        };
+        let text = format!("{name}\n\n{}\n{}{}", found.why, example("Bad", found.bad), example("Good", found.good));
+        return Report::default().text(text).detail("explanation", found);
+    }
+    if let Some(component) = catalogue::describe(name) {
+        return Report::default().text(component.to_string()).detail("component", component);
+    }
+    let known = explanations().map(|found| found.code).chain(catalogue::names());
+    let help = match nearest(name, known) {
+        Some(near) => format!("did you mean `{near}`?"),
+        None => "`alloy-host explain` lists them".into(),
+    };
+    let message = format!("`{name}` is no gate, rule or component");
+    Report::usage(Diagnostic::error(code::USAGE, message).help(help))
+}
+
+fn list() -> Report {
+    let row = |code: &str, why: &str| {
+        let first = why.split_inclusive(". ").next().unwrap_or(why).split_whitespace();
+        format!("  {code:<26} {}\n", first.collect::<Vec<_>>().join(" "))
+    };
+    let mut text = String::new();
+    for (title, topics) in SECTIONS {
+        text += &format!("{title}\n");
+        text.extend(topics.iter().map(|topic| row(topic.code, topic.why)));
+        text += "\n";
+    }
+    text += "Lint rules\n";
+    text.extend(rules::all().map(|rule| row(rule.code, rule.why)));
+    text += "\nAlloy's components and blocks\n";
+    text.extend(catalogue::names().map(|name| format!("  {name}\n")));
+    Report::default()
+        .text(text)
+        .detail("explanations", Vec::from_iter(explanations()))
+        .detail("components", Vec::from_iter(catalogue::names()))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_code_has_one_explanation() {
+        let mut seen = std::collections::BTreeSet::new();
+        let repeated: Vec<_> = super::explanations().map(|found| found.code).filter(|code| !seen.insert(*code)).collect();
+        assert_eq!(repeated, [""; 0]);
+    }
+}

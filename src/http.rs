@@ -8,6 +8,10 @@ use ureq::tls::{RootCerts, TlsConfig, TlsConfigBuilder};
 use ureq::typestate::AgentScope;
 
 /// Trusts the system's roots, or `SSL_CERT_FILE`.
+#[allow(
+    deprecated,
+    reason = "ring lacks post-quantum key exchange, but cross-builds with a C compiler alone"
+)]
 pub fn tls() -> TlsConfigBuilder {
     TlsConfig::builder()
         .root_certs(RootCerts::PlatformVerifier)

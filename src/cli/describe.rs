@@ -25,7 +25,9 @@ pub fn completions(shell: clap_complete::Shell) -> Report {
 /// Every command and subcommand, each with its full name.
 pub(super) fn commands() -> Vec<clap::Command> {
     fn add(command: &clap::Command, all: &mut Vec<clap::Command>) {
-        for subcommand in command.get_subcommands().filter(|subcommand| subcommand.get_name() != "help") {
+        for subcommand in
+            command.get_subcommands().filter(|subcommand| subcommand.get_name() != "help")
+        {
             all.push(subcommand.clone());
             add(subcommand, all);
         }

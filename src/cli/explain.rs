@@ -32,7 +32,8 @@ struct Explanation {
 
 fn explanations() -> impl Iterator<Item = Explanation> {
     let topics = SECTIONS.iter().flat_map(|(_, topics)| *topics);
-    let topics = topics.map(|&Topic { code, why }| Explanation { code, why, bad: None, good: None });
+    let topics =
+        topics.map(|&Topic { code, why }| Explanation { code, why, bad: None, good: None });
     topics.chain(rules::all().map(|rule| Explanation {
         code: rule.code,
         why: rule.why,
@@ -45,10 +46,17 @@ pub fn run(args: &Args) -> Report {
     let Some(name) = args.name.as_deref() else { return list() };
     if let Some(found) = explanations().find(|found| found.code == name) {
         let example = |title, text: Option<&str>| {
-            let lines = |text: &str| text.trim().lines().map(|line| format!("    {line}\n")).collect::<String>();
+            let lines = |text: &str| {
+                text.trim().lines().map(|line| format!("    {line}\n")).collect::<String>()
+            };
             text.map(|text| format!("\n{title}:\n\n{}", lines(text))).unwrap_or_default()
         };
-        let text = format!("{name}\n\n{}\n{}{}", found.why, example("Bad", found.bad), example("Good", found.good));
+        let text = format!(
+            "{name}\n\n{}\n{}{}",
+            found.why,
+            example("Bad", found.bad),
+            example("Good", found.good)
+        );
         return Report::default().text(text).detail("explanation", found);
     }
     if let Some(component) = catalogue::describe(name) {
@@ -89,7 +97,10 @@ mod tests {
     #[test]
     fn a_code_has_one_explanation() {
         let mut seen = std::collections::BTreeSet::new();
-        let repeated: Vec<_> = super::explanations().map(|found| found.code).filter(|code| !seen.insert(*code)).collect();
+        let repeated: Vec<_> = super::explanations()
+            .map(|found| found.code)
+            .filter(|code| !seen.insert(*code))
+            .collect();
         assert_eq!(repeated, [""; 0]);
     }
 }

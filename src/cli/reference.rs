@@ -21,7 +21,9 @@ fn spec() -> String {
     );
     for key in keys::all() {
         let schema = (key.schema)();
-        let choices = schema["enum"].as_array().map(|choices| choices.iter().filter_map(Json::as_str).collect::<Vec<_>>().join(", "));
+        let choices = schema["enum"]
+            .as_array()
+            .map(|choices| choices.iter().filter_map(Json::as_str).collect::<Vec<_>>().join(", "));
         let kind = choices.unwrap_or_else(|| schema["type"].as_str().unwrap().to_owned());
         let default = match &key.default {
             Json::String(text) if text.is_empty() => String::new(),
@@ -32,7 +34,8 @@ fn spec() -> String {
             true => String::new(),
             false => format!(" In an inventory: `{}`.", key.variable),
         };
-        page += &format!("| `{}` | {kind} | {default} | {}{variable} |\n", key.name, cell(&key.about));
+        page +=
+            &format!("| `{}` | {kind} | {default} | {}{variable} |\n", key.name, cell(&key.about));
     }
     page
 }
@@ -42,25 +45,37 @@ fn commands() -> String {
     for mut command in describe::commands() {
         let help = command.render_help().to_string();
         let lines: Vec<_> = help.lines().map(str::trim_end).collect();
-        page += &format!("\n## {}\n\n```text\n{}\n```\n", command.get_bin_name().unwrap(), lines.join("\n"));
+        page += &format!(
+            "\n## {}\n\n```text\n{}\n```\n",
+            command.get_bin_name().unwrap(),
+            lines.join("\n")
+        );
     }
     page
 }
 
 fn codes() -> String {
-    let mut page = format!("# Codes\n\n{NOTICE}\n\n`alloy-host explain CODE` prints one. Lint rules have [their own page](rules.md).\n");
+    let mut page = format!(
+        "# Codes\n\n{NOTICE}\n\n`alloy-host explain CODE` prints one. Lint rules have [their own page](rules.md).\n"
+    );
     for (title, topics) in explain::SECTIONS {
         page += &format!("\n## {title}\n\n| code | meaning |\n|---|---|\n");
-        page.extend(topics.iter().map(|topic| format!("| `{}` | {} |\n", topic.code, cell(topic.why))));
+        page.extend(
+            topics.iter().map(|topic| format!("| `{}` | {} |\n", topic.code, cell(topic.why))),
+        );
     }
     page
 }
 
 fn lint_rules() -> String {
-    let mut page = format!("# Lint rules\n\n{NOTICE}\n\nEach example runs as a test of its rule.\n");
+    let mut page =
+        format!("# Lint rules\n\n{NOTICE}\n\nEach example runs as a test of its rule.\n");
     for rule in rules::all() {
         let (bad, good) = (rule.bad.trim(), rule.good.trim());
-        page += &format!("\n## {}\n\n{}\n\nBad:\n\n```alloy\n{bad}\n```\n\nGood:\n\n```alloy\n{good}\n```\n", rule.code, rule.why);
+        page += &format!(
+            "\n## {}\n\n{}\n\nBad:\n\n```alloy\n{bad}\n```\n\nGood:\n\n```alloy\n{good}\n```\n",
+            rule.code, rule.why
+        );
     }
     page
 }
@@ -79,7 +94,8 @@ fn the_reference_pages_are_current() {
             std::fs::create_dir_all(&directory).unwrap();
             std::fs::write(directory.join(name), &page).unwrap();
         }
-        let is_current = std::fs::read_to_string(directory.join(name)).is_ok_and(|kept| kept == page);
+        let is_current =
+            std::fs::read_to_string(directory.join(name)).is_ok_and(|kept| kept == page);
         assert!(is_current, "docs/reference/{name} is stale: run `UPDATE=1 cargo test reference`");
     }
 }

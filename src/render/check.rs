@@ -22,7 +22,12 @@ pub fn findings(
         stability: spec.stability_level.as_str().parse().unwrap_or_default(),
         alloy_version: spec.version.parse().ok(),
         env_keys,
-        required_labels: spec.cost_labels().iter().flat_map(|_| MANDATORY_LABELS).map(str::to_owned).collect(),
+        required_labels: spec
+            .cost_labels()
+            .iter()
+            .flat_map(|_| MANDATORY_LABELS)
+            .map(str::to_owned)
+            .collect(),
         ..Options::default()
     };
     Ok(lint::lint(&sources, &options).diagnostics(&sources))

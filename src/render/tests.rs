@@ -18,7 +18,11 @@ fn rendered(toml: &str) -> String {
 }
 
 fn findings_of(toml: &str) -> Vec<(&'static str, bool)> {
-    findings(&spec(toml), None).unwrap().iter().map(|found| (found.code, found.is_error())).collect()
+    findings(&spec(toml), None)
+        .unwrap()
+        .iter()
+        .map(|found| (found.code, found.is_error()))
+        .collect()
 }
 
 #[test]
@@ -42,7 +46,10 @@ fn targets_follow_their_daemons() {
     );
     assert!(config.contains("\"[::1]:9191\"") && config.contains("\"127.0.0.1:9092\""));
     assert!(config.contains("prometheus.relabel \"iroh_relay_identity\""));
-    assert!(config.contains("(decdn-node|sponsord-onramp|iroh-relay)") && !config.contains("scrape \"sponsord"));
+    assert!(
+        config.contains("(decdn-node|sponsord-onramp|iroh-relay)")
+            && !config.contains("scrape \"sponsord")
+    );
     assert!(!rendered("node_enabled = false").contains("decdn_node"));
 }
 
@@ -62,7 +69,9 @@ fn a_vetoed_or_empty_list_never_falls_back_on_all_collectors() {
 
 #[test]
 fn the_proxy_is_on_all_that_sends_and_on_no_scrape() {
-    let config = rendered("proxy_url = 'http://proxy.test:3128'\nfleet_url = 'https://fleet.test'\nfleet_username = 1");
+    let config = rendered(
+        "proxy_url = 'http://proxy.test:3128'\nfleet_url = 'https://fleet.test'\nfleet_username = 1",
+    );
     assert_eq!(config.matches("\"http://proxy.test:3128\"").count(), 4);
 }
 
@@ -70,7 +79,8 @@ fn the_proxy_is_on_all_that_sends_and_on_no_scrape() {
 fn extra_config_is_linted_with_ours() {
     let scrape = "prometheus.scrape \"a\" {\n targets = [{__address__ = \"127.0.0.1:1\"}]\n forward_to = [prometheus.remote_write.cloud.receiver]\n}";
     assert_eq!(findings_of(&format!("extra_config = '''{scrape}'''")), []);
-    let around_the_labels = findings_of(&format!("team = 'a'\ncost_centre = 'b'\nextra_config = '''{scrape}'''"));
+    let around_the_labels =
+        findings_of(&format!("team = 'a'\ncost_centre = 'b'\nextra_config = '''{scrape}'''"));
     assert!(matches!(around_the_labels[..], [(_, true)]), "{around_the_labels:?}");
 
     let open = "otelcol.receiver.zipkin \"a\" {\n output {\n traces = [otelcol.processor.batch.decdn.input]\n }\n}";
@@ -86,7 +96,11 @@ fn redact(line: &str) -> String {
     REDACTIONS.iter().fold(line.to_owned(), |line, (pattern, text)| {
         let replace = |found: &regex::Captures| {
             let (whole, group) = (found.get(0).unwrap(), found.get(1).unwrap());
-            format!("{}{text}{}", &line[whole.start()..group.start()], &line[group.end()..whole.end()])
+            format!(
+                "{}{text}{}",
+                &line[whole.start()..group.start()],
+                &line[group.end()..whole.end()]
+            )
         };
         re2::to_regex(pattern).unwrap().replace_all(&line, replace).into_owned()
     })
@@ -96,9 +110,18 @@ fn redact(line: &str) -> String {
 fn a_url_keeps_only_its_scheme_and_host() {
     for (line, sent) in [
         ("wss://a:b/c@rpc.test/v1/K?x", "wss://<redacted>@rpc.test/<redacted>"),
-        ("(https://rpc.test?key=K) and HTTP://[::1]:80#K", "(https://rpc.test/<redacted> and HTTP://[::1]:80/<redacted>"),
-        (r#"{"url":"https:\/\/rpc.test\/v1\u0026K","a":1}"#, r#"{"url":"https:\/\/rpc.test/<redacted>","a":1}"#),
-        (r#"{"e":"url \"https://u@rpc.test/K\" failed\\"}"#, r#"{"e":"url \"https://<redacted>@rpc.test/<redacted>\" failed\\"}"#),
+        (
+            "(https://rpc.test?key=K) and HTTP://[::1]:80#K",
+            "(https://rpc.test/<redacted> and HTTP://[::1]:80/<redacted>",
+        ),
+        (
+            r#"{"url":"https:\/\/rpc.test\/v1\u0026K","a":1}"#,
+            r#"{"url":"https:\/\/rpc.test/<redacted>","a":1}"#,
+        ),
+        (
+            r#"{"e":"url \"https://u@rpc.test/K\" failed\\"}"#,
+            r#"{"e":"url \"https://<redacted>@rpc.test/<redacted>\" failed\\"}"#,
+        ),
         (r#"{"e":"https://rpc.test/K\\"}"#, r#"{"e":"https://rpc.test/<redacted>"}"#),
         ("https://rpc.test and a@b /path", "https://rpc.test and a@b /path"),
     ] {
@@ -107,9 +130,14 @@ fn a_url_keeps_only_its_scheme_and_host() {
 }
 
 fn switches() -> impl Strategy<Value = serde_json::Value> {
-    let names: Vec<_> = crate::spec::keys::all().iter().filter(|key| key.name.ends_with("_enabled")).map(|key| key.name.clone()).collect();
-    prop::collection::vec(any::<bool>(), names.len())
-        .prop_map(move |values| names.iter().cloned().zip(values.into_iter().map(serde_json::Value::from)).collect())
+    let names: Vec<_> = crate::spec::keys::all()
+        .iter()
+        .filter(|key| key.name.ends_with("_enabled"))
+        .map(|key| key.name.clone())
+        .collect();
+    prop::collection::vec(any::<bool>(), names.len()).prop_map(move |values| {
+        names.iter().cloned().zip(values.into_iter().map(serde_json::Value::from)).collect()
+    })
 }
 
 proptest! {

@@ -27,7 +27,9 @@ fn the_old_roles_host_is_adopted_in_place() {
 
     let report = host.apply(&spec("")).ok();
 
-    assert!(report.changes().contains(&"restart alloy.service".into()) && host.requests().is_empty());
+    assert!(
+        report.changes().contains(&"restart alloy.service".into()) && host.requests().is_empty()
+    );
     assert_eq!((host.read(SEED), host.run(&format!("head -qn1 {UNIT} {CONFIG}"))), (seed, marker));
     assert!(!host.apply(&spec("")).ok().changed());
     host.apply(OFF).ok();
@@ -72,7 +74,12 @@ fn a_failed_upgrade_of_an_adopted_host_goes_back_to_its_own_package() {
 
 #[test]
 fn a_bare_package_is_used_and_left() {
-    for (package, then) in [(Package::pinned(), ""), (&older(), ""), (&older(), "dpkg --remove alloy"), (&older(), "dpkg --purge alloy")] {
+    for (package, then) in [
+        (Package::pinned(), ""),
+        (&older(), ""),
+        (&older(), "dpkg --remove alloy"),
+        (&older(), "dpkg --purge alloy"),
+    ] {
         let host = with_package(package, then);
         let before = host.snapshot();
 
@@ -81,7 +88,11 @@ fn a_bare_package_is_used_and_left() {
 
         let after = host.snapshot();
         // dpkg remembers a removed package under its last version.
-        if then.contains("remove") { after.without("package").assert_same(&before.without("package")) } else { after.assert_same(&before) }
+        if then.contains("remove") {
+            after.without("package").assert_same(&before.without("package"))
+        } else {
+            after.assert_same(&before)
+        }
         assert!(!host.exists(SEED));
     }
 }
@@ -101,7 +112,11 @@ fn a_foreign_alloy_is_refused_and_survives_the_flag_being_off() {
         let before = host.snapshot();
 
         let report = host.apply(&spec(""));
-        assert_eq!((report.exit, report.codes().first()), (1, Some(&"foreign-install")), "{sign}: {report:?}");
+        assert_eq!(
+            (report.exit, report.codes().first()),
+            (1, Some(&"foreign-install")),
+            "{sign}: {report:?}"
+        );
         assert!(!host.apply(OFF).ok().changed());
 
         host.snapshot().assert_same(&before);
@@ -119,7 +134,10 @@ fn adopt_saves_a_foreign_alloy_and_teardown_puts_it_back() {
     let (before, seed) = (host.snapshot(), host.read(SEED));
 
     let adopted = host.apply(&spec("adopt = true")).ok();
-    assert_eq!((host.service("User"), running_version(&host)), ("alloy".into(), Package::pinned().version.clone()));
+    assert_eq!(
+        (host.service("User"), running_version(&host)),
+        ("alloy".into(), Package::pinned().version.clone())
+    );
     assert!(!host.apply(&spec("")).ok().changed());
     let restored = host.apply(OFF).ok();
 

@@ -26,7 +26,8 @@ fn a_download_that_is_cut_stalls_or_never_ends_changes_nothing() {
 #[test]
 fn a_missing_release_is_not_retried() {
     let host = fresh();
-    let report = assert_apply_refused(&host, &spec("").replace("'1.19.2'", "'9.9.9'"), &["download-failed"]);
+    let report =
+        assert_apply_refused(&host, &spec("").replace("'1.19.2'", "'9.9.9'"), &["download-failed"]);
     assert!(report.printed.contains("404"));
     assert_eq!(host.requests().len(), 1);
 }
@@ -36,7 +37,11 @@ fn the_proxy_variables_steer_the_download_and_never_our_loopback_checks() {
     let host = fresh();
     let apply = |no_proxy| {
         let command = host.alloy_host(&["apply", "-f", "-"]).stdin(spec("download_timeout = '1s'"));
-        command.env("HTTPS_PROXY", "http://127.0.0.1:1").env("HTTP_PROXY", "http://127.0.0.1:1").env("NO_PROXY", no_proxy).report()
+        command
+            .env("HTTPS_PROXY", "http://127.0.0.1:1")
+            .env("HTTP_PROXY", "http://127.0.0.1:1")
+            .env("NO_PROXY", no_proxy)
+            .report()
     };
     assert_eq!(apply("other.test").codes(), ["download-failed"]);
     assert!(host.requests().is_empty());

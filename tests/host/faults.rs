@@ -17,7 +17,8 @@ impl Journey {
 
     fn upgrade() -> Self {
         let newer = Package::new("1.19.3", Fault::None);
-        let journey = Self::new(&spec(""), &spec_for(&newer, "scrape_interval = '15s'\nmemory_max = '1G'"));
+        let journey =
+            Self::new(&spec(""), &spec_for(&newer, "scrape_interval = '15s'\nmemory_max = '1G'"));
         journey.host.serve(&newer);
         journey
     }

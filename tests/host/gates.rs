@@ -45,7 +45,10 @@ fn a_32_bit_kernel_is_refused() {
     let host = TestHost::with_secret();
     let before = host.snapshot();
 
-    let report = host.exec(&["linux32", "alloy-host", "apply", "-f", "-", "--format", "json"]).stdin(spec("")).report();
+    let report = host
+        .exec(&["linux32", "alloy-host", "apply", "-f", "-", "--format", "json"])
+        .stdin(spec(""))
+        .report();
 
     assert_eq!((report.exit, report.codes()), (1, vec!["unsupported-arch"]));
     host.snapshot().assert_same(&before);
@@ -63,7 +66,11 @@ fn a_host_without_dpkg_takes_only_a_manual_binary() {
     let host = fresh();
     host.run("rm /usr/bin/dpkg");
     assert_refused(&host, &spec(""), &["unsupported-host"]);
-    host.apply(&spec(&format!("install_method = 'manual'\nmanual_bin_src = '{}'", Package::pinned().binary_on_host))).ok();
+    host.apply(&spec(&format!(
+        "install_method = 'manual'\nmanual_bin_src = '{}'",
+        Package::pinned().binary_on_host
+    )))
+    .ok();
 }
 
 #[test]
@@ -97,7 +104,9 @@ fn each_fault_of_the_secret_file_has_its_own_code() {
         ("echo GC_LOKI_URL=https://a:b@loki.test/push >> $F", "invalid-value"),
         ("echo junk > $F.sha256; chmod 600 $F.sha256", "secret-record"),
     ] {
-        host.run(&format!("F={SECRET_FILE}; rm -f $F*; cp -p /root/good $F; chmod 755 /etc; {fault}"));
+        host.run(&format!(
+            "F={SECRET_FILE}; rm -f $F*; cp -p /root/good $F; chmod 755 /etc; {fault}"
+        ));
         let report = assert_refused(&host, &spec(""), &[code]);
         assert!(!report.printed.contains("loki.test"));
     }
@@ -109,8 +118,16 @@ fn another_package_than_the_pinned_one_is_refused() {
     let other = Package::new("1.19.20", Fault::None);
     let local = format!("install_method = 'deb'\ndeb_path = '{}'", other.deb_on_host);
     assert_refused(&host, &spec(&local), &["digest-mismatch"]);
-    assert_refused(&host, &spec_for(&other, &local).replace("'1.19.20'", "'1.19.2'"), &["version-mismatch"]);
-    assert_apply_refused(&host, &spec("").replace(&Package::pinned().sha256, &other.sha256), &["digest-mismatch"]);
+    assert_refused(
+        &host,
+        &spec_for(&other, &local).replace("'1.19.20'", "'1.19.2'"),
+        &["version-mismatch"],
+    );
+    assert_apply_refused(
+        &host,
+        &spec("").replace(&Package::pinned().sha256, &other.sha256),
+        &["digest-mismatch"],
+    );
 }
 
 #[test]
@@ -135,7 +152,11 @@ fn an_account_with_id_0_is_refused() {
 fn a_directory_in_other_use_is_refused() {
     let host = fresh();
     host.run("mkdir /var/lib/postgresql /etc/decdn; touch /var/lib/postgresql/base /etc/decdn/node.toml; ln -s /root /var/lib/link");
-    for more in ["state_dir = '/var/lib/postgresql'", "state_dir = '/var/lib/link'", "config_dir = '/etc/decdn'\nconfig_file = '/etc/decdn/a.alloy'"] {
+    for more in [
+        "state_dir = '/var/lib/postgresql'",
+        "state_dir = '/var/lib/link'",
+        "config_dir = '/etc/decdn'\nconfig_file = '/etc/decdn/a.alloy'",
+    ] {
         assert_refused(&host, &spec(&format!("adopt = true\n{more}")), &["invalid-value"]);
     }
 }
@@ -159,7 +180,11 @@ fn a_second_run_says_who_holds_the_host() {
 
     let report = assert_apply_refused(&host, &spec("lock_timeout = '100ms'"), &["locked"]);
 
-    assert!(report.printed.contains(&format!("alloy-host (pid {})", host.run("pgrep -x alloy-host").trim())));
+    assert!(
+        report
+            .printed
+            .contains(&format!("alloy-host (pid {})", host.run("pgrep -x alloy-host").trim()))
+    );
     first.signal(nix::sys::signal::SIGTERM);
     assert_eq!(first.output().report().codes(), ["interrupted"]);
 }
@@ -167,7 +192,8 @@ fn a_second_run_says_who_holds_the_host() {
 #[test]
 fn without_root_it_checks_what_it_can_and_says_what_it_could_not() {
     let host = fresh();
-    let as_ops = |command| host.alloy_host(&[command, "-f", "-"]).user("ops").stdin(spec("")).report();
+    let as_ops =
+        |command| host.alloy_host(&[command, "-f", "-"]).user("ops").stdin(spec("")).report();
     assert!(as_ops("preflight").ok().printed.contains("only root can read it"));
     assert_eq!(as_ops("apply").codes(), ["needs-root"]);
 

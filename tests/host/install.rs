@@ -17,12 +17,18 @@ fn it_installs_then_changes_nothing_then_gives_the_host_back() {
 
     assert!(plan.changed() && install.changed());
     assert_eq!(plan.json["changes"], install.json["changes"]);
-    assert_eq!(host.run("systemctl is-active alloy; systemctl is-enabled alloy"), "active\nenabled");
+    assert_eq!(
+        host.run("systemctl is-active alloy; systemctl is-enabled alloy"),
+        "active\nenabled"
+    );
     assert_eq!(
         host.run("stat -c '%U:%G %a' /etc/alloy /etc/alloy/config.alloy /var/lib/alloy /etc/systemd/system/alloy.service"),
         "root:alloy 755\nroot:alloy 644\nalloy:alloy 750\nroot:root 644"
     );
-    assert_eq!(host.run("ss -Htlnp | awk '/\"alloy\"/ {print $4}' | sort | xargs"), "127.0.0.1:12345 127.0.0.1:4317 127.0.0.1:4318");
+    assert_eq!(
+        host.run("ss -Htlnp | awk '/\"alloy\"/ {print $4}' | sort | xargs"),
+        "127.0.0.1:12345 127.0.0.1:4317 127.0.0.1:4318"
+    );
     assert_eq!(host.files_holding(TOKEN), [support::SECRET_FILE]);
     assert!(!install.printed.contains(TOKEN));
 
@@ -85,7 +91,12 @@ fn a_config_change_reloads_and_a_unit_change_restarts() {
 
     let reload = host.apply(&spec("scrape_interval = '15s'")).ok();
     assert_eq!(reload.changes(), [format!("write {CONFIG}"), "reload alloy.service".into()]);
-    assert!(reload.json["changes"][0]["diff"].as_str().unwrap().contains("+\tscrape_interval = \"15s\""));
+    assert!(
+        reload.json["changes"][0]["diff"]
+            .as_str()
+            .unwrap()
+            .contains("+\tscrape_interval = \"15s\"")
+    );
     assert_eq!(host.service("MainPID"), pid);
 
     let restart = host.apply(&spec("scrape_interval = '15s'\nmemory_max = '50%'")).ok();
@@ -102,11 +113,15 @@ fn upgrades_and_downgrades_restart_once_and_put_loosened_modes_back() {
     let newer = Package::new("1.19.20", Fault::ValidateWarns);
     host.serve(&newer);
 
-    for (starts, package) in [Package::pinned(), &newer, Package::pinned()].into_iter().enumerate() {
+    for (starts, package) in [Package::pinned(), &newer, Package::pinned()].into_iter().enumerate()
+    {
         host.apply(&without_logs(package)).ok();
 
         assert_eq!(running_version(&host), package.version);
-        assert_eq!(host.run("stat -c %a /etc/alloy; id -nG alloy; ls /etc/alloy"), "755\nalloy\nconfig.alloy");
+        assert_eq!(
+            host.run("stat -c %a /etc/alloy; id -nG alloy; ls /etc/alloy"),
+            "755\nalloy\nconfig.alloy"
+        );
         let log = host.run("journalctl --sync; journalctl -u alloy -o cat");
         assert_eq!(log.matches("Started alloy.service").count(), starts + 1);
         assert!(!host.apply(&without_logs(package)).ok().changed());
@@ -130,7 +145,10 @@ fn the_method_can_change_and_the_binary_follows() {
         (&manual(package), "/usr/local/bin/alloy", "/usr/bin/alloy"),
     ] {
         host.apply(spec).ok();
-        assert_eq!(host.run(&format!("readlink /proc/{}/exe", host.service("MainPID"))).trim(), binary);
+        assert_eq!(
+            host.run(&format!("readlink /proc/{}/exe", host.service("MainPID"))).trim(),
+            binary
+        );
         assert!(!host.exists(gone) && host.exists(CONFIG));
         assert!(!host.apply(spec).ok().changed());
     }
@@ -171,7 +189,12 @@ fn changed_paths_and_account_leave_nothing_orphaned() {
     host.apply(&moved).ok();
 
     assert_eq!(host.read("/var/lib/grafana/agent/data/alloy_seed.json"), seed);
-    assert_eq!(host.run("find /var/lib/grafana/agent ! -user telemetry; ! grep ^alloy: /etc/passwd /etc/group"), "");
+    assert_eq!(
+        host.run(
+            "find /var/lib/grafana/agent ! -user telemetry; ! grep ^alloy: /etc/passwd /etc/group"
+        ),
+        ""
+    );
     assert!(!host.exists("/var/lib/alloy") && !host.exists(CONFIG));
     assert!(!host.apply(&moved).ok().changed());
     assert_refused(&host, &spec("state_dir = '/var/lib/grafana/agent/next'"), &["invalid-value"]);
@@ -190,7 +213,10 @@ fn an_account_that_we_found_is_used_and_left_as_it_is() {
     let before = host.snapshot();
     let account = host.run("getent passwd watcher; id watcher");
 
-    host.apply(&spec("user = 'watcher'\ngroup = 'shared'\nlogs_enabled = false\nextra_groups = ['docker']")).ok();
+    host.apply(&spec(
+        "user = 'watcher'\ngroup = 'shared'\nlogs_enabled = false\nextra_groups = ['docker']",
+    ))
+    .ok();
 
     assert_eq!(host.run("getent passwd watcher; id watcher; ! getent passwd alloy"), account);
     let groups = host.run(&format!("grep Groups /proc/{}/status", host.service("MainPID")));
@@ -225,7 +251,8 @@ fn it_comes_back_after_a_power_cut() {
 fn ten_runs_at_once_leave_one_correct_install() {
     let (host, reference) = (fresh(), installed());
 
-    let runs: Vec<_> = (0..10).map(|_| host.alloy_host(&["apply", "-f", "-"]).stdin(spec("")).spawn()).collect();
+    let runs: Vec<_> =
+        (0..10).map(|_| host.alloy_host(&["apply", "-f", "-"]).stdin(spec("")).spawn()).collect();
     let reports: Vec<_> = runs.into_iter().map(|run| run.output().report().ok()).collect();
 
     assert_eq!(reports.iter().filter(|report| report.changed()).count(), 1);
@@ -240,7 +267,10 @@ fn a_held_dpkg_lock_is_waited_for() {
     host.run(&format!("systemd-run -q --unit holder python3 -c \"{hold}\""));
     host.wait_until("test -e /run/held");
     let refusal = assert_apply_refused(&host, &spec("lock_timeout = '200ms'"), &["locked"]);
-    assert!(refusal.printed.contains(&format!("python3 (pid {})", host.run("systemctl show -P MainPID holder").trim())));
+    assert!(refusal.printed.contains(&format!(
+        "python3 (pid {})",
+        host.run("systemctl show -P MainPID holder").trim()
+    )));
 
     let run = host.alloy_host(&["apply", "-f", "-"]).stdin(spec("")).spawn();
     host.wait_until("ls -l /proc/$(pgrep -x alloy-host)/fd | grep -q lock-frontend");

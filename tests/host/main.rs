@@ -28,7 +28,10 @@ const SEED: &str = "/var/lib/alloy/data/alloy_seed.json";
 
 fn spec_for(package: &Package, more: &str) -> String {
     let settle = if more.contains("settle_time") { "" } else { "settle_time = '0s'" };
-    format!("enabled = true\nregion = 'US'\ninstance_id = 'node-1'\n{settle}\n{}{more}", package.spec())
+    format!(
+        "enabled = true\nregion = 'US'\ninstance_id = 'node-1'\n{settle}\n{}{more}",
+        package.spec()
+    )
 }
 
 fn spec(more: &str) -> String {
@@ -74,7 +77,11 @@ fn assert_refused(host: &TestHost, spec: &str, codes: &[&str]) -> Report {
 fn assert_apply_refused(host: &TestHost, spec: &str, codes: &[&str]) -> Report {
     let before = (host.snapshot(), host.service("MainPID"));
     let report = host.apply(spec);
-    assert_eq!((report.exit, report.codes(), report.changed()), (1, codes.to_vec(), false), "{report:?}");
+    assert_eq!(
+        (report.exit, report.codes(), report.changed()),
+        (1, codes.to_vec(), false),
+        "{report:?}"
+    );
     host.snapshot().assert_same(&before.0);
     assert_eq!(host.service("MainPID"), before.1);
     assert!(!report.printed.contains(support::TOKEN));

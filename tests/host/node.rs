@@ -2,13 +2,18 @@ use crate::support::TestHost;
 use crate::*;
 
 const NODE_TOML: &str = "/etc/decdn/node.toml";
-const ORIGINAL: &str = "# ours\nrpc_key = \"hunter2\"\n\n[observability] # how we watch\nmetrics_port = 9090\n";
+const ORIGINAL: &str =
+    "# ours\nrpc_key = \"hunter2\"\n\n[observability] # how we watch\nmetrics_port = 9090\n";
 
 fn with_node(config: &str) -> TestHost {
     let host = fresh();
     host.run("useradd -r -U decdn; install -d -o decdn -g decdn -m 750 /etc/decdn");
     host.write(NODE_TOML, config, 0o640);
-    host.write("/etc/systemd/system/decdn-node.service", "[Service]\nExecStart=sleep infinity\n", 0o644);
+    host.write(
+        "/etc/systemd/system/decdn-node.service",
+        "[Service]\nExecStart=sleep infinity\n",
+        0o644,
+    );
     host.run(&format!("chown decdn: {NODE_TOML}; systemctl start decdn-node"));
     host
 }
@@ -54,7 +59,9 @@ fn the_operators_own_endpoint_is_left_alone() {
 
     let reports = [host.apply(&editing("")).ok(), host.apply(OFF).ok()];
 
-    assert!(reports.iter().flat_map(|report| report.changes()).all(|change| !change.contains("decdn")));
+    assert!(
+        reports.iter().flat_map(|report| report.changes()).all(|change| !change.contains("decdn"))
+    );
     host.snapshot().assert_same(&before);
 }
 

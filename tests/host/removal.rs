@@ -14,7 +14,10 @@ fn no_link_is_followed_and_no_mount_is_crossed() {
     let report = host.apply(OFF).ok();
 
     assert_eq!(host.read("/srv/precious/file"), "keep\n");
-    assert_eq!(host.run("find /var/lib/alloy /etc/alloy -mindepth 1 ! -type d"), "/var/lib/alloy/data/mounted/file\n/etc/alloy/notes.txt");
+    assert_eq!(
+        host.run("find /var/lib/alloy /etc/alloy -mindepth 1 ! -type d"),
+        "/var/lib/alloy/data/mounted/file\n/etc/alloy/notes.txt"
+    );
     assert_eq!(report.codes_at("warning"), ["left-behind", "left-behind"]);
 }
 
@@ -35,7 +38,10 @@ fn a_link_in_place_of_the_data_directory_is_neither_followed_nor_handed_over() {
 
 #[test]
 fn without_a_receipt_only_what_is_marked_goes() {
-    for damage in ["rm -r /var/lib/alloy-host", "echo '{\"format\": 1, \"fo' > /var/lib/alloy-host/receipt.json"] {
+    for damage in [
+        "rm -r /var/lib/alloy-host",
+        "echo '{\"format\": 1, \"fo' > /var/lib/alloy-host/receipt.json",
+    ] {
         let host = installed();
         host.run(damage);
         assert_eq!(status(&host).codes(), ["receipt-damaged"]);
@@ -46,7 +52,10 @@ fn without_a_receipt_only_what_is_marked_goes() {
         for gone in [UNIT, CONFIG, "/var/lib/alloy", "/var/lib/alloy-host"] {
             assert!(!host.exists(gone), "{gone}");
         }
-        assert_eq!(host.run("grep ^alloy: /etc/passwd /etc/group || dpkg-query -Wf '${Status}' alloy"), "install ok installed");
+        assert_eq!(
+            host.run("grep ^alloy: /etc/passwd /etc/group || dpkg-query -Wf '${Status}' alloy"),
+            "install ok installed"
+        );
     }
 }
 
@@ -61,7 +70,9 @@ fn a_lost_receipt_never_widens_what_is_deleted() {
     status(&host).ok();
     host.apply(OFF).ok();
 
-    host.run("id alloy && test -e /var/lib/alloy/theirs && ! test -e /etc/systemd/system/alloy.service");
+    host.run(
+        "id alloy && test -e /var/lib/alloy/theirs && ! test -e /etc/systemd/system/alloy.service",
+    );
 }
 
 #[test]

@@ -36,10 +36,20 @@ fn a_bad_upgrade_ends_with_the_old_version_running() {
 
         let report = host.apply(&spec_for(&bad, &format!("scrape_interval = '15s'\n{more}")));
 
-        assert_eq!((report.exit, report.codes(), report.changed()), (3, vec![code], false), "{fault:?}: {report:?}");
-        assert!(report.printed.contains(cause) && report.codes_at("note") == ["undone"], "{report:?}");
+        assert_eq!(
+            (report.exit, report.codes(), report.changed()),
+            (3, vec![code], false),
+            "{fault:?}: {report:?}"
+        );
+        assert!(
+            report.printed.contains(cause) && report.codes_at("note") == ["undone"],
+            "{report:?}"
+        );
         host.snapshot().assert_same(&before);
-        assert_eq!((running_version(&host), host.read(SEED)), (Package::pinned().version.clone(), seed.clone()));
+        assert_eq!(
+            (running_version(&host), host.read(SEED)),
+            (Package::pinned().version.clone(), seed.clone())
+        );
         status(&host).ok();
     }
 }
@@ -64,7 +74,8 @@ fn a_binary_of_another_version_than_its_package_is_taken_back() {
     let digest = host.run(&build.replace("$DEB", &inner.deb_on_host));
     let before = host.snapshot();
 
-    let lying = spec("install_method = 'deb'\ndeb_path = '/opt/test/share/a.deb'").replace(&Package::pinned().sha256, &digest[..64]);
+    let lying = spec("install_method = 'deb'\ndeb_path = '/opt/test/share/a.deb'")
+        .replace(&Package::pinned().sha256, &digest[..64]);
     let report = host.apply(&lying);
 
     assert_eq!((report.exit, report.codes()), (3, vec!["version-mismatch"]));
@@ -76,10 +87,14 @@ fn a_reload_that_fails_is_taken_back_with_alloys_error_redacted() {
     let host = installed();
     let before = host.snapshot();
 
-    let report = host.apply(&spec("extra_config = 'local.file \"a\" { filename = sys.env(\"GC_API_TOKEN\") }'"));
+    let report = host
+        .apply(&spec("extra_config = 'local.file \"a\" { filename = sys.env(\"GC_API_TOKEN\") }'"));
 
     assert_eq!((report.exit, report.codes()), (3, vec!["unhealthy"]), "{report:?}");
-    assert!(report.printed.contains("open <redacted>") && !report.printed.contains(TOKEN), "{report:?}");
+    assert!(
+        report.printed.contains("open <redacted>") && !report.printed.contains(TOKEN),
+        "{report:?}"
+    );
     host.snapshot().assert_same(&before);
     status(&host).ok();
 }
@@ -89,13 +104,19 @@ fn a_drop_in_that_opens_a_port_or_swaps_the_binary_fails_the_run() {
     let host = fresh();
     let path = "/etc/systemd/system/alloy.service.d/local.conf";
     host.run(&format!("mkdir {UNIT}.d; cp {} /opt/other", Package::pinned().binary_on_host));
-    for (command, code) in [("/usr/bin/alloy run --server.http.listen-addr=0.0.0.0:12345", "not-loopback"), ("/opt/other run", "version-mismatch")] {
+    for (command, code) in [
+        ("/usr/bin/alloy run --server.http.listen-addr=0.0.0.0:12345", "not-loopback"),
+        ("/opt/other run", "version-mismatch"),
+    ] {
         host.write(path, format!("[Service]\nExecStart=\nExecStart={command} --storage.path=/var/lib/alloy/data {CONFIG}\n"), 0o644);
         let before = host.snapshot();
 
         let report = host.apply(&spec(""));
 
-        assert_eq!((report.exit, report.codes(), report.codes_at("warning")), (3, vec![code], vec!["drop-in"]));
+        assert_eq!(
+            (report.exit, report.codes(), report.codes_at("warning")),
+            (3, vec![code], vec!["drop-in"])
+        );
         host.snapshot().assert_same(&before);
     }
 }

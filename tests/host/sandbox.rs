@@ -8,10 +8,19 @@ fn exposure(host: &TestHost) -> f32 {
 
 /// Runs a Python program as the unit's own `ExecStartPre`, so in its whole sandbox.
 fn works_in_sandbox(host: &TestHost, program: &str) -> bool {
-    host.write("/opt/test/share/probe.py", format!("import ctypes, os, socket, subprocess\n{program}"), 0o644);
+    host.write(
+        "/opt/test/share/probe.py",
+        format!("import ctypes, os, socket, subprocess\n{program}"),
+        0o644,
+    );
     let unit = host.read(UNIT).replace("Type=exec", "Type=oneshot").replace("Restart=always", "");
-    let (head, tail) = (unit.split_once("ExecStart=").unwrap().0, unit.split_once("KillSignal").unwrap().1);
-    host.write("/run/systemd/system/probe.service", format!("{head}ExecStart=python3 /opt/test/share/probe.py\nKillSignal{tail}"), 0o644);
+    let (head, tail) =
+        (unit.split_once("ExecStart=").unwrap().0, unit.split_once("KillSignal").unwrap().1);
+    host.write(
+        "/run/systemd/system/probe.service",
+        format!("{head}ExecStart=python3 /opt/test/share/probe.py\nKillSignal{tail}"),
+        0o644,
+    );
     host.try_run("systemctl daemon-reload; systemctl start probe").exit == 0
 }
 
@@ -33,7 +42,9 @@ fn the_unit_is_tight_and_still_lets_the_collectors_and_the_journal_see() {
     ] {
         assert!(works_in_sandbox(&host, needed), "{needed}");
     }
-    for denied in [TIMEX, NETLINK, "open('/etc/grafana-alloy.env')", "open('/etc/alloy/config.alloy', 'a')"] {
+    for denied in
+        [TIMEX, NETLINK, "open('/etc/grafana-alloy.env')", "open('/etc/alloy/config.alloy', 'a')"]
+    {
         assert!(!works_in_sandbox(&host, denied), "{denied}");
     }
 }

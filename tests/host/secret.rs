@@ -37,7 +37,9 @@ fn the_file_is_read_as_systemd_reads_it() {
 fn what_systemd_would_misread_is_refused_by_line() {
     let host = fresh();
     let rest = host.read(SECRET_FILE).replace(&format!("GC_API_TOKEN={TOKEN}\n"), "");
-    let by_systemd = format!("systemd-run -qP --wait -p EnvironmentFile={SECRET_FILE} printenv GC_API_TOKEN | tr '\\n' $");
+    let by_systemd = format!(
+        "systemd-run -qP --wait -p EnvironmentFile={SECRET_FILE} printenv GC_API_TOKEN | tr '\\n' $"
+    );
     for (text, line) in [
         (format!("{rest}export GC_API_TOKEN={TOKEN}\n"), 6),
         (format!("\u{feff}GC_API_TOKEN={TOKEN}\n{rest}"), 1),
@@ -50,7 +52,10 @@ fn what_systemd_would_misread_is_refused_by_line() {
         let report = host.apply(&spec(""));
 
         let first = &report.json["diagnostics"][0];
-        assert_eq!((report.exit, &first["code"], &first["line"]), (1, &"secret-syntax".into(), &line.into()));
+        assert_eq!(
+            (report.exit, &first["code"], &first["line"]),
+            (1, &"secret-syntax".into(), &line.into())
+        );
         assert!(!report.printed.contains(TOKEN));
         assert_ne!(host.run(&by_systemd), format!("{TOKEN}$"), "systemd reads it well: {text}");
     }
@@ -80,14 +85,21 @@ fn an_inventory_token_goes_into_the_secret_file_and_nowhere_else() {
     let before = host.snapshot();
 
     for token in [TOKEN, "glc_second\"$\\token"] {
-        let reports = [host.plan(&with_token(token, "")).ok(), host.apply(&with_token(token, "")).ok(), status(&host).ok()];
+        let reports = [
+            host.plan(&with_token(token, "")).ok(),
+            host.apply(&with_token(token, "")).ok(),
+            status(&host).ok(),
+        ];
         assert_eq!(token_of_alloy(&host), token);
         assert!(reports.iter().all(|report| !report.printed.contains("glc_")));
         assert_eq!(host.files_holding(&token[..10]), [SECRET_FILE]);
         assert!(!host.alloy_host(&["apply"]).report().ok().changed());
     }
 
-    assert_eq!(host.run(&format!("stat -c '%U:%G %a' {SECRET_FILE}; cut -c-10 {RECORD}")), "root:root 600\ninventory");
+    assert_eq!(
+        host.run(&format!("stat -c '%U:%G %a' {SECRET_FILE}; cut -c-10 {RECORD}")),
+        "root:root 600\ninventory"
+    );
     assert!(host.files_holding(TOKEN).is_empty());
     host.apply(OFF).ok();
     host.snapshot().assert_same(&before);

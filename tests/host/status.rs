@@ -9,9 +9,19 @@ fn a_well_host_is_described() {
 
     let report = status(&host).ok();
 
-    assert_eq!((&report.json["version"], &report.json["healthy"]), (&Package::pinned().version.as_str().into(), &true.into()));
-    let listeners = report.json["listeners"].as_array().unwrap().iter().map(|listener| listener["address"].as_str().unwrap());
-    assert_eq!(listeners.collect::<Vec<_>>(), ["127.0.0.1:4317", "127.0.0.1:4318", "127.0.0.1:12345"]);
+    assert_eq!(
+        (&report.json["version"], &report.json["healthy"]),
+        (&Package::pinned().version.as_str().into(), &true.into())
+    );
+    let listeners = report.json["listeners"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|listener| listener["address"].as_str().unwrap());
+    assert_eq!(
+        listeners.collect::<Vec<_>>(),
+        ["127.0.0.1:4317", "127.0.0.1:4318", "127.0.0.1:12345"]
+    );
     assert!(host.run("alloy-host status").contains("service     active, pid "));
 }
 
@@ -34,7 +44,9 @@ fn a_stopped_service_and_an_overriding_drop_in_are_off() {
     let host = installed();
     host.run(&format!("mkdir {UNIT}.d; printf '[Service]\\nNice=5\\n' > {UNIT}.d/a.conf"));
     status(&host).ok();
-    host.run(&format!("printf '[Service]\\nProtectSystem=no\\n' > {UNIT}.d/b.conf; systemctl stop alloy"));
+    host.run(&format!(
+        "printf '[Service]\\nProtectSystem=no\\n' > {UNIT}.d/b.conf; systemctl stop alloy"
+    ));
     assert_eq!(status(&host).codes(), ["unhealthy", "drop-in"]);
 }
 

@@ -124,3 +124,35 @@ fn a_rewrite_keeps_the_link_the_mode_and_the_owner() {
     assert_eq!((folder.read("config"), facts()), (NEAT.to_owned(), before));
     assert!(folder.path("link.alloy").is_symlink());
 }
+
+#[test]
+fn a_rewrite_keeps_an_acl_and_gains_none() {
+    use rustix::fs::{XattrFlags, getxattr, setxattr};
+
+    // The kernel's form of `user::rw-,user:1234:r--,group::---,mask::r--,other::---`.
+    let entries = [
+        (1u16, 6u16, u32::MAX),
+        (2, 4, 1234),
+        (4, 0, u32::MAX),
+        (16, 4, u32::MAX),
+        (32, 0, u32::MAX),
+    ];
+    let mut acl = 2u32.to_le_bytes().to_vec();
+    for (tag, leave, id) in entries {
+        acl.extend([&tag.to_le_bytes()[..], &leave.to_le_bytes(), &id.to_le_bytes()].concat());
+    }
+    let folder = Folder::with(&[("with.alloy", ROUGH), ("without.alloy", ROUGH)]);
+    let set = |name, kind| setxattr(folder.path(name), kind, &acl, XattrFlags::empty()).unwrap();
+    set("with.alloy", "system.posix_acl_access");
+    set(".", "system.posix_acl_default");
+
+    assert_eq!(folder.pipe(&[], "").0, 0);
+
+    let acl_of = |name| {
+        let mut value = [0; 64];
+        let length = getxattr(folder.path(name), "system.posix_acl_access", &mut value).ok()?;
+        Some(value[..length].to_vec())
+    };
+    assert_eq!((acl_of("with.alloy"), acl_of("without.alloy")), (Some(acl), None));
+    assert_eq!(folder.read("with.alloy"), NEAT);
+}

@@ -47,11 +47,12 @@ pub(super) fn nearest_or<'a>(
         .map_or_else(|| advice.to_owned(), |nearest| format!("did you mean `{nearest}`?"))
 }
 
-/// Deeper nesting within a string is refused, as it is in the file.
+/// The checkers recurse, and may themselves be called from deep within a file.
+const MAX_DEPTH: usize = 64;
+
 pub(super) fn check_depth(depth: usize, at: Range<usize>) -> Result<(), Fault> {
-    let limit = crate::syntax::MAX_DEPTH as usize;
-    if depth > limit {
-        let message = format!("this is nested deeper than the limit of {limit} levels");
+    if depth > MAX_DEPTH {
+        let message = format!("this is nested deeper than the limit of {MAX_DEPTH} levels");
         return Err(Fault::new(at, message, "flatten it"));
     }
     Ok(())

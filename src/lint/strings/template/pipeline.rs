@@ -10,6 +10,9 @@ use crate::syntax::escape_length;
 const COMMAND: &str = "write a value such as `.Value`, or a function and then its arguments, \
                        parted by blanks: `eq .Value \"a\"`";
 
+/// Among more than these, a variable is taken on trust rather than searched for.
+const MAX_VARIABLES: usize = 256;
+
 enum Operand<'a> {
     Function(&'a str),
     String(Cow<'a, str>),
@@ -54,7 +57,6 @@ impl<'a> Reader<'a> {
                 return Ok(());
             }
             if !self.is_declared(name) {
-                check_depth(self.variables.len() + 1, start..self.at)?;
                 self.variables.push(name);
             }
             self.skip_blanks();
@@ -69,7 +71,7 @@ impl<'a> Reader<'a> {
     fn is_declared(&self, name: &str) -> bool {
         let separate = self.open.iter().rfind(|control| control.is_separate());
         let visible = &self.variables[separate.map_or(0, |control| control.variables)..];
-        name.is_empty() || visible.contains(&name)
+        name.is_empty() || visible.len() > MAX_VARIABLES || visible.contains(&name)
     }
 
     fn command(&mut self, is_first: bool, depth: usize) -> Result<(), Fault> {

@@ -28,7 +28,7 @@ pub struct Config<'a> {
     /// The first component with each module, name and label.
     pub(super) ids: FxHashMap<(ModuleId, &'a str, &'a str), ComponentId>,
     /// Whatever the rules of data flow work out once, and share.
-    pub flow: OnceCell<Box<dyn std::any::Any>>,
+    pub flow: OnceCell<crate::lint::flow::Flow>,
 }
 
 /// A dotted name in an expression.

@@ -1,5 +1,11 @@
-//! Configs that give away a secret or open a port.
+//! Configs that give away a secret, or open the host.
+
+mod credentials_over_http;
+mod open_listener;
+mod secret_in_file;
+mod tls_checks_off;
 
 use crate::lint::rules::Rule;
 
-pub const RULES: &[Rule] = &[];
+pub const RULES: &[Rule] =
+    &[credentials_over_http::RULE, open_listener::RULE, secret_in_file::RULE, tls_checks_off::RULE];

@@ -1,0 +1,242 @@
+//! Finds Alloy configs inside Kubernetes ConfigMaps and Helm values.
+
+use saphyr_parser::{Event, Parser, ScalarStyle, ScanError, Span};
+
+/// The files of one config. A ConfigMap's `.alloy` keys are mounted as one directory.
+pub type EmbeddedConfig = Vec<Embedded>;
+
+#[derive(Debug)]
+pub struct Embedded {
+    /// Its key in the outer file.
+    pub key: String,
+    pub text: String,
+    /// Helm adds it to a config of the chart's, or fills it in first.
+    pub partial: bool,
+    /// It holds Helm's `{{ }}`, and so may not parse until Helm has run.
+    pub templated: bool,
+    /// From each pair's offset in `text` on, bytes are those from its offset in the outer file.
+    anchors: Vec<(usize, usize)>,
+    /// A literal block: a line of the text is a line of the outer file.
+    pub verbatim: bool,
+}
+
+impl Embedded {
+    /// Where a byte of `text` stands in the outer file.
+    pub fn outer_offset(&self, offset: usize) -> usize {
+        let after = self.anchors.partition_point(|(inner, _)| *inner <= offset);
+        let anchor = after.checked_sub(1).and_then(|index| self.anchors.get(index));
+        anchor.map_or(0, |(inner, outer)| outer + (offset - inner))
+    }
+}
+
+/// A quick test, so that a walk need not parse every YAML file.
+pub fn may_hold_configs(yaml: &[u8]) -> bool {
+    let words = [".alloy", "configMap", "ConfigMap", "extraConfig"];
+    words.iter().any(|word| memchr::memmem::find(yaml, word.as_bytes()).is_some())
+}
+
+/// An open mapping or sequence.
+#[derive(Default)]
+struct Frame {
+    is_mapping: bool,
+    /// The key whose value comes next.
+    key: Option<String>,
+    /// Of a Kubernetes object: its `kind`, and what its `data` holds.
+    kind: String,
+    data: Vec<Embedded>,
+}
+
+pub fn find(yaml: &str) -> Result<Vec<EmbeddedConfig>, ScanError> {
+    let body = yaml.strip_prefix('\u{feff}').unwrap_or(yaml);
+    let lines = line_starts(body, yaml.len() - body.len());
+    let (mut configs, mut frames) = (Vec::new(), Vec::<Frame>::new());
+    for event in Parser::new_from_str(body) {
+        let (event, span) = event?;
+        match event {
+            Event::MappingStart(..) | Event::SequenceStart(..) => {
+                let is_mapping = matches!(event, Event::MappingStart(..));
+                frames.push(Frame { is_mapping, ..Frame::default() });
+                continue;
+            }
+            Event::MappingEnd | Event::SequenceEnd => {
+                configs.extend(frames.pop().into_iter().flat_map(configs_of_object));
+            }
+            Event::Scalar(text, style, ..) => {
+                if let Some(frame @ Frame { is_mapping: true, key: None, .. }) = frames.last_mut() {
+                    frame.key = Some(text.into_owned());
+                    continue;
+                }
+                let embed = |key: &str| Embedded {
+                    key: key.to_owned(),
+                    text: text.to_string(),
+                    partial: false,
+                    templated: false,
+                    anchors: align(&text, yaml, offset(yaml, &lines, span), style),
+                    verbatim: style == ScalarStyle::Literal,
+                };
+                configs.extend(value(&mut frames, &text, embed).map(|file| vec![file]));
+            }
+            Event::Alias(_) => {}
+            _ => continue,
+        }
+        if let Some(frame) = frames.last_mut() {
+            // What ended was a key's value, or else a key that is no plain string.
+            frame.key = frame.key.is_none().then(String::new);
+        }
+    }
+    Ok(configs)
+}
+
+/// Returns a config in Helm's values. One in a ConfigMap waits until the object's kind is known.
+fn value(frames: &mut [Frame], text: &str, embed: impl Fn(&str) -> Embedded) -> Option<Embedded> {
+    let key_at = |depth: usize| {
+        let frame = frames.iter().rev().nth(depth).filter(|frame| frame.is_mapping);
+        frame.and_then(|frame| frame.key.clone()).unwrap_or_default()
+    };
+    let (parent, key) = (key_at(1), key_at(0));
+    let helm = |partial| {
+        let templated = text.contains("{{");
+        Embedded { partial, templated, ..embed(&key) }
+    };
+    match (parent.as_str(), key.as_str()) {
+        (_, "kind") => frames.last_mut()?.kind = text.to_owned(),
+        ("data", _) if key.ends_with(".alloy") || looks_like_alloy(text) => {
+            frames.iter_mut().rev().nth(1)?.data.push(embed(&key));
+        }
+        ("configMap", "content") if looks_like_alloy(text) => return Some(helm(false)),
+        (_, "extraConfig") if looks_like_alloy(text) => return Some(helm(true)),
+        _ if key.ends_with(".alloy") && looks_like_alloy(text) => return Some(helm(true)),
+        _ => {}
+    }
+    None
+}
+
+fn configs_of_object(object: Frame) -> Vec<EmbeddedConfig> {
+    // Without a kind it is part of a chart's values. A Secret's data is base64.
+    if !matches!(object.kind.as_str(), "ConfigMap" | "") {
+        return Vec::new();
+    }
+    let (directory, single): (Vec<_>, _) =
+        object.data.into_iter().partition(|file| file.key.ends_with(".alloy"));
+    let single = single.into_iter().map(|file| vec![file]);
+    single.chain([directory]).filter(|files| !files.is_empty()).collect()
+}
+
+/// Whether a line opens a block that only Alloy has.
+fn looks_like_alloy(text: &str) -> bool {
+    const FAMILIES: [&str; 12] = [
+        "prometheus.",
+        "loki.",
+        "otelcol.",
+        "discovery.",
+        "local.file",
+        "remote.",
+        "pyroscope.",
+        "import.",
+        "faro.",
+        "beyla.",
+        "mimir.",
+        "declare ",
+    ];
+    let opens = |line: &str| {
+        let Some((header, _)) = line.trim_start().split_once('{') else { return false };
+        matches!(header.trim_end(), "remotecfg" | "livedebugging")
+            || FAMILIES.iter().any(|family| header.starts_with(family))
+                && !header.contains(['=', ':', '('])
+    };
+    text.lines().any(opens)
+}
+
+fn line_starts(text: &str, base: usize) -> Vec<usize> {
+    let breaks = memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1);
+    std::iter::once(0).chain(breaks).map(|start| base + start).collect()
+}
+
+fn offset(yaml: &str, lines: &[usize], span: Span) -> usize {
+    let line = lines.get(span.start.line().saturating_sub(1)).copied().unwrap_or(yaml.len());
+    let column = yaml.get(line..).and_then(|rest| rest.char_indices().nth(span.start.col()));
+    column.map_or(yaml.len(), |(column, _)| line + column)
+}
+
+/// YAML adds and removes only blanks, quotes and escapes, so the other characters pair up in order.
+fn align(text: &str, yaml: &str, start: usize, style: ScalarStyle) -> Vec<(usize, usize)> {
+    let opening = match style {
+        ScalarStyle::Plain => 0,
+        ScalarStyle::SingleQuoted | ScalarStyle::DoubleQuoted => 1,
+        ScalarStyle::Literal | ScalarStyle::Folded => {
+            yaml.get(start..).and_then(|header| header.find('\n')).map_or(0, |end| end + 1)
+        }
+    };
+    let mut outer = start + opening;
+    let mut anchors = vec![(0, outer)];
+    for (inner, character) in text.char_indices().filter(|(_, c)| !c.is_ascii_whitespace()) {
+        let width = loop {
+            match written(yaml.get(outer..).unwrap_or_default(), style) {
+                (width, true) => outer += width,
+                (width, false) => break width,
+            }
+        };
+        // An escape stands for its last bytes, so that `\"` is marked at the quote.
+        let at = outer + width.saturating_sub(character.len_utf8());
+        if anchors.last().is_some_and(|(from, to)| to + (inner - from) != at) {
+            anchors.push((inner, at));
+        }
+        outer += width;
+    }
+    anchors
+}
+
+/// How many bytes the next character is written in, and whether it is a blank.
+fn written(rest: &str, style: ScalarStyle) -> (usize, bool) {
+    let mut characters = rest.chars();
+    match (style, characters.next(), characters.next()) {
+        (_, None, _) => (0, false),
+        (ScalarStyle::SingleQuoted, Some('\''), _) => (2, false),
+        (ScalarStyle::DoubleQuoted, Some('\\'), Some(escape)) => {
+            let digits = match escape {
+                'x' => 2,
+                'u' => 4,
+                'U' => 8,
+                _ => return (2, escape.is_ascii_whitespace() || "ntrf".contains(escape)),
+            };
+            let code = rest.get(2..2 + digits).and_then(|hex| u8::from_str_radix(hex, 16).ok());
+            (2 + digits, code.is_some_and(|byte| byte.is_ascii_whitespace()))
+        }
+        (_, Some(character), _) => (character.len_utf8(), character.is_ascii_whitespace()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_style_of_scalar_maps_back_to_the_outer_file() {
+        let values = [
+            "|\r\n    // é\r\n\r\n    a \"b\" {\r\n      HERE = 1 }\r\n",
+            "|2-\n\n      a \"b\" { HERE = 1 }\n",
+            ">\n    a \"b\" {\n\n    HERE = 1 }\n",
+            "\"a \\\"b\\\" {\\n\\t// \\u00e9\\x20\\\n    \\ \\nHERE = 1 }\"\n",
+            "'// it''s\n\n    HERE = 1'\n",
+        ];
+        for value in values {
+            let yaml = format!("\u{feff}# é\ndata:\n  c.alloy: {value}kind: ConfigMap\n");
+            let configs = find(&yaml).unwrap();
+            let file = &configs[0][0];
+
+            let inner = file.text.find("HERE").unwrap();
+            assert_eq!(file.outer_offset(inner), yaml.find("HERE").unwrap(), "{value}");
+        }
+    }
+
+    #[test]
+    fn only_alloy_is_taken() {
+        let yaml = "kind: ConfigMap\ndata:\n  a.alloy: x\n  n.conf: 'http { }'\n  b.alloy: y\n---\n\
+                    kind: Secret\ndata:\n  c.alloy: eA==\n---\n\
+                    alloy:\n  configMap:\n    content: 'loki.echo \"e\" { }'\n";
+        let keys = |files: &EmbeddedConfig| files.iter().map(|f| f.key.clone()).collect();
+
+        let found: Vec<Vec<_>> = find(yaml).unwrap().iter().map(keys).collect();
+        assert_eq!(found, [vec!["a.alloy", "b.alloy"], vec!["content"]]);
+    }
+}

@@ -1,0 +1,76 @@
+//! URLs and `host:port` pairs, taken apart as far as the rules need.
+
+use std::net::IpAddr;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Address<'a> {
+    /// Empty without `://`.
+    pub scheme: &'a str,
+    /// `user:password`, or empty.
+    pub login: &'a str,
+    /// Without the brackets of IPv6.
+    pub host: &'a str,
+    pub port: Option<u16>,
+    /// Without the query.
+    pub path: &'a str,
+    /// The host and the port, as written.
+    place: &'a str,
+}
+
+impl<'a> Address<'a> {
+    pub fn parse(text: &'a str) -> Self {
+        let is_scheme = |(scheme, _): &(&str, &str)| !scheme.contains(['/', '?', '=']);
+        let (scheme, rest) = text.split_once("://").filter(is_scheme).unwrap_or(("", text));
+        let rest = rest.split(['?', '#']).next().unwrap_or_default();
+        let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+        let (login, place) = authority.rsplit_once('@').unwrap_or(("", authority));
+        let has_port = |(host, _): &(&str, &str)| host.ends_with(']') || !host.contains(':');
+        let (host, port) = place.rsplit_once(':').filter(has_port).unwrap_or((place, ""));
+        let host = host.trim_start_matches('[').trim_end_matches(']');
+        Self { scheme, login, host, port: port.parse().ok(), path, place }
+    }
+
+    /// Whether a port or a path may yet follow, in a part that is known only at run time.
+    pub fn is_open_ended(&self) -> bool {
+        self.path.is_empty() && self.place.ends_with(super::UNKNOWN)
+    }
+
+    pub fn has_scheme(&self, scheme: &str) -> bool {
+        self.scheme.eq_ignore_ascii_case(scheme)
+    }
+}
+
+pub fn is_loopback(host: &str) -> bool {
+    let name = host.trim_end_matches('.').to_ascii_lowercase();
+    matches!(name.as_str(), "localhost" | "ip6-localhost")
+        || name.ends_with(".localhost")
+        || host.parse::<IpAddr>().is_ok_and(|address| address.to_canonical().is_loopback())
+}
+
+/// Whether listening on this host means listening on every interface.
+pub fn is_wildcard(host: &str) -> bool {
+    host.is_empty() || host.parse::<IpAddr>().is_ok_and(|address| address.is_unspecified())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_address_is_taken_apart() {
+        let parts = |text| {
+            let Address { scheme, login, host, port, path, .. } = Address::parse(text);
+            (scheme, login, host, port, path)
+        };
+        assert_eq!(parts("https://a:b@[::1]:9/c?d=/e"), ("https", "a:b", "::1", Some(9), "/c"));
+        assert_eq!(parts(":4317"), ("", "", "", Some(4317), ""));
+        assert_eq!(parts("[::]"), ("", "", "::", None, ""));
+        assert_eq!(parts("h/probe?target=http://x"), ("", "", "h", None, "/probe"));
+    }
+
+    #[test]
+    fn a_name_that_only_starts_like_loopback_is_not() {
+        assert!(["127.0.0.2", "::1", "LocalHost", "::ffff:127.0.0.1"].into_iter().all(is_loopback));
+        assert!(!["127.example.com", "localhost.example.com", ""].into_iter().any(is_loopback));
+    }
+}

@@ -1,0 +1,186 @@
+//! The sockets that a config opens.
+
+use std::fmt;
+
+use super::address::{Address, is_loopback};
+use super::{Graph, Node, Role, UNKNOWN};
+use crate::lint::{Block, Config, Location};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Protocol {
+    Tcp,
+    Udp,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Listener {
+    /// As Alloy's logs have it: `otelcol.receiver.otlp.apps`, or `outer.a/loki.source.api.b`.
+    pub component: String,
+    pub protocol: Protocol,
+    /// Empty for every interface. `None` is known only at run time.
+    pub host: Option<String>,
+    /// 0 is a port that the kernel picks. `None` is known only at run time, or is no number.
+    pub port: Option<u16>,
+    /// The address, or the nearest block if it is a default.
+    pub at: Location,
+}
+
+/// The listeners of all that runs. Those of remote and unread modules can't be known.
+pub fn listeners<'a>(config: &'a Config<'a>) -> Vec<Listener> {
+    let running = Graph::of(config).sockets().into_iter().filter(|socket| socket.node.world() == 0);
+    running.map(|socket| socket.listener).collect()
+}
+
+impl Listener {
+    pub fn is_loopback(&self) -> bool {
+        self.host.as_deref().is_some_and(is_loopback)
+    }
+}
+
+/// "TCP port 4317".
+impl fmt::Display for Listener {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let protocol = if self.protocol == Protocol::Tcp { "TCP" } else { "UDP" };
+        match self.port {
+            None => write!(out, "a {protocol} port"),
+            Some(0) => write!(out, "a random {protocol} port"),
+            Some(port) => write!(out, "{protocol} port {port}"),
+        }
+    }
+}
+
+/// A listener, and how the config asks for it.
+pub struct Socket<'a> {
+    pub listener: Listener,
+    pub node: Node<'a>,
+    /// Empty for the component's own.
+    pub block: &'a str,
+    pub argument: &'static str,
+    pub is_default: bool,
+}
+
+/// Where a component listens.
+struct Place {
+    /// The block that holds the argument, or nothing for the component.
+    block: &'static str,
+    argument: &'static str,
+    /// Empty if there is none.
+    default: &'static str,
+    protocol: Protocol,
+    /// It listens even if its block is not written.
+    always: bool,
+}
+
+const fn tcp(block: &'static str, argument: &'static str, default: &'static str) -> Place {
+    Place { block, argument, default, protocol: Protocol::Tcp, always: false }
+}
+
+const fn udp(block: &'static str, argument: &'static str, default: &'static str) -> Place {
+    Place { protocol: Protocol::Udp, ..tcp(block, argument, default) }
+}
+
+/// Its host is `listen_address`, and its port `listen_port`.
+const fn server(block: &'static str, default: &'static str) -> Place {
+    Place { always: true, ..tcp(block, "listen_address", default) }
+}
+
+/// The block under which they stand, and the places.
+fn places(component: &str) -> (&'static str, &'static [Place]) {
+    const SERVERS: &[Place] = &[server("http", ":8080"), server("grpc", ":0")];
+    const JAEGER: &[Place] = &[
+        tcp("grpc", "endpoint", "0.0.0.0:14250"),
+        tcp("thrift_http", "endpoint", "0.0.0.0:14268"),
+        udp("thrift_compact", "endpoint", "0.0.0.0:6831"),
+        udp("thrift_binary", "endpoint", "0.0.0.0:6832"),
+    ];
+    let places: &[Place] = match component {
+        "loki.source.gcplog" => return ("push", SERVERS),
+        "otelcol.receiver.jaeger" => return ("protocols", JAEGER),
+        "loki.source.api" | "loki.source.heroku" | "loki.source.awsfirehose" => SERVERS,
+        "prometheus.receive_http" | "pyroscope.receive_http" => SERVERS,
+        "faro.receiver" => const { &[server("server", "127.0.0.1:12347")] },
+        "loki.source.gelf" => const { &[udp("", "listen_address", "0.0.0.0:12201")] },
+        "loki.source.syslog" => const { &[tcp("listener", "address", "")] },
+        "otelcol.extension.jaeger_remote_sampling" => {
+            const { &[tcp("grpc", "endpoint", "0.0.0.0:14250"), tcp("http", "endpoint", "0.0.0.0:5778")] }
+        }
+        "otelcol.receiver.cloudflare" | "otelcol.receiver.fluentforward" => {
+            const { &[tcp("", "endpoint", "")] }
+        }
+        "otelcol.receiver.datadog" => const { &[tcp("", "endpoint", "localhost:8126")] },
+        "otelcol.receiver.faro" => const { &[tcp("", "endpoint", "localhost:8080")] },
+        "otelcol.receiver.influxdb" => const { &[tcp("", "endpoint", "localhost:8086")] },
+        "otelcol.receiver.otlp" => {
+            const { &[tcp("grpc", "endpoint", "0.0.0.0:4317"), tcp("http", "endpoint", "0.0.0.0:4318")] }
+        }
+        "otelcol.receiver.splunkhec" => const { &[tcp("", "endpoint", "localhost:8088")] },
+        "otelcol.receiver.syslog" => {
+            const { &[tcp("tcp", "listen_address", ""), udp("udp", "listen_address", "")] }
+        }
+        "otelcol.receiver.tcplog" => const { &[tcp("", "listen_address", "")] },
+        "otelcol.receiver.zipkin" => const { &[tcp("", "endpoint", "0.0.0.0:9411")] },
+        "prometheus.exporter.statsd" => {
+            const { &[tcp("", "listen_tcp", ":9125"), udp("", "listen_udp", ":9125")] }
+        }
+        _ => &[],
+    };
+    ("", places)
+}
+
+impl<'a> Graph<'a> {
+    pub fn sockets(self) -> Vec<Socket<'a>> {
+        let may_listen = |role| matches!(role, Role::Source(_) | Role::Targets | Role::None);
+        let mut sockets = Vec::new();
+        for node in self.with_role(may_listen) {
+            let (under, places) = places(node.builtin());
+            // An OpenTelemetry receiver with no output is never started.
+            if places.is_empty()
+                || node.builtin().starts_with("otelcol.receiver.") && node.dead_end().is_some()
+            {
+                continue;
+            }
+            let Some(top) = (if under.is_empty() { Some(**node) } else { node.block(under) })
+            else {
+                continue;
+            };
+            for place in places {
+                let own = place.block.is_empty().then_some(top);
+                let mut blocks =
+                    own.into_iter().chain(top.blocks(place.block)).map(Some).peekable();
+                let unwritten = (place.always && blocks.peek().is_none()).then_some(None);
+                sockets
+                    .extend(blocks.chain(unwritten).filter_map(|block| socket(node, block, place)));
+            }
+        }
+        sockets
+    }
+}
+
+fn socket<'a>(node: Node<'a>, block: Option<Block<'a>>, place: &Place) -> Option<Socket<'a>> {
+    let value = |name| block.and_then(|block| block.value(name));
+    let text = |name| value(name).map(|value| node.sketch(value));
+    let written = text(place.argument);
+    let address = written.as_deref().unwrap_or(place.default);
+    let transport = text("transport").or(text("protocol")).unwrap_or_default();
+    if address.is_empty() && !place.always
+        || transport.starts_with("unix")
+        || address.starts_with("unix://")
+    {
+        return None;
+    }
+    let mut parts = Address::parse(address);
+
+    if place.always {
+        let default = Address::parse(place.default).port;
+        parts.port = text("listen_port").map_or(default, |port| port.parse().ok());
+    }
+    let listener = Listener {
+        component: node.full_path(),
+        protocol: if transport.starts_with("udp") { Protocol::Udp } else { place.protocol },
+        host: (!parts.host.contains(UNKNOWN)).then(|| parts.host.to_owned()),
+        port: parts.port,
+        at: block.map_or(node.span(), |block| block.span_of(place.argument)),
+    };
+    let (block, argument) = (place.block, place.argument);
+    Some(Socket { listener, node, block, argument, is_default: written.is_none() })
+}

@@ -1,0 +1,154 @@
+//! Checks the unit that runs Alloy.
+
+use super::command::{Run, Variables, alloy_arguments, known, specify};
+use super::env_file::EnvFile;
+use super::unit_file::Service;
+use super::{ADMIN_ADDRESS, FLAG, Remarks, SECRET, SETTING, storage};
+use crate::diagnostic::Level;
+use crate::lint::Finding;
+use crate::lint::flow::address::{Address, is_loopback};
+use crate::lint::flow::secrets::{embedded_secrets, is_placeholder, names_secret};
+
+/// A unit with its drop-ins.
+pub struct Unit(Service);
+
+impl Unit {
+    /// The unit's text, then its drop-ins' in the order that they apply.
+    pub fn parse<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
+        Self(Service::parse(texts))
+    }
+
+    pub fn runs_alloy(&self) -> bool {
+        self.0.last("ExecStart").and_then(alloy_arguments).is_some()
+    }
+
+    /// The paths of its `EnvironmentFile=` settings.
+    pub fn env_files(&self) -> Vec<&str> {
+        self.0.words("EnvironmentFile").map(|word| word.text.trim_start_matches('-')).collect()
+    }
+
+    /// What `Environment=` sets.
+    pub fn environment(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.words("Environment").filter_map(|word| word.text.split_once('='))
+    }
+
+    /// `env_files` are those that could be read, and `all_read` says that there are no others.
+    pub fn check(
+        &self,
+        env_files: &[&EnvFile],
+        all_read: bool,
+        loopback_only: bool,
+    ) -> Vec<Finding> {
+        let mut remarks = Remarks::default();
+        let variables = self.variables(env_files, all_read);
+        let start = self.0.last("ExecStart");
+        if let Some(run) = start.and_then(|start| Run::read(start, &variables, &mut remarks)) {
+            storage::check(&self.0, &run, &mut remarks);
+            admin_address(&run, loopback_only, &mut remarks);
+        }
+        self.settings(&mut remarks);
+        self.secrets(&mut remarks);
+        remarks.0.findings
+    }
+
+    fn variables(&self, env_files: &[&EnvFile], all_read: bool) -> Variables {
+        let mut variables = Variables { complete: all_read, ..Variables::default() };
+        // systemd sets these itself.
+        for name in ["STATE_DIRECTORY", "RUNTIME_DIRECTORY", "CONFIGURATION_DIRECTORY", "HOME"] {
+            variables.values.insert(name.to_owned(), "\0".to_owned());
+        }
+        let own = self.environment().map(|(key, value)| (key, specify(value)));
+        let entries = env_files.iter().flat_map(|file| &file.entries);
+        let read = entries.map(|entry| (entry.key.as_str(), entry.value.expose().to_owned()));
+        variables.values.extend(own.chain(read).map(|(key, value)| (key.to_owned(), value)));
+        variables
+    }
+
+    fn settings(&self, remarks: &mut Remarks) {
+        let service = &self.0;
+        let mut report =
+            |key, level, is_wrong: &dyn Fn(&str) -> bool, message: &str, help: &str| {
+                if let Some(setting) = service.last(key).filter(|setting| is_wrong(setting.first()))
+                {
+                    remarks.add(level, SETTING, &setting.place, message, help);
+                }
+            };
+        report(
+            "Type",
+            Level::Error,
+            &|kind| matches!(kind, "notify" | "notify-reload" | "forking"),
+            "Alloy neither notifies systemd nor forks, so the start times out and Alloy is killed",
+            "use `Type=simple` or `Type=exec`",
+        );
+        report(
+            "WatchdogSec",
+            Level::Error,
+            &|time| !matches!(time, "0" | "0s" | "infinity"),
+            "Alloy never answers systemd's watchdog, so it is killed each time that runs out",
+            "remove `WatchdogSec=`",
+        );
+        report(
+            "PrivateNetwork",
+            Level::Warning,
+            &|_| service.is_on("PrivateNetwork") && service.last("JoinsNamespaceOf").is_none(),
+            "with no network, Alloy can neither scrape nor send",
+            "remove `PrivateNetwork=`",
+        );
+        report(
+            "ProcSubset",
+            Level::Warning,
+            &|subset| subset == "pid",
+            "this hides the files in /proc that `prometheus.exporter.unix` reads",
+            "remove `ProcSubset=`, if the config collects host metrics",
+        );
+        let allows_clock = service
+            .words("SystemCallFilter")
+            .any(|word| matches!(word.text.as_str(), "@clock" | "adjtimex" | "@known"));
+        let allow_list =
+            service.words("SystemCallFilter").next().is_some_and(|w| !w.text.starts_with('~'));
+        report(
+            "SystemCallFilter",
+            Level::Warning,
+            &|_| allow_list && !allows_clock && service.last("SystemCallErrorNumber").is_none(),
+            "a call outside this list kills Alloy, and `prometheus.exporter.unix` makes one",
+            "add `SystemCallErrorNumber=EPERM`",
+        );
+    }
+
+    fn secrets(&self, remarks: &mut Remarks) {
+        for word in self.0.words("Environment") {
+            let Some((key, value)) = word.text.split_once('=') else { continue };
+            let is_pointer =
+                value.is_empty() || value.starts_with(['/', '%']) || is_placeholder(value);
+            if names_secret(key) && !is_pointer || !embedded_secrets(value).is_empty() {
+                let message =
+                    "`Environment=` holds a secret, which any user can read with `systemctl show`";
+                let help = "move it to an `EnvironmentFile=` that is root:root 0600";
+                remarks.add(Level::Warning, SECRET, &word.place, message, help);
+            }
+        }
+    }
+}
+
+fn admin_address(run: &Run, loopback_only: bool, remarks: &mut Remarks) {
+    let Some(word) = run.get("server.http.listen-addr") else { return };
+    let address = Address::parse(&word.text);
+    let is_whole = address.port.is_some() && address.scheme.is_empty() && address.path.is_empty();
+    if !is_whole && known(&word.text).is_some() {
+        let message = "`--server.http.listen-addr` is not host:port, so Alloy exits at once";
+        return remarks.add(Level::Error, FLAG, &word.place, message, "use 127.0.0.1:12345");
+    }
+    if known(address.host).is_none_or(is_loopback) {
+        return;
+    }
+    // The peers of a cluster reach each other through this port.
+    let usual = if run.is_on("cluster.enabled") { Level::Note } else { Level::Warning };
+    remarks.add(
+        if loopback_only { Level::Error } else { usual },
+        ADMIN_ADDRESS,
+        &word.place,
+        "the admin address is off loopback, which opens the UI, reload, profiles and the \
+         support bundle to the network",
+        "use `--server.http.listen-addr=127.0.0.1:12345`, and a tunnel to reach it",
+    );
+}

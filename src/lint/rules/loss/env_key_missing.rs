@@ -1,0 +1,43 @@
+use crate::diagnostic::Level;
+use crate::lint::{Config, Report, Rule};
+use crate::text::nearest;
+
+pub const RULE: Rule = Rule {
+    code: "env-key-missing",
+    why: "`sys.env` of a variable that is not set is an empty string, and no error. With \
+          `--env-file`, every key that the config reads must be in that file, or in the \
+          `Environment=` of a unit that is linted with it.",
+    bad: r#"// With --env-file, which sets only SET.
+remotecfg {
+	id = sys.env("UNSET")
+}
+"#,
+    good: r#"// With --env-file, which sets only SET.
+remotecfg {
+	id = sys.env("SET")
+}
+"#,
+    check,
+};
+
+fn check(config: &Config, report: &mut Report) {
+    let Some(keys) = &config.options.env_keys else { return };
+    for read in config.env_reads().iter().filter(|read| !keys.contains(&read.key)) {
+        let key = &read.key;
+        let similar = keys.iter().map(String::as_str).filter(|_| !report.is_flooded());
+        let help = match (key.as_str(), nearest(key, similar)) {
+            (_, Some(nearest)) => format!("did you mean `{nearest}`?"),
+            ("HOSTNAME", _) => {
+                "use `constants.hostname`, or lint the unit that sets it too".to_owned()
+            }
+            _ => format!("add a line `{key}=…` to the env file"),
+        };
+        let (level, result) = match read.has_fallback {
+            true => (Level::Note, "the fallback is used"),
+            false => (Level::Error, "this is an empty string"),
+        };
+        report
+            .add(level, read.at, format!("the env file does not set `{key}`, so {result}"))
+            .help(help);
+    }
+}

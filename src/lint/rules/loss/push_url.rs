@@ -1,0 +1,294 @@
+use crate::lint::flow::address::Address;
+use crate::lint::flow::{Graph, Node, Role, Signals, UNKNOWN};
+use crate::lint::{Block, Config, Report, Rule};
+
+pub const RULE: Rule = Rule {
+    code: "push-url",
+    why: "Loki and Prometheus clients post to their URL as it is written, while OTLP over HTTP \
+          and Pyroscope add a path of their own. With the wrong path, port or protocol every push \
+          fails, and the component stays healthy.",
+    bad: r#"loki.write "central" {
+	endpoint {
+		url = "https://logs.example.com"
+	}
+}
+"#,
+    good: r#"loki.write "central" {
+	endpoint {
+		url = "https://logs.example.com/loki/api/v1/push"
+	}
+}
+"#,
+    check,
+};
+
+/// The cause and the fix.
+type Fault = (String, &'static str);
+
+fn check(config: &Config, report: &mut Report) {
+    for sink in Graph::of(config).with_role(|role| matches!(role, Role::Sink(_))) {
+        let mut judge = |block: Block, name, judge: &dyn Fn(Address) -> Option<Fault>| {
+            let Some(value) = block.value(name) else { return };
+            let url = sink.sketch(value);
+            let fault = match url.contains('$') || url.is_empty() || url.starts_with('<') {
+                true => None,
+                false if url.trim() != url => {
+                    Some(("has a blank at its edge".into(), "remove the blank"))
+                }
+                false => judge(Address::parse(&url)),
+            };
+            if let Some((cause, help)) = fault {
+                report
+                    .warning(value.at, format!("the `{name}` of `{}` {cause}", sink.full_path()))
+                    .help(help);
+            }
+        };
+        for block in sink.children() {
+            match (sink.builtin(), block.name()) {
+                ("loki.write", "endpoint") => {
+                    judge(block, "url", &|url| http(url).or_else(|| loki(url)))
+                }
+                ("prometheus.remote_write", "endpoint") => {
+                    judge(block, "url", &|url| http(url).or_else(|| remote_write(url)));
+                }
+                ("pyroscope.write", "endpoint") => {
+                    judge(block, "url", &|url| http(url).or_else(|| pyroscope(url)))
+                }
+                ("otelcol.exporter.otlp", "client") => {
+                    judge(block, "endpoint", &|url| grpc(sink, block, url))
+                }
+                ("otelcol.exporter.otlphttp", "client") if uses_base(sink) => {
+                    judge(block, "endpoint", &|url| http(url).or_else(|| otlp_http(url)));
+                }
+                _ => {}
+            }
+        }
+        for (name, _, path) in OWN_ENDPOINTS {
+            judge(**sink, name, &|url| http(url).or_else(|| one_signal(url, path)));
+        }
+    }
+}
+
+const OWN_ENDPOINTS: [(&str, Signals, &str); 3] = [
+    ("metrics_endpoint", Signals::METRICS, "/v1/metrics"),
+    ("logs_endpoint", Signals::LOGS, "/v1/logs"),
+    ("traces_endpoint", Signals::TRACES, "/v1/traces"),
+];
+
+/// Whether some signal has no endpoint of its own.
+fn uses_base(sink: Node) -> bool {
+    let own = OWN_ENDPOINTS.iter().filter(|(name, ..)| sink.value(name).is_some());
+    let own = own.fold(Signals::NONE, |all, (_, signal, _)| all | *signal);
+    own.is_empty() || !sink.arrives().without(own).is_empty()
+}
+
+/// The API that a path belongs to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Api {
+    Root,
+    Loki,
+    RemoteWrite,
+    Otlp,
+    /// For reading, or a prefix without its end.
+    Other,
+    /// A proxy's own, or known only at run time.
+    Unknown,
+}
+
+fn api(url: Address) -> Api {
+    let ends = |ends: &[&str]| ends.iter().any(|end| url.path.trim_end_matches('/').ends_with(end));
+    match url.path {
+        "" | "/" if url.is_open_ended() => Api::Unknown,
+        "" | "/" => Api::Root,
+        _ if ends(&["/loki/api/v1/push"]) => Api::Loki,
+        _ if ends(&[
+            "/api/v1/write",
+            "/api/v1/push",
+            "/api/prom/push",
+            "/api/v1/receive",
+            "/metrics/write",
+        ]) =>
+        {
+            Api::RemoteWrite
+        }
+        _ if ends(&["/otlp", "/v1/logs", "/v1/metrics", "/v1/traces"]) => Api::Otlp,
+        "/metrics" | "/prometheus" | "/loki" | "/graph" | "/api" | "/ready" => Api::Other,
+        _ if ends(&["/api/v1", "/api/prom", "/query", "/query_range", "/api/v1/read"]) => {
+            Api::Other
+        }
+        path if path.contains("/loki/") && !path.ends_with("/raw") && !path.ends_with(UNKNOWN) => {
+            Api::Other
+        }
+        _ => Api::Unknown,
+    }
+}
+
+/// The service of Grafana Cloud that a host is, by how its name starts.
+fn cloud<'a>(url: Address<'a>) -> &'a str {
+    url.host
+        .strip_suffix(".grafana.net")
+        .and_then(|name| name.split(['-', '.']).next())
+        .unwrap_or("")
+}
+
+fn fault(cause: &str, help: &'static str) -> Option<Fault> {
+    Some((cause.to_owned(), help))
+}
+
+fn http(url: Address) -> Option<Fault> {
+    match (url.scheme.to_ascii_lowercase().as_str(), url.port) {
+        ("", _) if url.host.starts_with(UNKNOWN) => None,
+        ("", _) => fault("has no scheme", "start it with https:// or http://"),
+        ("http", Some(443)) => fault("speaks plain HTTP to the port of HTTPS", "use https://"),
+        ("https", Some(80)) => {
+            fault("speaks HTTPS to the port of plain HTTP", "use port 443, or http://")
+        }
+        ("http" | "https", _) => None,
+        (scheme, _) if scheme.contains(UNKNOWN) => None,
+        _ => fault("has a scheme that is not HTTP", "start it with https:// or http://"),
+    }
+}
+
+fn wrong_path(found: Api, help: &'static str) -> Option<Fault> {
+    let cause = match found {
+        Api::Root => "has no path, and none is added to it",
+        Api::Loki => "is the path of Loki's own push API",
+        Api::RemoteWrite => "is a path for Prometheus remote write",
+        Api::Otlp => "is a path for OTLP, which this component does not speak",
+        Api::Other => "is not a path that takes pushes",
+        Api::Unknown => return None,
+    };
+    fault(cause, help)
+}
+
+fn trailing_slash(url: Address) -> Option<Fault> {
+    url.path
+        .ends_with('/')
+        .then(|| ("ends in a slash, which makes it another path".into(), "remove the slash"))
+}
+
+fn loki(url: Address) -> Option<Fault> {
+    match (api(url), url.port) {
+        (_, Some(4317 | 4318)) => {
+            fault("is a port for OTLP", "use Loki's port, or an `otelcol` exporter")
+        }
+        _ if matches!(cloud(url), "prometheus" | "tempo" | "otlp") => {
+            fault("is not a Loki host", "use the stack's logs-….grafana.net")
+        }
+        (Api::Loki, _) => trailing_slash(url),
+        // Loki's first push path, which it still serves.
+        _ if url.path.ends_with("/api/prom/push") => None,
+        (found, _) => wrong_path(found, "end it with /loki/api/v1/push"),
+    }
+}
+
+fn remote_write(url: Address) -> Option<Fault> {
+    let help = "end it with /api/v1/write for Prometheus, /api/v1/push for Mimir, or \
+                /api/prom/push for Grafana Cloud";
+    match (api(url), url.port) {
+        (_, Some(4317 | 4318)) => {
+            fault("is a port for OTLP", "use the remote write port, or an `otelcol` exporter")
+        }
+        _ if matches!(cloud(url), "logs" | "tempo" | "otlp") => {
+            fault("is not a Prometheus host", "use the stack's prometheus-….grafana.net")
+        }
+        // This service takes remote write at its root.
+        (Api::Root, _) if url.host.ends_with(".logz.io") => None,
+        (Api::RemoteWrite, Some(9090))
+            if url.path == "/api/v1/push" && !url.host.contains("mimir") =>
+        {
+            fault("is Mimir's path on the port of Prometheus", help)
+        }
+        (Api::RemoteWrite, port)
+            if url.path == "/api/v1/write"
+                && (port == Some(9009)
+                    || cloud(url) == "prometheus"
+                    || url.host.starts_with("mimir")) =>
+        {
+            fault("is the path of Prometheus, which Mimir does not serve", help)
+        }
+        (Api::RemoteWrite, _) => trailing_slash(url),
+        (found, _) => wrong_path(found, help),
+    }
+}
+
+fn pyroscope(url: Address) -> Option<Fault> {
+    let has_own = url.path.ends_with("/ingest") || url.path.contains("/push.v1.");
+    (has_own || !matches!(api(url), Api::Root | Api::Unknown)).then(|| {
+        ("has a path, and Alloy adds its own after it".into(), "give only the server's base URL")
+    })
+}
+
+fn grpc_port(url: Address) -> Option<Fault> {
+    (url.port == Some(4317)).then(|| {
+        ("is 4317, the port of OTLP over gRPC".into(), "use port 4318, or `otelcol.exporter.otlp`")
+    })
+}
+
+fn otlp_http(url: Address) -> Option<Fault> {
+    let base = "give the base of the OTLP API: /otlp for Loki, Mimir and Grafana Cloud, \
+                /api/v1/otlp for Prometheus";
+    let path = url.path.trim_end_matches('/');
+    grpc_port(url).or_else(|| match (api(url), url.port) {
+        _ if OWN_ENDPOINTS.iter().any(|(.., end)| path.ends_with(end)) => fault(
+            "ends in a signal's path, and Alloy adds that again",
+            "cut it off, or move the URL to `metrics_endpoint`, `logs_endpoint` or `traces_endpoint`",
+        ),
+        (found @ (Api::Loki | Api::RemoteWrite), _) => wrong_path(found, base),
+        (Api::Root, Some(3200)) => fault("is Tempo's port for queries", "use port 4318"),
+        (Api::Root, port) if matches!(port, Some(3100 | 9009 | 9090)) || matches!(cloud(url), "otlp" | "logs") => {
+            fault("lacks the path under which this server takes OTLP", base)
+        }
+        _ => None,
+    })
+}
+
+fn one_signal(url: Address, end: &str) -> Option<Fault> {
+    let is_other =
+        OWN_ENDPOINTS.iter().any(|(.., other)| *other != end && url.path.ends_with(other));
+    let is_wrong = is_other
+        || url.path.ends_with("/otlp")
+        || matches!(api(url), Api::Root | Api::Loki | Api::RemoteWrite);
+    grpc_port(url).or_else(|| {
+        is_wrong
+            .then(|| (format!("does not end in {end}"), "give the whole path: none is added here"))
+    })
+}
+
+fn grpc(sink: Node, client: Block, url: Address) -> Option<Fault> {
+    let use_http = "use port 4317, or `otelcol.exporter.otlphttp`";
+    let is_plain = client.block("tls").map_or(Some(false), |tls| tls.bool("insecure"));
+    let other_signals = sink.arrives().without(Signals::TRACES);
+    match url.port {
+        // gRPC's own resolvers have other forms.
+        _ if !matches!(url.scheme, "" | "http" | "https") || url.host == "unix" => None,
+        Some(4318) => {
+            fault("is 4318, the port of OTLP over HTTP, and this exporter speaks gRPC", use_http)
+        }
+        Some(3100 | 3200 | 9009 | 9090 | 9411 | 14268) => {
+            fault("is a port for HTTP, and this exporter speaks gRPC", use_http)
+        }
+        _ if cloud(url) == "otlp" => {
+            fault("takes OTLP over HTTP only", "use `otelcol.exporter.otlphttp`")
+        }
+        _ if url.path.len() > 1 => fault(
+            "has a path, which gRPC has no use for",
+            "give host:port, or use `otelcol.exporter.otlphttp`",
+        ),
+        None if url.scheme != "https" && !url.is_open_ended() => {
+            fault("has no port", "give host:port, as in host:4317")
+        }
+        _ if url.scheme == "http" && is_plain == Some(false) => fault(
+            "starts with http://, but the exporter still speaks TLS",
+            "add `tls { insecure = true }`, or use https://",
+        ),
+        Some(443) if is_plain == Some(true) && url.scheme != "https" => {
+            fault("is the port of TLS, and `insecure` turns TLS off", "remove `insecure`")
+        }
+        _ if cloud(url) == "tempo" && !other_signals.is_empty() => Some((
+            format!("is Tempo, which refuses the {other_signals} sent to it"),
+            "send it traces only",
+        )),
+        _ => None,
+    }
+}

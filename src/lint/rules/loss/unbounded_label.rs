@@ -1,0 +1,303 @@
+use crate::lint::flow::labels::stages::{extracts, source_of};
+use crate::lint::flow::labels::{Action, Relabel, Tracer};
+use crate::lint::flow::{Graph, Node, Role, pattern};
+use crate::lint::strings::re2;
+use crate::lint::{Block, Config, Location, Report, Rule, Value};
+
+pub const RULE: Rule = Rule {
+    code: "unbounded-label",
+    why: "Each value of a label opens a stream or a series. An id, a time, a client's address or \
+          a message has no end of values, so limits are reached, and then data is refused.",
+    bad: r#"loki.process "fields" {
+	forward_to = [loki.echo.out.receiver]
+
+	stage.logfmt {
+		mapping = {"request_id" = ""}
+	}
+
+	stage.labels {
+		values = {"request_id" = ""}
+	}
+}
+
+loki.echo "out" { }
+"#,
+    good: r#"loki.process "fields" {
+	forward_to = [loki.echo.out.receiver]
+
+	stage.logfmt {
+		mapping = {"request_id" = ""}
+	}
+
+	stage.structured_metadata {
+		values = {"request_id" = ""}
+	}
+}
+
+loki.echo "out" { }
+"#,
+    check,
+};
+
+/// What has an id of its own for each request, event or person.
+const THINGS: [&str; 24] = [
+    "trace",
+    "span",
+    "parent",
+    "request",
+    "req",
+    "correlation",
+    "session",
+    "user",
+    "enduser",
+    "customer",
+    "order",
+    "transaction",
+    "txn",
+    "tx",
+    "payment",
+    "cart",
+    "message",
+    "msg",
+    "query",
+    "connection",
+    "conn",
+    "invocation",
+    "thread",
+    "visitor",
+];
+
+/// Whole names, in lower case and without their separators.
+const NAMES: [&str; 46] = [
+    "uuid",
+    "guid",
+    "tid",
+    "pid",
+    "traceparent",
+    "timestamp",
+    "time",
+    "ts",
+    "datetime",
+    "timelocal",
+    "message",
+    "msg",
+    "body",
+    "line",
+    "stacktrace",
+    "email",
+    "useremail",
+    "ip",
+    "clientip",
+    "remoteip",
+    "srcip",
+    "sourceip",
+    "ipaddress",
+    "remoteaddr",
+    "clientaddr",
+    "clientaddress",
+    "xforwardedfor",
+    "clientport",
+    "remoteport",
+    "srcport",
+    "url",
+    "uri",
+    "requesturi",
+    "requesturl",
+    "httpurl",
+    "httptarget",
+    "urlfull",
+    "urlquery",
+    "urlpath",
+    "dbstatement",
+    "dbquerytext",
+    "duration",
+    "latency",
+    "requesttime",
+    "responsetime",
+    "durationms",
+];
+
+/// What a log source knows of each line by itself.
+const PER_LINE: [&str; 11] = [
+    "__journal__pid",
+    "__journal_syslog_pid",
+    "__journal_message",
+    "__journal__cmdline",
+    "__syslog_message_proc_id",
+    "__syslog_message_sequence",
+    "__syslog_message_msg_counter",
+    "__meta_kafka_message_offset",
+    "__aws_firehose_request_id",
+    "__gcp_message_id",
+    "__heroku_drain_log_id",
+];
+
+fn is_unbounded(name: &str) -> bool {
+    let mut plain = [0; 40];
+    let letters = name.bytes().filter(u8::is_ascii_alphanumeric);
+    let length =
+        plain.iter_mut().zip(letters).map(|(to, from)| *to = from.to_ascii_lowercase()).count();
+    let plain = std::str::from_utf8(&plain[..length]).unwrap_or_default();
+    let thing = plain.strip_suffix("uuid").or(plain.strip_suffix("id"));
+    NAMES.contains(&plain)
+        || matches!(
+            plain,
+            "useragent" | "httpuseragent" | "referer" | "httpreferer" | "requestpath"
+        )
+        || thing.is_some_and(|thing| {
+            THINGS.iter().any(|it| thing == *it || it.len() > 4 && thing.ends_with(it))
+        })
+}
+
+fn check(config: &Config, report: &mut Report) {
+    for node in Graph::of(config).nodes() {
+        let mut found = |name: &str, at, help| {
+            report
+                .warning(
+                    at,
+                    format!(
+                        "`{name}` has no end of values, and each one opens a new stream or series"
+                    ),
+                )
+                .help(help);
+        };
+        match node.builtin() {
+            "loki.process" => {
+                for stage in node.descendants() {
+                    staged(node, stage, &mut |name, at| {
+                        if stays(node, name, 0) {
+                            found(
+                                name,
+                                at,
+                                "keep it with `stage.structured_metadata`, and not as a label",
+                            );
+                        }
+                    });
+                }
+            }
+            "loki.relabel" => {
+                for (name, at) in Relabel::all(node).filter_map(|rule| copied(node, rule)) {
+                    if node.runners().any(|runner| name.starts_with("__") || stays(runner, name, 0))
+                    {
+                        found(
+                            name,
+                            at,
+                            "leave it out, or move it on with `stage.structured_metadata`",
+                        );
+                    }
+                }
+            }
+            name if name.starts_with("otelcol.") => dimensions(node, &mut |name, at| {
+                found(name, at, "leave it out; for a URL, `http.route` has few values");
+            }),
+            _ => {}
+        }
+    }
+}
+
+/// Visits the unbounded labels that a stage makes.
+fn staged(node: Node, stage: Block, visit: &mut dyn FnMut(&str, Location)) {
+    match stage.name() {
+        "stage.labels" => {
+            for entry in stage.value("values").map_or(&[][..], Value::members) {
+                let (name, Some(source)) =
+                    (entry.key.text, source_of(entry.key.text, &entry.value))
+                else {
+                    continue;
+                };
+                let mut earlier = node
+                    .descendants()
+                    .take_while(|it| it.span() != stage.span() && node.graph.spend(1));
+                // A file's name has few values, and a template may have cut them down.
+                let is_from_line = |setter: Block| {
+                    setter.name() != "stage.template" && setter.text("source") != Some("filename")
+                };
+                let is_suspect = is_unbounded(name) || is_unbounded(source);
+                let setter = is_suspect.then(|| {
+                    earlier.by_ref().filter(|it| extracts(*it, source) != Some(false)).last()
+                });
+                let is_metadata = stage.text("source_type") == Some("structured_metadata");
+                if setter.is_some_and(|setter| is_metadata || setter.is_some_and(is_from_line)) {
+                    visit(name, entry.value.at.with(entry.key.span));
+                }
+            }
+        }
+        "stage.regex" | "stage.pattern" if stage.bool("labels_from_groups") == Some(true) => {
+            let Some(value) = stage.value("expression").or(stage.value("pattern")) else { return };
+            let text = value.text().unwrap_or_default();
+            let names: Vec<_> = match stage.name() {
+                "stage.regex" => re2::check(text).iter().flat_map(re2::Groups::named).collect(),
+                _ => text.split('<').filter_map(|it| Some(it.split_once('>')?.0)).collect(),
+            };
+            names
+                .into_iter()
+                .filter(|name| is_unbounded(name))
+                .for_each(|name| visit(name, value.at));
+        }
+        _ => {}
+    }
+}
+
+/// The label into which a rule copies what is different on each line.
+fn copied<'a>(node: Node<'a>, rule: Relabel<'a>) -> Option<(&'a str, Location)> {
+    let name = match rule.action? {
+        Action::LabelMap if rule.regex?.contains("__journal_") => {
+            PER_LINE.into_iter().find(|label| rule.matches(node, label) == Some(true))?
+        }
+        Action::Replace => {
+            let is_per_line =
+                rule.sources?.iter().filter_map(Value::text).any(|it| PER_LINE.contains(&it));
+            let is_whole =
+                pattern::matches_everything(rule.regex?) || pattern::bare(rule.regex?) == ".+";
+            rule.target.filter(|name| {
+                is_per_line && is_whole && !name.starts_with("__") && rule.uses_groups(node)
+            })?
+        }
+        _ => return None,
+    };
+    Some((name, rule.block.span()))
+}
+
+/// Visits the unbounded attributes that an OpenTelemetry component makes labels of.
+fn dimensions(node: Node, visit: &mut dyn FnMut(&str, Location)) {
+    let mut names = |value: Option<&Value>| {
+        for value in value.into_iter().flat_map(|it| it.list().unwrap_or(std::slice::from_ref(it)))
+        {
+            let all = value.text().unwrap_or_default().split(',').map(str::trim);
+            all.filter(|name| is_unbounded(name)).for_each(|name| visit(name, value.at));
+        }
+    };
+    match node.builtin() {
+        "otelcol.connector.servicegraph" => names(node.value("dimensions")),
+        "otelcol.connector.spanlogs" => names(node.value("labels")),
+        "otelcol.connector.spanmetrics"
+            if node.number("aggregation_cardinality_limit").is_none_or(|it| it == 0.0) =>
+        {
+            node.descendants()
+                .filter(|it| it.name().ends_with("dimension"))
+                .for_each(|it| names(it.value("name")));
+        }
+        "otelcol.connector.count" => node.descendants().for_each(|it| names(it.value("key"))),
+        "otelcol.processor.attributes" => {
+            let is_hint = |it: &Block| {
+                matches!(it.text("key"), Some("loki.attribute.labels" | "loki.resource.labels"))
+            };
+            node.blocks("action").filter(is_hint).for_each(|hint| names(hint.value("value")));
+        }
+        _ => {}
+    }
+}
+
+/// Whether a label that a node sets is still there at a sink.
+fn stays(node: Node, name: &str, depth: u8) -> bool {
+    let goes_on = |next: Node| match next.role() {
+        Role::Pass(_) if next.builtin().starts_with("loki.") => {
+            depth < 32 && stays(next, name, depth + 1)
+        }
+        Role::Pass(_) => false,
+        _ => true,
+    };
+    let counts = || node.descendants().any(|stage| stage.name() == "stage.metrics");
+    !Tracer::new(name).leaving(node).origins.is_empty()
+        && (node.outputs().any(|edge| edge.to().is_none_or(goes_on)) || counts())
+}

@@ -22,11 +22,14 @@ impl PartialEq for Secret {
     }
 }
 
-const TOKEN_PREFIXES: [&str; 4] = ["glc_", "glsa_", "eyJ", "hvs."];
-
-/// Where a Grafana token, a JWT or a Vault token starts.
+/// Where a Grafana token, a JWT or a Vault token starts. `surveyJob` and `hvs.example.com` hold none.
 fn find_token(text: &str) -> Option<usize> {
-    TOKEN_PREFIXES.iter().filter_map(|prefix| text.find(prefix)).min()
+    let starts = |prefix: &'static str| text.match_indices(prefix).map(|(start, _)| start);
+    let length = |from: usize| text[from..].bytes().take(24).take_while(|byte| byte.is_ascii_alphanumeric() || *byte == b'_').count();
+    let begins_word = |start: usize| !text[..start].ends_with(|c: char| c.is_ascii_alphanumeric());
+    let jwt = starts("eyJ").find(|start| begins_word(*start) || length(*start) == 24);
+    let vault = starts("hvs.").find(|start| length(start + 4) >= 20);
+    [text.find("glc_"), text.find("glsa_"), jwt, vault].into_iter().flatten().min()
 }
 
 pub fn has_token(text: &str) -> bool {
@@ -47,4 +50,15 @@ pub fn mask_tokens(text: &str) -> String {
         }
     }
     masked
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tokens_are_masked_and_names_that_resemble_one_are_not() {
+        assert_eq!(mask_tokens("a=glc_b+/= \"eyJc\" hvs.0123456789abcdefghijklmn"), "a=<redacted> \"<redacted>\" <redacted>");
+        assert!(!has_token("surveyJob on hvs.example.com"));
+    }
 }

@@ -99,7 +99,6 @@ pub fn render(args: &RenderArgs) -> Report {
         };
         Ok(Report::findings(diagnostics).detail("content", &text).text(text))
     };
-    args.spec.run(taken_as_enabled(), |request| {
-        render(request).unwrap_or_else(|error| Report::findings(vec![error])).raw()
-    })
+    let report = |request: &Request| render(request).unwrap_or_else(|error| Report::findings(vec![error]));
+    args.spec.run(taken_as_enabled(), report).raw()
 }

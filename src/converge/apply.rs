@@ -1,7 +1,7 @@
 //! `apply`, `teardown` and `credentials pull`: the only commands that change a host.
 
 use super::assess::Assessment;
-use super::change::Step;
+use super::change::{Step, Thing};
 use super::execute::{Outcome, execute, needs_dpkg};
 use super::failure::{diagnose, unreadable};
 use super::layout::UnitText;
@@ -10,7 +10,7 @@ use super::preview::{refused, remarks};
 use super::receipt::{self, Loaded, Receipt};
 use super::request::Request;
 use super::secrets::Pulled;
-use super::{markers, online, source, validate};
+use super::{markers, online, plan, source, validate};
 use crate::code;
 use crate::diagnostic::Diagnostic;
 use crate::host::dpkg::Dpkg;
@@ -24,7 +24,7 @@ pub fn apply(request: &Request) -> Report {
     converge(request, false).unwrap_or_else(|diagnostic| refused(vec![diagnostic]))
 }
 
-/// An `apply` with the secret store's current values.
+/// Puts the secret store's current values in the secret file, and restarts Alloy on them.
 pub fn pull_credentials(request: &Request) -> Report {
     converge(request, true).unwrap_or_else(|diagnostic| refused(vec![diagnostic]))
 }
@@ -44,9 +44,19 @@ fn converge(request: &Request, is_pull: bool) -> Result<Report, Diagnostic> {
 
     // Another run may have changed the stored spec while we waited.
     let loaded = Receipt::load()?;
-    let checked = request.check_against(&loaded)?;
+    let mut checked = request.check_against(&loaded)?;
+    let is_settled = !matches!(&loaded, Loaded::Receipt(receipt) if receipt.run.is_some());
+    if is_pull && checked.is_valid() && matches!(loaded, Loaded::Receipt(_)) {
+        // A pull changes no key but the one that says where to pull from.
+        let enrolment = checked.spec.credentials_file.as_ref().map(|path| ("credentials_file".into(), path.to_string()));
+        checked = Request { assignments: Vec::from_iter(enrolment), ..Request::default() }.check_against(&loaded)?;
+    }
     if !checked.fits_host {
         return Ok(refused(checked.diagnostics));
+    }
+    if is_settled {
+        // A run that was killed just after its commit has left the old secret.
+        let _ = tidy(&Thing::Secret(checked.spec.secret_file.to_string()));
     }
     let pulled = pull(&checked, is_pull)?;
     // A killed run's dpkg may still be at work.
@@ -54,8 +64,11 @@ fn converge(request: &Request, is_pull: bool) -> Result<Report, Diagnostic> {
         matches!(&loaded, Loaded::Receipt(receipt) if needs_dpkg(receipt.pending_steps().iter()));
     let mut dpkg = is_dpkg_pending.then(|| Dpkg::lock(patience)).transpose().map_err(unreadable)?;
     let mut assessment = Assessment::new(checked, loaded, pulled.as_ref())?;
-    if is_pull && !assessment.facts.is_installed() {
+    if is_pull && assessment.receipt.stored_spec().is_none() {
         return store_only(&assessment);
+    }
+    if is_pull && is_settled {
+        assessment.steps = plan::rotation(std::mem::take(&mut assessment.steps), &assessment.observed);
     }
     assessment.run_gates()?;
     assessment.diagnostics.extend(remarks(&assessment));
@@ -111,7 +124,7 @@ fn pull(checked: &Checked, is_pull: bool) -> Result<Option<Pulled>, Diagnostic> 
     let is_first = || files::metadata(&spec.secret_file).is_ok_and(|found| found.is_none());
     match &spec.credentials_file {
         Some(enrolment) if spec.enabled && checked.is_valid() && (is_pull || is_first()) => {
-            online::fetch_credentials(spec, enrolment).map(Some)
+            crate::cloud::pull::fetch(enrolment.as_ref()).map(Some)
         }
         None if is_pull => {
             let error = Diagnostic::error(
@@ -124,14 +137,14 @@ fn pull(checked: &Checked, is_pull: bool) -> Result<Option<Pulled>, Diagnostic> 
     }
 }
 
-/// A pull never installs Alloy: before that, it only fills the secret file.
+/// Before our first `apply`, a pull only fills the secret file.
 fn store_only(assessment: &Assessment) -> Result<Report, Diagnostic> {
     let mut diagnostics = assessment.diagnostics.clone();
     diagnostics.extend(super::gates::secret_file(assessment));
     if diagnostics.iter().any(Diagnostic::is_error) {
         return Ok(refused(diagnostics));
     }
-    let is_secret = |step: &&Step| matches!(step.changed(), Some(super::change::Thing::Secret(_)));
+    let is_secret = |step: &&Step| matches!(step.changed(), Some(Thing::Secret(_)));
     let Some(step @ Step::Change(change)) = assessment.steps.iter().find(is_secret) else {
         return Ok(Report::findings(diagnostics).text("Nothing to change.\n"));
     };

@@ -8,7 +8,7 @@ use super::assess::Assessment;
 use super::change::{Change, State, Step, Thing, Verb};
 use super::failure::{Failure, diagnose};
 use super::health::{self, Expectation};
-use super::make::{Means, make, tidy};
+use super::make::{Means, drop_draft, make, tidy};
 use super::receipt::{Receipt, Run, Stamp};
 use super::source::Proven;
 use super::{kept, layout, undo, validate};
@@ -16,6 +16,7 @@ use crate::diagnostic::Diagnostic;
 use crate::host::admin::Admin;
 use crate::host::systemd::{self, ALLOY};
 use crate::host::{dpkg, files, signals, tree};
+use crate::spec::Checked;
 use crate::{code, fault, progress};
 
 pub enum Outcome {
@@ -88,7 +89,8 @@ impl Transaction<'_> {
 
     fn begin(&mut self, program: Option<Proven>) -> Result<()> {
         let Assessment { checked, facts, observed, desired, .. } = self.assessment;
-        let run = self.receipt.run.get_or_insert_with(|| Run {
+        self.receipt.pending_steps().iter().filter_map(Step::changed).try_for_each(drop_draft)?;
+ let run = self.receipt.run.get_or_insert_with(|| Run {
             adopted: facts.adopted.clone(),
             was_running: observed.service.is_started(),
             ..Run::default()
@@ -116,20 +118,28 @@ impl Transaction<'_> {
                 self.receipt.save()?;
             }
             self.has_changed |= step.line().is_some();
-            // A step that only records has nothing that could fail or be cut off.
-            if matches!(step, Step::Remember(..)) { Ok(()) } else { self.make(step) }
+            match step {
+                // These are parts of the package's step, which has the fault points.
+                Step::Remember(..) | Step::Restore(..) => self.make(step),
+                _ => self.make_between_fault_points(step),
+            }
         };
         record_and_make().with_context(|| format!("can't {step}"))
     }
 
+    fn make_between_fault_points(&mut self, step: &Step) -> Result<()> {
+        fault::point()?;
+        self.make(step)?;
+        fault::point()
+    }
+
     fn make(&mut self, step: &Step) -> Result<()> {
         let spec = &self.assessment.checked.spec;
-        fault::point()?;
         match step {
             Step::Change(Change { thing, to: state, .. }) | Step::Restore(thing, state) => {
                 let left = make(thing, state, &self.means)?;
                 self.diagnostics
-                    .extend(left.iter().filter(|_| step.is_final()).map(|path| left_behind(path)));
+                    .extend(left.iter().filter(|_| step.changed().is_some()).map(|path| left_behind(path)));
             }
             Step::Move { from, to } if !tree::relocate(from, to)? => {
                 let message =
@@ -146,11 +156,11 @@ impl Transaction<'_> {
                     health.failed(true).map(|failed| Diagnostic::warning(code::UNHEALTHY, failed)),
                 );
             }
-        }
-        fault::point()
-    }
+}
+Ok(())
+}
 
-    fn drive(&mut self, verb: Verb, unit: &str) -> Result<()> {
+fn drive(&mut self, verb: Verb, unit: &str) -> Result<()> {
         let spec = &self.assessment.checked.spec;
         self.started = SystemTime::now();
         let unhealthy = |cause: String| {
@@ -165,6 +175,7 @@ impl Transaction<'_> {
             }),
             Verb::Start | Verb::Restart => systemd::restart(unit),
             Verb::RestartIfRunning => systemd::restart_if_running(unit),
+            Verb::Stop if unit == layout::TIMER => systemd::stop(unit).and_then(|()| systemd::stop(layout::PULL)),
             Verb::Stop => systemd::stop(unit),
             Verb::Reload => Admin::new(spec.server_http_addr.get())
                 .reload(spec.start_timeout.length)
@@ -175,40 +186,48 @@ impl Transaction<'_> {
     /// From here on there is no way back: only the deletion of old state is left.
     fn commit(&mut self, last: &[Step]) -> Result<()> {
         signals::check()?;
-        let Assessment { checked, desired, facts, .. } = self.assessment;
-        let mut next = self.receipt.clone();
+        let Assessment { checked, desired, .. } = self.assessment;
+ let mut next = self.receipt.clone();
         next.found = self.receipt.all_found();
         next.found.retain(|thing, _| {
             desired.wants(thing) || last.iter().any(|step| step.changed() == Some(thing))
         });
-        let is_foreign =
-            |run: &Run| run.was_running && run.adopted.is_empty() && self.receipt.spec.is_none();
-        next.found_running = checked.spec.enabled
-            && (next.found_running || next.run.as_ref().is_some_and(is_foreign));
+        next.found_running = checked.spec.enabled && self.receipt.was_foreign_running();
         next.spec = Some(checked.stored.clone());
         next.run = None;
+        self.note_program(&mut next)?;
+        next.save()?;
+        let steps = std::mem::replace(&mut self.receipt, next).run.unwrap_or_default().steps;
+        // The next run tries again, and the commit stands either way.
+        let _ = steps.iter().filter_map(Step::changed).try_for_each(tidy);
+        Ok(())
+    }
+
+    /// Records the installed program, so that the next run knows it without reading it.
+    fn note_program(&self, next: &mut Receipt) -> Result<()> {
+        let Assessment { checked: Checked { spec, .. }, desired, facts, .. } = self.assessment;
+        let binary = spec.binary();
         next.stamps = facts.stamps.clone();
-        let hashed = [Some(&*checked.spec.bin), checked.spec.manual_bin_src.as_deref()];
-        next.stamps.retain(|path, _| hashed.contains(&Some(path)));
+        next.stamps.retain(|path, _| spec.enabled && [Some(binary), spec.manual_bin_src.as_deref()].contains(&Some(path)));
+        let mut changed = self.receipt.pending_steps().iter().filter_map(Step::changed);
+        let is_new = changed.any(|thing| *thing == Thing::Package || thing.path() == Some(binary));
+        if !spec.enabled || (!is_new && next.stamps.contains_key(binary)) {
+            next.package.take_if(|_| !desired.wants(&Thing::Package));
+            return Ok(());
+        }
+        let mut digest = facts.program_digest.clone();
         next.package = None;
         if desired.wants(&Thing::Package) {
             let version = dpkg::installed()?.map(|package| package.field("Version").to_owned());
-            next.package = version.zip(facts.program_digest.clone().filter(|deb| kept::has(deb)));
-            let binary = files::metadata(layout::PACKAGE_BINARY)?;
-            next.stamps.extend(
-                binary.map(|binary| (layout::PACKAGE_BINARY.to_owned(), Stamp::of(&binary, None))),
-            );
+            next.package = version.zip(digest.take().filter(|deb| kept::has(deb)));
         }
-        // Before the commit, as afterwards nothing would remember these.
-        self.receipt.pending_steps().iter().filter_map(Step::changed).try_for_each(tidy)?;
-        next.save()?;
-        self.receipt = next;
+        next.stamps.extend(files::metadata(binary)?.map(|file| (binary.to_owned(), Stamp::of(&file, digest))));
         Ok(())
     }
 
     fn finish(&mut self, last: &[Step]) -> Result<()> {
         for step in last {
-            self.make(step).with_context(|| format!("can't {step}"))?;
+self.make_between_fault_points(step).with_context(|| format!("can't {step}"))?;
         }
         self.receipt.found.retain(|thing, _| self.assessment.desired.wants(thing));
         self.receipt.save_or_remove()
@@ -229,9 +248,8 @@ impl Transaction<'_> {
 fn left_behind(path: &str) -> Diagnostic {
     Diagnostic::warning(
         code::LEFT_BEHIND,
-        format!("{path} stays: it is a mount, or holds what is not ours"),
+        format!("{path} stays: it is a mount, or others use it"),
     )
-    .file(path)
     .help("remove it by hand if you don't need it")
 }
 

@@ -9,6 +9,7 @@ pub const UNIT: &str = "/etc/systemd/system/alloy.service";
 pub const DROP_INS: &str = "/etc/systemd/system/alloy.service.d";
 pub const UNIT_LINK: &str = "/etc/systemd/system/multi-user.target.wants/alloy.service";
 pub const TIMER: &str = "alloy-host-credentials.timer";
+pub const PULL: &str = "alloy-host-credentials.service";
 pub const TIMER_UNIT: &str = "/etc/systemd/system/alloy-host-credentials.timer";
 pub const TIMER_LINK: &str = "/etc/systemd/system/timers.target.wants/alloy-host-credentials.timer";
 pub const PULL_UNIT: &str = "/etc/systemd/system/alloy-host-credentials.service";

@@ -20,7 +20,7 @@ pub struct Means<'a> {
     pub secret: Option<&'a [u8]>,
 }
 
-/// Returns the paths that a removal had to leave.
+/// Returns what a removal had to leave.
 pub fn make(thing: &Thing, state: &State, means: &Means) -> Result<Vec<String>> {
     match (thing, state) {
         (Thing::Tree(path), State::Absent) => return Ok(tree::remove(path, true)?),
@@ -35,6 +35,7 @@ pub fn make(thing: &Thing, state: &State, means: &Means) -> Result<Vec<String>> 
         (Thing::Secret(path), _) => secret(&Place::open(path)?, state, means.secret)?,
         (Thing::NodeEndpoint(path), _) => endpoint(path, *state == State::Present)?,
         (Thing::Group(name), State::Group { gid }) => accounts::add_group(name, *gid)?,
+        (Thing::Group(name), _) if accounts::is_in_use(name)? => return Ok(vec![thing.to_string()]),
         (Thing::Group(name), _) => accounts::remove_group(name)?,
         (Thing::User(name), State::User(account)) => accounts::put_user(name, account)?,
         (Thing::User(name), _) => accounts::remove_user(name)?,
@@ -129,9 +130,17 @@ fn package(state: &State, dpkg: &Dpkg) -> Result<()> {
     }
 }
 
-/// Removes what a write leaves beside a file: a killed run's draft, and the old secret.
+fn place_of(thing: &Thing) -> Result<Option<Place>> {
+    Ok(thing.path().map(Place::find).transpose()?.flatten())
+}
+
+/// Removes what a killed write left beside a file.
+pub fn drop_draft(thing: &Thing) -> Result<()> {
+    Ok(place_of(thing)?.map_or(Ok(()), |place| place.drop_draft())?)
+}
+
+/// Removes the old secret, once no undo can need it.
 pub fn tidy(thing: &Thing) -> Result<()> {
-    let Some(place) = thing.path().map(Place::find).transpose()?.flatten() else { return Ok(()) };
-    place.drop_draft()?;
-    Ok(files::unlink(&place.beside(PREVIOUS))?)
+    let place = place_of(thing)?.filter(|_| matches!(thing, Thing::Secret(_)));
+    Ok(place.map_or(Ok(()), |place| files::unlink(&place.beside(PREVIOUS)))?)
 }

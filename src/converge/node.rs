@@ -71,14 +71,21 @@ pub fn with_endpoint(text: &str) -> Option<String> {
 }
 
 pub fn without_endpoint(text: &str) -> String {
+    let without = |is_ours: fn(&str) -> bool| {
+        let mut kept: String = text.split_inclusive('\n').filter(|line| !is_ours(line)).collect();
+        if !text.ends_with('\n') && kept.ends_with('\n') {
+            kept.truncate(kept.strip_suffix("\r\n").map_or(kept.len() - 1, str::len));
+        }
+        kept
+    };
+    let meaning = |text: &str| {
+        let mut config = parse(text).ok()?;
+        config.entry(TABLE).or_insert_with(|| toml::Table::new().into());
+        Some(config)
+    };
     // A table that we added stays if the operator has put keys of their own in it.
-    let others = parse(text).ok().and_then(|config| Some(config.get(TABLE)?.as_table()?.len() > 1));
-    let is_ours = |line: &str| is_marked(line) && (line.contains(KEY) || others != Some(true));
-    let mut kept: String = text.split_inclusive('\n').filter(|line| !is_ours(line)).collect();
-    if !text.ends_with('\n') && kept.ends_with('\n') {
-        kept.truncate(kept.strip_suffix("\r\n").map_or(kept.len() - 1, str::len));
-    }
-    kept
+    let (key_only, both) = (without(|line| is_marked(line) && line.contains(KEY)), without(is_marked));
+    if meaning(&both) == meaning(&key_only) { both } else { key_only }
 }
 
 #[derive(Clone, Debug, Default)]

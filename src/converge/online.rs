@@ -1,10 +1,10 @@
-//! The checks that ask Grafana Cloud or the secret store. None of them stores anything there.
+//! The checks that ask Grafana Cloud. None of them stores anything there.
 
 use std::time::Duration;
 
 use super::assess::Assessment;
 use super::change::{Step, Thing, Verb};
-use super::secrets::{Pulled, Secrets};
+use super::secrets::Secrets;
 use crate::cloud::probe::{self, Answer};
 use crate::code;
 use crate::diagnostic::{Diagnostic, Level};
@@ -18,10 +18,6 @@ const PATIENCE: Duration = Duration::from_secs(10);
 fn agent(spec: &Spec) -> ureq::Agent {
     let proxy = spec.proxy_url.as_deref().and_then(|url| ureq::Proxy::new(url).ok());
     crate::http::client(PATIENCE).proxy(proxy).build().into()
-}
-
-pub fn fetch_credentials(_spec: &Spec, enrolment: &str) -> Result<Pulled, Diagnostic> {
-    crate::cloud::pull::fetch(enrolment.as_ref())
 }
 
 pub fn preflight(Assessment { checked, facts, .. }: &Assessment) -> Vec<Diagnostic> {

@@ -44,6 +44,18 @@ pub fn plan(
     steps
 }
 
+/// The part of a plan that brings a new secret into use. A timer runs it, so it repairs no drift,
+/// and starts no Alloy that somebody has stopped.
+pub fn rotation(mut steps: Vec<Step>, observed: &Observed) -> Vec<Step> {
+    let is_rewritten = steps.iter().any(|step| matches!(step.changed(), Some(Thing::Secret(_))));
+    steps.retain(|step| matches!(step.changed(), Some(Thing::Secret(_) | Thing::Record(_))));
+    if observed.service.is_started() && (is_rewritten || observed.is_secret_stale) {
+        let after_secret = usize::from(is_rewritten);
+        steps.splice(after_secret..after_secret, [Step::Service(Verb::Restart, ALLOY.into()), Step::Verify]);
+    }
+    steps
+}
+
 fn is_file(thing: &Thing) -> bool {
     matches!(thing, Thing::File(_) | Thing::Secret(_) | Thing::Record(_))
 }
@@ -86,14 +98,8 @@ impl Planner<'_> {
         }
         self.give_back_the_rest();
         self.reload_units();
-        let was_running = self.receipt.found_running
-            || (self.receipt.spec.is_none()
-                && self
-                    .receipt
-                    .run
-                    .as_ref()
-                    .is_some_and(|run| run.was_running && run.adopted.is_empty()));
-        if was_running {
+        let is_back = !self.facts.is_installed() && self.observed.service.is_started();
+        if self.receipt.was_foreign_running() && !is_back {
             self.steps.push(Step::Service(Verb::Start, ALLOY.into()));
         }
     }

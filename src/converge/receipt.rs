@@ -144,6 +144,12 @@ impl Receipt {
         self.run.as_ref().map(|run| &run.spec).or(self.spec.as_ref())
     }
 
+    /// Whether an Alloy that we took over was running, before our first run.
+    pub fn was_foreign_running(&self) -> bool {
+        let by_first_run = |run: &Run| self.spec.is_none() && run.was_running && run.adopted.is_empty();
+        self.found_running || self.run.as_ref().is_some_and(by_first_run)
+    }
+
     pub fn pending_steps(&self) -> &[Step] {
         self.run.as_ref().map_or(&[], |run| &run.steps)
     }

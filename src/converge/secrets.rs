@@ -56,6 +56,10 @@ impl Secrets {
                 format!("{TOKEN}={}\n", serde_json::Value::from(token.0.expose())).into_bytes(),
             ),
             (None, Some(pulled)) => Some(merged(secrets.file.bytes().unwrap_or_default(), pulled)),
+            // What `plan` shows for the file that `apply` will fill from the store.
+            (None, None) if spec.credentials_file.is_some() && matches!(secrets.file, PrivateFile::Missing) => {
+                return Ok(Self { wanted: Some(Vec::new()), ..secrets });
+            }
             (None, None) => None,
         };
         secrets.environment = secrets.content().map(EnvFile::parse);

@@ -57,10 +57,6 @@ pub fn undo(
 
 fn take_back(step: &Step, means: &Means) -> Result<()> {
     if let Some((thing, state)) = step.before() {
-        // A killed write may have left a draft, which would keep its directory from going.
-        if let Thing::File(path) = thing {
-            files::Place::find(path)?.map_or(Ok(()), |place| place.drop_draft())?;
-        }
         return make(thing, state, means).map(drop);
     }
     match step {

@@ -72,6 +72,13 @@ pub fn add_group(name: &str, gid: Option<u32>) -> Result<()> {
     tool("groupadd", gid.as_deref().into_iter().chain(["--system", "--", name]))
 }
 
+/// Whether it is somebody's primary group, which groupdel would refuse.
+pub fn is_in_use(name: &str) -> Result<bool> {
+    let Some(gid) = group(name)?.map(|group| group.gid.to_string()) else { return Ok(false) };
+    let users = super::files::text("/etc/passwd").unwrap_or_default();
+    Ok(users.lines().any(|user| user.split(':').nth(3) == Some(&gid)))
+}
+
 pub fn remove_group(name: &str) -> Result<()> {
     group(name)?.map_or(Ok(()), |_| tool("groupdel", ["--", name]))
 }

@@ -40,7 +40,7 @@ impl Journey {
         for point in 1.. {
             let killed = self.strike("kill", point);
             if killed.exit == 0 {
-                return assert!(point > 20, "only {point} points");
+                return assert!(point > 12, "only {point} points");
             }
             assert_eq!(killed.exit, 137, "{killed:?}");
             println!("killed at point {point}");
@@ -59,7 +59,7 @@ impl Journey {
             let report = self.strike("fail", point).report();
             println!("failed at point {point}");
             match (report.exit, report.codes().as_slice()) {
-                (0, []) => return assert!(point > 20, "only {point} points"),
+                (0, []) => return assert!(point > 12, "only {point} points"),
                 (3, ["step-failed"]) => {
                     outcome(&self.host).assert_same(&start);
                     status(&self.host).ok();

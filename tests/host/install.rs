@@ -150,7 +150,9 @@ fn the_method_can_change_and_the_binary_follows() {
             binary
         );
         assert!(!host.exists(gone) && host.exists(CONFIG));
+        let installed = host.snapshot();
         assert!(!host.apply(spec).ok().changed());
+        host.snapshot().assert_same(&installed);
     }
 
     host.apply(OFF).ok();
@@ -235,6 +237,14 @@ fn a_group_that_we_found_outlives_our_user() {
     host.apply(OFF).ok();
 
     host.snapshot().assert_same(&before);
+}
+
+#[test]
+fn our_group_stays_if_somebody_else_has_come_to_use_it() {
+    let host = installed();
+    host.run("useradd -g alloy other");
+    assert_eq!(host.apply(OFF).ok().codes_at("warning"), ["left-behind"]);
+    host.run("getent group alloy && ! getent passwd alloy");
 }
 
 #[test]

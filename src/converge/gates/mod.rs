@@ -32,6 +32,8 @@ pub fn all(assessment: &Assessment) -> Vec<Diagnostic> {
         found.extend(ports(assessment));
         found.extend(nested_state(assessment));
         found.extend(spec.node_config.as_ref().and_then(|_| facts.node.refusal()));
+    } else if assessment.changes_host() {
+        found.extend(systemd(&facts.machine));
     }
     found
 }
@@ -65,10 +67,7 @@ fn host(spec: &Spec, machine: &Machine) -> Vec<Diagnostic> {
         }
         Some(_) => {}
     }
-    if !machine.has_systemd {
-        let error = Diagnostic::error(code::UNSUPPORTED_HOST, "this host does not run systemd");
-        found.push(error.help("run it on a host that has booted with systemd"));
-    }
+    found.extend(systemd(machine));
     if needs_package && machine.dpkg_arch.is_none() {
         let error = Diagnostic::error(
             code::UNSUPPORTED_HOST,
@@ -77,6 +76,12 @@ fn host(spec: &Spec, machine: &Machine) -> Vec<Diagnostic> {
         found.push(error.help("set `install_method = \"manual\"` and `manual_bin_src`"));
     }
     found
+}
+
+fn systemd(machine: &Machine) -> Option<Diagnostic> {
+    (!machine.has_systemd).then(|| {
+        Diagnostic::error(code::UNSUPPORTED_HOST, "this host does not run systemd").help("run it on a host that has booted with systemd")
+    })
 }
 
 fn account(Assessment { checked, facts, observed, .. }: &Assessment) -> Vec<Diagnostic> {

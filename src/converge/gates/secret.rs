@@ -59,7 +59,7 @@ fn presence(checked: &Checked, secrets: &Secrets) -> Option<Diagnostic> {
             code::NOT_CHECKED,
             format!("the keys in {path} were not checked: only root can read it"),
         ),
-        (PrivateFile::Missing, _) if secrets.wanted.is_some() => return None,
+        (PrivateFile::Missing, _) if secrets.environment.is_some() => return None,
         (PrivateFile::Missing, Some(_)) => Diagnostic::note(
             code::NOT_CHECKED,
             format!("`apply` fills {path} from the secret store"),

@@ -32,7 +32,7 @@ pub struct Finding {
 }
 
 impl Finding {
-    pub(super) fn syntax(file: u32, error: &SyntaxError) -> Self {
+    pub fn syntax(file: u32, error: &SyntaxError) -> Self {
         Self {
             code: "syntax",
             level: Level::Error,

@@ -59,6 +59,8 @@ class ActionModule(ActionBase):
         return ["plan"] if self._task.check_mode else ["apply"]
 
     def _execute(self, command: str, stdin: bytes) -> Json:
+        # The task's `environment`, which is where a proxy for the download is set.
+        command = f"{self._compute_environment_string()} {command}"
         reply: Json = self._low_level_execute_command(command, in_data=stdin, sudoable=True)
         return reply
 

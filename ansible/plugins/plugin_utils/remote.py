@@ -88,6 +88,9 @@ def _report(reply: Json, said: dict[str, str], printed: str) -> Report:
         fix = "it needs root, room in /var/tmp, and a 64-bit system with glibc 2.35 or later"
         raise RefusalError("remote-failure", f"alloy-host gave no report: {trouble}", fix) from None
     report = Report(fields["ok"], fields["changed"], fields["diagnostics"], fields["changes"])
+    for found in report.diagnostics:
+        if found["code"] == "needs-root":
+            found["help"] = "set `become: true` on the play"
     if "binary" in said:
         report.changed = True
         report.changes.append({"action": said["binary"], "target": BINARY_ON_HOST})

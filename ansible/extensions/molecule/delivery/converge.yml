@@ -25,6 +25,15 @@
         grafana_alloy_install_method: manual
         grafana_alloy_manual_bin_src: nowhere/alloy
 
+    - name: The download follows the task's proxy, where nothing listens
+      decdn.alloy_host.converge:
+      environment:
+        https_proxy: http://127.0.0.1:1
+      vars:
+        grafana_alloy_download_timeout: 1s
+      register: result
+      failed_when: "'download-failed' not in result.diagnostics | map(attribute='code')"
+
     - name: Upload Alloy
       ansible.builtin.include_tasks: tasks/upload.yml
       loop: [deb, manual]

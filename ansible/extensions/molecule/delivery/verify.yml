@@ -36,8 +36,7 @@
         that:
           - token not in printed and 'planted0token' not in printed
           - "'changed=1' in runs.results[0].stdout and 'changed=0' in runs.results[1].stdout"
-          - "runs.results[1].stdout.count('SSH: EXEC') == 1"
-        fail_msg: "{{ runs.results[1].stdout }}"
+          - "(runs.results[1].stdout ~ runs.results[1].stderr).count('SSH: EXEC') == 1"
         quiet: true
       vars:
         printed: "{{ runs.results | map(attribute='stdout') | join }}{{ runs.results | map(attribute='stderr') | join }}"

@@ -86,17 +86,22 @@ pub fn masked(text: &str) -> String {
 
 /// A quotation may hold the whole secret, or be a piece of it.
 fn without_quotations(message: &str, secret: &str, shown: &str) -> String {
-    let mut quoted = true;
     let mask = |piece: &str| {
-        quoted = !quoted;
         let text = piece.trim_end_matches(['"', '`']);
         let core = text.trim_end_matches(['…', '.']);
-        if quoted && core.len() >= 3 && secret.contains(core) && !shown.contains(core) {
-            piece.replacen(text, MASK, 1)
-        } else if (quoted && secret.len() >= 3 || secret.len() >= 12) && !shown.contains(secret) {
-            piece.replace(secret, MASK)
-        } else {
+        if text.len() < piece.len()
+            && core.len() >= 3
+            && secret.contains(core)
+            && !shown.contains(core)
+        {
+            return piece.replacen(text, MASK, 1);
+        }
+        // A short secret may well be a word of the message.
+        let is_word = secret.len() < 12 && text.contains(' ');
+        if is_word || secret.len() < 3 || shown.contains(secret) {
             piece.to_owned()
+        } else {
+            piece.replace(secret, MASK)
         }
     };
     message.split_inclusive(['"', '`']).map(mask).collect()

@@ -55,11 +55,13 @@ struct Run<'a> {
     env_files: Vec<EnvFile>,
     /// What the env files and the units set.
     env_keys: BTreeSet<String>,
+    /// The places and codes that earlier jobs reported: a file may be both imported and walked.
+    reported: FxHashSet<(PathBuf, Option<usize>, Option<usize>, &'static str)>,
 }
 
 pub fn run(request: &Request) -> Summary {
-    let (summary, settings, env_files, env_keys) = Default::default();
-    let mut run = Run { request, summary, settings, env_files, env_keys };
+    let (summary, settings, env_files, env_keys, reported) = Default::default();
+    let mut run = Run { request, summary, settings, env_files, env_keys, reported };
     let mut jobs = Vec::new();
     for path in &request.env_files {
         let documents = run.ok(Document::read(path)).into_iter().collect();
@@ -77,14 +79,7 @@ pub fn run(request: &Request) -> Summary {
     for job in jobs {
         run.job(job);
     }
-    // A file may be both imported and walked.
-    let mut seen = FxHashSet::default();
-    let mut summary = run.summary;
-    summary.diagnostics.retain(|it| {
-        let file = it.file.as_ref().and_then(|file| std::path::absolute(file).ok());
-        seen.insert((file, it.line, it.column, it.code, it.message.clone()))
-    });
-    summary
+    run.summary
 }
 
 impl Run<'_> {
@@ -167,11 +162,23 @@ impl Run<'_> {
     }
 
     fn report(&mut self, diagnostics: impl IntoIterator<Item = Diagnostic>, settings: &Settings) {
+        let (mut places, mut file) = (Vec::new(), (None, PathBuf::new()));
         for diagnostic in diagnostics {
             let Some(level) = settings.level(diagnostic.code, diagnostic.level) else { continue };
+            if file.0 != diagnostic.file {
+                let path = Path::new(diagnostic.file.as_deref().unwrap_or_default());
+                file =
+                    (diagnostic.file.clone(), path.canonicalize().unwrap_or_else(|_| path.into()));
+            }
+            let place = (file.1.clone(), diagnostic.line, diagnostic.column, diagnostic.code);
+            if self.reported.contains(&place) {
+                continue;
+            }
+            places.push(place);
             let exit = if settings.fails(level) { Exit::Findings } else { Exit::Done };
             self.fail(exit, Diagnostic { level, ..diagnostic });
         }
+        self.reported.extend(places);
     }
 
     fn job(&mut self, Job { kind, mut documents, named }: Job) {

@@ -43,7 +43,7 @@ impl<'a> Silencer<'a> {
         let before = text[..start].trim_end_matches([' ', '\t', '\u{feff}']);
         let is_alone = before.is_empty() || before.ends_with('\n');
         let first = if is_alone { next } else { line_start(text, start) };
-        let token = text.len() - text[first..].trim_start().len();
+        let token = text.len() - text[first..].trim_start_matches('\u{feff}').trim_start().len();
         let scope = Span::new(line_start(text, token), line_end(text, token));
         let scope = Span { end: scope.end.max(statement(token).unwrap_or(0)), ..scope };
         let after = &text[end..line_end(text, end)];

@@ -1,0 +1,15 @@
+- id: alloy-lint
+  name: Lint Alloy configs
+  description: Finds what would not load, lose data in silence or open the host.
+  entry: alloy-host lint
+  language: rust
+  files: (\.(alloy|ya?ml|service)|(^|/)alloy-host\.toml)$
+  # The files of a directory are one config, so a changed file can't be judged alone.
+  pass_filenames: false
+
+- id: alloy-fmt
+  name: Format Alloy configs
+  description: Formats configs as `alloy fmt` does.
+  entry: alloy-host fmt
+  language: rust
+  files: \.alloy$

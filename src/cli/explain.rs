@@ -20,6 +20,8 @@ pub const SECTIONS: &[(&str, &[Topic])] = &[
     ("Findings of doctor and the probes", crate::doctor::TOPICS),
     ("Findings of cloud and credentials", crate::cloud::TOPICS),
     ("Findings of fmt", super::fmt::TOPICS),
+    ("Findings of lint, about its inputs", crate::lint::driver::TOPICS),
+    ("Findings of lint, in units and env files", crate::lint::install::TOPICS),
 ];
 
 #[derive(Serialize)]

@@ -10,7 +10,11 @@ use crate::syntax::{self, Edit, Lines, Span};
 
 /// Runs every rule on a config, and then applies its silencers and the settings' levels.
 pub fn check(config: &Config, settings: &Settings) -> Outcome {
-    let mut outcome = config.check(rules::all());
+    settle(config, config.check(rules::all()), settings)
+}
+
+/// Applies a config's silencers and the settings' levels to what its rules found.
+pub fn settle(config: &Config, mut outcome: Outcome, settings: &Settings) -> Outcome {
     if outcome.rules_ran {
         let options = config.options;
         // A silencer for what this run does not look for may serve another.

@@ -12,7 +12,7 @@ pub mod show;
 mod silence;
 pub mod walk;
 
-pub use check::check;
+pub use check::{check, settle};
 pub use run::{Request, Summary, run};
 pub use settings::Settings;
 

@@ -77,7 +77,7 @@ pub struct Report {
 
 impl Report {
     pub fn add(&mut self, level: Level, at: Location, message: impl Into<String>) -> &mut Finding {
-        let (code, message, index) = (self.code, message.into(), self.findings.len());
+        let (code, message, index) = (self.code, shortened(message.into()), self.findings.len());
         self.findings.push(Finding {
             code,
             level,
@@ -106,4 +106,13 @@ impl Report {
     pub fn is_flooded(&self) -> bool {
         self.findings.len() > 100
     }
+}
+
+/// A message quotes names, and one huge name must not be kept once for each of many findings.
+fn shortened(message: String) -> String {
+    const MAX_BYTES: usize = 1000;
+    if message.len() <= MAX_BYTES {
+        return message;
+    }
+    format!("{}...", &message[..message.floor_char_boundary(MAX_BYTES)])
 }

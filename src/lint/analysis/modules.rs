@@ -88,8 +88,8 @@ impl<'a> Collector<'_, 'a> {
             None => ("", ComponentKind::Unknown),
         };
         // A block's id is its name and label joined, so `a.b { }` is `a "b" { }`.
-        let (front, last) =
-            name.rsplit_once('.').filter(|_| label.is_empty()).unwrap_or((name, label));
+        let split = if label.is_empty() { name.rsplit_once('.') } else { None };
+        let (front, last) = split.unwrap_or((name, label));
         let first = *self.config.ids.entry((module, front, last)).or_insert(id);
         self.has_custom_names |= defines_names(name);
         let body = match name {

@@ -89,6 +89,7 @@ pub(super) const TABLE: Table = &[
     ("loki/source/file.FileMatch", &[positive("sync_period")]),
     ("loki/source/gcplog.Arguments", &[exactly_one!("push", "pull")]),
     ("loki/source/gcplog/gcptypes.PushConfig", &[not_negative("push_timeout")]),
+    ("loki/source/gelf.Arguments", &[Shaped("listen_address", HostAndPort)]),
     ("loki/source/journal.Arguments", &[Shaped("matches", JournalMatches)]),
     ("loki/source/kafka.Arguments", ASSIGNOR),
     ("loki/source/kubernetes_events.Arguments", &[NotEmpty("job_name"), OneOf("log_format", &["logfmt", "json"])]),

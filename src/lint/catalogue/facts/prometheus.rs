@@ -57,6 +57,7 @@ pub(super) const TABLE: Table = &[
     ("prometheus/exporter/redis.Arguments", &[AtMostOne(&["script_path", "script_paths"])]),
     ("prometheus/exporter/snmp.Arguments", &[PROBES, OneOf("config_merge_strategy", &["replace", "merge"])]),
     ("prometheus/exporter/squid.Arguments", &[Shaped("address", HostAndPort)]),
+    ("prometheus/exporter/statsd.Arguments", &[Shaped("listen_udp", HostAndPort), Shaped("listen_tcp", HostAndPort)]),
     ("prometheus/exporter/windows.Arguments", &[Deprecated("text_file", "use the `textfile` block")]),
 
     ("prometheus/operator.Arguments", &[OneOf("kubernetes_role", &["endpoints", "endpointslice"])]),

@@ -152,30 +152,26 @@ pub fn loki_pattern(text: &str) -> Verdict {
     unless(!names.is_empty(), "captures nothing", "name a part of the line, as in `<method> <_>`")
 }
 
-/// Go writes a layout as one fixed moment, so one without any of its digits is another language's.
+/// Go writes a layout as one fixed moment in 2006, not with letters or with any other date.
 pub fn go_time_layout(text: &str) -> Verdict {
-    const NAMED: [&str; 9] =
-        ["", "ANSIC", "UnixDate", "RubyDate", "Unix", "UnixMs", "UnixUs", "UnixNs", "Kitchen"];
-    const NUMBERED: [&str; 7] =
-        ["RFC822", "RFC822Z", "RFC850", "RFC1123", "RFC1123Z", "RFC3339", "RFC3339Nano"];
-    let is_name = text.bytes().all(|byte| byte.is_ascii_alphanumeric())
+    const NAMES: &str = "ANSIC UnixDate RubyDate RFC822 RFC822Z RFC850 RFC1123 RFC1123Z RFC3339 \
+                         RFC3339Nano Unix UnixMs UnixUs UnixNs";
+    const FOREIGN: [&str; 7] = ["YYYY", "yyyy", "HH", ":mm", "SSS", "%Y", "%d"];
+    let is_word = text.bytes().all(|byte| byte.is_ascii_alphanumeric())
         && text.starts_with(char::is_alphabetic);
-    let is_layout = match is_name {
-        true => {
-            NAMED.contains(&text)
-                || NUMBERED.contains(&text)
-                || text.starts_with("Jan")
-                || text.starts_with("Mon")
-        }
-        false => {
-            text.is_empty()
-                || text.contains(|sign: char| sign.is_ascii_digit())
-                    && !text.contains("%Y")
-                    && !text.to_lowercase().contains("yyyy")
-        }
+    let is_other_year =
+        |digits: &str| digits.len() == 4 && ("2007".."2100").contains(&digits) || digits == "1970";
+    let is_layout = if is_word {
+        NAMES.split(' ').any(|name| name == text)
+            || text.starts_with("Jan")
+            || text.starts_with("Mon")
+    } else {
+        text.contains(|sign: char| sign.is_ascii_digit())
+            && !FOREIGN.iter().any(|letters| text.contains(letters))
+            && !text.split(|sign: char| !sign.is_ascii_digit()).any(is_other_year)
     };
     unless(
-        is_layout,
+        is_layout || text.is_empty(),
         "is not a time layout of Go's, so no timestamp will match it",
         "write the moment 2006-01-02T15:04:05Z07:00 as the logs would, or use a name such as \"RFC3339\" or \"UnixMs\"",
     )

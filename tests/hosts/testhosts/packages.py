@@ -42,7 +42,10 @@ def _program() -> Path:
     def build(target: Path) -> None:
         cargo = ["cargo", "build", "--quiet", "--example=alloy-stand-in"]
         cargo.append("--message-format=json-render-diagnostics")
-        built = subprocess.run(cargo, cwd=TESTS, stdout=subprocess.PIPE, check=False)
+        # Build scripts watch what `cargo test` sets for a test, and would all run again.
+        of_a_test = ("CARGO_MANIFEST_", "CARGO_PKG_")
+        env = {name: value for name, value in os.environ.items() if not name.startswith(of_a_test)}
+        built = subprocess.run(cargo, cwd=TESTS, env=env, stdout=subprocess.PIPE, check=False)
         if built.returncode != 0:
             raise HostError("the stand-in does not compile")
         programs = [json.loads(line).get("executable") for line in built.stdout.splitlines()]

@@ -25,7 +25,13 @@ impl PartialEq for Secret {
 /// Where a Grafana token, a JWT or a Vault token starts. `surveyJob` and `hvs.example.com` hold none.
 fn find_token(text: &str) -> Option<usize> {
     let starts = |prefix: &'static str| text.match_indices(prefix).map(|(start, _)| start);
-    let length = |from: usize| text[from..].bytes().take(24).take_while(|byte| byte.is_ascii_alphanumeric() || *byte == b'_').count();
+    let length = |from: usize| {
+        text[from..]
+            .bytes()
+            .take(24)
+            .take_while(|byte| byte.is_ascii_alphanumeric() || *byte == b'_')
+            .count()
+    };
     let begins_word = |start: usize| !text[..start].ends_with(|c: char| c.is_ascii_alphanumeric());
     let jwt = starts("eyJ").find(|start| begins_word(*start) || length(*start) == 24);
     let vault = starts("hvs.").find(|start| length(start + 4) >= 20);
@@ -58,7 +64,10 @@ mod tests {
 
     #[test]
     fn tokens_are_masked_and_names_that_resemble_one_are_not() {
-        assert_eq!(mask_tokens("a=glc_b+/= \"eyJc\" hvs.0123456789abcdefghijklmn"), "a=<redacted> \"<redacted>\" <redacted>");
+        assert_eq!(
+            mask_tokens("a=glc_b+/= \"eyJc\" hvs.0123456789abcdefghijklmn"),
+            "a=<redacted> \"<redacted>\" <redacted>"
+        );
         assert!(!has_token("surveyJob on hvs.example.com"));
     }
 }

@@ -19,6 +19,8 @@ pub const SECTIONS: &[(&str, &[Topic])] = &[
     ("Gates and failures of the installer", code::TOPICS),
     ("Findings of doctor and the probes", crate::doctor::TOPICS),
     ("Findings of cloud and credentials", crate::cloud::TOPICS),
+    ("Findings of lint that are no rule's", crate::lint::driver::TOPICS),
+    ("Findings of lint in units and env files", crate::lint::install::TOPICS),
     ("Findings of fmt", super::fmt::TOPICS),
     ("Findings of lint, about its inputs", crate::lint::driver::TOPICS),
     ("Findings of lint, in units and env files", crate::lint::install::TOPICS),

@@ -99,6 +99,7 @@ pub fn render(args: &RenderArgs) -> Report {
         };
         Ok(Report::findings(diagnostics).detail("content", &text).text(text))
     };
-    let report = |request: &Request| render(request).unwrap_or_else(|error| Report::findings(vec![error]));
+    let report =
+        |request: &Request| render(request).unwrap_or_else(|error| Report::findings(vec![error]));
     args.spec.run(taken_as_enabled(), report).raw()
 }

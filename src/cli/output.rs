@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use annotate_snippets::{AnnotationKind, Group, Origin, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Group, Renderer, Snippet};
 
 use super::Format;
 use crate::diagnostic::{Diagnostic, Excerpt, Level};
@@ -43,29 +43,25 @@ pub fn styled(diagnostic: &Diagnostic) -> String {
         Level::Warning => annotate_snippets::Level::WARNING,
         Level::Note => annotate_snippets::Level::NOTE,
     };
-    let mut group = Group::with_title(level.primary_title(&diagnostic.message).id(diagnostic.code));
-    match (&diagnostic.file, diagnostic.line, &diagnostic.excerpt) {
-        (Some(file), Some(line), Some(excerpt)) => {
-            let mark = AnnotationKind::Primary.span(whole_characters(excerpt));
-            let source = Snippet::source(&excerpt.text).path(file).line_start(line);
-            group = group.element(source.annotation(mark));
-        }
-        (Some(file), line, _) => {
-            let mut origin = Origin::path(file);
-            if let Some(line) = line {
-                origin = origin.line(line);
-            }
-            if let Some(column) = diagnostic.column {
-                origin = origin.char_column(column);
-            }
-            group = group.element(origin);
-        }
-        (None, ..) => {}
+    let Diagnostic { code, message, help, file, line, column, excerpt, .. } = diagnostic;
+    let mut group = Group::with_title(level.primary_title(message).id(*code));
+    let help = help.as_deref().map(printable);
+    if let (Some(file), Some(line), Some(excerpt)) = (file, line, excerpt) {
+        let mark = AnnotationKind::Primary.span(whole_characters(excerpt));
+        let source = Snippet::source(&excerpt.text).path(file).line_start(*line);
+        group = group.element(source.annotation(mark));
+        group = group.elements(help.map(|help| annotate_snippets::Level::HELP.message(help)));
+        return Renderer::styled().render(&[group]);
     }
-    if let Some(help) = &diagnostic.help {
-        group = group.element(annotate_snippets::Level::HELP.message(printable(help)));
+    // The renderer would draw an empty gutter.
+    let mut text = Renderer::styled().render(&[group]);
+    if let Some(file) = file {
+        let position: String =
+            [line, column].into_iter().flatten().map(|at| format!(":{at}")).collect();
+        text += &format!("\n \x1b[1;94m-->\x1b[0m {}{position}", printable(file));
     }
-    Renderer::styled().render(&[group])
+    text.extend(help.map(|help| format!("\n  \x1b[1;94m=\x1b[0m \x1b[1mhelp\x1b[0m: {help}")));
+    text
 }
 
 /// The renderer panics on a range that is out of bounds or splits a character.

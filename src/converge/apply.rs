@@ -48,8 +48,13 @@ fn converge(request: &Request, is_pull: bool) -> Result<Report, Diagnostic> {
     let is_settled = !matches!(&loaded, Loaded::Receipt(receipt) if receipt.run.is_some());
     if is_pull && checked.is_valid() && matches!(loaded, Loaded::Receipt(_)) {
         // A pull changes no key but the one that says where to pull from.
-        let enrolment = checked.spec.credentials_file.as_ref().map(|path| ("credentials_file".into(), path.to_string()));
-        checked = Request { assignments: Vec::from_iter(enrolment), ..Request::default() }.check_against(&loaded)?;
+        let enrolment = checked
+            .spec
+            .credentials_file
+            .as_ref()
+            .map(|path| ("credentials_file".into(), path.to_string()));
+        checked = Request { assignments: Vec::from_iter(enrolment), ..Request::default() }
+            .check_against(&loaded)?;
     }
     if !checked.fits_host {
         return Ok(refused(checked.diagnostics));
@@ -68,7 +73,8 @@ fn converge(request: &Request, is_pull: bool) -> Result<Report, Diagnostic> {
         return store_only(&assessment);
     }
     if is_pull && is_settled {
-        assessment.steps = plan::rotation(std::mem::take(&mut assessment.steps), &assessment.observed);
+        assessment.steps =
+            plan::rotation(std::mem::take(&mut assessment.steps), &assessment.observed);
     }
     assessment.run_gates()?;
     assessment.diagnostics.extend(remarks(&assessment));

@@ -10,6 +10,7 @@ use super::{gates, node, plan};
 use crate::diagnostic::Diagnostic;
 use crate::host::files;
 use crate::host::machine::Machine;
+use crate::lint::driver::mask::masked;
 use crate::render::{self, CONFIG_MARKER, UNIT_MARKER};
 use crate::report::ChangeLine;
 use crate::spec::Checked;
@@ -121,7 +122,8 @@ impl Assessment {
             Some(removed) => format!("-{}\n", self.facts.secrets.redact(removed)),
             None => format!("{line}\n"),
         };
-        Some(text::diff(path, old.as_deref(), new).lines().map(redact).collect())
+        let (old, new) = (old.as_deref().map(masked), new.map(masked));
+        Some(text::diff(path, old.as_deref(), new.as_deref()).lines().map(redact).collect())
     }
 }
 

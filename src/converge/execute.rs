@@ -90,7 +90,7 @@ impl Transaction<'_> {
     fn begin(&mut self, program: Option<Proven>) -> Result<()> {
         let Assessment { checked, facts, observed, desired, .. } = self.assessment;
         self.receipt.pending_steps().iter().filter_map(Step::changed).try_for_each(drop_draft)?;
- let run = self.receipt.run.get_or_insert_with(|| Run {
+        let run = self.receipt.run.get_or_insert_with(|| Run {
             adopted: facts.adopted.clone(),
             was_running: observed.service.is_started(),
             ..Run::default()
@@ -138,8 +138,9 @@ impl Transaction<'_> {
         match step {
             Step::Change(Change { thing, to: state, .. }) | Step::Restore(thing, state) => {
                 let left = make(thing, state, &self.means)?;
-                self.diagnostics
-                    .extend(left.iter().filter(|_| step.changed().is_some()).map(|path| left_behind(path)));
+                self.diagnostics.extend(
+                    left.iter().filter(|_| step.changed().is_some()).map(|path| left_behind(path)),
+                );
             }
             Step::Move { from, to } if !tree::relocate(from, to)? => {
                 let message =
@@ -156,11 +157,11 @@ impl Transaction<'_> {
                     health.failed(true).map(|failed| Diagnostic::warning(code::UNHEALTHY, failed)),
                 );
             }
-}
-Ok(())
-}
+        }
+        Ok(())
+    }
 
-fn drive(&mut self, verb: Verb, unit: &str) -> Result<()> {
+    fn drive(&mut self, verb: Verb, unit: &str) -> Result<()> {
         let spec = &self.assessment.checked.spec;
         self.started = SystemTime::now();
         let unhealthy = |cause: String| {
@@ -175,7 +176,9 @@ fn drive(&mut self, verb: Verb, unit: &str) -> Result<()> {
             }),
             Verb::Start | Verb::Restart => systemd::restart(unit),
             Verb::RestartIfRunning => systemd::restart_if_running(unit),
-            Verb::Stop if unit == layout::TIMER => systemd::stop(unit).and_then(|()| systemd::stop(layout::PULL)),
+            Verb::Stop if unit == layout::TIMER => {
+                systemd::stop(unit).and_then(|()| systemd::stop(layout::PULL))
+            }
             Verb::Stop => systemd::stop(unit),
             Verb::Reload => Admin::new(spec.server_http_addr.get())
                 .reload(spec.start_timeout.length)
@@ -187,7 +190,7 @@ fn drive(&mut self, verb: Verb, unit: &str) -> Result<()> {
     fn commit(&mut self, last: &[Step]) -> Result<()> {
         signals::check()?;
         let Assessment { checked, desired, .. } = self.assessment;
- let mut next = self.receipt.clone();
+        let mut next = self.receipt.clone();
         next.found = self.receipt.all_found();
         next.found.retain(|thing, _| {
             desired.wants(thing) || last.iter().any(|step| step.changed() == Some(thing))
@@ -208,7 +211,9 @@ fn drive(&mut self, verb: Verb, unit: &str) -> Result<()> {
         let Assessment { checked: Checked { spec, .. }, desired, facts, .. } = self.assessment;
         let binary = spec.binary();
         next.stamps = facts.stamps.clone();
-        next.stamps.retain(|path, _| spec.enabled && [Some(binary), spec.manual_bin_src.as_deref()].contains(&Some(path)));
+        next.stamps.retain(|path, _| {
+            spec.enabled && [Some(binary), spec.manual_bin_src.as_deref()].contains(&Some(path))
+        });
         let mut changed = self.receipt.pending_steps().iter().filter_map(Step::changed);
         let is_new = changed.any(|thing| *thing == Thing::Package || thing.path() == Some(binary));
         if !spec.enabled || (!is_new && next.stamps.contains_key(binary)) {
@@ -221,13 +226,15 @@ fn drive(&mut self, verb: Verb, unit: &str) -> Result<()> {
             let version = dpkg::installed()?.map(|package| package.field("Version").to_owned());
             next.package = version.zip(digest.take().filter(|deb| kept::has(deb)));
         }
-        next.stamps.extend(files::metadata(binary)?.map(|file| (binary.to_owned(), Stamp::of(&file, digest))));
+        next.stamps.extend(
+            files::metadata(binary)?.map(|file| (binary.to_owned(), Stamp::of(&file, digest))),
+        );
         Ok(())
     }
 
     fn finish(&mut self, last: &[Step]) -> Result<()> {
         for step in last {
-self.make_between_fault_points(step).with_context(|| format!("can't {step}"))?;
+            self.make_between_fault_points(step).with_context(|| format!("can't {step}"))?;
         }
         self.receipt.found.retain(|thing, _| self.assessment.desired.wants(thing));
         self.receipt.save_or_remove()
@@ -246,11 +253,8 @@ self.make_between_fault_points(step).with_context(|| format!("can't {step}"))?;
 }
 
 fn left_behind(path: &str) -> Diagnostic {
-    Diagnostic::warning(
-        code::LEFT_BEHIND,
-        format!("{path} stays: it is a mount, or others use it"),
-    )
-    .help("remove it by hand if you don't need it")
+    Diagnostic::warning(code::LEFT_BEHIND, format!("{path} stays: it is a mount, or others use it"))
+        .help("remove it by hand if you don't need it")
 }
 
 /// Whether making or undoing these steps calls dpkg.

@@ -35,7 +35,9 @@ pub fn make(thing: &Thing, state: &State, means: &Means) -> Result<Vec<String>> 
         (Thing::Secret(path), _) => secret(&Place::open(path)?, state, means.secret)?,
         (Thing::NodeEndpoint(path), _) => endpoint(path, *state == State::Present)?,
         (Thing::Group(name), State::Group { gid }) => accounts::add_group(name, *gid)?,
-        (Thing::Group(name), _) if accounts::is_in_use(name)? => return Ok(vec![thing.to_string()]),
+        (Thing::Group(name), _) if accounts::is_in_use(name)? => {
+            return Ok(vec![thing.to_string()]);
+        }
         (Thing::Group(name), _) => accounts::remove_group(name)?,
         (Thing::User(name), State::User(account)) => accounts::put_user(name, account)?,
         (Thing::User(name), _) => accounts::remove_user(name)?,

@@ -84,7 +84,8 @@ pub fn without_endpoint(text: &str) -> String {
         Some(config)
     };
     // A table that we added stays if the operator has put keys of their own in it.
-    let (key_only, both) = (without(|line| is_marked(line) && line.contains(KEY)), without(is_marked));
+    let (key_only, both) =
+        (without(|line| is_marked(line) && line.contains(KEY)), without(is_marked));
     if meaning(&both) == meaning(&key_only) { both } else { key_only }
 }
 

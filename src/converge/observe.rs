@@ -52,6 +52,8 @@ pub struct Observed {
     pub is_package_intact: bool,
     pub service: Service,
     pub timer: Service,
+    /// Looked at only where we edit its config.
+    pub node: Service,
     pub listeners: Vec<Listener>,
     /// `None` unless Alloy runs and is wanted.
     pub health: Option<Health>,
@@ -240,6 +242,9 @@ impl Observed {
         (self.service, self.listeners) = (service?, listeners.context("can't list the sockets")?);
         if *self.state(&Thing::file(layout::TIMER_UNIT)) != State::Absent {
             self.timer = show(layout::TIMER)?;
+        }
+        if self.states.keys().any(|thing| matches!(thing, Thing::NodeEndpoint(_))) {
+            self.node = show(node::UNIT)?;
         }
         if let Some(pid) = self.service.pid.filter(|_| spec.enabled && facts.is_installed()) {
             self.is_binary_stale = process::runs(pid, spec.binary()) == Some(false);

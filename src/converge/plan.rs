@@ -51,7 +51,10 @@ pub fn rotation(mut steps: Vec<Step>, observed: &Observed) -> Vec<Step> {
     steps.retain(|step| matches!(step.changed(), Some(Thing::Secret(_) | Thing::Record(_))));
     if observed.service.is_started() && (is_rewritten || observed.is_secret_stale) {
         let after_secret = usize::from(is_rewritten);
-        steps.splice(after_secret..after_secret, [Step::Service(Verb::Restart, ALLOY.into()), Step::Verify]);
+        steps.splice(
+            after_secret..after_secret,
+            [Step::Service(Verb::Restart, ALLOY.into()), Step::Verify],
+        );
     }
     steps
 }
@@ -301,7 +304,7 @@ impl Planner<'_> {
     fn rewire_node(&mut self) {
         let is_endpoint = |thing: &Thing| matches!(thing, Thing::NodeEndpoint(_));
         self.give_back(is_endpoint);
-        if self.touched(is_endpoint) {
+        if self.touched(is_endpoint) && self.observed.node.is_started() {
             self.steps.push(Step::Service(Verb::RestartIfRunning, node::UNIT.into()));
         }
     }

@@ -146,7 +146,8 @@ impl Receipt {
 
     /// Whether an Alloy that we took over was running, before our first run.
     pub fn was_foreign_running(&self) -> bool {
-        let by_first_run = |run: &Run| self.spec.is_none() && run.was_running && run.adopted.is_empty();
+        let by_first_run =
+            |run: &Run| self.spec.is_none() && run.was_running && run.adopted.is_empty();
         self.found_running || self.run.as_ref().is_some_and(by_first_run)
     }
 
@@ -176,5 +177,28 @@ mod pairs {
 
     pub fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<super::Found, D::Error> {
         Ok(Vec::deserialize(input)?.into_iter().collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_released_format_opens_whole() {
+        let samples =
+            std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/receipts")).unwrap();
+        let samples: Vec<_> =
+            samples.map(|sample| std::fs::read(sample.unwrap().path()).unwrap()).collect();
+        assert!(!samples.is_empty());
+        for sample in samples {
+            let Ok(Loaded::Receipt(receipt)) = Receipt::parse(&sample) else {
+                panic!("it does not open")
+            };
+            let json = |bytes: &[u8]| serde_json::from_slice::<serde_json::Value>(bytes).unwrap();
+            assert_eq!(json(&receipt.to_json().unwrap()), json(&sample));
+            let spec = crate::spec::Checked::new(receipt.stored_spec().unwrap().into()).unwrap();
+            assert_eq!(spec.diagnostics, []);
+        }
     }
 }

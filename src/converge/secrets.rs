@@ -57,7 +57,10 @@ impl Secrets {
             ),
             (None, Some(pulled)) => Some(merged(secrets.file.bytes().unwrap_or_default(), pulled)),
             // What `plan` shows for the file that `apply` will fill from the store.
-            (None, None) if spec.credentials_file.is_some() && matches!(secrets.file, PrivateFile::Missing) => {
+            (None, None)
+                if spec.credentials_file.is_some()
+                    && matches!(secrets.file, PrivateFile::Missing) =>
+            {
                 return Ok(Self { wanted: Some(Vec::new()), ..secrets });
             }
             (None, None) => None,

@@ -63,7 +63,7 @@ fn look() -> Result<Report, Diagnostic> {
     for line in &drift {
         let error = Diagnostic::error(
             code::DRIFT,
-            format!("{} is not as the last run left it", line.target),
+            format!("{} differs from what the spec asks for", line.target),
         );
         let error = if line.target.starts_with('/') { error.file(&line.target) } else { error };
         found.push(error.help(format!("run `alloy-host apply`, which will {} it", line.action)));

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use super::config::pipelines;
 use crate::cloud::baseline::MANDATORY_LABELS;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Level};
+use crate::lint::driver::{self, Settings};
 use crate::lint::{self, Options, Policy, Source};
 use crate::spec::Spec;
 
@@ -30,5 +31,17 @@ pub fn findings(
             .collect(),
         ..Options::default()
     };
-    Ok(lint::lint(&sources, &options).diagnostics(&sources))
+    let outcome =
+        lint::analyse(&sources, &options, |config| driver::check(config, &Settings::default()));
+    let mut found = driver::show::diagnostics(&outcome, &sources);
+    // A note on our own pipelines is nothing that the operator could act on.
+    found.retain(|found| {
+        found.level > Level::Note || found.file.as_deref() != Some(&spec.config_file)
+    });
+    // The config is readable by all.
+    found
+        .iter_mut()
+        .filter(|found| found.code == "secret-in-file")
+        .for_each(|found| found.level = Level::Error);
+    Ok(found)
 }

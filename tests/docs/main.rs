@@ -38,7 +38,9 @@ fn every_link_leads_somewhere() {
         for link in links.filter(|link| !link.starts_with("https://")) {
             let (file, wanted) = link.split_once('#').unwrap_or((link, ""));
             let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
-            let has_anchor = || read(&target).lines().any(|line| line.starts_with('#') && anchor(line) == wanted);
+            let has_anchor = || {
+                read(&target).lines().any(|line| line.starts_with('#') && anchor(line) == wanted)
+            };
             if !target.exists() || !(wanted.is_empty() || has_anchor()) {
                 broken.push(format!("{}: {link}", page.display()));
             }
@@ -59,7 +61,8 @@ fn every_page_can_be_reached_from_another() {
 fn the_tests_that_hold_the_promises_exist() {
     let tests: String = files("tests/host", "rs").iter().map(read).collect();
     let page = read("docs/promises.md");
-    let names: Vec<_> = page.split('`').skip(1).step_by(2).filter(|name| name.matches('_').count() > 3).collect();
+    let names: Vec<_> =
+        page.split('`').skip(1).step_by(2).filter(|name| name.matches('_').count() > 3).collect();
     assert!(names.len() > 20);
     for name in names {
         assert!(tests.contains(&format!("fn {name}()")), "{name}");
@@ -71,13 +74,20 @@ fn the_example_specs_are_valid_and_the_example_secret_file_has_their_keys() {
     let manual = read("README.md") + &read("docs/operating.md");
     let blocks = |language: &str| {
         let blocks = manual.split("```").skip(1).step_by(2);
-        blocks.filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n')).collect::<Vec<_>>()
+        blocks
+            .filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n'))
+            .collect::<Vec<_>>()
     };
     let (specs, secret) = (blocks("toml"), blocks("env").concat());
     assert!(specs.len() >= 2);
     for spec in specs {
         let mut render = Command::new(env!("CARGO_BIN_EXE_alloy-host"));
-        let rendered = render.args(["render", "config", "-f", "-"]).write_stdin(spec).assert().success().stderr("");
+        let rendered = render
+            .args(["render", "config", "-f", "-"])
+            .write_stdin(spec)
+            .assert()
+            .success()
+            .stderr("");
         let config = String::from_utf8_lossy(&rendered.get_output().stdout);
         for key in config.split("sys.env(\"").skip(1).map(|rest| rest.split_once('"').unwrap().0) {
             assert!(secret.contains(&format!("{key}=")), "{key}");

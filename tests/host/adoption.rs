@@ -3,10 +3,6 @@
 use crate::support::{Fault, Package, TestHost};
 use crate::*;
 
-fn older() -> Package {
-    Package::new("1.19.1", Fault::None)
-}
-
 fn with_old_role(package: &Package, on: bool) -> TestHost {
     let host = fresh();
     host.old_role(package, on);
@@ -62,7 +58,7 @@ fn a_host_that_the_old_role_turned_off_turns_on_and_off_again() {
 fn a_failed_upgrade_of_an_adopted_host_goes_back_to_its_own_package() {
     let host = with_old_role(&older(), true);
     let before = host.snapshot();
-    let bad = Package::new("1.19.3", Fault::CrashAtStart);
+    let bad = Package::new("1.19.98", Fault::CrashAtStart);
     host.serve(&bad);
 
     let report = host.apply(&spec_for(&bad, ""));

@@ -1,4 +1,4 @@
-use crate::support::Download;
+use crate::support::{Download, Package};
 use crate::*;
 
 #[test]
@@ -26,8 +26,11 @@ fn a_download_that_is_cut_stalls_or_never_ends_changes_nothing() {
 #[test]
 fn a_missing_release_is_not_retried() {
     let host = fresh();
-    let report =
-        assert_apply_refused(&host, &spec("").replace("'1.19.2'", "'9.9.9'"), &["download-failed"]);
+    let report = assert_apply_refused(
+        &host,
+        &with_version(&spec(""), Package::pinned(), "9.9.9"),
+        &["download-failed"],
+    );
     assert!(report.printed.contains("404"));
     assert_eq!(host.requests().len(), 1);
 }
@@ -36,7 +39,7 @@ fn a_missing_release_is_not_retried() {
 fn the_proxy_variables_steer_the_download_and_never_our_loopback_checks() {
     let host = fresh();
     let apply = |no_proxy| {
-        let command = host.alloy_host(&["apply", "-f", "-"]).stdin(spec("download_timeout = '1s'"));
+        let command = host.alloy_host(&["apply", "-f", "-"]).stdin(spec(""));
         command
             .env("HTTPS_PROXY", "http://127.0.0.1:1")
             .env("HTTP_PROXY", "http://127.0.0.1:1")

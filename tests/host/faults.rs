@@ -3,6 +3,10 @@
 use crate::support::{Fault, Output, Package, TestHost};
 use crate::*;
 
+fn on() -> String {
+    spec_for(&older(), "")
+}
+
 /// A run from one state of the host to another.
 struct Journey {
     host: TestHost,
@@ -12,13 +16,15 @@ struct Journey {
 
 impl Journey {
     fn new(start: &str, goal: &str) -> Self {
-        Self { host: fresh(), start: start.into(), goal: goal.into() }
+        let host = TestHost::with_secret();
+        host.serve(&older());
+        Self { host, start: start.into(), goal: goal.into() }
     }
 
     fn upgrade() -> Self {
-        let newer = Package::new("1.19.3", Fault::None);
+        let newer = Package::new("1.19.98", Fault::None);
         let journey =
-            Self::new(&spec(""), &spec_for(&newer, "scrape_interval = '15s'\nmemory_max = '1G'"));
+            Self::new(&on(), &spec_for(&newer, "scrape_interval = '15s'\nmemory_max = '1G'"));
         journey.host.serve(&newer);
         journey
     }
@@ -77,12 +83,12 @@ impl Journey {
 
 #[test]
 fn a_killed_install_is_finished() {
-    Journey::new(OFF, &spec("")).kill_everywhere(&spec(""));
+    Journey::new(OFF, &on()).kill_everywhere(&on());
 }
 
 #[test]
 fn a_killed_install_is_torn_down() {
-    Journey::new(OFF, &spec("")).kill_everywhere(OFF);
+    Journey::new(OFF, &on()).kill_everywhere(OFF);
 }
 
 #[test]
@@ -98,17 +104,17 @@ fn a_killed_upgrade_is_torn_down() {
 
 #[test]
 fn a_killed_teardown_is_finished() {
-    Journey::new(&spec(""), OFF).kill_everywhere(OFF);
+    Journey::new(&on(), OFF).kill_everywhere(OFF);
 }
 
 #[test]
 fn a_killed_teardown_is_installed_again() {
-    Journey::new(&spec(""), OFF).kill_everywhere(&spec(""));
+    Journey::new(&on(), OFF).kill_everywhere(&on());
 }
 
 #[test]
 fn a_failed_install_is_undone() {
-    Journey::new(OFF, &spec("")).fail_everywhere();
+    Journey::new(OFF, &on()).fail_everywhere();
 }
 
 #[test]
@@ -118,7 +124,7 @@ fn a_failed_upgrade_is_undone() {
 
 #[test]
 fn a_failed_teardown_is_undone() {
-    Journey::new(&spec(""), OFF).fail_everywhere();
+    Journey::new(&on(), OFF).fail_everywhere();
 }
 
 #[test]
@@ -134,5 +140,5 @@ fn a_killed_run_is_finished_without_its_spec_and_a_failure_then_goes_back_past_i
 
     assert_eq!(journey.strike("kill", 5).exit, 137);
     host.alloy_host(&["apply"]).report().ok();
-    assert_eq!(running_version(host), "1.19.3");
+    assert_eq!(running_version(host), "1.19.98");
 }

@@ -120,7 +120,7 @@ fn another_package_than_the_pinned_one_is_refused() {
     assert_refused(&host, &spec(&local), &["digest-mismatch"]);
     assert_refused(
         &host,
-        &spec_for(&other, &local).replace("'1.19.20'", "'1.19.2'"),
+        &with_version(&spec_for(&other, &local), &other, "1.19.2"),
         &["version-mismatch"],
     );
     assert_apply_refused(

@@ -34,6 +34,16 @@ fn spec_for(package: &Package, more: &str) -> String {
     )
 }
 
+/// The same spec, but claiming another version than its package has.
+fn with_version(spec: &str, package: &Package, version: &str) -> String {
+    spec.replace(&format!("'{}'", package.version), &format!("'{version}'"))
+}
+
+/// For tests of our own steps that unpack a package many times: always the small stand-in.
+fn older() -> Package {
+    Package::new("1.19.1", support::Fault::None)
+}
+
 fn spec(more: &str) -> String {
     spec_for(Package::pinned(), more)
 }

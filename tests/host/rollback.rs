@@ -26,7 +26,7 @@ fn a_bad_upgrade_ends_with_the_old_version_running() {
         (Fault::ValidateRejects, "validate-failed", "Error"),
         (Fault::PostinstFails, "step-failed", "dpkg"),
     ] {
-        let bad = Package::new("1.19.3", fault);
+        let bad = Package::new("1.19.98", fault);
         host.serve(&bad);
         let more = match fault {
             Fault::DiesAfter(_) => "settle_time = '2s'",
@@ -59,7 +59,7 @@ fn a_bad_first_install_leaves_nothing() {
     let host = fresh();
     let before = host.snapshot();
     for fault in [Fault::CrashAtStart, Fault::PostinstFails] {
-        let bad = Package::new("1.19.3", fault);
+        let bad = Package::new("1.19.98", fault);
         host.serve(&bad);
         assert_eq!(host.apply(&spec_for(&bad, "")).exit, 3);
         host.snapshot().assert_same(&before);
@@ -74,8 +74,8 @@ fn a_binary_of_another_version_than_its_package_is_taken_back() {
     let digest = host.run(&build.replace("$DEB", &inner.deb_on_host));
     let before = host.snapshot();
 
-    let lying = spec("install_method = 'deb'\ndeb_path = '/opt/test/share/a.deb'")
-        .replace(&Package::pinned().sha256, &digest[..64]);
+    let lying = spec_for(&inner, "install_method = 'deb'\ndeb_path = '/opt/test/share/a.deb'");
+    let lying = with_version(&lying, &inner, "1.19.2").replace(&inner.sha256, &digest[..64]);
     let report = host.apply(&lying);
 
     assert_eq!((report.exit, report.codes()), (3, vec!["version-mismatch"]));
@@ -161,9 +161,11 @@ fn an_interrupted_dpkg_is_finished() {
 
 #[test]
 fn a_disk_that_fills_during_a_run_loses_nothing() {
-    let host = installed();
+    let host = fresh();
+    host.serve(&older());
+    host.apply(&spec_for(&older(), "")).ok();
     let before = host.snapshot();
-    let large = Package::padded("1.19.3", 8);
+    let large = Package::padded("1.19.98", 8);
     let local = format!("install_method = 'deb'\ndeb_path = '{}'", large.deb_on_host);
     let fill = "#!/bin/sh\ncase \"$*\" in *SHA*) cat /dev/zero > /filler; /usr/bin/dpkg \"$@\"; s=$?; rm /filler; exit $s;; esac\nexec /usr/bin/dpkg \"$@\"\n";
     host.write("/usr/local/bin/dpkg", fill.replace("SHA", &large.sha256), 0o755);

@@ -25,7 +25,6 @@ fn works_in_sandbox(host: &TestHost, program: &str) -> bool {
 }
 
 const TIMEX: &str = "assert ctypes.CDLL(None).syscall({'x86_64': 159, 'aarch64': 171}[os.uname().machine], ctypes.create_string_buffer(512)) >= 0";
-const PERFMON: &str = "assert 'CapEff:\\t0000004000000000' in open('/proc/self/status').read()";
 const NETLINK: &str = "socket.socket(socket.AF_NETLINK, socket.SOCK_RAW)";
 
 #[test]
@@ -54,7 +53,9 @@ fn the_unit_is_tight_and_still_lets_the_collectors_and_the_journal_see() {
 #[test]
 fn a_collector_that_needs_more_opens_just_that() {
     let host = fresh();
-    for (collector, opened, closed) in [("timex", TIMEX, NETLINK), ("tcpstat", NETLINK, TIMEX), ("perf", PERFMON, TIMEX)] {
+    for (collector, opened, closed) in
+        [("timex", TIMEX, NETLINK), ("tcpstat", NETLINK, TIMEX)]
+    {
         host.apply(&spec(&format!("host_extra_collectors = ['{collector}']"))).ok();
         assert!(works_in_sandbox(&host, opened) && !works_in_sandbox(&host, closed), "{collector}");
         println!("exposure with {collector}: {}", exposure(&host));

@@ -80,7 +80,8 @@ fn host(spec: &Spec, machine: &Machine) -> Vec<Diagnostic> {
 
 fn systemd(machine: &Machine) -> Option<Diagnostic> {
     (!machine.has_systemd).then(|| {
-        Diagnostic::error(code::UNSUPPORTED_HOST, "this host does not run systemd").help("run it on a host that has booted with systemd")
+        Diagnostic::error(code::UNSUPPORTED_HOST, "this host does not run systemd")
+            .help("run it on a host that has booted with systemd")
     })
 }
 

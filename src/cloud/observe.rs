@@ -11,7 +11,7 @@ use super::credential::{self, Credential, LIFETIME, Purpose};
 use super::input::Wanted;
 use super::input::names::{HostName, Name};
 use super::input::request::{Request, choices};
-use super::record::{Record, Stage, Stored};
+use super::record::{Record, Stored};
 use super::session::{Selection, Session};
 use super::store::Entry;
 use crate::diagnostic::Diagnostic;
@@ -32,7 +32,7 @@ pub struct Observed<'a> {
     pub wanted: Option<&'a Wanted>,
     /// Blank, at revision 0, for a stack that is new to us.
     pub stored: Stored,
-    /// `None` if Grafana Cloud no longer has it.
+    /// `None` if its deletion is due, and Grafana Cloud no longer has it.
     pub stack: Option<Stack>,
     /// Those with our names, whoever made them.
     pub policies: BTreeMap<Purpose, Policy>,
@@ -125,11 +125,11 @@ pub fn world<'a>(
         let stored = stored.unwrap_or_else(|| Stored { record: blank(), revision: 0 });
         stacks.push(observer.stack(Some(wanted), stored, Some(stack))?);
     }
-    let existing: BTreeSet<_> = instances.iter().map(|instance| instance.id).collect();
     for stored in pairing.records.into_values() {
         let Record { name, stage, stack, .. } = &stored.record;
         if selection.includes(name) && (closed || !stage.is_closed()) {
-            let stack = existing.contains(&stack.id).then(|| stack.clone());
+            let is_gone = stage.is_due() && !grafana.has_stack(stack.id)?;
+            let stack = (!is_gone).then(|| stack.clone());
             stacks.push(observer.stack(None, stored, stack)?);
         }
     }
@@ -274,8 +274,7 @@ impl Observer<'_> {
 
     fn fleet(&self, observed: &mut Observed) {
         let record = &observed.stored.record;
-        let is_due = matches!(record.stage, Stage::Ready | Stage::Deleting);
-        let is_deleting = observed.wanted.is_none() && is_due && !record.pipelines_deleted;
+        let is_deleting = observed.wanted.is_none() && record.stage.is_due() && !record.pipelines_deleted;
         if let Some(stack) =
             observed.stack.as_ref().filter(|_| observed.wanted.is_some() || is_deleting)
             && let Some(credential) = observed.credential(Purpose::FleetSync)

@@ -90,6 +90,11 @@ impl Stage {
         matches!(self, Self::Active | Self::Armed | Self::Ready)
     }
 
+    /// Whether it is deleted once its request is gone.
+    pub fn is_due(self) -> bool {
+        matches!(self, Self::Ready | Self::Deleting)
+    }
+
     pub fn is_closed(self) -> bool {
         matches!(self, Self::Retained | Self::Deleted)
     }
@@ -203,5 +208,17 @@ impl Stored {
     pub fn save(&mut self, store: &Store) -> Result<(), Diagnostic> {
         self.revision = store.put(&self.record.path(), &json!(self.record), self.revision)?;
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_record_of_format_1_is_read_whole() {
+        let stored: serde_json::Value =
+            serde_json::from_str(include_str!("../../fixtures/cloud/stored/record-1.json")).unwrap();
+        assert_eq!(json!(Record::deserialize(&stored).unwrap()), stored);
     }
 }

@@ -4,8 +4,12 @@ use crate::diagnostic::Topic;
 
 pub const TOPICS: &[Topic] = &[
     Topic {
+        code: "api-denied",
+        why: "Grafana Cloud does not accept the organisation's token for this call. It needs `stacks:read` and `accesspolicies:read`, `:write` and `:delete`.",
+    },
+    Topic {
         code: "api-refused",
-        why: "Grafana Cloud refused a call, or answered in a form that its API does not have. The message holds its words. The organisation's token needs `stacks:read` and `accesspolicies:read`, `:write` and `:delete`.",
+        why: "Grafana Cloud refused a call, or answered in a form that its API does not have. The message holds its words. The other stacks go ahead.",
     },
     Topic {
         code: "api-unavailable",

@@ -190,8 +190,8 @@ fn a_missing_wrong_or_weak_token_is_named_and_never_shown() {
     for (token, code, cause) in [
         ("", "usage", "is not set"),
         (ORGANISATION_TOKEN, "api-refused", "bad header <redacted>"),
-        ("glc_not0the0right0one", "api-refused", "HTTP 401"),
-        (ORGANISATION_TOKEN, "api-refused", "accesspolicies:read"),
+        ("glc_not0the0right0one", "api-denied", "HTTP 401"),
+        (ORGANISATION_TOKEN, "api-denied", "accesspolicies:read"),
     ] {
         let report = with_token(token);
         assert!(

@@ -145,3 +145,25 @@ fn files_as_windows_saves_them_give_the_same_pipelines() {
     }
     assert_eq!(platform.run(&["render"]).json, clean);
 }
+
+#[test]
+fn a_path_around_the_mandatory_labels_is_refused() {
+    let sink = "\n}\nprometheus.remote_write \"own\" {\n endpoint { url = sys.env(\"OWN_URL\") }";
+    for around in ["prometheus.remote_write.own.receiver", "prometheus.remote_write.baseline.receiver"] {
+        let both = format!("[baseline.metrics, {around}]{sink}");
+        assert_error(PLATFORM, "[baseline.metrics]", &both, "required-label", "baseline.metrics");
+    }
+    let around = "[baseline.otlp, otelcol.processor.batch.baseline.input]";
+    let (_, report) = render_with(PLATFORM, "[baseline.otlp]", around);
+    assert_eq!(report.codes(), ["required-label"]);
+}
+
+#[test]
+fn a_pipeline_may_open_no_port_and_hold_no_secret() {
+    assert_error(PLATFORM, "127.0.0.1:9411", "0.0.0.0:9411", "open-listener", "9411");
+    let login = "[baseline.metrics]\n  bearer_token = \"correct-horse-battery\"";
+    assert_error(PLATFORM, "[baseline.metrics]", login, "secret-in-file", "bearer_token");
+    let (platform, _) = render_with(PLATFORM, "[baseline.metrics]", login);
+    let text = Platform::output(&mut platform.command(&["render"])).stdout;
+    assert!(text.contains("bearer_token") && !text.contains("correct-horse"), "{text}");
+}

@@ -5,6 +5,7 @@ use std::fs;
 use serde_json::json;
 
 use crate::platform::{KEY, PAYMENTS, PLATFORM, Platform, REGION, STACK, with_each_store};
+use crate::stand_in::{Fault, Reply};
 
 fn ready() -> Platform {
     let platform = Platform::new().applied();
@@ -323,4 +324,14 @@ fn a_record_that_is_damaged_or_newer_stops_the_run() {
         let report = platform.apply_without_a_write();
         assert!(report.codes() == ["store-failed"] && report.printed.contains(cause), "{report:?}");
     }
+}
+
+#[test]
+fn a_stack_that_a_listing_misses_is_not_taken_as_gone() {
+    let platform = ready();
+    platform.remove(PAYMENTS);
+    let none = Reply::ok(json!({ "items": [], "pages": 0 }));
+    platform.cloud.fail("GET /api/instances", 1, Fault::Answer(none));
+    platform.apply().ok();
+    platform.assert_nothing_is_left();
 }

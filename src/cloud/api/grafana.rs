@@ -116,6 +116,12 @@ struct Page<T> {
     pages: Option<u64>,
 }
 
+impl Instance {
+    fn exists(&self) -> bool {
+        self.status.as_deref() != Some("deleted")
+    }
+}
+
 impl Grafana {
     pub fn new(client: &Client, platform: &Platform) -> Result<Self, Diagnostic> {
         let url = platform.api_url.clone().map_or_else(|| DEFAULT_URL.parse(), Ok);
@@ -139,8 +145,14 @@ impl Grafana {
                 break;
             }
         }
-        instances.retain(|instance| instance.status.as_deref() != Some("deleted"));
+        instances.retain(Instance::exists);
         Ok(instances)
+    }
+
+    /// Asks for it alone: a listing that changes between its pages can miss one.
+    pub fn has_stack(&self, id: u64) -> Result<bool, Diagnostic> {
+        let reply = self.call(Method::GET, &format!("instances/{id}"), None)?;
+        Ok(!matches!(reply.status, 404 | 410) && accepted(reply)?.parse::<Instance>()?.exists())
     }
 
     /// `None` if it lacks a service, or names one by a URL that no token may be sent to.
@@ -274,7 +286,7 @@ impl Grafana {
 fn accepted(reply: Reply) -> Result<Reply, Diagnostic> {
     match reply.status {
         _ if reply.is_success() => Ok(reply),
-        401 | 403 => Err(reply.refusal().help(format!("set {TOKEN_VARIABLE} to {TOKEN_NEEDED}"))),
+        401 | 403 => Err(Diagnostic { code: "api-denied", ..reply.refusal() }.help(format!("set {TOKEN_VARIABLE} to {TOKEN_NEEDED}"))),
         _ => Err(reply.refusal()),
     }
 }

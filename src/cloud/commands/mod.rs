@@ -16,7 +16,8 @@ use crate::diagnostic::Diagnostic;
 use crate::report::{Exit, Report};
 
 /// These say that something could not be read, rather than that it was read and is wrong.
-const UNREADABLE: [&str; 7] = [
+const UNREADABLE: [&str; 8] = [
+    "api-denied",
     "api-refused",
     "api-unavailable",
     "fleet-failed",

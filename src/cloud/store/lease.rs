@@ -147,3 +147,27 @@ fn claim(store: &Store, revision: u64) -> Result<Option<(u64, Timestamp)>, Diagn
     let (now, data) = (clock::now(), json!({ "format": 1, "holder": Holder::this_process() }));
     Ok(store.try_put(PATH, &data, revision)?.map(|revision| (revision, now)))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cloud::store::Directory;
+
+    #[test]
+    fn a_renewed_lease_keeps_others_out_until_it_is_released() {
+        let directory = tempfile::tempdir().unwrap();
+        let store = Store::Directory(Directory::new(&directory.path().join("store")));
+        let free = || when_free(&store, Duration::ZERO, |free| Ok(Some(free))).map_err(|e| e.code);
+        let before = free().unwrap();
+        let work = |lease: &Lease| {
+            lease.held.lock().unwrap().1 -= SAFE_AGE;
+            assert!(lease.check().is_err(), "it has slept through its renewals");
+            lease.renew();
+            assert!(lease.check().is_ok());
+            assert_eq!(free().err(), Some("locked"));
+        };
+        assert!(before.hold(&store, work).unwrap().is_some());
+        assert!(free().is_ok());
+        assert!(before.hold(&store, |_| ()).unwrap().is_none(), "what it observed is out of date");
+    }
+}

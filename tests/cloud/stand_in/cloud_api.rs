@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::fleet::{FLEET_USER, LOGS_USER, METRICS_USER};
 use super::server::Request;
-use super::{ORGANISATION, ORGANISATION_TOKEN, Reply, State, TOKEN_PREFIX};
+use super::{ORGANISATION, ORGANISATION_TOKEN, Reply, Stack, State, TOKEN_PREFIX};
 
 const SCOPES: [&str; 6] = [
     "metrics:read",
@@ -52,6 +52,10 @@ impl State {
         let region = || request.query.get("region").ok_or_else(|| conflict("region is required"));
         match (method, &segments[..]) {
             ("GET", ["instances"]) => Ok(self.instances(request)),
+            ("GET", ["instances", id]) => {
+                let stack = self.stacks.get_key_value(&id.parse().unwrap()).ok_or_else(not_found)?;
+                Ok(Reply::ok(self.instance(stack)))
+            }
             ("GET", ["instances", id, "connections"]) => {
                 self.stacks.get(&id.parse().unwrap()).ok_or_else(not_found)?;
                 Ok(Reply::ok(json!({ "otlpHttpUrl": format!("{}/otlp", self.ingest_url) })))
@@ -67,6 +71,17 @@ impl State {
         }
     }
 
+    fn instance(&self, (id, stack): (&u64, &Stack)) -> Value {
+        json!({
+            "id": id, "slug": stack.slug, "status": "active", "orgId": 1, "regionSlug": stack.region,
+            "hmInstancePromUrl": self.ingest_url, "hmInstancePromId": id + METRICS_USER,
+            "hlInstanceUrl": self.ingest_url, "hlInstanceId": id + LOGS_USER,
+            "htInstanceId": id + 900_000,
+            "agentManagementInstanceUrl": self.fleet_url,
+            "agentManagementInstanceId": id + FLEET_USER,
+        })
+    }
+
     fn instances(&self, request: &Request) -> Reply {
         let number =
             |name: &str| request.query.get(name).map(|text| text.parse::<usize>().unwrap());
@@ -74,16 +89,7 @@ impl State {
         let page = number("page").unwrap_or(1);
         let total = if request.query["orgSlug"] == ORGANISATION { self.stacks.len() } else { 0 };
         let items = self.stacks.iter().take(total).skip((page - 1) * size).take(size);
-        let items = items.map(|(id, stack)| {
-            json!({
-                "id": id, "slug": stack.slug, "status": "active", "orgId": 1, "regionSlug": stack.region,
-                "hmInstancePromUrl": self.ingest_url, "hmInstancePromId": id + METRICS_USER,
-                "hlInstanceUrl": self.ingest_url, "hlInstanceId": id + LOGS_USER,
-                "htInstanceId": id + 900_000,
-                "agentManagementInstanceUrl": self.fleet_url,
-                "agentManagementInstanceId": id + FLEET_USER,
-            })
-        });
+        let items = items.map(|stack| self.instance(stack));
         let (items, pages) = (items.collect::<Vec<_>>(), total.div_ceil(size));
         Reply::ok(
             json!({ "items": items, "total": total, "pages": pages, "page": page, "pageSize": size }),

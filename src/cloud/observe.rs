@@ -274,7 +274,8 @@ impl Observer<'_> {
 
     fn fleet(&self, observed: &mut Observed) {
         let record = &observed.stored.record;
-        let is_deleting = observed.wanted.is_none() && record.stage.is_due() && !record.pipelines_deleted;
+        let is_deleting =
+            observed.wanted.is_none() && record.stage.is_due() && !record.pipelines_deleted;
         if let Some(stack) =
             observed.stack.as_ref().filter(|_| observed.wanted.is_some() || is_deleting)
             && let Some(credential) = observed.credential(Purpose::FleetSync)

@@ -218,7 +218,8 @@ mod tests {
     #[test]
     fn a_record_of_format_1_is_read_whole() {
         let stored: serde_json::Value =
-            serde_json::from_str(include_str!("../../fixtures/cloud/stored/record-1.json")).unwrap();
+            serde_json::from_str(include_str!("../../fixtures/cloud/stored/record-1.json"))
+                .unwrap();
         assert_eq!(json!(Record::deserialize(&stored).unwrap()), stored);
     }
 }

@@ -89,6 +89,12 @@ fn each_mistake_in_the_platform_file_has_its_code_and_its_line() {
         ("lines_per_second", "lines_per_sec", "unknown-key", "lines_per_sec"),
         ("\"go_gc_.*\"", "\"go_(?!gc)\"", "invalid-value", "drop"),
         ("target_label = \"path\"", "target_label = \"team\"", "invalid-value", ""),
+        (
+            "\"go_.*\", \"process_.*\"]",
+            "\"a\"]\nrelabel = [{ action = 'labelmap', regex = 'a', replacement = '-' }]",
+            "invalid-relabel",
+            "minimal",
+        ),
         ("'role!=\"edge\"'", "'role!==edge'", "invalid-value", "matchers"),
         ("['collector.os=~\".+\"', 'role=\"app\"']", "[]", "invalid-value", "matchers = []"),
         ("\"127.0.0.1:8080\"", "\"elsewhere\"", "invalid-value", "elsewhere"),
@@ -149,7 +155,9 @@ fn files_as_windows_saves_them_give_the_same_pipelines() {
 #[test]
 fn a_path_around_the_mandatory_labels_is_refused() {
     let sink = "\n}\nprometheus.remote_write \"own\" {\n endpoint { url = sys.env(\"OWN_URL\") }";
-    for around in ["prometheus.remote_write.own.receiver", "prometheus.remote_write.baseline.receiver"] {
+    for around in
+        ["prometheus.remote_write.own.receiver", "prometheus.remote_write.baseline.receiver"]
+    {
         let both = format!("[baseline.metrics, {around}]{sink}");
         assert_error(PLATFORM, "[baseline.metrics]", &both, "required-label", "baseline.metrics");
     }

@@ -30,7 +30,7 @@ fn any_other_change_is_shown_and_mended() {
     let good = platform.cloud.pipelines(STACK)["app_metrics"].clone();
     let contents = good["contents"].as_str().unwrap().replace("cc-1001", "glc_pasted0by0someone");
     for (field, value, shown) in [
-        ("contents", json!(contents), "<redacted>"),
+        ("contents", json!(contents), "+\t\treplacement  = \"cc-1001\""),
         ("contents", json!("not alloy {"), "-not alloy {"),
         ("matchers", json!(["collector.os=linux"]), "+// matcher: environment"),
         ("enabled", json!(false), "enabled: false"),

@@ -286,7 +286,8 @@ impl Grafana {
 fn accepted(reply: Reply) -> Result<Reply, Diagnostic> {
     match reply.status {
         _ if reply.is_success() => Ok(reply),
-        401 | 403 => Err(Diagnostic { code: "api-denied", ..reply.refusal() }.help(format!("set {TOKEN_VARIABLE} to {TOKEN_NEEDED}"))),
+        401 | 403 => Err(Diagnostic { code: "api-denied", ..reply.refusal() }
+            .help(format!("set {TOKEN_VARIABLE} to {TOKEN_NEEDED}"))),
         _ => Err(reply.refusal()),
     }
 }

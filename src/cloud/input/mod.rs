@@ -51,6 +51,11 @@ impl Inputs {
             false
         });
         found.extend(platform.check());
+        let of_rules = pipeline::check_rules(&platform);
+        // Each pipeline would show these again.
+        if !of_rules.is_empty() {
+            return Err([found, of_rules].concat());
+        }
         let mut of_pipelines = pipeline::Faults::default();
         let used = requests.iter().map(|request| &request.profile).collect();
         pipeline::check_unused(&platform, &used, &mut of_pipelines);

@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 use toml::de::{DeTable, DeValue};
 
 use crate::diagnostic::Diagnostic;
+use crate::lint::driver::mask::Mask;
 use crate::secret::has_token;
 use crate::syntax::{self, Lines};
 use crate::text::nearest;
@@ -39,7 +40,6 @@ pub fn read_text(path: &Path) -> Result<String, Diagnostic> {
 }
 
 impl Source {
-    /// Refuses a file that holds a token, so that its lines are safe to show.
     pub fn read(path: &Path) -> Result<Self, Diagnostic> {
         let text = read_text(path)?;
         if let Some(line) = text.lines().position(has_token) {
@@ -139,13 +139,7 @@ impl Source {
     fn mark(&self, diagnostic: Diagnostic, span: Range<usize>) -> Diagnostic {
         let lines = Lines::new(&self.text);
         let (line, column) = lines.position(span.start as u32);
-        let diagnostic = diagnostic.file(&self.path).at(line, column);
-        match self.text.lines().nth(line - 1) {
-            // A URL's password is the one secret that has no shape to know it by.
-            Some(text) if !(text.contains("://") && text.contains('@')) => {
-                diagnostic.excerpt(text, column - 1..(column - 1 + span.len()).min(text.len()))
-            }
-            _ => diagnostic,
-        }
+        let (text, marked) = Mask::new(&self.text).line(lines.span(line).range(), span);
+        diagnostic.file(&self.path).at(line, column).excerpt(text, marked)
     }
 }

@@ -11,14 +11,16 @@ use serde::Serialize;
 pub use canonical::canonical;
 use expand::expand;
 
-use super::baseline::{Baseline, MANDATORY_LABELS};
+use super::baseline::{Baseline, Labels, MANDATORY_LABELS};
 use super::input::names::{Identifier, Name};
 use super::input::platform::{Platform, Profile, Template};
 use super::input::request::{Request, Values};
 use super::matcher::Matcher;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Level};
 use crate::lint::{self, Options, Policy, Source};
 use crate::syntax;
+
+const SAMPLE_LABELS: Labels = ["team", "centre", "production"];
 
 #[derive(Debug, Serialize)]
 pub struct Pipeline {
@@ -48,12 +50,29 @@ pub fn render(
     profile.pipelines.iter().map(pipeline).collect()
 }
 
+/// A profile's rules go into its hosts' own configs, whether or not a pipeline uses them.
+pub fn check_rules(platform: &Platform) -> Vec<Diagnostic> {
+    let mut errors = Vec::new();
+    for (name, profile) in &platform.profiles {
+        let baseline = Baseline { rules: &profile.rules(), labels: Some(SAMPLE_LABELS) };
+        let sections =
+            sinks::SIGNALS.into_iter().filter_map(|signal| sinks::section(&baseline, signal));
+        let text: String = sections.map(|section| section.text).collect();
+        for error in findings(&text).into_iter().filter(Diagnostic::is_error) {
+            let message = format!("{} (in the rules of profile `{name}`)", error.message);
+            let error = Diagnostic { message, line: None, column: None, ..error };
+            errors.push(platform.source.at(&["profiles", name], error));
+        }
+    }
+    errors
+}
+
 /// Checks the profiles that no request selects, so that their first request finds them sound.
 /// Lint would judge a made-up value, so one with a mandatory value is only parsed.
 pub fn check_unused(platform: &Platform, used: &BTreeSet<&Name>, faults: &mut Faults) {
     for (profile_name, profile) in platform.profiles.iter().filter(|(name, _)| !used.contains(name))
     {
-        let baseline = Baseline { rules: &profile.rules(), labels: Some(["a", "b", "c"]) };
+        let baseline = Baseline { rules: &profile.rules(), labels: Some(SAMPLE_LABELS) };
         let values: Values = (profile.values.iter())
             .map(|(name, value)| (&**name, value.default.as_ref().map_or("", |default| &default.0)))
             .collect();
@@ -78,18 +97,27 @@ fn contents(
         Ok(expanded) => expanded,
         Err(errors) => return (String::new(), errors),
     };
-    let sources = [Source::new("pipeline", &expanded.text)];
+    let mut found = findings(&expanded.text);
+    for finding in &mut found {
+        finding.line = finding.line.and_then(|line| expanded.origins.get(line - 1).copied());
+    }
+    (syntax::format(&expanded.text).unwrap_or(expanded.text), found)
+}
+
+fn findings(text: &str) -> Vec<Diagnostic> {
     let options = Options {
         module: true,
         policy: Some(Policy::Loopback),
         required_labels: MANDATORY_LABELS.map(String::from).into(),
         ..Options::default()
     };
+    let sources = [Source::new("pipeline", text)];
     let mut found = lint::lint(&sources, &options).diagnostics(&sources);
-    for finding in &mut found {
-        finding.line = finding.line.and_then(|line| expanded.origins.get(line - 1).copied());
+    // Fleet shows a pipeline to everyone in the stack, and `render` and `plan` print it.
+    for secret in found.iter_mut().filter(|finding| finding.code == "secret-in-file") {
+        secret.level = Level::Error;
     }
-    (syntax::format(&expanded.text).unwrap_or(expanded.text), found)
+    found
 }
 
 impl Faults {

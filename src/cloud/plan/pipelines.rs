@@ -9,6 +9,7 @@ use crate::cloud::matcher::Matcher;
 use crate::cloud::pipeline::{Pipeline, canonical};
 use crate::cloud::record::{PipelineRecord, Record};
 use crate::diagnostic::Diagnostic;
+use crate::lint::driver::mask::masked;
 use crate::report::ChangeLine;
 use crate::secret::mask_tokens;
 use crate::syntax;
@@ -167,13 +168,14 @@ fn matchers(pipeline: &RemotePipeline) -> BTreeSet<String> {
     pipeline.matchers.iter().map(respell).collect()
 }
 
-/// What a diff shows. Someone may have pasted a token into the text in Fleet.
+/// What a diff shows. Someone may have pasted a secret into the text in Fleet.
 fn describe(pipeline: &RemotePipeline) -> String {
     let RemotePipeline { enabled, source, contents, .. } = pipeline;
     let kind = if pipeline.is_for_alloy() { "alloy" } else { "otel" };
     let matchers: String =
         matchers(pipeline).iter().map(|m| format!("// matcher: {m}\n")).collect();
     let contents = syntax::format(contents).unwrap_or_else(|_| contents.clone());
+    let contents = masked(&contents);
     let owner = &source.namespace;
     mask_tokens(&format!(
         "// type: {kind}, source: {owner}, enabled: {enabled}\n{matchers}{contents}"

@@ -53,7 +53,8 @@ impl State {
         match (method, &segments[..]) {
             ("GET", ["instances"]) => Ok(self.instances(request)),
             ("GET", ["instances", id]) => {
-                let stack = self.stacks.get_key_value(&id.parse().unwrap()).ok_or_else(not_found)?;
+                let stack =
+                    self.stacks.get_key_value(&id.parse().unwrap()).ok_or_else(not_found)?;
                 Ok(Reply::ok(self.instance(stack)))
             }
             ("GET", ["instances", id, "connections"]) => {

@@ -1,28 +1,25 @@
 //! On a host: reads its credentials from the store, and checks them.
 
-use std::fs::OpenOptions;
-use std::io::Read;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
-use std::path::Path;
 use std::time::Duration;
 
 use indicatif::ProgressBar;
 use jiff::Timestamp;
-use nix::fcntl::OFlag;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::api::client::Client;
 use super::credential::{self, Credential, Purpose};
 use super::input::names::is_https;
-use super::input::source::unreadable;
 use super::store::access::{ENROLMENT_FORMAT, Enrolment};
 use super::{clock, expiry};
+use crate::code;
 use crate::diagnostic::Diagnostic;
+use crate::host::files::Ownership;
+use crate::host::private_file::PrivateFile;
+use crate::lint::driver::walk::unreadable;
 use crate::secret::Secret;
 
 const MAX_WAIT: Duration = Duration::from_secs(10);
-const MAX_ENROLMENT_BYTES: u64 = 64 << 10;
 
 /// A key of the secret file, the field of a document that fills it, and what that must be.
 type Setting = (&'static str, &'static str, fn(&str) -> bool);
@@ -39,7 +36,7 @@ const TELEMETRY: &[Setting] = &[
 const FLEET: &[Setting] = &[("GC_FLEET_TOKEN", "token", is_token)];
 
 /// The keys of the secret file and their values, none of which needs quoting there.
-pub fn fetch(enrolment_file: &Path) -> Result<Vec<(&'static str, Secret)>, Diagnostic> {
+pub fn fetch(enrolment_file: &str) -> Result<Vec<(&'static str, Secret)>, Diagnostic> {
     let enrolment = read_enrolment(enrolment_file)?;
     let (store, folder) = enrolment.open(&Client::new(MAX_WAIT, ProgressBar::hidden()))?;
     let (mut pairs, mut earliest) = (Vec::new(), Timestamp::MAX);
@@ -83,46 +80,25 @@ fn check(document: &Value, enrolment: &Enrolment) -> Result<Timestamp, String> {
     }
 }
 
-fn read_enrolment(path: &Path) -> Result<Enrolment, Diagnostic> {
-    let (shown, flags) = (path.display(), OFlag::O_NOFOLLOW | OFlag::O_NONBLOCK);
-    let refuse = |code, what: &str, help: String| {
-        Err(Diagnostic::error(code, format!("the enrolment {shown} {what}")).help(help).file(path))
+fn read_enrolment(path: &str) -> Result<Enrolment, Diagnostic> {
+    let install = format!("install the file from `cloud enroll`: `install -m 600 FILE {path}`");
+    let refusal = |code, what: &str| {
+        Diagnostic::error(code, format!("the enrolment {path} {what}")).help(&install).file(path)
     };
-    let install = format!("install the file from `cloud enroll`: `install -m 600 FILE {shown}`");
-    let file = match OpenOptions::new().read(true).custom_flags(flags.bits()).open(path) {
-        Err(_) if path.is_symlink() => return refuse("secret-symlink", "is a symlink", install),
-        Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => {
-            return refuse("secret-missing", "does not exist", install);
-        }
-        opened => opened.map_err(|cause| unreadable(path, cause).help("run this as root"))?,
+    let bytes = match PrivateFile::read(path).map_err(|cause| unreadable(path.as_ref(), &cause))? {
+        PrivateFile::Regular { ownership: Ownership::PRIVATE, bytes: Some(bytes) } => bytes,
+        PrivateFile::Missing => return Err(refusal(code::SECRET_MISSING, "does not exist")),
+        _ => return Err(refusal(code::SECRET_MODE, "is not a regular root:root 0600 file")),
     };
-    let metadata = file.metadata().map_err(|cause| unreadable(path, cause))?;
-    if !metadata.is_file() {
-        return refuse("secret-missing", "is not a regular file", install);
-    }
-    if (metadata.uid(), metadata.gid()) != (0, 0) {
-        return refuse("secret-owner", "is not root's", format!("run `chown root:root {shown}`"));
-    }
-    if metadata.mode() & 0o7777 != 0o600 {
-        let help = format!("run `chmod 600 {shown}`; enroll the host anew if others could read it");
-        return refuse(
-            "secret-mode",
-            &format!("has mode {:04o}, not 0600", metadata.mode() & 0o7777),
-            help,
-        );
-    }
-    let mut bytes = Vec::new();
-    file.take(MAX_ENROLMENT_BYTES)
-        .read_to_end(&mut bytes)
-        .map_err(|cause| unreadable(path, cause))?;
     let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
     let json: Value = serde_json::from_slice(text).unwrap_or_default();
     if json["format"].as_u64() > Some(ENROLMENT_FORMAT.into()) {
-        return refuse("secret-syntax", "is from a newer alloy-host", "upgrade this host's".into());
+        let refusal = refusal(code::SECRET_SYNTAX, "is from a newer alloy-host");
+        return Err(refusal.help("upgrade this host's"));
     }
     // Serde's own message could quote the secret.
     Enrolment::deserialize(json)
-        .or_else(|_| refuse("secret-syntax", "is not one, or is cut short", install))
+        .map_err(|_| refusal(code::SECRET_SYNTAX, "is not one, or is cut short"))
 }
 
 fn is_plain(value: &str) -> bool {

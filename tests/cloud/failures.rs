@@ -123,7 +123,9 @@ fn every_page_is_read_and_each_region_is_listed_once() {
 #[test]
 fn a_run_stops_at_the_rate_limit_and_the_next_goes_on() {
     let platform = Platform::new();
-    (0..3).for_each(|number| drop(platform.add_request(&format!("stack{number}"), REGION)));
+    for name in ["second", "third", "fourth"] {
+        platform.add_request(name, REGION);
+    }
     platform.cloud.state().policy_budget = Some(5);
     let first = platform.apply();
     assert_eq!((first.exit, first.codes()), (3, vec!["rate-limited"]));

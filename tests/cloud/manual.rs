@@ -23,7 +23,8 @@ fn follow(platform: &Platform, scripts: &[&str]) -> String {
     shell.envs(model.get_envs().filter_map(|(name, value)| Some((name, value?))));
     let output =
         Platform::output(shell.env("PATH", format!("{}:/usr/bin:/bin", directory.display())));
-    assert_eq!(output.exit, 0, "{script}{output:?}");
+    println!("{script}{output:?}");
+    assert_eq!(output.exit, 0);
     output.stdout
 }
 

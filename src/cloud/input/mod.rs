@@ -11,10 +11,11 @@ use std::path::{Path, PathBuf};
 use names::Name;
 use platform::Platform;
 use request::Request;
-use source::{read_text, unreadable};
+use source::read_text;
 
 use super::pipeline::{self, Pipeline};
 use crate::diagnostic::Diagnostic;
+use crate::lint::driver::walk::unreadable;
 
 /// A file among the requests that holds the platform's name. It vouches for a directory that no
 /// recorded request does, as after the last one is removed.
@@ -104,7 +105,7 @@ fn read_requests(directory: &Path, platform: &Path, found: &mut Vec<Diagnostic>)
     let listed = std::fs::read_dir(directory)
         .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>, _>>());
     let mut paths = listed.unwrap_or_else(|cause| {
-        found.push(unreadable(directory, cause).help("name the directory of the requests"));
+        found.push(unreadable(directory, &cause).help("name the directory of the requests"));
         Vec::new()
     });
     paths.sort();

@@ -9,6 +9,7 @@ use toml::de::{DeTable, DeValue};
 
 use crate::diagnostic::Diagnostic;
 use crate::lint::driver::mask::Mask;
+use crate::lint::driver::walk::unreadable;
 use crate::secret::has_token;
 use crate::syntax::{self, Lines};
 use crate::text::nearest;
@@ -21,21 +22,17 @@ pub struct Source {
     text: String,
 }
 
-pub fn unreadable(path: &Path, cause: impl std::fmt::Display) -> Diagnostic {
-    Diagnostic::error("unreadable", format!("can't read {}: {cause}", path.display())).file(path)
-}
-
 /// Without a BOM or carriage returns, so that a file saved on Windows gives the same pipelines.
 pub fn read_text(path: &Path) -> Result<String, Diagnostic> {
     let mut bytes = Vec::new();
     std::fs::File::open(path)
         .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(|cause| unreadable(path, cause))?;
+        .map_err(|cause| unreadable(path, &cause))?;
     if bytes.len() as u64 > MAX_BYTES {
-        return Err(unreadable(path, "it is over the limit of 4 MB"));
+        return Err(unreadable(path, &"it is over the limit of 4 MB").help("check the path"));
     }
     let text = syntax::decode(&bytes)
-        .map_err(|error| unreadable(path, error.message).help("save it as UTF-8"))?;
+        .map_err(|error| unreadable(path, &error.message).help("save it as UTF-8"))?;
     Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
 }
 
@@ -61,7 +58,7 @@ impl Source {
         };
         let table = toml::Deserializer::parse(&self.text).map_err(|error| {
             let cause = format!("it is not TOML: {}", error.message());
-            placed(unreadable(&self.path, cause), error)
+            placed(unreadable(&self.path, &cause).help("mend this line"), error)
         })?;
         T::deserialize(table).map_err(|error| placed(self.explain(&error), error))
     }

@@ -113,6 +113,11 @@ fn findings(text: &str) -> Vec<Diagnostic> {
     };
     let sources = [Source::new("pipeline", text)];
     let mut found = lint::lint(&sources, &options).diagnostics(&sources);
+    // Nothing can be proved of a pipeline that does not load, and saying so would only hide why.
+    let is_unproved = |finding: &Diagnostic| finding.code == "required-label";
+    if found.iter().any(|finding| finding.is_error() && !is_unproved(finding)) {
+        found.retain(|finding| !is_unproved(finding));
+    }
     // Fleet shows a pipeline to everyone in the stack, and `render` and `plan` print it.
     for secret in found.iter_mut().filter(|finding| finding.code == "secret-in-file") {
         secret.level = Level::Error;

@@ -60,7 +60,10 @@ impl Enrolment {
             Way::Directory(folder) => (Store::Directory(Directory::new(folder)), String::new()),
             Way::Vault { settings, folder, role_id, secret_id } => {
                 let login = Login { role_id: role_id.clone(), secret_id: Secret::new(secret_id) };
-                (Store::Vault(Vault::log_in(client, settings, &login)?), format!("{folder}/"))
+                (
+                    Store::Vault(Vault::log_in(client, settings, &login)?.into()),
+                    format!("{folder}/"),
+                )
             }
         })
     }

@@ -17,7 +17,7 @@ use crate::diagnostic::Diagnostic;
 
 pub enum Store {
     Directory(Directory),
-    Vault(Vault),
+    Vault(Box<Vault>),
 }
 
 /// What a path holds. It has no `Debug`, as it may be a token.
@@ -34,7 +34,7 @@ impl Store {
             StoreSettings::Directory(root) => Self::Directory(Directory::new(root)),
             StoreSettings::Vault(settings) => {
                 let token = token_from("VAULT_TOKEN", "a Vault token that may manage the store")?;
-                Self::Vault(Vault::new(client, settings, token))
+                Self::Vault(Vault::new(client, settings, token).into())
             }
         })
     }

@@ -13,7 +13,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 TESTHOST = "tests/hosts/testhost"
-FLEET = 10
 PLAYS: dict[str, dict[str, object]] = {
     "raw": {"gather_facts": False, "tasks": [{"raw": "true", "changed_when": False}]},
     "ours": {"gather_facts": False, "roles": ["decdn.alloy_host.grafana_alloy"]},
@@ -109,15 +108,18 @@ def report(cases: list[Case]) -> None:
 
 def main() -> None:
     rounds = int(sys.argv[1]) if len(sys.argv) > 1 else 5
+    fleet = int(sys.argv[2]) if len(sys.argv) > 2 else 10
     plays = [("raw", False), ("ours", False), ("theirs", False), ("theirs", True)]
-    cases = [Case(play, hosts, pipelining) for hosts in (1, FLEET) for play, pipelining in plays]
+    cases = [
+        Case(play, hosts, pipelining) for hosts in sorted({1, fleet}) for play, pipelining in plays
+    ]
     with tempfile.TemporaryDirectory() as directory:
         work = Path(directory)
-        names = [host_name(play, number) for play in ("ours", "theirs") for number in range(FLEET)]
+        names = [host_name(play, number) for play in ("ours", "theirs") for number in range(fleet)]
         inventory = {"all": {"hosts": {name: boot(name) for name in names}}}
         (work / "hosts.json").write_text(json.dumps(inventory))
         for play in ("ours", "theirs"):
-            run(Case(play, FLEET, pipelining=True), work)
+            run(Case(play, fleet, pipelining=True), work)
         # The two quickest are closest, so they get the most samples.
         for case in (cases[:2] * 4 + cases[2:]) * rounds:
             if run(case, work) != 0:

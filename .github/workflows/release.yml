@@ -1,0 +1,41 @@
+---
+name: Release
+
+"on":
+  push:
+    tags: [v*]
+
+permissions:
+  contents: read
+
+jobs:
+  # CI builds the release, so the files that are published are those that were tested.
+  test:
+    uses: ./.github/workflows/debian.yml
+    with:
+      command: .ci/run
+
+  draft:
+    needs: test
+    runs-on: ubuntu-24.04
+    timeout-minutes: 10
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/download-artifact@v7
+        with:
+          name: dist
+      - name: Check the files against their digests and the tag
+        run: |
+          sha256sum --check SHA256SUMS
+          chmod +x alloy-host-amd64
+          built=$(./alloy-host-amd64 --version)
+          if [ "$built" != "alloy-host ${GITHUB_REF_NAME#v}" ]; then
+            echo "::error::the tag is $GITHUB_REF_NAME, but Cargo.toml gives $built"
+            exit 1
+          fi
+      - name: Draft the release
+        run: gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes ./*
+        env:
+          GH_REPO: ${{ github.repository }}
+          GH_TOKEN: ${{ github.token }}

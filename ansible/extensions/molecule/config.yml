@@ -25,12 +25,13 @@ provisioner:
         ansible_python_interpreter: /usr/bin/python3
 
         testhost: ${MOLECULE_PROJECT_DIRECTORY}/../tests/hosts/testhost
+        pinned_in: ${MOLECULE_PROJECT_DIRECTORY}/roles/grafana_alloy/defaults/main.yml
         fingerprint: /opt/test/hosts/fingerprint
         write_secret: install -m 600 /opt/test/hosts/secret.env /etc/grafana-alloy.env
         package: "{{ lookup('pipe', (testhost | quote) ~ ' package --version ' ~ grafana_alloy_version) | from_json }}"
 
         decdn_region: US
-        grafana_alloy_version: 1.19.2
+        grafana_alloy_version: "{{ (lookup('file', pinned_in) | from_yaml).grafana_alloy_version }}"
         grafana_alloy_release_base: https://releases.test
         grafana_alloy_sha256:
           amd64: "{{ package.sha256 }}"

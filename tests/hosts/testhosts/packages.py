@@ -4,13 +4,15 @@ import hashlib
 import json
 import os
 import random
+import re
 import shutil
 import subprocess
 from pathlib import Path
 
 from .cache import TESTS, HostError, cached, run
 
-PINNED_VERSION = "1.19.2"
+ROLE_DEFAULTS = TESTS.parent / "ansible/roles/grafana_alloy/defaults/main.yml"
+PINNED_VERSION = re.findall(r'grafana_alloy_version: "(.*)"', ROLE_DEFAULTS.read_text())[0]
 SOURCE = TESTS / "stand-in"
 TRAILER_BYTES = 128
 

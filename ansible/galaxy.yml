@@ -5,7 +5,7 @@ version: 0.1.0
 readme: README.md
 description: Installs, checks and removes Grafana Alloy with one remote command
 authors:
-  - The alloy-host maintainers
+  - The alloy-host authors
 license:
   - MIT
   - Apache-2.0

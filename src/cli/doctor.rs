@@ -1,12 +1,40 @@
 //! `alloy-host doctor`.
 
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::time::Duration;
+
 use super::Format;
-use crate::diagnostic::Diagnostic;
+use crate::doctor::{self, Request};
+use crate::lint::strings::duration;
 use crate::report::Report;
 
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// Alloy's config, a file or a directory [default: the one that Alloy runs]
+    #[arg(long, value_name = "PATH")]
+    config: Option<PathBuf>,
+    /// Alloy's admin address, as IP:PORT [default: the one that Alloy listens on]
+    #[arg(long, value_name = "ADDR", value_parser = address)]
+    admin: Option<SocketAddr>,
+    /// Variables for the config's sys.env, over those of the running Alloy
+    #[arg(long, value_name = "FILE")]
+    env_file: Option<PathBuf>,
+    /// How long to watch counters that show failures, to tell old ones from current ones
+    #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = window)]
+    window: Duration,
+}
 
-pub fn run(_args: &Args, _format: Format) -> Report {
-    Report::usage(Diagnostic::error("usage", "this command is not built yet"))
+fn address(text: &str) -> Result<SocketAddr, &'static str> {
+    doctor::admin_address(text).ok_or("expected an IP address and a port, such as 127.0.0.1:12345")
+}
+
+fn window(text: &str) -> Result<Duration, &'static str> {
+    let nanoseconds = duration::parse(text).ok().and_then(|length| u64::try_from(length).ok());
+    nanoseconds.map(Duration::from_nanos).ok_or("expected a duration, such as 30s or 2m")
+}
+
+pub fn run(Args { config, admin, env_file, window }: &Args, _format: Format) -> Report {
+    let (config, env_file) = (config.clone(), env_file.clone());
+    doctor::doctor(&Request { config, admin: *admin, env_file, window: *window })
 }

@@ -14,7 +14,7 @@ mod kept;
 pub mod layout;
 mod make;
 mod markers;
-mod node;
+pub mod node;
 mod observe;
 mod online;
 mod plan;

@@ -11,7 +11,7 @@ use crate::spec::Spec;
 use crate::spec::value::{NODE_ENDPOINT, is_our_receiver};
 
 pub const UNIT: &str = "decdn-node.service";
-const USUAL_PATH: &str = "/etc/decdn/node.toml";
+pub const USUAL_PATH: &str = "/etc/decdn/node.toml";
 const ENV_PATH: &str = "/etc/decdn/decdn.env";
 const MARK: &str = " # set by alloy-host";
 const TABLE: &str = "observability";

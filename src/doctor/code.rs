@@ -31,4 +31,16 @@ codes! {
     ENDPOINT_UNAVAILABLE = "endpoint-unavailable":
         "The endpoint is reached, but gives no reply, a 5xx, a 429, or one that says nothing of \
          the credentials.";
+    ALLOY_DOWN = "alloy-down":
+        "No Alloy runs, it keeps exiting, or its admin server does not answer.";
+    CONFIG_BROKEN = "config-broken":
+        "Alloy's config can't be read, has errors, or is not the one that Alloy has loaded.";
+    NO_ROUTE = "no-route": "What a source collects is wired to nothing that sends it.";
+    TARGET_DOWN = "target-down":
+        "A scrape has no targets, or one fails. Alloy stays healthy, and sends only `up 0` for it.";
+    JOURNAL_UNREADABLE = "journal-unreadable":
+        "Alloy's user can't open the system journal. The source stays healthy, and reads nothing.";
+    DELIVERY_FAILING = "delivery-failing":
+        "Alloy's counters of failed, dropped or retried data rose while `doctor` watched, or \
+         nothing that was sent has ever arrived. Failures that have stopped are no error.";
 }

@@ -1,0 +1,208 @@
+//! `doctor`: looks at every link, and puts them in each signal's order.
+
+use std::time::Instant;
+
+use serde::Serialize;
+
+use super::code::{DELIVERY_FAILING, NO_ROUTE};
+use super::delivery::{Meter, Watch};
+use super::endpoint::Signal;
+use super::link::{Chain, Link, State, see_log};
+use super::running::{Running, service_link, variables_link};
+use super::subject::{Request, Subject};
+use super::survey::{Path, SIGNALS, Sink, Source, Survey};
+use super::{config, journal, reach, scrape, side_by_side, wiring};
+use crate::diagnostic::Diagnostic;
+
+const NOT_RUNNING: &str = "Alloy's admin server can't be asked";
+
+#[derive(Debug, Serialize)]
+pub struct Examination {
+    pub chains: Vec<Chain>,
+    pub series: Series,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Series {
+    /// What each scrape's targets give, before any relabelling. The largest is first.
+    pub sources: Vec<Count>,
+    /// What each `prometheus.remote_write` holds as active.
+    pub sinks: Vec<Count>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Count {
+    pub component: String,
+    /// `None` if they could not be counted.
+    pub series: Option<u64>,
+}
+
+pub fn examine(request: &Request) -> Result<Examination, Diagnostic> {
+    let subject = Subject::find(request)?;
+    // Whoever answers on the address of a stopped Alloy is not that Alloy.
+    let is_stopped = subject.unit.is_some() && subject.pid.is_none();
+    let answer = subject.admin.filter(|_| !is_stopped).map(Running::ask);
+    let since = Instant::now();
+    let service = service_link(&subject, answer.as_ref());
+    let running = answer.as_ref().and_then(|answer| answer.as_ref().ok());
+    let counters = running.map(|running| &running.counters);
+    let (config, mut survey) = config::examine(&subject, request.config.is_some(), counters)?;
+
+    let mut own = vec![service.clone()];
+    if subject.config.is_some() || running.is_some() {
+        own.extend([config, variables_link(&subject, request.env_file.is_some())]);
+    }
+    if let Some(running) = running {
+        own.extend(running.component_links());
+        survey.add_unseen(running);
+    }
+    let paths = paths(&survey);
+    let spinner = crate::progress::spinner("Probing sources and endpoints".into());
+    let looks = side_by_side(&paths, |(_, _, path)| Look::at(path, &subject, running));
+    let fleet = survey.fleet.as_ref().map(|sink| fleet_links(sink, running));
+    drop(spinner);
+    let watch = running.map(|it| Watch::keep(it, &meters(&paths, &looks), since, request.window));
+
+    let wiring = wiring::examine(&survey);
+    let mut series = Series::default();
+    let mut chains = vec![Chain::new("alloy", None, own)];
+    for ((name, signal, path), look) in paths.into_iter().zip(looks) {
+        let wired = wiring.iter().flatten().filter(|(signal, _)| *signal == name);
+        let mut links: Vec<_> = wired.map(|(_, link)| link.clone()).collect();
+        for (source, (link, count)) in path.sources.iter().zip(look.sources) {
+            let metered = || Some(Meter::new(&source.id, signal)?.link(watch.as_ref()?));
+            links.push(link.or_else(metered).unwrap_or_else(|| runs(source, running)));
+            if source.kind == "prometheus.scrape" {
+                series.sources.push(Count { component: source.id.clone(), series: count });
+            }
+        }
+        links.extend(path.sources.iter().filter_map(route_link));
+        for (sink, reach) in path.sinks.iter().zip(look.sinks) {
+            let delivery = delivery_link(sink, signal, watch.as_ref(), &reach);
+            links.extend(reach.into_iter().chain([delivery]));
+            let name = "prometheus_remote_write_wal_storage_active_series";
+            let active =
+                counters.filter(|it| it.has(&sink.id, name)).map(|it| it.sum(&sink.id, name));
+            series
+                .sinks
+                .extend(active.map(|_| Count { component: sink.id.clone(), series: active }));
+        }
+        chains.push(Chain::new(name, Some(&service), links));
+    }
+    chains.extend(fleet.map(|links| Chain::new("fleet", None, links)));
+    series.sources.sort_by_key(|count| std::cmp::Reverse(count.series));
+    Ok(Examination { chains, series })
+}
+
+type Named<'a> = (&'static str, Option<Signal>, &'a Path);
+
+fn paths(survey: &Survey) -> Vec<Named<'_>> {
+    let named = |(name, _, signal)| Some((name, signal, survey.paths.get(name)?));
+    let all = SIGNALS.into_iter().filter_map(named);
+    all.filter(|(.., path)| !(path.sources.is_empty() && path.sinks.is_empty())).collect()
+}
+
+/// What can be seen of a path at once, in the order of its sources and sinks.
+struct Look {
+    /// A link, unless only the counters can tell, and the number of series.
+    sources: Vec<(Option<Link>, Option<u64>)>,
+    sinks: Vec<Vec<Link>>,
+}
+
+impl Look {
+    fn at(path: &Path, subject: &Subject, running: Option<&Running>) -> Self {
+        let counters = running.map(|running| &running.counters);
+        let source = |source: &Source| {
+            if let Some(trouble) = running.and_then(|running| running.trouble(&source.id)) {
+                return (Some(Link::found("source", &source.id, trouble)), None);
+            }
+            match source.kind.as_str() {
+                "prometheus.scrape" => {
+                    let (link, series) = scrape::examine(source, subject, running);
+                    (Some(link), series)
+                }
+                "loki.source.journal" => {
+                    (Some(journal::examine(source, subject.identity.as_ref(), counters)), None)
+                }
+                _ => (None, None),
+            }
+        };
+        Self {
+            sources: side_by_side(&path.sources, source),
+            sinks: side_by_side(&path.sinks, reach::examine),
+        }
+    }
+}
+
+/// Those worth waiting for: behind a broken link, the counters could only say the same.
+fn meters<'a>(paths: &[Named<'a>], looks: &[Look]) -> Vec<Meter<'a>> {
+    let mut meters = Vec::new();
+    for ((_, signal, path), look) in paths.iter().zip(looks) {
+        let sinks = path.sinks.iter().zip(&look.sinks);
+        let reached = sinks.filter(|(_, links)| !links.iter().any(Link::is_broken));
+        let ids = path.sources.iter().map(|it| &it.id).chain(reached.map(|(sink, _)| &sink.id));
+        meters.extend(ids.filter_map(|id| Meter::new(id, *signal)));
+    }
+    meters
+}
+
+/// For a source of which we know no more than its health.
+fn runs(source: &Source, running: Option<&Running>) -> Link {
+    let (state, detail) = match running.map(|it| it.components.contains_key(&source.id)) {
+        Some(true) => (State::Ok, "is healthy"),
+        Some(false) => (State::Unchecked, "Alloy does not list it"),
+        None => (State::Unchecked, NOT_RUNNING),
+    };
+    Link::new("source", &source.id, state, detail)
+}
+
+fn route_link(source: &Source) -> Option<Link> {
+    let (stop, place) = source.dead_end.as_ref()?;
+    let message = match *stop == source.id {
+        true => format!("{stop} sends its data nowhere"),
+        false => format!("the data of {} stops at {stop}", source.id),
+    };
+    let finding = Diagnostic::error(NO_ROUTE, message)
+        .help("wire it to a component that sends; `alloy-host graph` shows the flow");
+    Some(Link::found("route", &source.id, place.mark(finding)))
+}
+
+fn delivery_link(
+    sink: &Sink,
+    signal: Option<Signal>,
+    watch: Option<&Watch>,
+    reach: &[Link],
+) -> Link {
+    let unchecked = |why| Link::new("delivery", &sink.id, State::Unchecked, why);
+    let link = match (Meter::new(&sink.id, signal), watch) {
+        (Some(meter), Some(watch)) => meter.link(watch),
+        (None, _) => unchecked("its counters are not known"),
+        (_, None) => unchecked(NOT_RUNNING),
+    };
+    // A loss behind a broken link is that link's doing, and has its fix.
+    match reach.iter().find(|link| link.is_broken()) {
+        Some(cause) if link.finding.is_some() => {
+            Link { finding: None, fix: cause.fix.clone(), ..link }
+        }
+        _ => link,
+    }
+}
+
+fn fleet_links(sink: &Sink, running: Option<&Running>) -> Vec<Link> {
+    let mut links = reach::examine(sink);
+    let name = "remotecfg_last_load_successful";
+    let counters = running.map(|running| &running.counters);
+    let id = counters.and_then(|counters| counters.owner(name));
+    links.push(match counters.zip(id).map(|(counters, id)| counters.sum(id, name)) {
+        None => {
+            Link::new("pipelines", &sink.id, State::Unchecked, "Alloy does not say how they load")
+        }
+        Some(0) => {
+            let finding =
+                Diagnostic::warning(DELIVERY_FAILING, "the last load from Fleet Management failed");
+            Link::found("pipelines", &sink.id, finding.help(see_log("remote")))
+        }
+        Some(_) => Link::new("pipelines", &sink.id, State::Ok, "loaded"),
+    });
+    links
+}

@@ -1,0 +1,117 @@
+//! Reads files as Alloy would: with its user, its groups and its view of the disk.
+//!
+//! Alloy's user can often write its config. If root read the files that a config names, that user
+//! could have any file sent to any server.
+
+use std::fs::{File, OpenOptions};
+use std::io;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+
+use nix::unistd::{User, geteuid, getgrouplist};
+use rustix::thread::{Gid, Uid, set_thread_groups, set_thread_res_gid, set_thread_res_uid};
+
+use crate::host::{accounts, files};
+
+const NOBODY: u32 = 65534;
+
+#[derive(Debug)]
+pub struct Identity {
+    pub uid: u32,
+    gid: u32,
+    pub groups: Vec<u32>,
+    /// The root of its sandbox.
+    root: Option<File>,
+    directory: PathBuf,
+}
+
+impl Identity {
+    pub fn of_process(pid: i32) -> Option<Self> {
+        let status = std::fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+        let ids = |name: &str| -> Option<Vec<u32>> {
+            let line = status.lines().find_map(|line| line.strip_prefix(name))?;
+            line.split_whitespace().map(|id| id.parse().ok()).collect()
+        };
+        Some(Self {
+            uid: *ids("Uid:")?.first()?,
+            gid: *ids("Gid:")?.first()?,
+            groups: ids("Groups:")?,
+            root: File::open(format!("/proc/{pid}/root")).ok(),
+            directory: std::fs::read_link(format!("/proc/{pid}/cwd")).unwrap_or("/".into()),
+        })
+    }
+
+    /// What a unit with these settings will run as. A user that systemd makes up is `nobody`.
+    pub fn of_unit(user: &str, group: &str, more_groups: &str, directory: &str) -> Self {
+        let uid = if user.is_empty() { 0 } else { accounts::uid(user).unwrap_or(NOBODY) };
+        let account = User::from_uid(uid.into()).ok().flatten();
+        let own_group = account.as_ref().map_or(NOBODY, |account| account.gid.as_raw());
+        let gid = accounts::gid(group).unwrap_or(own_group);
+        let name = account.and_then(|account| std::ffi::CString::new(account.name).ok());
+        let listed = name.and_then(|name| getgrouplist(&name, gid.into()).ok());
+        let more = more_groups.split_whitespace().filter_map(|name| accounts::gid(name).ok());
+        let groups = listed.into_iter().flatten().map(|gid| gid.as_raw()).chain(more).collect();
+        Self { uid, gid, groups, root: None, directory: Path::new("/").join(directory) }
+    }
+
+    pub fn absolute(&self, path: &Path) -> PathBuf {
+        self.directory.join(path)
+    }
+
+    /// Whether [`Disk::enter`] has all of Alloy's rights.
+    pub fn can_be_taken(&self) -> bool {
+        geteuid().is_root()
+    }
+
+    /// For this thread only, and for good.
+    fn take(&self) -> io::Result<()> {
+        let (uid, gid) = (Uid::from_raw(self.uid), Gid::from_raw(self.gid));
+        let groups: Vec<_> = self.groups.iter().copied().map(Gid::from_raw).collect();
+        set_thread_groups(&groups)?;
+        set_thread_res_gid(gid, gid, gid)?;
+        Ok(set_thread_res_uid(uid, uid, uid)?)
+    }
+}
+
+/// The disk as Alloy sees it. One exists only in a thread that has given up root's rights.
+pub struct Disk<'a>(Option<&'a Identity>);
+
+impl<'a> Disk<'a> {
+    /// With no identity, or without root, the work is done with this user's rights.
+    pub fn enter<R: Send>(
+        identity: Option<&'a Identity>,
+        work: impl FnOnce(&Self) -> R + Send,
+    ) -> io::Result<R> {
+        std::thread::scope(|scope| {
+            // As deep as the main thread's, for the analysis.
+            let thread = std::thread::Builder::new().stack_size(8 << 20);
+            let thread = thread.spawn_scoped(scope, move || {
+                identity.filter(|it| it.can_be_taken()).map_or(Ok(()), Identity::take)?;
+                Ok(work(&Self(identity)))
+            });
+            thread?.join().map_err(|_| io::ErrorKind::Other)?
+        })
+    }
+
+    pub fn path(&self, path: impl AsRef<Path>) -> PathBuf {
+        let Some(identity) = self.0 else { return path.as_ref().to_owned() };
+        let path = identity.absolute(path.as_ref());
+        match (&identity.root, path.strip_prefix("/")) {
+            (Some(root), Ok(below)) => files::path_of(root).join(below),
+            _ => path,
+        }
+    }
+
+    pub fn read(&self, path: impl AsRef<Path>) -> io::Result<Vec<u8>> {
+        read_regular(&self.path(path))
+    }
+}
+
+/// Never waits on a pipe or a device.
+pub fn read_regular(path: &Path) -> io::Result<Vec<u8>> {
+    let file = OpenOptions::new().read(true).custom_flags(nix::libc::O_NONBLOCK).open(path)?;
+    match file.metadata()?.is_file() {
+        true => files::read_limited(&file),
+        false => Err(io::Error::other("it is not a regular file")),
+    }
+}

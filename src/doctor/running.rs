@@ -1,0 +1,134 @@
+//! What the running Alloy says of itself, and the links that every signal needs.
+
+use std::collections::BTreeMap;
+use std::net::SocketAddr;
+
+use super::code::ALLOY_DOWN;
+use super::counters::Counters;
+use super::link::{Link, State, see_log};
+use super::settings::NO_VARIABLES;
+use super::subject::Subject;
+use crate::code::{SECRET_CHANGED, UNHEALTHY};
+use crate::diagnostic::Diagnostic;
+use crate::host::admin::{Admin, Component};
+use crate::host::systemd::ALLOY;
+use crate::text::count;
+
+pub struct Running {
+    pub admin: Admin,
+    /// By their full ids. Empty if the components API is not where we look.
+    pub components: BTreeMap<String, Component>,
+    pub counters: Counters,
+}
+
+impl Running {
+    /// The error says what the address does instead.
+    pub fn ask(address: SocketAddr) -> Result<Self, &'static str> {
+        let admin = Admin::new(address);
+        match admin.get("/-/ready") {
+            Ok((200, _)) => {}
+            Ok((503, _)) => return Err("is not ready"),
+            Ok((400 | 401 | 403, _)) => return Err("wants TLS or a password"),
+            Ok(_) => return Err("is not Alloy's"),
+            Err(_) => return Err("does not answer"),
+        }
+        let full_id = |it: &Component| [&*it.module, &it.id].join("/").trim_matches('/').to_owned();
+        let listed = admin.components(true).unwrap_or_default();
+        let components = listed.into_iter().map(|it| (full_id(&it), it)).collect();
+        let counters = read_counters(&admin).ok_or("gives no /metrics")?;
+        Ok(Self { admin, components, counters })
+    }
+
+    /// Alloy's own message may quote a secret, so only a cause that we know is passed on.
+    pub fn trouble(&self, id: &str) -> Option<Diagnostic> {
+        let health = &self.components.get(id)?.health;
+        let state = match health.state.as_str() {
+            "unhealthy" => "is unhealthy",
+            "exited" => "has exited",
+            _ => return None,
+        };
+        let causes = [
+            ("address already in use", "its port is taken", "`ss -ltnp` shows by whom; free it"),
+            ("no such file", "a file is missing", "make the file, or mend its path"),
+            ("permission denied", "it is denied access", "let Alloy's user read what it names"),
+        ];
+        Some(match causes.into_iter().find(|(words, ..)| health.message.contains(words)) {
+            Some((_, cause, fix)) => Diagnostic::error(UNHEALTHY, format!("{id} {state}: {cause}"))
+                .help(format!("{fix}, then restart Alloy")),
+            None => Diagnostic::error(UNHEALTHY, format!("{id} {state}")).help(see_log(id)),
+        })
+    }
+
+    pub fn component_links(&self) -> Vec<Link> {
+        let failed = |id: &String| Some(Link::found("component", id, self.trouble(id)?));
+        let links: Vec<_> = self.components.keys().filter_map(failed).collect();
+        let (state, detail) = match self.components.len() {
+            _ if !links.is_empty() => return links,
+            0 => (State::Unchecked, "Alloy lists no components at /api/v0/web".into()),
+            all => (State::Ok, format!("{}, none unhealthy", count(all, "component"))),
+        };
+        vec![Link::new("component", "Alloy", state, detail)]
+    }
+}
+
+pub fn read_counters(admin: &Admin) -> Option<Counters> {
+    let (status, text) = admin.get("/metrics").ok()?;
+    (status == 200).then(|| Counters::parse(&text))
+}
+
+/// `answer` is `None` where there is no address to ask.
+pub fn service_link(subject: &Subject, answer: Option<&Result<Running, &'static str>>) -> Link {
+    let name = if subject.unit.is_some() { ALLOY } else { "Alloy" };
+    let down = |message: String, help: &str| {
+        Link::found("service", name, Diagnostic::error(ALLOY_DOWN, message).help(help))
+    };
+    let unchecked = |detail: &str| Link::new("service", name, State::Unchecked, detail);
+    let address = subject.admin.map(|address| address.to_string()).unwrap_or_default();
+    match (answer, &subject.unit, subject.pid) {
+        (_, Some(unit), None) => match unit.get("ActiveState") {
+            "inactive" => down(format!("{ALLOY} is stopped"), "run `systemctl start alloy`"),
+            "failed" => down(format!("{ALLOY} has failed"), WHY),
+            _ => down(format!("{ALLOY} keeps exiting"), WHY),
+        },
+        (Some(Ok(running)), unit, _) => {
+            let version = running.counters.info("alloy_build_info", "version");
+            let mut detail = format!("{} is ready at {address}", version.unwrap_or("it"));
+            let restarts = unit.as_ref().and_then(|unit| unit.get("NRestarts").parse().ok());
+            if let Some(restarts @ 1..) = restarts {
+                detail += &format!(", after {} by systemd", count(restarts, "restart"));
+            }
+            Link::new("service", name, State::Ok, detail)
+        }
+        (Some(Err(what @ "wants TLS or a password")), ..) => {
+            unchecked(&format!("the admin server at {address} {what}"))
+        }
+        (Some(Err(what)), _, pid) => {
+            let help = if pid.is_some() { WHY } else { "start Alloy, or check `--admin`" };
+            down(format!("the admin server at {address} {what}"), help)
+        }
+        (None, _, Some(_)) => unchecked("its admin address is not known: give `--admin`"),
+        (None, None, None) => down(
+            format!("no Alloy runs on this host, and there is no {ALLOY}"),
+            "install it with `alloy-host apply`; for one in a container, give `--admin` and `--config`",
+        ),
+    }
+}
+
+const WHY: &str = "`journalctl -u alloy -n 50` says why; mend that, and restart it";
+
+pub fn variables_link(subject: &Subject, is_given: bool) -> Link {
+    let (state, detail) = match (&subject.changed_file, &subject.variables) {
+        (Some(path), _) => {
+            let message = format!("{path} has changed since Alloy started, and is not in force");
+            let help = "run `alloy-host apply` or `systemctl restart alloy`; `--env-file` probes \
+                        the new values first";
+            let finding = Diagnostic::warning(SECRET_CHANGED, message).file(path).help(help);
+            return Link::found("variables", "Alloy", finding);
+        }
+        (None, None) => (State::Unchecked, NO_VARIABLES),
+        (None, Some(_)) if is_given => (State::Ok, "read from `--env-file`"),
+        (None, Some(_)) if subject.pid.is_some() => (State::Ok, "read from the running process"),
+        (None, Some(_)) => (State::Ok, "read from the unit's files"),
+    };
+    Link::new("variables", "Alloy", state, detail)
+}

@@ -1,0 +1,190 @@
+//! A scrape's targets: whether they answer, and how many series they give.
+
+use serde_json::Value;
+
+use super::code::TARGET_DOWN;
+use super::counters::count_series;
+use super::link::{Link, State, level, see_log};
+use super::running::Running;
+use super::subject::Subject;
+use super::survey::Source;
+use super::{probe, proxy, side_by_side, transport};
+use crate::diagnostic::Diagnostic;
+use crate::secret::{Secret, has_token};
+use crate::text::count;
+
+/// Counting is one more scrape of each target, so that of a large discovery is left out.
+const MAX_COUNTED: usize = 64;
+
+struct Target {
+    url: Secret,
+    /// Alloy's last error, `""` if it is up, or `None` before its first scrape. Never to be shown.
+    error: Option<String>,
+}
+
+enum Fetched {
+    Series(u64),
+    /// In the words that Go would use.
+    Failed(String),
+    /// We ask only this host's own servers, and without the scrape's credentials.
+    NotAsked,
+}
+
+/// Its link, and its series if all of them could be counted.
+pub fn examine(
+    source: &Source,
+    subject: &Subject,
+    running: Option<&Running>,
+) -> (Link, Option<u64>) {
+    let link = |state, detail: String| Link::new("source", &source.id, state, detail);
+    let listed = running.and_then(|running| listed_targets(running, &source.id));
+    let is_listed = listed.is_some();
+    let targets =
+        listed.filter(|listed| !listed.is_empty()).unwrap_or_else(|| written_targets(source));
+    if targets.is_empty() {
+        let finding = Diagnostic::warning(TARGET_DOWN, format!("{} has no targets", source.id))
+            .help("check the discovery that feeds it; just after a start, ask again");
+        return match is_listed {
+            true => (Link::found("source", &source.id, source.place.mark(finding)), Some(0)),
+            false => {
+                (link(State::Unchecked, "only a running Alloy knows its targets".into()), None)
+            }
+        };
+    }
+    let fetched = side_by_side(&targets, |target| match targets.len() {
+        ..=MAX_COUNTED => fetch(&target.url, running),
+        _ => Fetched::NotAsked,
+    });
+    let (mut series, mut up, mut down) = (Some(0), 0, Vec::new());
+    for (target, fetched) in targets.iter().zip(&fetched) {
+        // Alloy's word is the best, for it scrapes from its sandbox, with its limits.
+        match (target.error.as_deref(), fetched) {
+            (Some(""), _) | (None, Fetched::Series(_)) => up += 1,
+            (Some(error), _) => down.push((target, error, matches!(fetched, Fetched::Series(_)))),
+            (None, Fetched::Failed(error)) => down.push((target, error, false)),
+            (None, Fetched::NotAsked) => {}
+        }
+        series = match (target.error.as_deref(), fetched) {
+            (None | Some(""), Fetched::Series(more)) => series.map(|sum| sum + more),
+            (Some(""), _) | (None, Fetched::NotAsked) => None,
+            _ => series,
+        };
+    }
+    let link = match down.first() {
+        None if up == 0 => link(State::Unchecked, "Alloy has not scraped it yet".into()),
+        None => link(State::Ok, format!("{up} of {} up", count(targets.len(), "target"))),
+        Some((target, error, answers_now)) => {
+            let (cause, help) = cause(error, *answers_now, &source.id);
+            let mut message = format!("{} {cause}", name(&target.url, subject));
+            if targets.len() > 1 {
+                message += &format!(" ({} of {} targets are down)", down.len(), targets.len());
+            }
+            // Among discovered targets, some are always down.
+            let is_broken = up == 0 || !source.targets.is_empty();
+            let finding = Diagnostic::new(level(is_broken), TARGET_DOWN, message).help(help);
+            Link::found("source", &source.id, source.place.mark(finding))
+        }
+    };
+    (link, series)
+}
+
+fn written_targets(source: &Source) -> Vec<Target> {
+    let in_memory = |id| Secret::new(format!("http://alloy.internal{IN_MEMORY}{id}/metrics"));
+    let urls = source.targets.iter().cloned().chain(source.exporters.iter().map(in_memory));
+    urls.map(|url| Target { url, error: None }).collect()
+}
+
+/// Where Alloy serves its own exporters, in memory and on its admin address alike.
+const IN_MEMORY: &str = "/api/v0/component/";
+
+fn listed_targets(running: &Running, id: &str) -> Option<Vec<Target>> {
+    let root = if running.components.get(id)?.remote { "/remotecfg" } else { "" };
+    let (_, body) = running.admin.get(&format!("/api/v0/web{root}/components/{id}")).ok()?;
+    let details: Value = serde_json::from_str(&body).ok()?;
+    let target = |block: &Value| {
+        let text = |name: &str| {
+            let mut attributes = block["body"].as_array()?.iter();
+            attributes.find(|it| it["name"] == name)?["value"]["value"].as_str()
+        };
+        let error = match text("health")? {
+            "up" => Some(""),
+            "down" => text("last_error").filter(|error| !error.is_empty()).or(Some("?")),
+            _ => None,
+        };
+        Some(Target { url: Secret::new(text("url")?), error: error.map(str::to_owned) })
+    };
+    Some(details["debugInfo"].as_array().into_iter().flatten().filter_map(target).collect())
+}
+
+fn fetch(url: &Secret, running: Option<&Running>) -> Fetched {
+    let Some(uri) = transport::parse_url(url) else { return Fetched::NotAsked };
+    if uri.path().starts_with(IN_MEMORY) {
+        let path = uri.path_and_query().map_or("", |path| path.as_str());
+        return match running.map(|running| running.admin.get(path)) {
+            Some(Ok((200, body))) => Fetched::Series(count_series(&body)),
+            _ => Fetched::NotAsked,
+        };
+    }
+    if uri.scheme_str() != Some("http") || !uri.host().is_some_and(proxy::is_loopback) {
+        return Fetched::NotAsked;
+    }
+    let read = |mut reply: ureq::http::Response<ureq::Body>| {
+        let body = reply.body_mut().with_config().limit(64 << 20).lossy_utf8(true);
+        body.read_to_string().map(|body| (reply.status().as_u16(), body))
+    };
+    match crate::http::loopback(probe::PATIENCE).get(uri).call().and_then(read) {
+        Ok((200, body)) if body.trim_start().starts_with('<') => Fetched::Failed("parsing".into()),
+        Ok((200, body)) => Fetched::Series(count_series(&body)),
+        Ok((300..400 | 401 | 403, _)) => Fetched::NotAsked,
+        Ok((status, _)) => Fetched::Failed(format!("HTTP status {status}")),
+        Err(error) => Fetched::Failed(error.to_string()),
+    }
+}
+
+fn cause(error: &str, answers_now: bool, id: &str) -> (String, String) {
+    let error = error.to_lowercase();
+    let says = |all: &[&str]| all.iter().any(|words| error.contains(words));
+    let status =
+        error.split_once("http status ").and_then(|(_, rest)| rest.get(..3)?.parse::<u16>().ok());
+    let (cause, help) = match status {
+        Some(status) => {
+            let help = "check the scrape's `metrics_path` and credentials, and the daemon's log";
+            return (format!("answers HTTP {status}"), help.into());
+        }
+        None if says(&["limit"]) => {
+            ("is over one of the scrape's limits", "raise the limit, or have it give less")
+        }
+        None if says(&["deadline", "timeout", "timed out"]) => {
+            ("does not answer in time", "look at the daemon's load, or raise `scrape_timeout`")
+        }
+        None if says(&["parsing", "content-type", "expected "]) => {
+            ("does not answer with metrics", "check the port, and the scrape's `metrics_path`")
+        }
+        None if answers_now => (
+            "failed Alloy's last scrape, but answers us",
+            "ask again after the next scrape; if it stays, look for `IPAddressDeny` or \
+             `PrivateNetwork` in `systemctl cat alloy`",
+        ),
+        None if says(&["refused"]) => (
+            "refuses the connection",
+            "start the daemon, or give Alloy the port that it listens on (`ss -ltnp`)",
+        ),
+        None if says(&["no such host"]) => ("does not resolve", "check the target's name"),
+        None if says(&["x509", "tls"]) => ("fails the TLS handshake", "check the `tls_config`"),
+        None => return ("can't be scraped".into(), see_log(id)),
+    };
+    (cause.into(), help.into())
+}
+
+/// Its host and port, unless they come from Alloy's variables.
+fn name(url: &Secret, subject: &Subject) -> String {
+    let shown = transport::parse_url(url).and_then(|uri| {
+        let (host, port) = (uri.host()?, uri.port().map(|port| format!(":{port}")));
+        let address = host.to_owned() + &port.unwrap_or_default();
+        let telling = if proxy::is_loopback(host) { &address } else { host };
+        let mut values = subject.variables.iter().flat_map(|variables| variables.values());
+        let is_secret = has_token(host) || values.any(|value| value.expose().contains(telling));
+        (!is_secret).then_some(address)
+    });
+    shown.map_or("a target".into(), |address| format!("the target {address}"))
+}

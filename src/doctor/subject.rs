@@ -1,0 +1,248 @@
+//! Finds the Alloy to examine: its process, its config, its admin address and its variables.
+
+use std::collections::BTreeMap;
+use std::io::ErrorKind;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::path::{Path, PathBuf};
+
+use super::identity::{Identity, read_regular};
+use crate::code::USAGE;
+use crate::converge::layout::DEFAULT_ADMIN;
+use crate::diagnostic::Diagnostic;
+use crate::host::command::{MINUTE, command, run};
+use crate::host::process;
+use crate::host::systemd::{self, ALLOY};
+use crate::lint::install::env_file::EnvFile;
+use crate::secret::Secret;
+
+pub type Variables = BTreeMap<String, Secret>;
+
+/// What the operator says. All else is found from the running Alloy, or else from its unit.
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub config: Option<PathBuf>,
+    pub admin: Option<SocketAddr>,
+    pub env_file: Option<PathBuf>,
+    /// How long to watch counters that show failures.
+    pub window: std::time::Duration,
+}
+
+pub struct Subject {
+    /// `None` if this Alloy is not `alloy.service`.
+    pub unit: Option<Unit>,
+    pub pid: Option<i32>,
+    pub identity: Option<Identity>,
+    pub command: Command,
+    pub config: Option<PathBuf>,
+    pub admin: Option<SocketAddr>,
+    /// What Alloy runs with, or will. `None` if that is not known.
+    pub variables: Option<Variables>,
+    /// An env file that says otherwise than the running Alloy.
+    pub changed_file: Option<String>,
+}
+
+impl Subject {
+    pub fn find(request: &Request) -> Result<Self, Diagnostic> {
+        let is_wanted =
+            |command: &Command| request.admin.is_none_or(|it| command.admin() == Some(it));
+        let unit = Unit::load().filter(|unit| is_wanted(&unit.command()));
+        let by_hand = || {
+            let mut all = process::running_alloys().into_iter();
+            all.find(|pid| Command::of_process(*pid).is_some_and(|command| is_wanted(&command)))
+        };
+        // The package brings a unit, which one who runs Alloy otherwise never starts.
+        let (unit, pid) = match unit {
+            Some(unit) if unit.get("ActiveState") != "inactive" => {
+                let pid = unit.pid();
+                (Some(unit), pid)
+            }
+            unit => by_hand().map_or((unit, None), |pid| (None, Some(pid))),
+        };
+        let command = match &unit {
+            Some(unit) => unit.command(),
+            None => pid.and_then(Command::of_process).unwrap_or_default(),
+        };
+        let identity = pid.and_then(Identity::of_process).or(unit.as_ref().map(Unit::identity));
+        let found_config = identity.as_ref().zip(command.config());
+        let running = pid.and_then(process::environment);
+        let changed_file = unit.as_ref().zip(running.as_ref());
+        let changed_file = changed_file.and_then(|(unit, running)| unit.changed_file(running));
+        let mut variables = running.or_else(|| unit.as_ref()?.variables());
+        if let Some(path) = &request.env_file {
+            variables.get_or_insert_default().extend(read_variables(path).map_err(|error| {
+                let message = format!("can't read {}: {}", path.display(), error.kind());
+                Diagnostic::error(USAGE, message).help("check `--env-file`, or run as root")
+            })?);
+        }
+        Ok(Self {
+            config: (request.config.clone())
+                .or(found_config.map(|(identity, path)| identity.absolute(Path::new(path)))),
+            admin: request.admin.or(command.admin().filter(|_| identity.is_some())),
+            unit,
+            pid,
+            identity,
+            command,
+            variables,
+            changed_file,
+        })
+    }
+}
+
+fn read_variables(path: &Path) -> std::io::Result<Variables> {
+    let entries = EnvFile::parse(&read_regular(path)?).entries;
+    Ok(entries.into_iter().map(|entry| (entry.key, entry.value)).collect())
+}
+
+/// What systemd says of `alloy.service`. It may hold secrets.
+pub struct Unit(String);
+
+impl Unit {
+    fn load() -> Option<Self> {
+        let properties = "--property=LoadState,ActiveState,SubState,MainPID,NRestarts,ExecStart,\
+                          Environment,EnvironmentFiles,User,Group,SupplementaryGroups,\
+                          WorkingDirectory";
+        let show = || run(&mut command("systemctl", ["show", properties, ALLOY]), MINUTE).ok();
+        let unit = Self(systemd::is_running().then(show)??);
+        (unit.get("LoadState") != "not-found").then_some(unit)
+    }
+
+    fn all<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
+        self.0.lines().filter_map(move |line| line.strip_prefix(name)?.strip_prefix('='))
+    }
+
+    pub fn get<'a>(&'a self, name: &'a str) -> &'a str {
+        self.all(name).next().unwrap_or_default()
+    }
+
+    fn pid(&self) -> Option<i32> {
+        self.get("MainPID").parse().ok().filter(|pid| *pid > 0)
+    }
+
+    fn identity(&self) -> Identity {
+        let [user, group, more, directory] =
+            ["User", "Group", "SupplementaryGroups", "WorkingDirectory"].map(|name| self.get(name));
+        Identity::of_unit(user, group, more, directory.trim_start_matches(['!', '-']))
+    }
+
+    fn env_files(&self) -> impl Iterator<Item = &str> {
+        self.all("EnvironmentFiles").filter_map(|line| Some(line.rsplit_once(" (")?.0))
+    }
+
+    fn variables(&self) -> Option<Variables> {
+        let pairs = self.get("Environment").split(' ').filter_map(|pair| pair.split_once('='));
+        let mut variables: Variables =
+            pairs.map(|(key, value)| (key.to_owned(), Secret::new(value))).collect();
+        for path in self.env_files() {
+            match read_variables(Path::new(path)) {
+                Ok(read) => variables.extend(read),
+                Err(error) if error.kind() == ErrorKind::NotFound => {}
+                Err(_) => return None,
+            }
+        }
+        Some(variables)
+    }
+
+    fn changed_file(&self, running: &Variables) -> Option<String> {
+        let wanted = self.variables()?;
+        let differs = |path: &&str| {
+            let keys = read_variables(Path::new(path)).unwrap_or_default().into_keys();
+            keys.into_iter().any(|key| wanted.get(&key) != running.get(&key))
+        };
+        self.env_files().find(differs).map(str::to_owned)
+    }
+
+    /// The running process's, or else the one that the next start will run.
+    fn command(&self) -> Command {
+        self.pid().and_then(Command::of_process).unwrap_or_else(|| {
+            let start = self.get("ExecStart").split(" ; ");
+            let line = start.filter_map(|part| part.strip_prefix("argv[]=")).next();
+            let variables = self.variables().unwrap_or_default();
+            let expand = |word: &str| match word.strip_prefix('$') {
+                Some(key) => variables
+                    .get(key.trim_matches(['{', '}']))
+                    .map_or("", Secret::expose)
+                    .to_owned(),
+                None => word.to_owned(),
+            };
+            let words: Vec<_> = line.unwrap_or_default().split(' ').map(expand).collect();
+            Command(words.join(" ").split_whitespace().map(str::to_owned).collect())
+        })
+    }
+}
+
+/// The words of an `alloy run`.
+#[derive(Default)]
+pub struct Command(Vec<String>);
+
+impl Command {
+    fn of_process(pid: i32) -> Option<Self> {
+        let bytes = std::fs::read(format!("/proc/{pid}/cmdline")).ok()?;
+        let text = String::from_utf8_lossy(&bytes);
+        Some(Self(text.split_terminator('\0').map(str::to_owned).collect()))
+            .filter(|command| command.is_run())
+    }
+
+    fn is_run(&self) -> bool {
+        self.0.iter().any(|word| word == "run")
+    }
+
+    /// Its flags with their values, and its other words with no name.
+    fn arguments(&self) -> impl Iterator<Item = (&str, &str)> {
+        let is_switch = |name: &str| {
+            ["enable", "disable-", "bypass-", "use-discovery", "validation-scheme"]
+                .iter()
+                .any(|part| name.contains(part))
+        };
+        let mut words = self.0.iter().map(String::as_str).skip_while(|word| *word != "run").skip(1);
+        std::iter::from_fn(move || {
+            let word = words.next()?;
+            let Some(flag) = word.strip_prefix("--") else { return Some(("", word)) };
+            Some(flag.split_once('=').unwrap_or_else(|| match is_switch(flag) {
+                true => (flag, "true"),
+                false => (flag, words.next().unwrap_or_default()),
+            }))
+        })
+    }
+
+    pub fn flag(&self, name: &str) -> Option<&str> {
+        self.arguments().filter(|(flag, _)| *flag == name).last().map(|(_, value)| value)
+    }
+
+    fn config(&self) -> Option<&str> {
+        self.flag("")
+    }
+
+    fn admin(&self) -> Option<SocketAddr> {
+        let given = self.flag("server.http.listen-addr");
+        given.map_or(Some(DEFAULT_ADMIN), admin_address).filter(|_| self.is_run())
+    }
+}
+
+/// Where to reach a server that listens on `text`, which may be a URL too.
+pub fn admin_address(text: &str) -> Option<SocketAddr> {
+    let (host, port) = text.trim_start_matches("http://").trim_end_matches('/').rsplit_once(':')?;
+    let ip: IpAddr = match host.trim_matches(['[', ']']) {
+        "" | "localhost" | "0.0.0.0" => Ipv4Addr::LOCALHOST.into(),
+        "::" => Ipv6Addr::LOCALHOST.into(),
+        address => address.parse().ok()?,
+    };
+    Some(SocketAddr::new(ip, port.parse().ok()?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_config_and_the_address_are_found_in_any_spelling() {
+        for (line, admin) in [
+            ("alloy run /c", "127.0.0.1:12345"),
+            ("alloy run --disable-reporting /c --storage.path /d", "127.0.0.1:12345"),
+            ("alloy run --server.http.listen-addr :80 /c", "127.0.0.1:80"),
+            ("alloy run /c --server.http.listen-addr=[::]:80", "[::1]:80"),
+        ] {
+            let command = Command(line.split(' ').map(str::to_owned).collect());
+            assert_eq!((command.config(), command.admin()), (Some("/c"), admin.parse().ok()));
+        }
+    }
+}

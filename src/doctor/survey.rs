@@ -1,0 +1,242 @@
+//! What the config says: each signal's sources, and the sinks that they reach.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::client::{Client, clients};
+use super::counters::Counters;
+use super::endpoint::Signal;
+use super::identity::Disk;
+use super::link::Place;
+use super::running::Running;
+use super::settings::{Settings, Unknown};
+use super::subject::Variables;
+use crate::lint::flow::{Graph, Leaf, Node, Role, Signals};
+use crate::lint::{Config, Location};
+use crate::secret::Secret;
+use crate::syntax::Lines;
+
+/// In the order of the table.
+pub const SIGNALS: [(&str, Signals, Option<Signal>); 4] = [
+    ("metrics", Signals::METRICS, Some(Signal::Metrics)),
+    ("logs", Signals::LOGS, Some(Signal::Logs)),
+    ("traces", Signals::TRACES, Some(Signal::Traces)),
+    ("profiles", Signals::PROFILES, None),
+];
+
+#[derive(Default)]
+pub struct Survey {
+    /// By the signal's name.
+    pub paths: BTreeMap<&'static str, Path>,
+    pub fleet: Option<Sink>,
+}
+
+#[derive(Default)]
+pub struct Path {
+    pub sources: Vec<Source>,
+    pub sinks: Vec<Sink>,
+}
+
+#[derive(Default)]
+pub struct Source {
+    pub id: String,
+    pub kind: String,
+    pub place: Place,
+    /// The component where its data stops, if none of it reaches a sink.
+    pub dead_end: Option<(String, Place)>,
+    /// For a scrape: the URLs that are written out.
+    pub targets: Vec<Secret>,
+    /// For a scrape: the exporters whose targets it takes.
+    pub exporters: Vec<String>,
+    /// For a journal: its directory, if that is not the usual one.
+    pub directory: Option<Result<Secret, Unknown>>,
+}
+
+pub struct Sink {
+    pub id: String,
+    pub place: Place,
+    pub clients: Vec<Result<Client, Unknown>>,
+}
+
+pub fn kind_of(id: &str) -> &str {
+    let local = id.rsplit('/').next().unwrap_or(id);
+    local.rsplit_once('.').map_or(local, |(kind, _label)| kind)
+}
+
+impl Survey {
+    pub fn of<'a>(
+        config: &'a Config<'a>,
+        variables: Option<&'a Variables>,
+        disk: &'a Disk<'a>,
+        counters: Option<&Counters>,
+    ) -> Self {
+        let graph = Graph::of(config);
+        let lines: Vec<_> = config.files().iter().map(|file| Lines::new(file.bytes)).collect();
+        let place = |at: Location| {
+            let at = config.in_host(at);
+            let file = config.files().get(at.file as usize).zip(lines.get(at.file as usize));
+            Place(file.map(|(file, lines)| (file.name.to_owned(), lines.position(at.span.start).0)))
+        };
+        let settings = |node| Settings { node, variables, disk };
+        let sink = |node: Node<'a>, signal| Sink {
+            id: node.full_path(),
+            place: place(node.span()),
+            clients: clients(settings(node), signal),
+        };
+        let mut survey = Self::default();
+        for (name, signal, otlp) in SIGNALS {
+            let (mut sources, mut sinks) = (Vec::new(), BTreeMap::new());
+            let is_start = |node: &Node| node.world() == 0 && starts(*node, signal, counters);
+            for node in graph.nodes().filter(is_start) {
+                let (reached, stop) = follow(node, signal);
+                sinks.extend(reached.into_iter().map(|sink| (sink.id, sink)));
+                let dead_end = stop.map(|stop| (stop.full_path(), place(stop.outlet())));
+                sources.push(Source {
+                    place: place(node.span()),
+                    dead_end,
+                    ..source(settings(node))
+                });
+            }
+            let sinks = sinks.into_values().map(|node| sink(node, otlp)).collect();
+            survey.paths.insert(name, Path { sources, sinks });
+        }
+        let is_fleet = |node: &Node| node.builtin() == "remotecfg" && node.value("url").is_some();
+        let fleet = graph.with_role(|role| role == Role::None).find(is_fleet);
+        survey.fleet = fleet.map(|node| sink(node, None));
+        survey
+    }
+
+    /// Adds what runs and is not in the config: Fleet's pipelines, and modules that we can't read.
+    pub fn add_unseen(&mut self, running: &Running) {
+        for id in running.components.keys() {
+            let (signal, is_source) = match kind_of(id) {
+                "prometheus.scrape" => ("metrics", true),
+                "prometheus.remote_write" => ("metrics", false),
+                "loki.source.journal" => ("logs", true),
+                "loki.write" => ("logs", false),
+                "otelcol.exporter.otlp" | "otelcol.exporter.otlphttp" => ("traces", false),
+                _ => continue,
+            };
+            let has = |path: &Path| {
+                path.sources.iter().any(|it| it.id == *id)
+                    || path.sinks.iter().any(|it| it.id == *id)
+            };
+            if self.paths.values().any(has) {
+                continue;
+            }
+            let (path, why) = (self.paths.entry(signal).or_default(), UNSEEN);
+            let (id, kind) = (id.clone(), kind_of(id).to_owned());
+            match is_source {
+                true => {
+                    path.sources.push(Source {
+                        id,
+                        kind,
+                        directory: Some(Err(why)),
+                        ..Source::default()
+                    });
+                }
+                false => {
+                    path.sinks.push(Sink { id, place: Place::default(), clients: vec![Err(why)] })
+                }
+            }
+        }
+    }
+}
+
+const UNSEEN: Unknown = "it is on no path of the config that was read";
+
+/// Whether a signal's path starts here. A receiver that is open to several signals is followed
+/// for those that have come, or else for the likeliest: the token may rightly lack the others.
+fn starts(node: Node, signal: Signals, counters: Option<&Counters>) -> bool {
+    let wired = node.outputs().fold(Signals::NONE, |all, edge| all | edge.signal());
+    let gives = match node.role() {
+        Role::Source(_) if matches!(node.builtin(), "logging" | "tracing") => wired,
+        Role::Source(gives) if gives.has(wired) => gives & wired,
+        Role::Source(gives) => gives,
+        Role::Convert { .. } => node.gives(),
+        _ => Signals::NONE,
+    };
+    let likeliest = [Signals::TRACES, Signals::METRICS, Signals::LOGS, Signals::PROFILES];
+    let has_come = || {
+        let otlp = SIGNALS.iter().find(|(_, known, _)| *known == signal).and_then(|it| it.2);
+        otlp.zip(counters).is_some_and(|(signal, counters)| {
+            super::delivery::received(counters, &node.full_path(), signal).has_moved()
+        })
+    };
+    gives.has(signal)
+        && (likeliest.into_iter().find(|it| gives.has(*it)) == Some(signal) || has_come())
+}
+
+/// The sinks that a signal reaches from `start`, and where it stops if it is lost altogether.
+fn follow(start: Node<'_>, signal: Signals) -> (Vec<Node<'_>>, Option<Node<'_>>) {
+    let (mut sinks, mut stop, mut is_used) = (Vec::new(), None, false);
+    let (mut seen, mut next) = (BTreeSet::from([start.id]), vec![start]);
+    while let Some(node) = next.pop() {
+        let mut edges = node.outputs().filter(|edge| edge.signal().has(signal)).peekable();
+        if edges.peek().is_none() {
+            is_used |= node.dead_end().is_none();
+            stop = stop.or(Some(node));
+        }
+        for to in edges.map(|edge| edge.to()) {
+            match to.map(|to| (to, to.role())) {
+                Some((to, _)) if !seen.insert(to.id) => {}
+                Some((to, Role::Pass(_))) => next.push(to),
+                Some((to, Role::Sink(_))) if to.dead_end().is_some() => stop = Some(to),
+                Some((to, Role::Sink(_))) => sinks.push(to),
+                _ => is_used = true,
+            }
+        }
+    }
+    let stop = stop.filter(|_| sinks.is_empty() && !is_used);
+    (sinks, stop)
+}
+
+fn source(settings: Settings) -> Source {
+    let node = settings.node;
+    let mut source =
+        Source { id: node.full_path(), kind: node.builtin().to_owned(), ..Source::default() };
+    match node.builtin() {
+        "loki.source.journal" => source.directory = settings.get(**node, "path").transpose(),
+        "prometheus.scrape" => {
+            source.targets = written_targets(settings);
+            source.exporters = exporters(node);
+        }
+        _ => {}
+    }
+    source
+}
+
+fn written_targets(settings: Settings) -> Vec<Secret> {
+    let (node, mut urls) = (settings.node, Vec::new());
+    let Some(targets) = node.targets() else { return urls };
+    node.leaves(targets, |leaf| {
+        let Leaf::Object(target) = leaf else { return };
+        let part = |label, argument| match target.get(label).or(node.value(argument)) {
+            Some(value) => settings.resolve(value).ok(),
+            None => node.text(argument).map(Secret::new),
+        };
+        let parts =
+            [("__scheme__", "scheme"), ("__address__", ""), ("__metrics_path__", "metrics_path")];
+        if let [Some(scheme), Some(address), Some(path)] =
+            parts.map(|(label, name)| part(label, name))
+        {
+            urls.push(Secret::new(
+                [scheme.expose(), "://", address.expose(), path.expose()].concat(),
+            ));
+        }
+    });
+    urls
+}
+
+fn exporters(scrape: Node) -> Vec<String> {
+    let (mut found, mut seen, mut next) = (Vec::new(), BTreeSet::new(), vec![scrape]);
+    while let Some(node) = next.pop() {
+        let givers = node.inputs().filter(|edge| edge.signal() == Signals::TARGETS);
+        for giver in givers.map(|edge| edge.from()).filter(|giver| seen.insert(giver.id)) {
+            match giver.builtin().starts_with("prometheus.exporter.") {
+                true => found.push(giver.full_path()),
+                false => next.push(giver),
+            }
+        }
+    }
+    found
+}

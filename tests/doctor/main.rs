@@ -1,0 +1,14 @@
+//! The credential probes and `doctor`, on real hosts, against Prometheus and mock endpoints.
+
+#![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
+
+#[path = "../support/mod.rs"]
+pub mod support;
+
+mod apply;
+mod foreign;
+mod links;
+mod mock;
+mod probes;
+mod prometheus;
+mod scene;

@@ -164,7 +164,13 @@ impl<'a> Settings<'a> {
             let key = self.or_file(block, "key_pem", "key_file")?;
             tls.identity = self.or_file(block, "cert_pem", "cert_file")?.zip(key);
             tls.skip_verify = block.bool("insecure_skip_verify") == Some(true);
+            if block.bool("include_system_ca_certs_pool") == Some(true) {
+                tls.roots = tls.roots.map(|roots| Tls::beside_the_systems(roots.expose()));
+            }
         }
+        let file = self.variables.and_then(|variables| variables.get(Tls::ROOTS_VARIABLE));
+        let implied = || Some(Tls::beside_the_systems(&self.read(file?.expose()).ok()?));
+        tls.roots = tls.roots.or_else(implied);
         Ok(tls)
     }
 }

@@ -80,6 +80,16 @@ pub struct Tls {
     pub skip_verify: bool,
 }
 
+impl Tls {
+    /// The variable that gives Go's programs more roots.
+    pub const ROOTS_VARIABLE: &str = "SSL_CERT_FILE";
+
+    pub fn beside_the_systems(roots: &str) -> Secret {
+        let systems = std::fs::read_to_string("/etc/ssl/certs/ca-certificates.crt");
+        Secret::new(format!("{}\n{roots}", systems.unwrap_or_default()))
+    }
+}
+
 /// Where the operator changes each setting: a variable, a key or a line.
 #[derive(Clone, Debug)]
 pub struct Names {

@@ -9,6 +9,7 @@ use super::fault::Fault;
 use super::transport::{self, Reply, Route};
 use super::{proxy, side_by_side};
 use crate::diagnostic::{Diagnostic, Level};
+use crate::host::files;
 use crate::secret::Secret;
 use crate::spec::Spec;
 use crate::spec::connection::{self, OTLP_USER, TOKEN};
@@ -52,6 +53,8 @@ fn endpoints_of(spec: &Spec, secret: &dyn Fn(&str) -> Option<Secret>) -> Vec<End
     let otlp_user = inline("otlp_username", spec.otlp_username.as_deref())
         .or_else(|| from_file(OTLP_USER))
         .or_else(|| Some((OTLP_USER.to_owned(), setting("prom_username")?.1)));
+    let roots = secret(Tls::ROOTS_VARIABLE).and_then(|path| files::text(path.expose()));
+    let roots = roots.as_deref().map(Tls::beside_the_systems);
     let endpoint = |(protocol, url, user): (Protocol, _, Option<(String, Secret)>)| {
         let ((url_name, url), (user_name, user)) = (setting(url)?, user?);
         let url = protocol.url(url.expose());
@@ -66,7 +69,7 @@ fn endpoints_of(spec: &Spec, secret: &dyn Fn(&str) -> Option<Secret>) -> Vec<End
             url,
             headers: vec![basic_auth(user.expose(), secret(TOKEN)?.expose())],
             proxy,
-            tls: Tls::default(),
+            tls: Tls { roots: roots.clone(), ..Tls::default() },
             names: Names {
                 url: url_name,
                 user: user_name,

@@ -47,12 +47,13 @@ impl Running {
             "exited" => "has exited",
             _ => return None,
         };
+        let message = health.message.to_lowercase();
         let causes = [
             ("address already in use", "its port is taken", "`ss -ltnp` shows by whom; free it"),
             ("no such file", "a file is missing", "make the file, or mend its path"),
             ("permission denied", "it is denied access", "let Alloy's user read what it names"),
         ];
-        Some(match causes.into_iter().find(|(words, ..)| health.message.contains(words)) {
+        Some(match causes.into_iter().find(|(words, ..)| message.contains(words)) {
             Some((_, cause, fix)) => Diagnostic::error(UNHEALTHY, format!("{id} {state}: {cause}"))
                 .help(format!("{fix}, then restart Alloy")),
             None => Diagnostic::error(UNHEALTHY, format!("{id} {state}")).help(see_log(id)),

@@ -135,7 +135,7 @@ fn fetch(url: &Secret, running: Option<&Running>) -> Fetched {
     match crate::http::loopback(probe::PATIENCE).get(uri).call().and_then(read) {
         Ok((200, body)) if body.trim_start().starts_with('<') => Fetched::Failed("parsing".into()),
         Ok((200, body)) => Fetched::Series(count_series(&body)),
-        Ok((300..400 | 401 | 403, _)) => Fetched::NotAsked,
+        Ok((300..=399 | 401 | 403, _)) => Fetched::NotAsked,
         Ok((status, _)) => Fetched::Failed(format!("HTTP status {status}")),
         Err(error) => Fetched::Failed(error.to_string()),
     }

@@ -50,7 +50,7 @@ impl<'a> Settings<'a> {
         self.text(value, &Cell::new(MAX_STEPS)).map(Secret::new)
     }
 
-    fn read(self, path: &str) -> Result<String, Unknown> {
+    pub fn read(self, path: &str) -> Result<String, Unknown> {
         let bytes =
             self.disk.read(path).map_err(|_| "a file that the config names can't be read")?;
         Ok(String::from_utf8_lossy(&bytes).into_owned())

@@ -63,8 +63,10 @@ impl Subject {
             None => pid.and_then(Command::of_process).unwrap_or_default(),
         };
         let identity = pid.and_then(Identity::of_process).or(unit.as_ref().map(Unit::identity));
-        let found_config = identity.as_ref().zip(command.config());
-        let running = pid.and_then(process::environment);
+        // Any user can start an `alloy run`, and it must not choose where an env file's values go.
+        let is_heeded = unit.is_some() || request.env_file.is_none();
+        let found_config = identity.as_ref().zip(command.config()).filter(|_| is_heeded);
+        let running = pid.filter(|_| is_heeded).and_then(process::environment);
         let changed_file = unit.as_ref().zip(running.as_ref());
         let changed_file = changed_file.and_then(|(unit, running)| unit.changed_file(running));
         let mut variables = running.or_else(|| unit.as_ref()?.variables());

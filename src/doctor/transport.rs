@@ -84,11 +84,10 @@ fn tls_config(tls: &Tls) -> Result<TlsConfig, Fault> {
         key.map(|key| ClientCert::new_with_certs(&certificates(chain), key))
             .map_err(|_| Fault::Handshake("can't start: the client's key is not PEM"))
     });
-    Ok(TlsConfig::builder()
+    Ok(crate::http::tls()
         .root_certs(roots.unwrap_or(RootCerts::PlatformVerifier))
         .client_cert(identity.transpose()?)
         .disable_verification(tls.skip_verify)
-        .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()))
         .build())
 }
 

@@ -160,3 +160,72 @@ fn the_old_roles_alloy_is_examined_too() {
 
     assert_eq!(first_broken(&doctor(host, &[])), ["traces: credentials"]);
 }
+
+#[test]
+fn a_process_outside_the_unit_does_not_choose_where_an_env_file_goes() {
+    let Scene { host, prometheus, .. } = &Scene::new();
+    let _app = Mock::http(host, 8080, reply(200, "a 1\n"));
+    install_package(host, CONFIG);
+    host.run(
+        "systemd-run --uid=alloy -E MIMIR=https://prometheus.test:9443 /usr/bin/alloy run \
+         --storage.path=/tmp/data /etc/alloy/config.alloy",
+    );
+    wait_for_port(host, 12345);
+
+    assert_eq!(link(&doctor(host, &[]).ok(), "metrics", "credentials")["state"], "ok");
+    assert_eq!(prometheus.requests().len(), 1);
+
+    let report = doctor(host, &["--env-file", SECRET_FILE]).ok();
+    assert_eq!(link(&report, "alloy", "config")["state"], "unchecked");
+    assert!(prometheus.requests().is_empty());
+}
+
+const OTLP_CONFIG: &str = r#"
+otelcol.receiver.otlp "in" {
+	grpc {
+		endpoint = "127.0.0.1:4317"
+	}
+
+	output {
+		traces = [otelcol.exporter.otlphttp.out.input, otelcol.exporter.otlp.grpc.input]
+	}
+}
+
+otelcol.auth.bearer "out" {
+	token = string.trim_space(local.file.token.content)
+}
+
+local.file "token" {
+	filename = "/etc/alloy/token"
+}
+
+otelcol.exporter.otlphttp "out" {
+	traces_endpoint = "https://localhost:9444/spans"
+
+	client {
+		endpoint = "https://localhost:9444"
+		auth     = otelcol.auth.bearer.out.handler
+	}
+}
+
+otelcol.exporter.otlp "grpc" {
+	client {
+		endpoint = "localhost:9500"
+	}
+}
+"#;
+
+#[test]
+fn an_exporters_own_url_and_token_are_used_and_grpc_is_left_unchecked() {
+    let Scene { host, otlp, .. } = &Scene::new();
+    install_package(host, OTLP_CONFIG);
+    host.write("/etc/alloy/token", format!("{TOKEN}\n"), 0o644);
+
+    let report = doctor(host, &[]);
+
+    assert_eq!(report.codes(), ["alloy-down"]);
+    assert_eq!(link(&report, "traces", "endpoint")["state"], "unchecked");
+    let request = otlp.requests().pop().unwrap();
+    assert_eq!(request.line, "POST /spans");
+    assert_eq!(request.header("authorization"), Some(&*format!("Bearer {TOKEN}")));
+}

@@ -107,6 +107,18 @@ fn the_service_its_config_and_its_components() {
     drop(squatter);
     restart(host);
 
+    let loaded = |hash: &str| {
+        host.write(
+            "/run/alloy-stand-in/metrics",
+            format!("alloy_config_hash{{sha256=\"{hash}\"}} 1\n"),
+            0o644,
+        );
+        doctor(host, &[]).ok()
+    };
+    assert_eq!(loaded("00").codes_at("warning"), ["config-broken"]);
+    assert!(loaded(&host.run(&format!("sha256sum {CONFIG}"))[..64]).codes_at("warning").is_empty());
+    host.run("rm /run/alloy-stand-in/metrics");
+
     let config = host.read(CONFIG);
     host.write(CONFIG, config.replace("[loki.write.cloud.receiver]", "[]"), 0o644);
     assert_broken(host, &["logs: route"], "no-route", "stops at loki.relabel.journal_identity");

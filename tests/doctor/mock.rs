@@ -18,6 +18,8 @@ pub enum Answer {
     /// The status, further header lines and the body.
     Reply(u16, String, String),
     HangUp,
+    /// Says nothing until the client gives up.
+    Stall,
     /// As a proxy: opens the tunnel that is asked for, to the host's loopback.
     Tunnel,
 }
@@ -67,10 +69,15 @@ impl Identity {
     fn config(&self) -> Arc<ServerConfig> {
         let chain = CertificateDer::pem_slice_iter(self.0.as_bytes()).map(Result::unwrap).collect();
         let key = PrivateKeyDer::from_pem_slice(self.1.as_bytes()).unwrap();
-        Arc::new(
-            ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key).unwrap(),
-        )
+        let builder =
+            ServerConfig::builder_with_provider(provider()).with_safe_default_protocol_versions();
+        Arc::new(builder.unwrap().with_no_client_auth().with_single_cert(chain, key).unwrap())
     }
+}
+
+#[allow(deprecated, reason = "it is the provider that the product is built with")]
+pub fn provider() -> Arc<rustls::crypto::CryptoProvider> {
+    Arc::new(rustls::crypto::ring::default_provider())
 }
 
 struct State {
@@ -157,7 +164,7 @@ fn serve(mut stream: TcpStream, state: &Mutex<State>) -> io::Result<()> {
 
 /// The port, if a tunnel is to be opened.
 fn exchange(stream: &mut (impl Read + Write), state: &Mutex<State>) -> io::Result<Option<u16>> {
-    let request = read_request(stream)?;
+    let request = read_request(&mut *stream)?;
     let port = request.line.rsplit(':').next().and_then(|port| port.parse().ok());
     let (answer, ahead) = {
         let mut state = state.lock().unwrap();
@@ -167,6 +174,7 @@ fn exchange(stream: &mut (impl Read + Write), state: &Mutex<State>) -> io::Resul
     match answer {
         Answer::Tunnel => return Ok(port),
         Answer::HangUp => {}
+        Answer::Stall => drop(stream.read(&mut [0])?),
         Answer::Reply(status, headers, body) => {
             let date = (Timestamp::now() + ahead).strftime("%a, %d %b %Y %H:%M:%S GMT");
             let head =

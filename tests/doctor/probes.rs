@@ -67,6 +67,13 @@ fn each_reply_is_told_apart_and_never_quoted() {
 }
 
 #[test]
+fn an_endpoint_that_never_answers_is_given_up_on() {
+    let Scene { host, otlp, .. } = &Scene::new();
+    otlp.answer(Answer::Stall);
+    assert_error(&discreet(online(host, "")), "endpoint-unavailable", "no HTTP reply");
+}
+
+#[test]
 fn credentials_never_follow_a_redirect() {
     let Scene { host, loki, .. } = &Scene::new();
     let elsewhere = Mock::https(host, 9500, reply(204, ""));
@@ -84,12 +91,11 @@ fn credentials_never_follow_a_redirect() {
 #[test]
 fn dns_connection_tls_and_clock_faults_are_told_apart() {
     let Scene { host, loki, .. } = &Scene::new();
+    set_secret(host, "SSL_CERT_FILE", "/etc/roots.pem");
     let probe = |identity: Identity, is_trusted: bool| {
-        let extra = if is_trusted { &identity.0 } else { "" };
-        let roots = host.read("/etc/ssl/certs/ca-certificates.crt") + extra;
-        host.write("/tmp/roots.pem", roots, 0o644);
+        host.write("/etc/roots.pem", if is_trusted { &identity.0 } else { "" }, 0o644);
         loki.present(Some(identity));
-        discreet(online(host, "").env("SSL_CERT_FILE", "/tmp/roots.pem"))
+        discreet(online(host, ""))
     };
     let made = Identity::self_signed;
 

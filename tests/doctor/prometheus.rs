@@ -15,9 +15,7 @@ const WRITE: &str = "https://prometheus.test:9091/api/v1/write";
 /// Asks as the right user, from the host's network. `None` until Prometheus is ready.
 fn ask(host: &TestHost, path: &str, body: Option<&[u8]>) -> Option<String> {
     let tls = ureq::tls::TlsConfig::builder()
-        .unversioned_rustls_crypto_provider(
-            rustls::ClientConfig::builder().crypto_provider().clone(),
-        )
+        .unversioned_rustls_crypto_provider(crate::mock::provider())
         .disable_verification(true);
     let config = ureq::Agent::config_builder().proxy(None).tls_config(tls.build());
     let (agent, network) = (ureq::Agent::from(config.build()), host.network());

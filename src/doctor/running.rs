@@ -118,6 +118,9 @@ pub fn service_link(subject: &Subject, answer: Option<&Result<Running, &'static 
 const WHY: &str = "`journalctl -u alloy -n 50` says why; mend that, and restart it";
 
 pub fn variables_link(subject: &Subject, is_given: bool) -> Link {
+    if let Some(finding) = &subject.lost_line {
+        return Link::found("variables", "Alloy", finding.clone());
+    }
     let (state, detail) = match (&subject.changed_file, &subject.variables) {
         (Some(path), _) => {
             let message = format!("{path} has changed since Alloy started, and is not in force");

@@ -6,9 +6,9 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 
 use super::identity::{Identity, read_regular};
-use crate::code::USAGE;
+use crate::code::{SECRET_SYNTAX, USAGE};
 use crate::converge::layout::DEFAULT_ADMIN;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Level};
 use crate::host::command::{MINUTE, command, run};
 use crate::host::process;
 use crate::host::systemd::{self, ALLOY};
@@ -39,6 +39,8 @@ pub struct Subject {
     pub variables: Option<Variables>,
     /// An env file that says otherwise than the running Alloy.
     pub changed_file: Option<String>,
+    /// The first line of an env file that systemd loses or garbles.
+    pub lost_line: Option<Diagnostic>,
 }
 
 impl Subject {
@@ -76,7 +78,10 @@ impl Subject {
                 Diagnostic::error(USAGE, message).help("check `--env-file`, or run as root")
             })?);
         }
+        let of_unit = unit.iter().flat_map(Unit::env_files).map(Path::new);
+        let lost_line = request.env_file.as_deref().into_iter().chain(of_unit).find_map(lost_line);
         Ok(Self {
+            lost_line,
             config: (request.config.clone())
                 .or(found_config.map(|(identity, path)| identity.absolute(Path::new(path)))),
             admin: request.admin.or(command.admin().filter(|_| identity.is_some())),
@@ -93,6 +98,13 @@ impl Subject {
 fn read_variables(path: &Path) -> std::io::Result<Variables> {
     let entries = EnvFile::parse(&read_regular(path)?).entries;
     Ok(entries.into_iter().map(|entry| (entry.key, entry.value)).collect())
+}
+
+fn lost_line(path: &Path) -> Option<Diagnostic> {
+    let problems = EnvFile::parse(&read_regular(path).ok()?).problems;
+    let mut findings = problems.iter().map(|problem| problem.diagnostic(SECRET_SYNTAX));
+    // The line may be one that no setting reads.
+    Some(Diagnostic { level: Level::Warning, ..findings.find(Diagnostic::is_error)?.file(path) })
 }
 
 /// What systemd says of `alloy.service`. It may hold secrets.

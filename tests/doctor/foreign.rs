@@ -2,7 +2,7 @@
 
 use crate::mock::{Identity, Mock, refusal, reply};
 use crate::scene::*;
-use crate::support::{Package, SECRET_FILE, TOKEN, TestHost};
+use crate::support::{SECRET_FILE, TOKEN, TestHost};
 
 const CONFIG: &str = r#"
 local.file "token" {
@@ -45,7 +45,7 @@ fn wait_for_port(host: &TestHost, port: u16) {
 
 /// Grafana's package, with its own unit.
 fn install_package(host: &TestHost, config: &str) {
-    host.run(&format!("dpkg -i {}", Package::pinned().deb_on_host));
+    host.run(&format!("dpkg -i {}", package().deb_on_host));
     host.write("/etc/alloy/config.alloy", config, 0o644);
     host.write("/etc/alloy/token", TOKEN, 0o644);
     let variables = "CONFIG_FILE=/etc/alloy/config.alloy\nMIMIR=https://prometheus.test:9443\n\
@@ -122,7 +122,7 @@ fn one_run_by_hand_is_examined_by_its_flags() {
     host.write("/srv/alloy/source.alloy", source, 0o644);
     host.write("/srv/alloy/sink.alloy", sink.replace('\n', "\r\n"), 0o644);
     // Under this name it is not found, as one in a container is not.
-    host.run(&format!("cp {} /srv/agent", Package::pinned().binary_on_host));
+    host.run(&format!("cp {} /srv/agent", package().binary_on_host));
     host.run(&format!(
         "systemd-run -p EnvironmentFile={SECRET_FILE} /srv/agent run /srv/alloy \
          --server.http.listen-addr=127.0.0.1:23456 --storage.path=/tmp/data"
@@ -154,7 +154,7 @@ fn one_run_by_hand_is_examined_by_its_flags() {
 fn the_old_roles_alloy_is_examined_too() {
     let Scene { host, otlp, .. } = &Scene::new();
     let _node = Mock::http(host, 9090, reply(200, NODE_METRICS));
-    host.old_role(Package::pinned(), true);
+    host.old_role(package(), true);
     wait_for_port(host, 12345);
     otlp.answer(reply(404, ""));
 

@@ -85,11 +85,13 @@ fn the_manual_shows_what_is_printed() {
 
     let printed = text(host);
 
-    // The line is that of today's template.
-    let printed =
-        regex::Regex::new(r"config.alloy:\d+").unwrap().replace(&printed, "config.alloy:250");
+    // The line and the number of components are those of today's templates.
+    let steady = |text: &str| {
+        let figures = regex::Regex::new(r"config.alloy:\d+\n *|\d+ components").unwrap();
+        figures.replace_all(text, "").into_owned()
+    };
     let manual = include_str!("../../docs/doctor.md");
-    assert!(manual.contains(&*printed), "docs/doctor.md should show:\n{printed}");
+    assert!(steady(manual).contains(&steady(&printed)), "docs/doctor.md should show:\n{printed}");
 }
 
 #[test]
@@ -202,6 +204,10 @@ fn the_token_that_is_probed_is_the_one_that_alloy_runs_with() {
 
     doctor(host, &["--env-file", "/etc/grafana-alloy.env"]).ok();
     assert_eq!(sent(), basic("222222", "glc_planted0second"));
+
+    host.write("/tmp/new.env", "\u{feff}GC_API_TOKEN=glc_planted0third\n", 0o600);
+    let report = doctor(host, &["--env-file", "/tmp/new.env"]);
+    assert_eq!(report.codes_at("warning"), ["secret-syntax"]);
 }
 
 #[test]

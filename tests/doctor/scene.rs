@@ -1,10 +1,12 @@
 //! A host whose three endpoints answer as Grafana Cloud's do.
 
+use std::sync::OnceLock;
+
 use base64::Engine;
 use serde_json::Value;
 
 use crate::mock::{Answer, Mock, reply};
-use crate::support::{HostCommand, Package, Report, SECRET_FILE, TOKEN, TestHost};
+use crate::support::{Fault, HostCommand, Package, Report, SECRET_FILE, TOKEN, TestHost};
 
 pub const NODE_CONFIG: &str = "/etc/decdn/node.toml";
 pub const NODE_TOML: &str =
@@ -18,14 +20,20 @@ pub struct Scene {
     pub host: TestHost,
 }
 
-pub fn loki_accepts() -> Answer {
+/// Always the stand-in: a real Alloy would send data of its own, and its counters can't be set.
+pub fn package() -> &'static Package {
+    static PACKAGE: OnceLock<Package> = OnceLock::new();
+    PACKAGE.get_or_init(|| Package::new("1.19.98", Fault::None))
+}
+
+fn loki_accepts() -> Answer {
     reply(422, "error at least one valid stream is required for ingestion")
 }
 
 impl Scene {
     pub fn new() -> Self {
         let host = TestHost::with_secret();
-        host.serve(Package::pinned());
+        host.serve(package());
         Self {
             prometheus: Mock::https(&host, 9443, reply(200, "")),
             otlp: Mock::https(&host, 9444, reply(200, r#"{"partialSuccess":{}}"#)),
@@ -45,10 +53,7 @@ impl Scene {
 }
 
 pub fn spec(keys: &str) -> String {
-    format!(
-        "enabled = true\nregion = 'US'\nsettle_time = '0s'\n{keys}\n{}",
-        Package::pinned().spec()
-    )
+    format!("enabled = true\nregion = 'US'\nsettle_time = '0s'\n{keys}\n{}", package().spec())
 }
 
 pub fn set_secret(host: &TestHost, key: &str, value: &str) {

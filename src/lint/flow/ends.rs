@@ -32,10 +32,12 @@ pub enum Starved {
 impl<'a> Node<'a> {
     pub fn dead_end(self) -> Option<DeadEnd> {
         let role = self.role();
-        let wired = self.outputs().fold(Signals::NONE, |all, edge| all | edge.signal());
+        let wired = self.wired();
         let is_read = wired.has(Signals::TARGETS) || self.data.read_elsewhere || self.data.exported;
         let refused = self.arrives().without(role.takes());
         match role {
+            // Without targets of their own, these two probe for a scrape that names their path.
+            Role::Targets if self.is_prober() => None,
             Role::Targets => (!is_read).then_some(DeadEnd::Unread),
             Role::Source(gives) if !wired.has(gives) => {
                 let is_optional = matches!(self.builtin(), "logging" | "tracing");
@@ -104,6 +106,12 @@ impl<'a> Node<'a> {
         !self.role().takes().is_empty()
             && self.data.may_arrive.is_empty()
             && !self.data.read_elsewhere
+    }
+
+    fn is_prober(self) -> bool {
+        matches!(self.builtin(), "prometheus.exporter.blackbox" | "prometheus.exporter.snmp")
+            && self.block("target").is_none()
+            && self.value("targets").is_none()
     }
 
     fn is_deaf(self) -> bool {

@@ -3,6 +3,8 @@
 use std::cell::Cell;
 use std::ops::{Deref, Range};
 
+use rustc_hash::FxHashSet;
+
 use super::{Role, Signals, build};
 use crate::lint::{Component, ComponentId, Config, Location, ModuleId};
 
@@ -149,6 +151,31 @@ impl<'a> Node<'a> {
     pub fn inputs(self) -> impl Iterator<Item = Edge<'a>> {
         let arriving = &self.graph.flow.arriving;
         self.data.inputs.clone().map(move |index| self.edge(arriving[index as usize]))
+    }
+
+    /// The nodes that its `signals` can reach, going on only through those that `passes`.
+    pub fn downstream(self, signals: Signals, passes: impl Fn(Self) -> bool) -> Vec<Self> {
+        let (mut reached, mut seen, mut next) = (Vec::new(), FxHashSet::default(), vec![self]);
+        while let Some(node) =
+            next.pop().filter(|node| self.graph.spend(1 + node.data.outputs.len()))
+        {
+            let onward = node.outputs().filter(|edge| signals.has(edge.signal()));
+            for to in onward.filter_map(Edge::to).filter(|to| seen.insert(to.id)) {
+                reached.push(to);
+                next.extend(passes(to).then_some(to));
+            }
+        }
+        reached
+    }
+
+    /// Whether any data of this signal can be sent to it.
+    pub fn may_be_sent(self, signal: Signals) -> bool {
+        self.data.may_arrive.has(signal)
+    }
+
+    /// The signals that it has an output for.
+    pub fn wired(self) -> Signals {
+        self.outputs().fold(Signals::NONE, |all, edge| all | edge.signal())
     }
 
     /// The sources that are given its rules.

@@ -25,7 +25,7 @@ impl<'a> Choice<'a> {
         start.bytes().all(is_plain).then_some(Self { start, rest })
     }
 
-    fn matches(self, text: &str) -> bool {
+    pub fn matches(self, text: &str) -> bool {
         let rest = text.strip_prefix(self.start);
         rest.is_some_and(|rest| self.rest.map_or(rest.is_empty(), |least| rest.len() >= least))
     }

@@ -1,7 +1,7 @@
 //! What a relabel rule is tried on, and why it can't match that.
 
 use super::{Relabel, Tracer, Values};
-use crate::lint::flow::{Node, Role, pattern};
+use crate::lint::flow::{Node, Role};
 
 /// More values than this are not tried one by one.
 const MAX_TEXTS: usize = 32;
@@ -55,41 +55,6 @@ impl<'a> Relabel<'a> {
             }
         }
         input.filter(|input| input.texts.len() <= MAX_TEXTS)
-    }
-
-    /// Why the regex can match no value of its source labels, whatever they hold, and the fix.
-    pub fn flaw(self) -> Option<(&'static str, &'static str)> {
-        let regex = pattern::bare(self.regex?);
-        let mut choices = regex.split('|').filter(|_| !regex.contains(['(', '[', '\\'])).peekable();
-        choices.peek()?;
-        match self.sources? {
-            [only] if only.text() == Some("__name__") => {
-                if choices.clone().any(|it| it.ends_with("_*") || it.contains("_*_")) {
-                    Some(("`_*` in a regex repeats the underscore: it is no glob", "write `_.*`"))
-                        .filter(|_| {
-                            self.action != Some(super::Action::Keep)
-                                || choices.all(|it| it.contains("_*"))
-                        })
-                } else {
-                    let is_list =
-                        |it: &str| !it.contains('{') && it.contains([' ', ',', '\n', '\t']);
-                    Some((
-                        "no metric's name holds a blank or a comma",
-                        "join the names with `|` alone",
-                    ))
-                    .filter(|_| choices.all(is_list))
-                }
-            }
-            [_, _, ..] => {
-                let separator =
-                    self.separator.filter(|it| !it.is_empty() && !it.contains(['|', '.']))?;
-                let lacks = |it: &str| !it.contains('.') && !it.contains(separator);
-                let help = "write the values with the separator between them, as in \"a;b\"";
-                Some(("the source labels are joined by a separator that the regex lacks", help))
-                    .filter(|_| choices.all(lacks))
-            }
-            _ => None,
-        }
     }
 }
 

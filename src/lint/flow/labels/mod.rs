@@ -3,6 +3,7 @@
 //! Nothing is worked out until a rule asks, and what can't be seen is said to be so.
 
 mod builtin;
+mod flaw;
 mod input;
 mod relabel;
 pub mod stages;

@@ -26,6 +26,14 @@ pub const RULE: Rule = Rule {
 fn check(config: &Config, report: &mut Report) {
     let scrapes = Graph::of(config).sources();
     for scrape in scrapes.filter(|node| node.builtin().ends_with(".scrape")) {
+        if let Some(path) = scrape.value("metrics_path").filter(|it| is_url(&scrape.sketch(it))) {
+            report
+                .warning(
+                    path.at,
+                    "`metrics_path` is a path alone, so this is escaped and not found",
+                )
+                .help("put a query in `params`, and the host in the target");
+        }
         for origin in Tracer::new("__address__").in_targets(scrape).origins {
             if !origin.text.contains('/') || origin.may_be_replaced {
                 continue;
@@ -48,4 +56,8 @@ fn check(config: &Config, report: &mut Report) {
             report.add(level, origin.at, message).help(help);
         }
     }
+}
+
+fn is_url(path: &str) -> bool {
+    path.contains('?') || path.starts_with("http://") || path.starts_with("https://")
 }

@@ -1,5 +1,5 @@
 use crate::lint::flow::ends::DeadEnd;
-use crate::lint::flow::{Graph, Role};
+use crate::lint::flow::{Graph, Node, Role, Signals};
 use crate::lint::{Config, Report, Rule};
 
 pub const RULE: Rule = Rule {
@@ -80,7 +80,31 @@ fn check(config: &Config, report: &mut Report) {
                         .help(format!("send the {signal} past it, to a component that takes them"));
                 }
             }
+            None if node.builtin() == "otelcol.receiver.otlp" => left_out(node, report),
             _ => {}
         }
+    }
+}
+
+/// A receiver need not take every signal, but a way on that waits for one shows that it should.
+fn left_out(receiver: Node, report: &mut Report) {
+    let missing = Signals::OTEL.without(receiver.wired());
+    let next = receiver.outputs().take(8).filter_map(|edge| edge.to());
+    let mut passes =
+        next.filter(|node| matches!(node.role(), Role::Pass(_)) && receiver.user().is_none());
+    let awaited = |node: Node| {
+        let each = [Signals::METRICS, Signals::LOGS, Signals::TRACES].into_iter();
+        let idle = each.filter(|it| missing.has(*it) && !node.may_be_sent(*it));
+        Some(idle.fold(Signals::NONE, |all, it| all | it) & node.role().takes() & node.wired())
+            .filter(|it| !it.is_empty())
+    };
+    if let Some((node, lost)) = passes.find_map(|node| Some((node, awaited(node)?))) {
+        let (name, next) = (receiver.full_path(), node.full_path());
+        report
+            .warning(
+                receiver.outlet(),
+                format!("`{name}` refuses {lost}, though `{next}` has an output for them"),
+            )
+            .help(format!("list the {lost} in this `output` too, or remove them from that one"));
     }
 }

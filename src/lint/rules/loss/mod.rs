@@ -2,9 +2,11 @@
 
 mod address_is_url;
 mod dead_end;
+mod delta_to_prometheus;
 mod dropped_signal;
 mod drops_everything;
 mod env_key_missing;
+mod feedback_loop;
 mod imported_component;
 mod listen_port;
 mod match_never_matches;
@@ -17,6 +19,7 @@ mod relabel_never_matches;
 mod required_label;
 mod sent_twice;
 mod stage_reads_unset;
+mod stage_without_group;
 mod unbounded_label;
 mod unexpanded_glob;
 mod unexpanded_variable;
@@ -28,9 +31,11 @@ use crate::lint::rules::Rule;
 pub const RULES: &[Rule] = &[
     address_is_url::RULE,
     dead_end::RULE,
+    delta_to_prometheus::RULE,
     dropped_signal::RULE,
     drops_everything::RULE,
     env_key_missing::RULE,
+    feedback_loop::RULE,
     imported_component::RULE,
     listen_port::RULE,
     match_never_matches::RULE,
@@ -43,6 +48,7 @@ pub const RULES: &[Rule] = &[
     required_label::RULE,
     sent_twice::RULE,
     stage_reads_unset::RULE,
+    stage_without_group::RULE,
     unbounded_label::RULE,
     unexpanded_glob::RULE,
     unexpanded_variable::RULE,

@@ -275,8 +275,11 @@ fn grpc(sink: Node, client: Block, url: Address) -> Option<Fault> {
             "has a path, which gRPC has no use for",
             "give host:port, or use `otelcol.exporter.otlphttp`",
         ),
-        None if url.scheme != "https" && !url.is_open_ended() => {
-            fault("has no port", "give host:port, as in host:4317")
+        None if url.scheme != "https"
+            && !url.is_open_ended()
+            && (!url.host.contains('.') || url.host.ends_with(".local")) =>
+        {
+            fault("has no port, so 443 is used", "give host:port, as in host:4317")
         }
         _ if url.scheme == "http" && is_plain == Some(false) => fault(
             "starts with http://, but the exporter still speaks TLS",

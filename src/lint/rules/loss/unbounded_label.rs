@@ -40,82 +40,17 @@ loki.echo "out" { }
 };
 
 /// What has an id of its own for each request, event or person.
-const THINGS: [&str; 24] = [
-    "trace",
-    "span",
-    "parent",
-    "request",
-    "req",
-    "correlation",
-    "session",
-    "user",
-    "enduser",
-    "customer",
-    "order",
-    "transaction",
-    "txn",
-    "tx",
-    "payment",
-    "cart",
-    "message",
-    "msg",
-    "query",
-    "connection",
-    "conn",
-    "invocation",
-    "thread",
-    "visitor",
-];
+const THINGS: &str = "trace span parent request req correlation session user enduser customer order \
+    transaction txn tx payment cart message msg query connection conn invocation thread visitor";
 
 /// Whole names, in lower case and without their separators.
-const NAMES: [&str; 46] = [
-    "uuid",
-    "guid",
-    "tid",
-    "pid",
-    "traceparent",
-    "timestamp",
-    "time",
-    "ts",
-    "datetime",
-    "timelocal",
-    "message",
-    "msg",
-    "body",
-    "line",
-    "stacktrace",
-    "email",
-    "useremail",
-    "ip",
-    "clientip",
-    "remoteip",
-    "srcip",
-    "sourceip",
-    "ipaddress",
-    "remoteaddr",
-    "clientaddr",
-    "clientaddress",
-    "xforwardedfor",
-    "clientport",
-    "remoteport",
-    "srcport",
-    "url",
-    "uri",
-    "requesturi",
-    "requesturl",
-    "httpurl",
-    "httptarget",
-    "urlfull",
-    "urlquery",
-    "urlpath",
-    "dbstatement",
-    "dbquerytext",
-    "duration",
-    "latency",
-    "requesttime",
-    "responsetime",
-    "durationms",
-];
+const NAMES: &str = "uuid guid tid pid traceparent timestamp time ts datetime timelocal epoch \
+    message msg body line stacktrace email useremail ip clientip remoteip realip userip srcip \
+    sourceip dstip ipaddr ipaddress remoteaddr clientaddr clientaddress xforwardedfor clientport \
+    remoteport srcport url uri path request query querystring requesturi requesturl requestpath \
+    httpurl httppath httptarget urlfull urlquery urlpath useragent httpuseragent referer \
+    httpreferer dbstatement dbquerytext duration durationms latency latencyms requesttime \
+    responsetime bytes bytessent bodybytessent";
 
 /// What a log source knows of each line by itself.
 const PER_LINE: [&str; 11] = [
@@ -139,14 +74,10 @@ fn is_unbounded(name: &str) -> bool {
         plain.iter_mut().zip(letters).map(|(to, from)| *to = from.to_ascii_lowercase()).count();
     let plain = std::str::from_utf8(&plain[..length]).unwrap_or_default();
     let thing = plain.strip_suffix("uuid").or(plain.strip_suffix("id"));
-    NAMES.contains(&plain)
-        || matches!(
-            plain,
-            "useragent" | "httpuseragent" | "referer" | "httpreferer" | "requestpath"
-        )
-        || thing.is_some_and(|thing| {
-            THINGS.iter().any(|it| thing == *it || it.len() > 4 && thing.ends_with(it))
-        })
+    let is_thing = |thing: &str| {
+        THINGS.split(' ').any(|it| thing == it || it.len() > 4 && thing.ends_with(it))
+    };
+    NAMES.split(' ').any(|known| known == plain) || thing.is_some_and(is_thing)
 }
 
 fn check(config: &Config, report: &mut Report) {

@@ -58,6 +58,9 @@ fn paths(reader: Node, expands: bool, report: &mut Report) {
             _ if path.starts_with("~/") => {
                 ("nothing expands `~` in a path", "write the whole path")
             }
+            _ if path.starts_with('%') => {
+                ("nothing expands `%NAME%` in a path", "use `sys.env(\"NAME\")`")
+            }
             _ if path.ends_with('/') => (
                 "`__path__` names a directory, and only files are read",
                 "add a glob, as in `*.log`",

@@ -51,7 +51,10 @@ fn check(config: &Config, report: &mut Report) {
 fn is_address(name: &str) -> bool {
     name.ends_with("url")
         || name.ends_with("endpoint")
-        || matches!(name, "address" | "server" | "api_server" | "host" | "scrape_uri")
+        || matches!(
+            name,
+            "address" | "server" | "api_server" | "host" | "scrape_uri" | "repository"
+        )
 }
 
 /// What is sent to an address without TLS, and the fix.

@@ -55,20 +55,10 @@ fn check_local(
     component: Component,
     export: Option<Ident>,
 ) {
-    let name = export.map(|export| export.text);
     match (component.kind(), component.declaration()) {
         _ if component.label().is_empty() => {}
         (ComponentKind::Builtin(entry), _) if entry.name == "argument" => {
-            if name.is_some_and(|name| name != "value")
-                || name.is_none() && needs_export(attribute, reference)
-            {
-                let whole = format!("{}.value", component.path());
-                let found = report.error(reference.at, "an argument is read through its `value`");
-                found.help(format!("write `{whole}`"));
-                if name.is_none() {
-                    found.fix(reference.at.span, whole);
-                }
-            }
+            check_argument(report, attribute, reference, component, export);
         }
         (ComponentKind::Builtin(entry), _) => {
             check_builtin(report, attribute, reference, entry, export)
@@ -83,6 +73,23 @@ fn check_local(
             }
         }
         _ => {}
+    }
+}
+
+fn check_argument(
+    report: &mut Report,
+    attribute: Attribute,
+    reference: &Reference,
+    argument: Component,
+    export: Option<Ident>,
+) {
+    if export.map_or_else(|| needs_export(attribute, reference), |export| export.text != "value") {
+        let whole = format!("{}.value", argument.path());
+        let found = report.error(reference.at, "an argument is read through its `value`");
+        found.help(format!("write `{whole}`"));
+        if export.is_none() {
+            found.fix(reference.at.span, whole);
+        }
     }
 }
 

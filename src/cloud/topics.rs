@@ -76,6 +76,10 @@ pub const TOPICS: &[Topic] = &[
         why: "The next call would have to wait longer than `--max-wait`. Grafana Cloud allows 600 requests for access policies an hour, and a new stack takes three. Run again later, and it goes on where it stopped.",
     },
     Topic {
+        code: "record-missing",
+        why: "The store was lost, or is another than before, as on a CI runner with a directory store. Policies, tokens and pipelines are found again by their marks, and the request gets a new uid. Enrolments are not.",
+    },
+    Topic {
         code: "request-has-pipeline",
         why: "A request selects a profile and gives values. Pipeline text, matchers and rules belong in the platform file, where the platform team reviews them.",
     },

@@ -149,7 +149,7 @@ fn a_lost_record_finds_its_things_by_their_marks() {
     let platform = Platform::new().applied();
     let before = platform.record();
     platform.remove(&format!("secrets/records/{KEY}.json"));
-    platform.apply().ok();
+    assert_eq!(platform.apply().ok().codes_at("warning"), ["record-missing"]);
     assert_eq!(platform.cloud.writes(), [""; 0]);
     let after = platform.record();
     assert!(["policies", "tokens", "pipelines"].iter().all(|part| after[part] == before[part]));

@@ -50,6 +50,7 @@ impl Plan<'_> {
         self.refuse_changes(request);
         self.record.stack = self.observed.stack.clone().unwrap_or(self.record.stack.clone());
         self.track(Level::Warning);
+        self.warn_of_lost_record();
         for (name, host) in self.record.hosts.clone() {
             if !host.delivered {
                 let what = format!("enrolment {name}, which is unfinished");
@@ -83,6 +84,14 @@ impl Plan<'_> {
         self.record.profile = request.profile.clone();
         self.record.uid.clear();
         self.record.pipelines_deleted = false;
+    }
+
+    fn warn_of_lost_record(&mut self) {
+        if self.observed.stored.revision == 0 && !self.record.policies.is_empty() {
+            let message = "the stack has policies of ours, but this store has no record of it";
+            let help = "check that this is the store of earlier runs; hosts enrolled there are unknown here";
+            self.report(Diagnostic::warning("record-missing", message).help(help));
+        }
     }
 
     fn refuse_changes(&mut self, request: &Request) {

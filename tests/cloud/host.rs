@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::platform::{KEY, Platform, STACK};
 use crate::stand_in::{Fault, ORGANISATION_TOKEN, Reply, TOKEN_PREFIX};
-use crate::support::{Background, Package, Report, SECRET_FILE, TestHost};
+use crate::support::{self, Background, Package, Report, SECRET_FILE, TestHost};
 use crate::vault::Vault;
 
 const ENROLMENT: &str = "/etc/alloy-host-enrolment.json";
@@ -22,8 +22,8 @@ struct Enrolled {
 
 impl Enrolled {
     fn new() -> Self {
-        let (host, package) = (TestHost::boot(), Package::pinned());
-        host.serve(package);
+        let (host, package) = (TestHost::boot(), Package::new("1.19.2", support::Fault::None));
+        host.serve(&package);
         // Only this thread moves, and all that it starts from here on.
         setns(host.network(), CloneFlags::CLONE_NEWNET).unwrap();
         let vault = Vault::start();

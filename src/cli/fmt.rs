@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 
 use super::Format;
 use crate::diagnostic::{Diagnostic, Topic};
+use crate::lint::driver::show;
 use crate::lint::driver::walk::{files_under, is_alloy_file, unreadable};
+use crate::lint::{Finding, Outcome, Source};
 use crate::report::{ChangeLine, Exit, Report};
 use crate::syntax::{self, Rewrite, SyntaxError};
 use crate::text::count;
@@ -131,8 +133,11 @@ fn format_one(
     }
 }
 
+/// As `lint` shows them, with their lines and without secrets.
 fn syntax_errors(path: &Path, bytes: &[u8], errors: &[SyntaxError]) -> Vec<Diagnostic> {
-    errors.iter().map(|error| error.diagnostic(bytes).file(path)).collect()
+    let findings = errors.iter().map(|error| Finding::syntax(0, error)).collect();
+    let outcome = Outcome { findings, ..Outcome::default() };
+    show::diagnostics(&outcome, &[Source::new(&path.to_string_lossy(), bytes)])
 }
 
 fn report_difference(file: &Formatted, report: &mut Report) {

@@ -8,6 +8,7 @@ use lsp_types::{
 use super::position::Positions;
 use super::workspace::Unit;
 use crate::diagnostic::Level;
+use crate::lint::driver::{self, Settings};
 use crate::lint::{Component, Config, Finding, Location, rules};
 use crate::syntax::Edit;
 
@@ -16,9 +17,9 @@ const MAX_SHOWN: usize = 1000;
 
 /// While a file does not parse, what is unread may be what seems to be missing. So damaged blocks
 /// show only their syntax errors, and nothing is said of the flow of data.
-fn findings(config: &Config) -> Vec<Finding> {
+fn findings(config: &Config, settings: &Settings) -> Vec<Finding> {
     if config.files().iter().all(|file| file.tree.errors.is_empty()) {
-        return config.check(rules::all()).findings;
+        return driver::check(config, settings).findings;
     }
     let is_about_flow = |code| rules::loss::RULES.iter().any(|rule| rule.code == code);
     let rules = rules::all().filter(|rule| !is_about_flow(rule.code));
@@ -34,38 +35,54 @@ fn findings(config: &Config) -> Vec<Finding> {
             block.file == at.file && block.span.range().contains(&(at.span.start as usize))
         })
     };
-    let mut findings = config.check_despite_syntax_errors(rules).findings;
-    findings.retain(|finding| finding.code == "syntax" || !is_in_damage(finding.at));
+    let mut findings =
+        driver::settle(config, config.check_despite_syntax_errors(rules), settings).findings;
+    findings.retain(|finding| match finding.code {
+        "syntax" => true,
+        "unused-silencer" => false,
+        _ => !is_in_damage(finding.at),
+    });
     findings
 }
 
 /// For each open file of the config.
 pub fn publish(unit: &Unit) -> Vec<PublishDiagnosticsParams> {
-    let findings = unit.analyse(findings);
+    let findings = unit.analyse(|config| findings(config, &unit.settings));
     let open = unit.members.iter().enumerate().filter(|(_, member)| member.version.is_some());
     open.map(|(index, member)| {
         let positions = unit.positions(index);
         let own = findings.iter().filter(|finding| finding.at.file as usize == index);
-        let shown = own.take(MAX_SHOWN).map(|finding| diagnostic(finding, &positions)).collect();
+        let shown = own.take(MAX_SHOWN).map(|finding| diagnostic(finding, &positions));
+        let shown = about_settings(unit).into_iter().chain(shown).collect();
         PublishDiagnosticsParams::new(member.uri.clone(), shown, member.version)
     })
     .collect()
 }
 
+/// It stands at the top of each config file, as the editor may not have the settings open.
+fn about_settings(unit: &Unit) -> Option<Diagnostic> {
+    let error = unit.bad_settings.as_ref()?;
+    let line = error.line.map(|line| format!(":{line}")).unwrap_or_default();
+    let message = format!("{}{line}: {}", error.file.as_deref().unwrap_or_default(), error.message);
+    Some(shown(Range::default(), error.level, error.code, &message, error.help.as_deref()))
+}
+
 fn diagnostic(finding: &Finding, positions: &Positions) -> Diagnostic {
+    let range = positions.range(finding.at.span);
+    shown(range, finding.level, finding.code, &finding.message, finding.help.as_deref())
+}
+
+fn shown(range: Range, level: Level, code: &str, message: &str, help: Option<&str>) -> Diagnostic {
     Diagnostic {
-        range: positions.range(finding.at.span),
-        severity: Some(match finding.level {
+        range,
+        severity: Some(match level {
             Level::Error => DiagnosticSeverity::ERROR,
             Level::Warning => DiagnosticSeverity::WARNING,
             Level::Note => DiagnosticSeverity::INFORMATION,
         }),
-        code: Some(NumberOrString::String(finding.code.to_owned())),
+        code: Some(NumberOrString::String(code.to_owned())),
         source: Some("alloy-host".to_owned()),
-        message: match &finding.help {
-            Some(help) => format!("{}\nhelp: {help}", finding.message),
-            None => finding.message.clone(),
-        },
+        message: help.map_or_else(|| message.to_owned(), |help| format!("{message}\nhelp: {help}")),
         ..Diagnostic::default()
     }
 }
@@ -91,7 +108,7 @@ pub fn fixes(unit: &Unit, range: Range) -> Vec<CodeActionOrCommand> {
         let Range { start, end } = positions.range(finding.at.span);
         start.line <= range.end.line && range.start.line <= end.line
     };
-    let findings = unit.analyse(findings);
+    let findings = unit.analyse(|config| findings(config, &unit.settings));
     let own = findings.iter().filter(|finding| finding.at.file == unit.file());
     let offer = |finding: &Finding| {
         let edits =

@@ -10,8 +10,10 @@ use lsp_types::{TextDocumentContentChangeEvent, Uri};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
 
 use super::position::{Encoding, Positions};
+use crate::diagnostic::Diagnostic;
+use crate::lint::driver::Settings;
 use crate::lint::driver::walk::is_alloy_file;
-use crate::lint::{self, Config, Location, Options, Source};
+use crate::lint::{self, Config, Location, Source};
 use crate::syntax;
 
 pub struct Document {
@@ -52,16 +54,21 @@ impl Workspace {
     /// An open file, with the `.alloy` files beside it, as `alloy run DIR` would take them.
     pub fn unit(&self, uri: &Uri) -> Option<Unit<'_>> {
         let (uri, document) = self.documents.get_key_value(uri)?;
-        let options = Options { read_imports: true, ..Options::default() };
-        let in_directory = document.path.as_deref().filter(|path| is_alloy_file(path));
-        let mut members = in_directory
-            .and_then(Path::parent)
+        let directory = document.path.as_deref().and_then(Path::parent);
+        let (settings, bad_settings) = match directory.map(Settings::for_directory).transpose() {
+            Ok(settings) => (settings.unwrap_or_default(), None),
+            Err(error) => (Settings::default(), Some(error)),
+        };
+        let is_alone = settings.each_file == Some(true)
+            || !document.path.as_deref().is_some_and(is_alloy_file);
+        let mut members = directory
+            .filter(|_| !is_alone)
             .map_or_else(Vec::new, |directory| self.members(directory));
         let current = members.iter().position(|member| member.uri == *uri).unwrap_or_else(|| {
             members = vec![Member::open(uri, document)];
             0
         });
-        Some(Unit { workspace: self, members, current, options })
+        Some(Unit { workspace: self, members, current, settings, bad_settings })
     }
 
     fn members(&self, directory: &Path) -> Vec<Member<'_>> {
@@ -125,7 +132,9 @@ pub struct Unit<'w> {
     pub members: Vec<Member<'w>>,
     /// The one that was asked for.
     pub current: usize,
-    options: Options,
+    pub settings: Settings,
+    /// Why the settings are the defaults, though there is a file of them.
+    pub bad_settings: Option<Diagnostic>,
 }
 
 impl Unit<'_> {
@@ -150,7 +159,7 @@ impl Unit<'_> {
         let sources = self.members.iter().map(|member| Source::new(&member.name, &*member.text));
         let mut sources: Vec<_> = sources.collect();
         sources[self.current].bytes = text.as_bytes();
-        lint::analyse(&sources, &self.options, read)
+        lint::analyse(&sources, &self.settings.options(), read)
     }
 
     /// Places in any files of the config, imported ones too, as the editor knows them.

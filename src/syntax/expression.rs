@@ -185,6 +185,8 @@ impl<'a> Parser<'a> {
         let mut items = Vec::new();
         self.nested(|parser| {
             while !parser.token.kind.is_closer() && !parser.at(Kind::End) {
+                // Most lists hold one item, and a first push would make room for four.
+                items.reserve_exact(usize::from(items.is_empty()));
                 items.push(item(parser));
                 if !parser.eat(Kind::Comma) && !parser.at(closer) && !parser.no_comma(open, closer)
                 {

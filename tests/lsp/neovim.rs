@@ -36,6 +36,7 @@ macro_rules! scenarios {
 scenarios! {
     diagnostics_follow_the_typing,
     a_directory_is_one_config,
+    settings_and_silencers_apply,
     completion_offers_components_and_arguments,
     completion_offers_values_that_fit,
     hover_gives_type_default_and_link,

@@ -60,6 +60,20 @@ function scenarios.a_directory_is_one_config(editor)
   editor.errors({}, "scrape.alloy")
 end
 
+function scenarios.settings_and_silencers_apply(editor)
+  editor.write("alloy-host.toml", "[lint]\neach_file = maybe")
+  editor.write("sinks.alloy", SINKS)
+  editor.open("a.alloy", "logging { }\n" .. SCRAPE)
+  editor.errors({ "invalid-settings " })
+  editor.write("alloy-host.toml", "[lint]\neach_file = true")
+  vim.cmd.write()
+  editor.errors({ "unknown-reference prometheus.remote_write.büro.receiver" })
+  editor.replace("receiver]", "receiver] // alloy-host: ignore unknown-reference")
+  editor.errors({})
+  editor.replace("logging { }", "logging { level = }")
+  editor.errors({ "syntax }" })
+end
+
 function scenarios.completion_offers_components_and_arguments(editor)
   editor.open("a.alloy", 'declare "mine" {\nargument "a" { }\nargu\n}\n// prom\nprometheus.sc\n' ..
     'prometheus.remote_write "w" {\nendpoint {\nname = "n"\n/* 🦀 */\nre\n' .. SCRAPE)

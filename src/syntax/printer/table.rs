@@ -2,14 +2,18 @@
 //!
 //! A column runs over adjacent lines that each have a cell at that index. Indentation is cells too.
 
+use std::num::NonZero;
+
+use crate::syntax::MAX_BYTES;
+
 const TAB_WIDTH: usize = 8;
 
 struct Cell {
     /// Where the padding goes in `text`.
-    end: usize,
+    end: u32,
     column: u32,
     /// None for indentation, which is padded with tabs.
-    width: Option<u32>,
+    width: Option<NonZero<u32>>,
 }
 
 #[derive(Default)]
@@ -47,10 +51,14 @@ impl Table {
 
     #[inline]
     pub fn indent(&mut self) {
+        // Indentation can multiply a file's size, and past the limit the result is refused anyway.
+        if self.text.len() > MAX_BYTES {
+            return;
+        }
         let column = self.join_column(0);
         self.text.push('\t');
         self.cell_start = self.text.len();
-        self.cells.push(Cell { end: self.text.len(), column, width: None });
+        self.cells.push(Cell { end: self.text.len() as u32, column, width: None });
     }
 
     /// A tab that starts a line of a raw string: it holds a column together, and is never padded.
@@ -65,7 +73,7 @@ impl Table {
         let width = if cell.is_ascii() { cell.len() } else { cell.chars().count() } as u32;
         let column = self.join_column(width);
         self.cell_start = self.text.len();
-        self.cells.push(Cell { end: self.text.len(), column, width: Some(width) });
+        self.cells.push(Cell { end: self.text.len() as u32, column, width: NonZero::new(width) });
     }
 
     #[inline]
@@ -89,25 +97,25 @@ impl Table {
         column
     }
 
-    /// None if the padding would take it past `limit` bytes.
-    pub fn into_text(self, limit: usize) -> Option<String> {
+    /// None if the padding would take it past the size of file that can be read.
+    pub fn into_text(self) -> Option<String> {
         let padding = |cell: &Cell| {
             let column = self.widths[cell.column as usize] as usize;
             match cell.width {
-                Some(width) => (' ', column - width as usize),
+                Some(width) => (' ', column - width.get() as usize),
                 None => ('\t', column.div_ceil(TAB_WIDTH) - 1),
             }
         };
         let length = self.text.len() + self.cells.iter().map(|cell| padding(cell).1).sum::<usize>();
-        if length > limit {
+        if length > MAX_BYTES {
             return None;
         }
         let (mut padded, mut copied) = (String::with_capacity(length), 0);
         for cell in &self.cells {
             let (blank, count) = padding(cell);
             if count > 0 {
-                padded.push_str(&self.text[copied..cell.end]);
-                copied = cell.end;
+                padded.push_str(&self.text[copied..cell.end as usize]);
+                copied = cell.end as usize;
                 (0..count).for_each(|_| padded.push(blank));
             }
         }

@@ -1,7 +1,7 @@
 //! Writes tokens and the gaps between them, and puts each comment before the token that follows it.
 
 use super::table::Table;
-use crate::syntax::{File, MAX_BYTES, Span};
+use crate::syntax::{File, Span};
 
 /// At most one blank line is kept.
 const MAX_BREAKS: usize = 2;
@@ -96,7 +96,7 @@ impl<'a> Writer<'a> {
     pub fn finish(mut self) -> Printed {
         self.comments_before(Place { offset: usize::MAX, line: usize::MAX });
         self.table.end_line(true);
-        let text = self.table.into_text(MAX_BYTES);
+        let text = self.table.into_text();
         let settled = self.settled || text.as_deref() == Some(self.source);
         Printed { text, settled, broken: self.broken }
     }

@@ -71,3 +71,7 @@ def build(*targets: str) -> dict[str, str]:
     lines = subprocess.check_output(command, cwd=ROOT, text=True).splitlines()
     built = [message for message in map(json.loads, lines) if message.get("executable")]
     return {message["target"]["name"]: message["executable"] for message in built}
+
+
+def verdict(met: bool) -> str:
+    return "met" if met else "MISSED"

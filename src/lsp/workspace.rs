@@ -14,7 +14,7 @@ use crate::diagnostic::Diagnostic;
 use crate::lint::driver::Settings;
 use crate::lint::driver::walk::is_alloy_file;
 use crate::lint::{self, Config, Location, Source};
-use crate::syntax;
+use crate::syntax::{self, Span};
 
 pub struct Document {
     pub text: String,
@@ -116,7 +116,7 @@ impl<'w> Member<'w> {
         // Reading a pipe would block.
         let bytes =
             path.is_file().then(|| std::fs::File::open(path).and_then(syntax::read))?.ok()?;
-        let text = String::from_utf8_lossy(&bytes).into_owned().into();
+        let text = as_shown(&String::from_utf8_lossy(&bytes)).to_owned().into();
         Some(Self {
             uri: uri_of(path)?,
             name: path.to_string_lossy().into_owned(),
@@ -175,10 +175,14 @@ impl Unit<'_> {
         for places in places.chunk_by(|one, other| one.file == other.file) {
             let index = places[0].file as usize;
             let Some(uri) = self.uri(config, index) else { continue };
-            let positions =
-                Positions::new(config.files()[index].tree.text, self.workspace.encoding);
-            let location =
-                |at: &Location| lsp_types::Location::new(uri.clone(), positions.range(at.span));
+            let read = config.files()[index].tree.text;
+            let shown = if index < self.members.len() { read } else { as_shown(read) };
+            let (positions, hidden) =
+                (Positions::new(shown, self.workspace.encoding), (read.len() - shown.len()) as u32);
+            let location = |at: &Location| {
+                let span = Span { start: at.span.start - hidden, end: at.span.end - hidden };
+                lsp_types::Location::new(uri.clone(), positions.range(span))
+            };
             locations.extend(places.iter().map(location));
         }
         locations
@@ -195,17 +199,21 @@ impl Unit<'_> {
     /// The name of an imported file whose text in the editor is not the one that was read from disk.
     pub fn unsaved_import<'c>(&self, config: &Config<'c>) -> Option<&'c str> {
         let is_unsaved = |index: &usize| {
+            let start = Location { file: *index as u32, ..Location::default() };
             let open = self.uri(config, *index).and_then(|uri| self.workspace.documents.get(&uri));
-            let is_string =
-                config.in_host(Location { file: *index as u32, ..Location::default() }).file
-                    != *index as u32;
-            !is_string
-                && open.is_some_and(|open| open.text.as_bytes() != config.files()[*index].bytes)
+            let read = as_shown(config.files()[*index].tree.text).trim_end().lines();
+            // The text of an `import.string` is no file of its own.
+            config.in_host(start) == start
+                && open.is_some_and(|open| open.text.trim_end().lines().ne(read))
         };
-        (self.members.len()..config.files().len())
-            .find(is_unsaved)
-            .map(|index| config.files()[index].name)
+        let unsaved = (self.members.len()..config.files().len()).find(is_unsaved)?;
+        Some(config.files()[unsaved].name)
     }
+}
+
+/// An editor hides a byte order mark, and does not count it.
+fn as_shown(text: &str) -> &str {
+    text.strip_prefix('\u{feff}').unwrap_or(text)
 }
 
 fn path_of(uri: &Uri) -> Option<PathBuf> {

@@ -32,6 +32,10 @@ lib.relay "b" {
 	sinks = lib.relay.a.out
 }]]
 
+local function from_windows(text)
+  return "\u{feff}" .. text:gsub("\n", "\r\n") .. "\r"
+end
+
 local scenarios = {}
 
 function scenarios.diagnostics_follow_the_typing(editor)
@@ -145,7 +149,7 @@ function scenarios.definitions_and_references_cross_files(editor)
 end
 
 function scenarios.rename_changes_every_use_or_none(editor)
-  editor.write("sinks.alloy", SINKS .. '\nprometheus.remote_write "taken" { }')
+  editor.write("sinks.alloy", from_windows(SINKS .. '\nprometheus.remote_write "taken" { }'))
   editor.open("a.alloy", SCRAPE .. "\n// büro")
   local function rename(name)
     return editor.ask("textDocument/rename", editor.at(".bü|ro", { newName = name }))
@@ -162,7 +166,7 @@ function scenarios.rename_changes_every_use_or_none(editor)
 end
 
 function scenarios.rename_follows_modules(editor)
-  editor.write("lib/relay.alloy", MODULE)
+  editor.write("lib/relay.alloy", from_windows(MODULE))
   editor.open("a.alloy", USER)
   local function rename(marked, name)
     return editor.ask("textDocument/rename", editor.at(marked, { newName = name }))

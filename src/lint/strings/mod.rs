@@ -9,7 +9,7 @@ mod quantity;
 pub mod re2;
 mod rules;
 pub mod size;
-pub mod template;
+mod template;
 
 pub use fault::Fault;
 pub use rules::RULES;

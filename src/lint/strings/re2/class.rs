@@ -45,7 +45,10 @@ impl Reader<'_> {
 
     fn class_item(&mut self, open: usize) -> Result<(), Fault> {
         let (start, rest) = (self.at, self.rest());
-        if let Some((name, _)) = rest.strip_prefix("[:").and_then(|rest| rest.split_once(":]")) {
+        let opened = rest.strip_prefix("[:").filter(|_| !self.past_named_classes);
+        let named = opened.and_then(|rest| rest.split_once(":]"));
+        self.past_named_classes |= opened.is_some() && named.is_none();
+        if let Some((name, _)) = named {
             self.at += name.len() + 4;
             if !POSIX_CLASSES.contains(&name.strip_prefix('^').unwrap_or(name)) {
                 let help = format!("use one of {}", POSIX_CLASSES.join(", "));

@@ -35,7 +35,7 @@ pub fn check(pattern: &str) -> Result<Groups<'_>, Fault> {
 
 /// A pattern that means to Rust's `regex` what `pattern` means to Go. Groups keep their numbers,
 /// and lose their names, which [`check`] gives.
-pub fn translate(pattern: &str) -> Result<String, Fault> {
+fn translate(pattern: &str) -> Result<String, Fault> {
     Ok(Reader::read(pattern, Some(String::new()))?.rust.unwrap_or_default())
 }
 
@@ -87,6 +87,8 @@ struct Reader<'a> {
     copies: u32,
     /// Where the last repetition operator starts and ends.
     repeat: Option<(usize, usize)>,
+    /// No `:]` follows, so it need not be looked for again.
+    past_named_classes: bool,
 }
 
 impl<'a> Reader<'a> {

@@ -52,7 +52,7 @@
 
     - name: Publish the next release
       ansible.builtin.command:
-        argv: ["{{ testhost }}", serve, "{{ ansible_host }}", --version=1.19.3]
+        argv: ["{{ testhost }}", serve, "{{ ansible_host }}", --version=1.19.98]
       changed_when: true
       connection: local
       become: false
@@ -61,11 +61,11 @@
       ansible.builtin.import_role:
         name: decdn.alloy_host.grafana_alloy
       vars:
-        grafana_alloy_version: 1.19.3
+        grafana_alloy_version: 1.19.98
 
     - name: The new version runs, and the first token goes back for the last comparison
       ansible.builtin.raw: >-
-        curl -s http://127.0.0.1:12345/metrics | grep 'alloy_build_info.*v1.19.3' && {{ write_secret }}
+        curl -s http://127.0.0.1:12345/metrics | grep 'alloy_build_info.*v1.19.98' && {{ write_secret }}
       changed_when: true
 
     - name: Roll back

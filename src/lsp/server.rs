@@ -1,7 +1,5 @@
 //! Takes each message to the feature that answers it.
 
-use std::collections::BTreeSet;
-
 use lsp_server::{ErrorCode, Notification, Request, Response};
 use lsp_types::notification::{self as notices, Notification as _};
 use lsp_types::request::{self as requests, Request as _};
@@ -29,7 +27,7 @@ pub struct Server {
     workspace: Workspace,
     takes_snippets: bool,
     /// Files whose diagnostics are out of date. They may have been closed since.
-    stale: BTreeSet<Uri>,
+    stale: Vec<Uri>,
 }
 
 impl Server {
@@ -185,14 +183,14 @@ impl Server {
         match method {
             notices::DidOpenTextDocument::METHOD => {
                 let opened = parse::<lsp_types::DidOpenTextDocumentParams>(params)?.text_document;
-                self.stale.insert(opened.uri.clone());
+                self.stale.push(opened.uri.clone());
                 self.workspace.open(opened.uri, opened.text, opened.version);
             }
             notices::DidChangeTextDocument::METHOD => {
                 let lsp_types::DidChangeTextDocumentParams { text_document, content_changes } =
                     parse(params)?;
                 self.workspace.change(&text_document.uri, text_document.version, content_changes);
-                self.stale.insert(text_document.uri);
+                self.stale.push(text_document.uri);
             }
             notices::DidCloseTextDocument::METHOD => {
                 let closed = parse::<lsp_types::DidCloseTextDocumentParams>(params)?.text_document;

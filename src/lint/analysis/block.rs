@@ -98,7 +98,7 @@ impl<'a> Block<'a> {
     /// The facts that what is written here could break.
     pub fn facts(self, subject: Subject) -> impl Iterator<Item = &'static Fact> {
         let all = self.data.schema.map_or(&[][..], |schema| schema.facts(subject));
-        all.iter().filter(move |fact| fact.triggers == 0 || fact.triggers & self.data.written != 0)
+        all.iter().filter(move |fact| fact.may_fail(self.data.written))
     }
 
     /// The component that it is, or stands in.

@@ -27,6 +27,8 @@ pub struct Config<'a> {
     pub(super) suspects: Vec<Suspect>,
     /// The first component with each module, name and label.
     pub(super) ids: FxHashMap<(ModuleId, &'a str, &'a str), ComponentId>,
+    /// Has bit N if some id is N bytes long, counting modulo 64. It saves most lookups that would fail.
+    pub(super) id_lengths: u64,
     /// Whatever the rules of data flow work out once, and share.
     pub flow: OnceCell<crate::lint::flow::Flow>,
 }
@@ -94,6 +96,7 @@ impl<'a> Config<'a> {
             faults: Vec::new(),
             suspects: Vec::new(),
             ids: FxHashMap::default(),
+            id_lengths: 0,
             flow: OnceCell::new(),
         }
     }

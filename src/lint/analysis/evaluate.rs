@@ -123,8 +123,11 @@ impl<'a> Evaluator<'_, 'a> {
         let first = || name.split('.').next().unwrap_or(name);
         let (mut scope, mut sees_components) = (Some(self.module), true);
         while let Some(module) = scope {
-            if sees_components && let Some((id, words)) = self.find_prefix(module, name) {
-                return (Target::Component { id, export: path.segments().nth(words) }, words + 1);
+            if sees_components && let Some((id, words, bytes)) = self.find_prefix(module, name) {
+                return (
+                    Target::Component { id, export: word_after(path, words, bytes) },
+                    words + 1,
+                );
             }
             let data = &self.config.modules[module.0 as usize];
             // A template sees all that its `foreach` does, and passes that on to its declares.
@@ -144,17 +147,19 @@ impl<'a> Evaluator<'_, 'a> {
         (if is_variable { Target::Variable } else { Target::Unresolved }, 1)
     }
 
-    /// The component whose id is the shortest prefix of a name, and how many words that is.
-    fn find_prefix(&self, module: ModuleId, name: &str) -> Option<(ComponentId, usize)> {
+    /// The component whose id is the shortest prefix of a name, and that prefix in words and bytes.
+    fn find_prefix(&self, module: ModuleId, name: &str) -> Option<(ComponentId, usize, usize)> {
         /// Longer than any real component's id, and keeps a name of many words from costing much.
         const MAX_WORDS: usize = 8;
-        let ends = name.bytes().enumerate().filter(|(_, byte)| *byte == b'.').map(|(dot, _)| dot);
-        let mut last_dot = None;
-        for (words, end) in (1..=MAX_WORDS).zip(ends.chain([name.len()])) {
-            let (front, last) =
-                last_dot.map_or((&name[..end], ""), |dot| (&name[..dot], &name[dot + 1..end]));
-            if let Some(id) = self.config.find(module, front, last) {
-                return Some((id, words));
+        let (mut words, mut last_dot) = (0, None);
+        for end in memchr::memchr_iter(b'.', name.as_bytes()).chain([name.len()]).take(MAX_WORDS) {
+            words += 1;
+            if self.config.id_lengths >> (end % 64) & 1 == 1 {
+                let (front, last) =
+                    last_dot.map_or((&name[..end], ""), |dot| (&name[..dot], &name[dot + 1..end]));
+                if let Some(id) = self.config.find(module, front, last) {
+                    return Some((id, words, end));
+                }
             }
             last_dot = Some(end);
         }
@@ -226,4 +231,16 @@ impl<'a> Evaluator<'_, 'a> {
             }
         }
     }
+}
+
+/// The word that follows a prefix of a path. It is most often the last, which needs no search.
+fn word_after<'a>(path: &'a Path<'a>, words: usize, bytes: usize) -> Option<Ident<'a>> {
+    let text = path.as_str().get(bytes + 1..)?;
+    if text.bytes().any(|byte| byte == b'.') {
+        return path.segments().nth(words);
+    }
+    Some(Ident {
+        text,
+        span: Span { start: path.span.end - text.len() as u32, end: path.span.end },
+    })
 }

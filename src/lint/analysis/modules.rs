@@ -91,6 +91,8 @@ impl<'a> Collector<'_, 'a> {
         let split = if label.is_empty() { name.rsplit_once('.') } else { None };
         let (front, last) = split.unwrap_or((name, label));
         let first = *self.config.ids.entry((module, front, last)).or_insert(id);
+        let length = name.len() + label.len() + usize::from(!label.is_empty());
+        self.config.id_lengths |= 1 << (length % 64);
         self.has_custom_names |= defines_names(name);
         let body = match name {
             "declare" => {

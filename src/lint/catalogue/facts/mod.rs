@@ -16,8 +16,8 @@ use std::sync::OnceLock;
 
 pub use check::{Bound, Check, Condition, Format, Order, Subject};
 
-use super::Schema;
 use super::generated::SCHEMA_COUNT;
+use super::{Field, Literal, Schema};
 
 type Table = &'static [(&'static str, &'static [Check])];
 
@@ -31,8 +31,17 @@ pub struct Fact {
     pub conditions: Vec<Condition>,
     /// Alloy loads a config that fails it, but is unlikely to do what was meant.
     pub is_doubt: bool,
-    /// It can fail only in a block that writes one of these fields; with none, in any block.
-    pub(crate) triggers: u128,
+    /// It can fail only in a block that writes at least `least` of these fields.
+    triggers: u128,
+    least: u32,
+}
+
+impl Fact {
+    /// Rules out most facts at once, by the set of fields that a block writes.
+    pub(crate) fn may_fail(&self, written: u128) -> bool {
+        let written = written & self.triggers;
+        self.least == 0 || written != 0 && written.count_ones() >= self.least
+    }
 }
 
 impl Schema {
@@ -66,8 +75,9 @@ impl Schema {
                 Check::Doubt(inner) => self.flatten(inner, conditions, true, into),
                 Check::All(inner) => self.flatten(inner, conditions, is_doubt, into),
                 _ => {
-                    let triggers = self.triggers(check, conditions);
-                    let fact = Fact { check, conditions: conditions.to_vec(), is_doubt, triggers };
+                    let (triggers, least) = self.triggers(check, conditions);
+                    let fact =
+                        Fact { check, conditions: conditions.to_vec(), is_doubt, triggers, least };
                     into[check.subject() as usize].push(fact);
                 }
             }
@@ -75,16 +85,26 @@ impl Schema {
     }
 
     /// Alloy's defaults pass its checks, but for those that ask for something to be set.
-    fn triggers(&self, check: &Check, conditions: &[Condition]) -> u128 {
-        let asks_for_more = matches!(check, Check::AtLeastOne(_));
-        let mut names: Vec<_> = conditions.iter().map(|condition| condition.name()).collect();
-        if asks_for_more
-            && !conditions.iter().any(|condition| matches!(condition, Condition::Set(_)))
-        {
-            return 0;
+    fn triggers(&self, check: &Check, conditions: &[Condition]) -> (u128, u32) {
+        let bits = |names: &[&str]| {
+            names.iter().filter_map(|name| self.bit_of(name)).fold(0, |all, (bit, _)| all | bit)
+        };
+        let needs_writing = |condition: &&Condition| {
+            let default = self.field(condition.name()).map(Field::default);
+            let is_zero =
+                matches!(default, Some(Literal::Unset | Literal::Bool(false) | Literal::Text("")));
+            is_zero && matches!(condition, Condition::Set(_) | Condition::Is(..))
+        };
+        match (check, conditions.iter().find(needs_writing)) {
+            (Check::AtMostOne(names), _) => (bits(names), 2),
+            (_, Some(condition)) => (bits(&[condition.name()]), 1),
+            (Check::AtLeastOne(_), None) => (0, 0),
+            (_, None) => {
+                let conditions: Vec<_> =
+                    conditions.iter().map(|condition| condition.name()).collect();
+                (bits(&check.names()) | bits(&conditions), 1)
+            }
         }
-        names.extend(check.names());
-        names.iter().filter_map(|name| self.bit_of(name)).fold(0, |all, (bit, _)| all | bit)
     }
 }
 

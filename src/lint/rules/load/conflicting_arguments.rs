@@ -60,9 +60,6 @@ fn check(config: &Config, report: &mut Report) {
 fn at_most_one(report: &mut Report, case: Case, names: &[&str]) {
     let block = case.block;
     let written = || names.iter().copied().filter(|name| written_at(block, name).is_some());
-    if written().nth(1).is_none() {
-        return;
-    }
     let set: Vec<_> = written().filter(|name| is_set(block, name) == Some(true)).collect();
     let likely: Vec<_> =
         written().filter(|name| set.contains(name) || comes_from_outside(block, name)).collect();

@@ -124,6 +124,8 @@ fn the_service_its_config_and_its_components() {
     let config = host.read(CONFIG);
     host.write(CONFIG, config.replace("[loki.write.cloud.receiver]", "[]"), 0o644);
     assert_broken(host, &["logs: route"], "no-route", "stops at loki.relabel.journal_identity");
+    host.write(CONFIG, config.replace("\"30s\"", "\"30 s\""), 0o644);
+    assert!(doctor(host, &[]).printed.contains("the first `invalid-duration`"));
     host.write(CONFIG, format!("{config}\npassword = {TOKEN} \""), 0o644);
     assert_broken(host, &["alloy: config"], "config-broken", "alloy-host lint");
     host.try_run("systemctl restart alloy");

@@ -114,7 +114,8 @@ fn a_slip_in_the_settings_is_refused_with_its_line() {
 
 #[test]
 fn required_labels_come_from_the_settings_and_the_flag() {
-    let config = "loki.source.journal \"j\" {\n\tlabels = {team = \"a\"}\n\tforward_to = [loki.write.w.receiver]\n}\n\
+    let config = "loki.source.journal \"j\" {\n\tlabels = {team = \"a\"}\n\tforward_to = \
+           [loki.write.w.receiver]\n}\n\
                   loki.write \"w\" { endpoint { url = sys.env(\"URL\") } }\n";
     let project = Project::with(&[
         ("a.alloy", config),
@@ -127,7 +128,8 @@ fn required_labels_come_from_the_settings_and_the_flag() {
 
 #[test]
 fn a_file_that_is_imported_and_walked_is_reported_once() {
-    let main = "import.file \"m\" { filename = file.path_join(module_path, \"lib/m.alloy\") }\nm.logs \"l\" { }\n";
+    let main = "import.file \"m\" { filename = file.path_join(module_path, \"lib/m.alloy\") \
+           }\nm.logs \"l\" { }\n";
     let library = format!("declare \"logs\" {{\n{DEAD_END}}}\n");
     let project = Project::with(&[("main.alloy", main), ("lib/m.alloy", &library)]);
 
@@ -180,7 +182,8 @@ fn sarif_and_github_give_places_in_characters() {
 
     assert_eq!(
         project.run("lint --format github").stdout,
-        "::warning file=a b%2Cc.alloy,line=1,col=9,title=never-fed::nothing sends to `loki.echo.out`\
+        "::warning file=a b%2Cc.alloy,line=1,col=9,title=never-fed::nothing sends to \
+         `loki.echo.out`\
          %0Ahelp: send data to `loki.echo.out.receiver`, or remove it\n"
     );
 }

@@ -4,7 +4,8 @@ use std::os::unix::fs::PermissionsExt;
 use crate::support::{CLEAN, Project};
 
 /// The second mistake shows only once the first is mended.
-const BROKEN: &str = "remotecfg {\n\tattributes = {\n\t\t\"a\" = \"b\"\n\t}\n\tbearer_token = \"hunter2\"\n\tpoll_frequency = \"1d\"\n}\n";
+const BROKEN: &str = "remotecfg {\n\tattributes = {\n\t\t\"a\" = \"b\"\n\t}\n\tbearer_token = \
+       \"hunter2\"\n\tpoll_frequency = \"1d\"\n}\n";
 
 fn mended() -> String {
     BROKEN.replace("\"b\"", "\"b\",").replace("1d", "24h")

@@ -27,7 +27,8 @@ fn a_command_that_alloy_refuses_is_found_on_its_line() {
     ];
     wrong.iter().for_each(|words| check(&format!("{RUN} {words}"), &["2 error unit-flag"]));
     check("ExecStart=-/usr/bin/alloy /etc/a", &["2 error unit-flag"]);
-    check("ExecStart=/usr/bin/other --config.file=a", &[]);
+    check("ExecStart=/usr/bin/other --config.file=a", &["2 note not-linted"]);
+    check(&format!("User=root\r{RUN} \\\r--nope /etc/a\r"), &["2 error unit-flag"]);
 }
 
 #[test]
@@ -86,7 +87,8 @@ fn flags_are_followed_into_env_files_and_drop_ins() {
 
 #[test]
 fn every_key_that_a_config_reads_must_be_in_the_env_file() {
-    let config = "remotecfg {\n\turl = sys.env(\"URL\")\n\tid = sys.env(\"ID\")\n\tname = coalesce(sys.env(\"NAME\"), \"a\")\n}\n";
+    let config = "remotecfg {\n\turl = sys.env(\"URL\")\n\tid = sys.env(\"ID\")\n\tname = \
+           coalesce(sys.env(\"NAME\"), \"a\")\n}\n";
     let project = Project::with(&[
         ("a.alloy", config),
         ("env", "URL=https://a\n"),

@@ -71,7 +71,11 @@ fn lint(text: &str) -> Vec<&'static str> {
 }
 
 proptest! {
-    #![proptest_config(Config { rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config {
+        rng_seed: RngSeed::Fixed(4),
+        failure_persistence: None,
+        ..Config::default()
+    })]
 
     #[test]
     fn a_damaged_config_is_linted(
@@ -113,7 +117,8 @@ fn a_long_chain_needs_no_deep_stack() {
     let link = |n: usize| {
         let next = format!("[loki.process.p{}.receiver]", n + 1);
         format!(
-            "loki.process \"p{n}\" {{\nforward_to = {next}\nstage.json {{ expressions = {{a = \"\"}} }}\n}}\n"
+            "loki.process \"p{n}\" {{\nforward_to = {next}\nstage.json {{ expressions = {{a = \
+             \"\"}} }}\n}}\n"
         )
     };
     let text = (0..3000).map(link).collect::<String>()

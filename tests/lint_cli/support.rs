@@ -4,7 +4,8 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 /// A source and its sink, with nothing to report.
-pub const CLEAN: &str = "loki.source.journal \"host\" {\n\tforward_to = [loki.echo.out.receiver]\n}\n\nloki.echo \"out\" { }\n";
+pub const CLEAN: &str = "loki.source.journal \"host\" {\n\tforward_to = \
+       [loki.echo.out.receiver]\n}\n\nloki.echo \"out\" { }\n";
 
 /// One warning, `dead-end`, on line 2.
 pub const DEAD_END: &str = "loki.source.journal \"host\" {\n\tforward_to = []\n}\n";

@@ -59,6 +59,10 @@ pub fn unit(
     };
     let unit = Unit::parse(texts.iter().copied());
     let mut findings = unit.check(env_files, all_read, settings.policy.is_some());
+    findings.extend(unit.other_program().map(|at| {
+        let message = "this does not start Alloy itself, so flags and storage were not checked";
+        finding(NOT_LINTED, Level::Note, at, message, "start `alloy run` with no wrapper")
+    }));
     findings.sort_by_key(|finding| finding.at);
     let silencers: Vec<_> =
         (0..).zip(texts).flat_map(|(file, text)| silence::in_unit(file, text)).collect();

@@ -35,7 +35,7 @@ impl Kind {
     /// By the first line that is no comment. None of the others can start an Alloy config.
     pub fn by_content(bytes: &[u8]) -> Self {
         let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
-        let mut lines = bytes.split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii);
+        let mut lines = bytes.split(|byte| matches!(byte, b'\n' | b'\r')).map(<[u8]>::trim_ascii);
         let line = lines
             .find(|line| !matches!(line.first(), None | Some(b'#' | b';')))
             .unwrap_or_default();

@@ -175,7 +175,7 @@ fn opens_collection(value: &str) -> bool {
         || !value.starts_with("{{") && inner.any(|c| matches!(c, '"' | '`' | '=' | ' ' | '.'))
 }
 
-/// Whether a value is neither quoted nor a reference nor a call: a secret as a shell or YAML has it.
+/// Neither quoted nor a reference nor a call: a secret as a shell or YAML has it.
 fn is_bare(value: &str) -> bool {
     const ROOTS: [&str; 13] = [
         "sys.",

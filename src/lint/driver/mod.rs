@@ -37,7 +37,8 @@ pub const TOPICS: &[Topic] = &[
     Topic {
         code: NOT_LINTED,
         why: "Something was named for `lint`, and was not checked: a directory or a YAML file \
-              with no Alloy config in it, or Helm values that parse only once Helm has run.",
+              with no Alloy config in it, Helm values that parse only once Helm has run, or the \
+              command of a unit that starts Alloy through a wrapper.",
     },
     Topic { code: "unreadable", why: "A file or a directory that was named can't be read." },
 ];

@@ -202,7 +202,10 @@ impl Run<'_> {
                 if named && check::yaml(documents[0].source(), &options, &settings).is_none() =>
             {
                 let nothing = Diagnostic::warning(NOT_LINTED, "this file holds no Alloy config")
-                    .help("it is looked for in a ConfigMap's `data`, and in Helm's `configMap.content` and `extraConfig`");
+                    .help(
+                        "it is looked for in a ConfigMap's `data`, and in Helm's \
+                           `configMap.content` and `extraConfig`",
+                    );
                 self.report([nothing.file(&documents[0].name)], &settings);
             }
             Kind::Yaml => self.lint(&mut documents, &settings, |sources| {
@@ -276,7 +279,10 @@ impl Run<'_> {
     fn write(&mut self, documents: &mut [Document], texts: Vec<Vec<u8>>) {
         let unwritable = |name: &str, error: std::io::Error| {
             Diagnostic::error("unwritable", format!("can't rewrite {name}: {error}"))
-                .help("run as the file's owner, or take the text from `alloy-host lint --fix - < FILE`")
+                .help(
+                    "run as the file's owner, or take the text from `alloy-host lint --fix - \
+                       < FILE`",
+                )
                 .file(name)
         };
         let mut staged = Vec::new();

@@ -87,6 +87,10 @@ const fn server(block: &'static str, default: &'static str) -> Place {
 /// The block under which they stand, and the places.
 fn places(component: &str) -> (&'static str, &'static [Place]) {
     const SERVERS: &[Place] = &[server("http", ":8080"), server("grpc", ":0")];
+    const OTLP: &[Place] =
+        &[tcp("grpc", "endpoint", "0.0.0.0:4317"), tcp("http", "endpoint", "0.0.0.0:4318")];
+    const SAMPLING: &[Place] =
+        &[tcp("grpc", "endpoint", "0.0.0.0:14250"), tcp("http", "endpoint", "0.0.0.0:5778")];
     const JAEGER: &[Place] = &[
         tcp("grpc", "endpoint", "0.0.0.0:14250"),
         tcp("thrift_http", "endpoint", "0.0.0.0:14268"),
@@ -101,18 +105,14 @@ fn places(component: &str) -> (&'static str, &'static [Place]) {
         "faro.receiver" => const { &[server("server", "127.0.0.1:12347")] },
         "loki.source.gelf" => const { &[udp("", "listen_address", "0.0.0.0:12201")] },
         "loki.source.syslog" => const { &[tcp("listener", "address", "")] },
-        "otelcol.extension.jaeger_remote_sampling" => {
-            const { &[tcp("grpc", "endpoint", "0.0.0.0:14250"), tcp("http", "endpoint", "0.0.0.0:5778")] }
-        }
+        "otelcol.extension.jaeger_remote_sampling" => SAMPLING,
         "otelcol.receiver.cloudflare" | "otelcol.receiver.fluentforward" => {
             const { &[tcp("", "endpoint", "")] }
         }
         "otelcol.receiver.datadog" => const { &[tcp("", "endpoint", "localhost:8126")] },
         "otelcol.receiver.faro" => const { &[tcp("", "endpoint", "localhost:8080")] },
         "otelcol.receiver.influxdb" => const { &[tcp("", "endpoint", "localhost:8086")] },
-        "otelcol.receiver.otlp" => {
-            const { &[tcp("grpc", "endpoint", "0.0.0.0:4317"), tcp("http", "endpoint", "0.0.0.0:4318")] }
-        }
+        "otelcol.receiver.otlp" => OTLP,
         "otelcol.receiver.splunkhec" => const { &[tcp("", "endpoint", "localhost:8088")] },
         "otelcol.receiver.syslog" => {
             const { &[tcp("tcp", "listen_address", ""), udp("udp", "listen_address", "")] }

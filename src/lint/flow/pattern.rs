@@ -93,7 +93,11 @@ mod tests {
     use crate::lint::{Options, Source, analyse};
 
     proptest! {
-        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::with_cases(400) })]
+        #![proptest_config(Config {
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..Config::with_cases(400)
+        })]
 
         #[test]
         fn the_short_cuts_agree_with_the_regex(

@@ -161,12 +161,15 @@ fn sketch_in<'a>(scope: Option<(Graph<'a>, u32)>, value: &'a Value<'a>, depth: u
                 Some(formatted(format.text()?, values.iter().map(part)).into())
             })
         }
-        Kind::Export { component, name, .. } => scope.and_then(|(graph, instance)| {
-            let Meaning::Written(site) = graph.meaning(instance, *component, name) else {
-                return None;
-            };
-            Some(sketch_in(Some((graph, site.instance)), site.attribute.value(), depth + 1))
-        }),
+        Kind::Export { component, name, .. } => {
+            scope.and_then(|(graph, instance)| match graph.meaning(instance, *component, name) {
+                Meaning::Written(site) => {
+                    Some(sketch_in(Some((graph, site.instance)), site.attribute.value(), depth + 1))
+                }
+                Meaning::Null => Some(Cow::Borrowed("")),
+                Meaning::Node(_) | Meaning::Unknown => None,
+            })
+        }
         _ => None,
     };
     known.unwrap_or(Cow::Borrowed("\0"))

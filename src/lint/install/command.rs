@@ -68,7 +68,7 @@ const FALSE: [&str; 6] = ["0", "f", "F", "false", "FALSE", "False"];
 /// Stands in a word for text that is known only when the unit starts.
 const UNKNOWN: char = '\0';
 
-/// The service's variables. A value may be a secret, so no message quotes a word of the command.
+/// The service's variables. A value may be a secret, so a message quotes no flag's value.
 #[derive(Default)]
 pub struct Variables {
     pub values: FxHashMap<String, String>,
@@ -140,7 +140,7 @@ pub fn alloy_arguments(start: &Setting) -> Option<&[Word]> {
     let program = start.first().trim_start_matches(['@', '-', ':', '+', '!']);
     let prefixes = start.first().strip_suffix(program)?;
     let name = program.rsplit('/').next()?;
-    let is_alloy = matches!(name, "alloy" | "grafana-alloy") || name.starts_with("alloy-linux-");
+    let is_alloy = name.trim_start_matches("grafana-").starts_with("alloy") && name != "alloy-host";
     start.words.get(1 + usize::from(prefixes.contains('@'))..).filter(|_| is_alloy)
 }
 

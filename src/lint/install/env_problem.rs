@@ -111,7 +111,8 @@ impl ProblemKind {
                 "remove the backslash, or put the value in single quotes",
             ),
             Self::CommentBackslash => (
-                "is a comment that ends in a backslash: before systemd 254 it swallows the next line",
+                "is a comment that ends in a backslash: before systemd 254 it swallows the next \
+                 line",
                 "remove the backslash",
             ),
             Self::Backslash => (

@@ -5,9 +5,9 @@ use super::env_file::EnvFile;
 use super::unit_file::Service;
 use super::{ADMIN_ADDRESS, FLAG, Remarks, SECRET, SETTING, storage};
 use crate::diagnostic::Level;
-use crate::lint::Finding;
 use crate::lint::flow::address::{Address, is_loopback};
 use crate::lint::flow::secrets::{embedded_secrets, is_placeholder, names_secret};
+use crate::lint::{Finding, Location};
 
 /// A unit with its drop-ins.
 pub struct Unit(Service);
@@ -20,6 +20,11 @@ impl Unit {
 
     pub fn runs_alloy(&self) -> bool {
         self.0.last("ExecStart").and_then(alloy_arguments).is_some()
+    }
+
+    /// Its `ExecStart=`, if that starts something else, such as a shell or a container.
+    pub fn other_program(&self) -> Option<Location> {
+        self.0.last("ExecStart").filter(|_| !self.runs_alloy()).map(|start| start.place)
     }
 
     /// The paths of its `EnvironmentFile=` settings.

@@ -90,7 +90,7 @@ impl Service {
 fn logical_lines(text: &str) -> Vec<Vec<(&str, usize)>> {
     let mut lines: Vec<Vec<_>> = Vec::new();
     let (mut end, mut continued) = (0, false);
-    for physical in text.split_inclusive('\n') {
+    for physical in physical_lines(text) {
         end += physical.len();
         let line = physical.trim_start_matches([' ', '\t', '\u{feff}']);
         let start = end - line.len();
@@ -107,6 +107,14 @@ fn logical_lines(text: &str) -> Vec<Vec<(&str, usize)>> {
         continued = continues;
     }
     lines
+}
+
+/// With their breaks. A CR by itself is one too.
+fn physical_lines(text: &str) -> impl Iterator<Item = &str> {
+    text.split_inclusive('\n').flat_map(|line| {
+        let has_lone_return = line.trim_end().contains('\r');
+        line.split_inclusive(if has_lone_return { '\r' } else { '\n' })
+    })
 }
 
 /// Splits at blanks outside quotes.

@@ -143,7 +143,7 @@ impl<'a> Tracer<'a, '_> {
         if let Some(rules) = node.attribute("relabel_rules") {
             node.leaves(rules, |leaf| match leaf {
                 Leaf::Export { node: lender, .. } if lender.builtin().ends_with(".relabel") => {
-                    effect = self.steps(lender, None);
+                    effect = self.steps(lender);
                 }
                 _ => effect.unseen = true,
             });

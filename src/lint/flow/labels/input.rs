@@ -102,7 +102,8 @@ impl Values<'_> {
             ),
             _ if is_reserved && is_past_source && takes_rules => (
                 stripped,
-                "read it in rules that the source is given as `relabel_rules`, and send the logs past those",
+                "read it in rules that the source is given as `relabel_rules`, and send the \
+                 logs past those",
             ),
             _ if is_reserved && is_past_source => {
                 (stripped, "copy it to an ordinary label in a `discovery.relabel` before that")

@@ -126,12 +126,18 @@ impl<'a, 'n> Tracer<'a, 'n> {
         self.values
     }
 
-    /// In what a rule or a stage of `owner` sees. `runner` is `owner`, or a source that it lends to.
+    /// In what a rule or a stage of `owner` sees. `runner` is `owner`, or one of its borrowers.
     pub fn before(mut self, owner: Node<'a>, step: Block<'a>, runner: Node<'a>) -> Values<'a> {
-        let effect = self.steps(owner, Some(step));
+        let list = step.parent().filter(|_| relabel::is_rule(step)).unwrap_or(**owner);
+        let effect = self.steps_in(owner, list, Some(step));
         self.apply(effect, runner, |tracer| match runner.role() {
             Role::Source(_) => tracer.before_relabelling(runner),
             Role::Targets => tracer.targets(runner),
+            Role::Sink(_) => {
+                let external = tracer.member(runner, runner.value("external_labels"));
+                tracer
+                    .apply(Effect { settled: false, ..external }, runner, |it| it.arriving(runner));
+            }
             _ => tracer.arriving(runner),
         });
         self.values
@@ -143,13 +149,24 @@ impl<'a, 'n> Tracer<'a, 'n> {
         self.values
     }
 
-    fn steps(&self, owner: Node<'a>, until: Option<Block<'a>>) -> Effect<'a> {
+    /// What an endpoint's rules alone do, and whether what was sent to its sink still matters.
+    pub fn at_endpoint(mut self, sink: Node<'a>, endpoint: Block<'a>) -> (Values<'a>, bool) {
+        let mut matters = false;
+        self.apply(self.steps_in(sink, endpoint, None), sink, |_| matters = true);
+        (self.values, matters)
+    }
+
+    fn steps(&self, owner: Node<'a>) -> Effect<'a> {
+        self.steps_in(owner, **owner, None)
+    }
+
+    fn steps_in(&self, owner: Node<'a>, list: Block<'a>, until: Option<Block<'a>>) -> Effect<'a> {
         let mut effect = Effect::default();
         let is_before = |step: &Block| until.is_none_or(|until| until.span() != step.span());
-        for step in owner.descendants().take_while(is_before) {
+        for step in list.descendants().take_while(is_before) {
             if !owner.graph.spend(1) {
                 return Effect { settled: true, unseen: true, ..Effect::default() };
-            } else if step.name() == "rule" {
+            } else if relabel::is_rule(step) {
                 relabel::apply(owner, step, self.name, &mut effect);
             } else {
                 stages::apply(owner, step, until, self.name, &mut effect);
@@ -187,9 +204,9 @@ impl<'a, 'n> Tracer<'a, 'n> {
         }
         self.depth += 1;
         match node.builtin() {
-            "discovery.relabel" => self.apply(self.steps(node, None), node, |t| t.targets(node)),
+            "discovery.relabel" => self.apply(self.steps(node), node, |t| t.targets(node)),
             "loki.process" | "loki.relabel" | "prometheus.relabel" | "pyroscope.relabel" => {
-                self.apply(self.steps(node, None), node, |tracer| tracer.arriving(node));
+                self.apply(self.steps(node), node, |tracer| tracer.arriving(node));
             }
             _ => self.builtin(node),
         }
@@ -228,7 +245,7 @@ impl<'a, 'n> Tracer<'a, 'n> {
         let mut effect = Effect::default();
         node.graph.spend(labels.map_or(0, |labels| labels.members().len() / 4));
         match labels.map(|labels| (&labels.kind, labels.get(self.name))) {
-            Some((_, Some(value))) if value.text() != Some("") => {
+            Some((_, Some(value))) if !super::sketch(value).is_empty() => {
                 effect.set(super::sketch(value), value.at, false, true);
             }
             None | Some((Kind::Object(_) | Kind::Null, _)) => {}

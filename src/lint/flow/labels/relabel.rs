@@ -58,13 +58,17 @@ impl<'a> Relabel<'a> {
         rule
     }
 
-    /// The rules of a relabel component.
+    /// The rules of a relabel component, or those of the endpoints of a remote write.
     pub fn all(node: Node<'a>) -> impl Iterator<Item = Self> {
-        node.builtin()
-            .ends_with(".relabel")
-            .then(|| node.blocks("rule").map(Self::of))
-            .into_iter()
-            .flatten()
+        let has_rules =
+            node.builtin().ends_with(".relabel") || node.builtin() == "prometheus.remote_write";
+        let blocks = node.descendants().take_while(move |_| has_rules);
+        blocks.filter(|block| is_rule(*block)).map(Self::of)
+    }
+
+    /// Whether it runs on the same data as another.
+    pub fn is_beside(self, other: Self) -> bool {
+        self.block.parent().map(Block::span) == other.block.parent().map(Block::span)
     }
 
     pub fn replacement(self, node: Node<'a>) -> Cow<'a, str> {
@@ -85,6 +89,10 @@ impl<'a> Relabel<'a> {
         self.regex.is_some_and(pattern::matches_everything)
             || self.sources.is_some_and(<[_]>::is_empty) && self.matches(node, "") == Some(true)
     }
+}
+
+pub(super) fn is_rule(block: Block) -> bool {
+    matches!(block.name(), "rule" | "write_relabel_config")
 }
 
 fn action(name: &str) -> Option<Action> {

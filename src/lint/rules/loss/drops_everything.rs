@@ -83,7 +83,7 @@ fn check(config: &Config, report: &mut Report) {
 
 fn by_itself(node: Node, rule: Relabel) -> Option<Fault> {
     let regex = rule.regex?;
-    let is_metrics = node.builtin() == "prometheus.relabel";
+    let is_metrics = node.builtin().starts_with("prometheus.");
     let reads_name = || matches!(rule.sources, Some([only]) if only.text() == Some("__name__"));
     match rule.action? {
         Action::Drop if pattern::matches_everything(regex) => fault(
@@ -123,6 +123,7 @@ fn by_itself(node: Node, rule: Relabel) -> Option<Fault> {
 /// Two `keep` rules on the same labels that no value satisfies.
 fn excludes(node: Node, earlier: Relabel, rule: Relabel) -> Option<Fault> {
     let is_same = rule.action? == Action::Keep
+        && rule.is_beside(earlier)
         && rule.separator == earlier.separator
         && rule.sources?.iter().map(Value::text).eq(earlier.sources?.iter().map(Value::text));
     let (first, second) = (earlier.regex.filter(|_| is_same)?, rule.regex?);

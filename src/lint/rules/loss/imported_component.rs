@@ -31,7 +31,8 @@ fn check(config: &Config, report: &mut Report) {
              nothing in it runs"
         );
         report.error(import.span(), message).help(format!(
-            "wrap its components in `declare \"NAME\" {{ }}` and add `{namespace}.NAME \"main\" {{ }}`; \
+            "wrap its components in `declare \"NAME\" {{ }}` and add `{namespace}.NAME \"main\" \
+             {{ }}`; \
              to join whole files, run Alloy on their directory"
         ));
     }

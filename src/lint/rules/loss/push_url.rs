@@ -229,14 +229,17 @@ fn otlp_http(url: Address) -> Option<Fault> {
     let base = "give the base of the OTLP API: /otlp for Loki, Mimir and Grafana Cloud, \
                 /api/v1/otlp for Prometheus";
     let path = url.path.trim_end_matches('/');
+    let needs_base =
+        matches!(url.port, Some(3100 | 9009 | 9090)) || matches!(cloud(url), "otlp" | "logs");
     grpc_port(url).or_else(|| match (api(url), url.port) {
         _ if OWN_ENDPOINTS.iter().any(|(.., end)| path.ends_with(end)) => fault(
             "ends in a signal's path, and Alloy adds that again",
-            "cut it off, or move the URL to `metrics_endpoint`, `logs_endpoint` or `traces_endpoint`",
+            "cut it off, or move the URL to `metrics_endpoint`, `logs_endpoint` or \
+             `traces_endpoint`",
         ),
         (found @ (Api::Loki | Api::RemoteWrite), _) => wrong_path(found, base),
         (Api::Root, Some(3200)) => fault("is Tempo's port for queries", "use port 4318"),
-        (Api::Root, port) if matches!(port, Some(3100 | 9009 | 9090)) || matches!(cloud(url), "otlp" | "logs") => {
+        (Api::Root, _) if needs_base => {
             fault("lacks the path under which this server takes OTLP", base)
         }
         _ => None,

@@ -40,7 +40,8 @@ loki.echo "out" { }
 };
 
 /// What has an id of its own for each request, event or person.
-const THINGS: &str = "trace span parent request req correlation session user enduser customer order \
+const THINGS: &str = "trace span parent request req correlation session user enduser customer \
+       order \
     transaction txn tx payment cart message msg query connection conn invocation thread visitor";
 
 /// Whole names, in lower case and without their separators.

@@ -31,6 +31,9 @@ const CONTAINERS: [&str; 8] = [
     "config",
 ];
 
+/// No shorter text has room for a secret and for what marks it as one.
+const SHORTEST: usize = "a:b@/".len();
+
 fn check(config: &Config, report: &mut Report) {
     for attribute in config.attributes() {
         let value = attribute.value();
@@ -40,9 +43,10 @@ fn check(config: &Config, report: &mut Report) {
             continue;
         }
         let mut say = |at: Location, what: &str| {
-            report
-                .warning(at, format!("{what} is written in the file"))
-                .help("read it with `sys.env(\"NAME\")` or `local.file`, and replace it if the file was shared");
+            report.warning(at, format!("{what} is written in the file")).help(
+                "read it with `sys.env(\"NAME\")` or `local.file`, and replace it if the \
+                       file was shared",
+            );
         };
         if let Some(name) = secret_name(attribute).filter(|_| is_written(value)) {
             say(value.at, &format!("the value of `{name}`"));
@@ -116,11 +120,14 @@ fn within(attribute: Attribute, text: &str) -> Option<usize> {
     let is_real = |secret: &str| {
         !is_placeholder(secret) && !secret.contains(['*', '(', '[', '\\']) || secret.len() > 200
     };
+    if text.len() < SHORTEST || PATTERNS.contains(&attribute.name()) {
+        return None;
+    }
     let shaped = embedded_secrets(text)
         .into_iter()
         .find(|range| text.get(range.clone()).is_some_and(is_real));
-    let shaped = shaped.filter(|_| !PATTERNS.contains(&attribute.name())).map(|range| range.start);
-    shaped.or_else(|| assigned(text).filter(|_| CONTAINERS.contains(&attribute.name())))
+    let assigned = || CONTAINERS.contains(&attribute.name()).then(|| assigned(text))?;
+    shaped.map(|range| range.start).or_else(assigned)
 }
 
 /// `password=…` in a connection string, or `password: …` in YAML.

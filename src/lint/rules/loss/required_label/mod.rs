@@ -80,13 +80,16 @@ fn check(config: &Config, report: &mut Report) {
             let (signal, from, names) = (edge.signal(), culprit.full_path(), names.join(", "));
             let help = match (is_otel(edge), signal) {
                 (true, Signals::METRICS) => {
-                    "last on this way, add an `otelcol.processor.transform` that sets each in the `datapoint` context"
+                    "last on this way, add an `otelcol.processor.transform` that sets each in \
+                     the `datapoint` context"
                 }
                 (true, _) => {
-                    "last on this way, add an `otelcol.processor.transform` that sets each in the `resource` context"
+                    "last on this way, add an `otelcol.processor.transform` that sets each in \
+                     the `resource` context"
                 }
                 (false, _) => {
-                    "last on this way, add a relabel component with a rule of only `target_label` and `replacement` for each"
+                    "last on this way, add a relabel component with a rule of only \
+                     `target_label` and `replacement` for each"
                 }
             };
             report
@@ -119,6 +122,24 @@ fn is_otel(edge: Edge) -> bool {
         || from == "beyla.ebpf"
 }
 
+/// What something does to the label, from best to worst.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Effect {
+    Sets,
+    Keeps,
+    Breaks,
+}
+
+impl Effect {
+    fn then(self, next: Self) -> Self {
+        if next == Self::Keeps { self } else { next }
+    }
+
+    fn keeps_if(harmless: bool) -> Self {
+        if harmless { Self::Keeps } else { Self::Breaks }
+    }
+}
+
 /// Where attributes stand.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Level {
@@ -137,7 +158,11 @@ impl<'a> Proof<'a> {
     fn gap(&mut self, edge: Edge<'a>) -> Option<Node<'a>> {
         let (from, signal) = (edge.from(), edge.signal());
         if !is_otel(edge) {
-            return self.in_labels(from, 0);
+            return match edge.to().map_or(Effect::Keeps, |sink| self.at_endpoints(sink)) {
+                Effect::Sets => None,
+                Effect::Keeps => self.in_labels(from, 0),
+                Effect::Breaks => Some(from),
+            };
         }
         // Only a data point's attributes become a metric's labels.
         let in_record = self.in_attributes(from, signal, Level::Record, 0)?;
@@ -146,6 +171,18 @@ impl<'a> Proof<'a> {
         } else {
             self.in_attributes(from, signal, Level::Resource, 0)
         }
+    }
+
+    /// What the `write_relabel_config` rules do at the endpoint where they do worst.
+    fn at_endpoints(&self, sink: Node<'a>) -> Effect {
+        let effect = |endpoint| {
+            let (values, input_matters) = Tracer::new(self.label).at_endpoint(sink, endpoint);
+            let is_sound = values.lacking.is_empty()
+                && values.unseen.is_empty()
+                && values.origins.iter().all(|it| !it.from_data);
+            if is_sound && !input_matters { Effect::Sets } else { Effect::keeps_if(is_sound) }
+        };
+        sink.blocks("endpoint").map(effect).max().unwrap_or(Effect::Keeps)
     }
 
     fn in_labels(&mut self, node: Node<'a>, depth: u8) -> Option<Node<'a>> {
@@ -176,9 +213,9 @@ impl<'a> Proof<'a> {
         // A cycle ends here.
         self.known.insert((node.id, signal, level), Some(node));
         let gap = match otel::effect(node, signal, level, self.label) {
-            otel::Effect::Sets => None,
-            otel::Effect::Keeps => self.sent_to(node, signal, level, depth),
-            otel::Effect::Breaks => Some(node),
+            Effect::Sets => None,
+            Effect::Keeps => self.sent_to(node, signal, level, depth),
+            Effect::Breaks => Some(node),
         };
         self.known.insert((node.id, signal, level), gap);
         gap

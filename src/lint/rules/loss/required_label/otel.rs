@@ -1,28 +1,11 @@
 //! What OpenTelemetry's components do to one attribute. What is not understood breaks the proof.
 
-use super::Level;
+use super::{Effect, Level};
 use crate::lint::flow::{Node, Role, Signals, pattern};
 use crate::lint::{Block, Value};
 use crate::syntax::Str;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Effect {
-    Sets,
-    Keeps,
-    Breaks,
-}
-
-impl Effect {
-    fn then(self, next: Self) -> Self {
-        if next == Self::Keeps { self } else { next }
-    }
-
-    fn keeps_if(harmless: bool) -> Self {
-        if harmless { Self::Keeps } else { Self::Breaks }
-    }
-}
-
-pub fn effect(node: Node, signal: Signals, level: Level, key: &str) -> Effect {
+pub(super) fn effect(node: Node, signal: Signals, level: Level, key: &str) -> Effect {
     let lists = |name| node.texts(name).map(|keys| keys.contains(&key));
     match node.builtin().trim_start_matches("otelcol.processor.") {
         _ if !matches!(node.role(), Role::Pass(_)) => Effect::Breaks,

@@ -55,6 +55,8 @@ pub fn marked_things(spec: &Spec, unit: &UnitText) -> anyhow::Result<Found> {
             || files::text(config).is_some_and(|text| text.lines().next() == Some(CONFIG_MARKER)))
     {
         ours.extend([Thing::file(config), Thing::Directory(directory.to_string())]);
+        // An upgrade puts its stock config beside the one that the role wrote.
+        ours.extend(is_old_roles.then(|| Thing::File(format!("{config}.dpkg-dist"))));
     }
 
     let user = checked::<Account>(unit.setting("User")).unwrap_or_else(|| spec.user.clone());

@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::change::{State, Step, Thing};
+use super::layout::CONFFILES;
 use crate::code;
 use crate::diagnostic::Diagnostic;
 use crate::host::files::{self, Ownership, Place};
@@ -157,11 +158,18 @@ impl Receipt {
 
     /// With what an unfinished run has touched.
     pub fn all_found(&self) -> Found {
-        let adopted = self.run.iter().flat_map(|run| &run.adopted);
-        let touched = self.pending_steps().iter().filter_map(Step::before);
-        let mut found = self.found.clone();
-        for (thing, state) in adopted.chain(touched) {
-            found.entry(thing.clone()).or_insert_with(|| state.clone());
+        let mut found = self.run.as_ref().map(|run| run.adopted.clone()).unwrap_or_default();
+        found.extend(self.found.clone());
+        for step in self.pending_steps() {
+            let Some((thing, state)) = step.before() else { continue };
+            // A conffile that we first meet after installing the package came with it.
+            let is_conffile = thing.path().is_some_and(|path| CONFFILES.contains(&path));
+            let state = match is_conffile && found.get(&Thing::Package) == Some(&State::Absent) {
+                true if step.changed().is_none() => continue,
+                true => State::Absent,
+                false => state.clone(),
+            };
+            found.entry(thing.clone()).or_insert(state);
         }
         found
     }

@@ -93,8 +93,15 @@ pub fn put_user(name: &str, wanted: &Account) -> Result<()> {
             tool("useradd", fields.into_iter().chain(uid.as_deref()).chain(rest))
         }
         Some(found) if (&found.group, &found.home) == (group, home) => Ok(()),
-        Some(_) => tool("usermod", ["--gid", group, "--home", home, "--", name]),
+        Some(_) => {
+            set_group(name, group).and_then(|()| tool("usermod", ["--home", home, "--", name]))
+        }
     }
+}
+
+/// Takes its home away too: usermod would chown all that is in there, across mounts.
+fn set_group(name: &str, group: &str) -> Result<()> {
+    tool("usermod", ["--gid", group, "--home", "/nonexistent", "--", name])
 }
 
 /// Leaves its group, which may not be ours.
@@ -102,7 +109,7 @@ pub fn remove_user(name: &str) -> Result<()> {
     let Some(account) = user(name)? else { return Ok(()) };
     // userdel takes a primary group of the user's name along.
     if account.group == name && group("nogroup")?.is_some() {
-        tool("usermod", ["--gid", "nogroup", "--", name])?;
+        set_group(name, "nogroup")?;
     }
     tool("userdel", ["--", name])
 }

@@ -1,23 +1,42 @@
 //! Lints the config before anything is written.
 
 use std::collections::BTreeSet;
+use std::net::SocketAddr;
 
 use super::config::pipelines;
 use crate::cloud::baseline::MANDATORY_LABELS;
 use crate::diagnostic::{Diagnostic, Level};
 use crate::lint::driver::{self, Settings};
+use crate::lint::flow::{Listener, Protocol};
 use crate::lint::{self, Options, Policy, Source};
 use crate::spec::Spec;
 
-/// `extra_config` is linted as a file of its own, so that its lines are the operator's.
+/// `extra_config` is a file of its own, so that its lines are the operator's.
+fn sources<'a>(spec: &'a Spec, ours: &'a str) -> [Source<'a>; 2] {
+    [Source::new(&spec.config_file, ours), Source::new("extra_config", &*spec.extra_config)]
+}
+
+/// The TCP addresses that `extra_config` binds, as far as they are known before it runs.
+pub fn extra_listeners(spec: &Spec) -> Vec<SocketAddr> {
+    let [_, extra] = sources(spec, "");
+    let options = Options { partial: true, ..Options::default() };
+    let address =
+        |listener: Listener| Some(SocketAddr::new(listener.host?.parse().ok()?, listener.port?));
+    let listeners = lint::analyse(&[extra], &options, |config| lint::flow::listeners(config));
+    listeners
+        .into_iter()
+        .filter(|listener| listener.protocol == Protocol::Tcp)
+        .filter_map(address)
+        .collect()
+}
+
 /// `env_keys` are those of the secret file, where it could be read.
 pub fn findings(
     spec: &Spec,
     env_keys: Option<BTreeSet<String>>,
 ) -> Result<Vec<Diagnostic>, Diagnostic> {
     let ours = pipelines(spec)?;
-    let sources =
-        [Source::new(&spec.config_file, &ours), Source::new("extra_config", &*spec.extra_config)];
+    let sources = sources(spec, &ours);
     let options = Options {
         policy: Some(Policy::Loopback),
         stability: spec.stability_level.as_str().parse().unwrap_or_default(),

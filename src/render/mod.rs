@@ -6,7 +6,7 @@ mod unit;
 
 use std::io::Write;
 
-pub use check::findings;
+pub use check::{extra_listeners, findings};
 pub use config::config;
 pub use unit::{JOURNAL_GROUPS, credentials_units, unit};
 

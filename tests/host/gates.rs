@@ -138,7 +138,14 @@ fn a_taken_port_is_refused_with_its_holder() {
     let report = assert_refused(&host, &spec(""), &["port-in-use"]);
 
     assert!(report.printed.contains("python3 (pid "));
-    host.apply(&spec("server_http_addr = '[::1]:12346'")).ok();
+    let moved = "server_http_addr = '[::1]:12346'\n";
+    let syslog = "loki.source.syslog \"a\" {\nlistener { address = \"127.0.0.1:12345\" }\nforward_to = [loki.write.cloud.receiver]\n}";
+    assert_refused(
+        &host,
+        &spec(&format!("{moved}extra_config = '''{syslog}'''")),
+        &["port-in-use"],
+    );
+    host.apply(&spec(moved)).ok();
 }
 
 #[test]

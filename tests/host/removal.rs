@@ -6,14 +6,17 @@ use crate::*;
 fn no_link_is_followed_and_no_mount_is_crossed() {
     let host = installed();
     host.run(
-        "mkdir -p /srv/precious /var/lib/alloy/data/mounted; echo keep > /srv/precious/file
+        "mkdir -p /srv/precious /var/lib/alloy/data/mounted; echo keep > /srv/precious/file; chown -R alloy: /srv/precious
          runuser -u alloy -- sh -c 'cd /var/lib/alloy; ln -s /srv/precious link; ln -s /srv/precious/file data/file'
          mount --bind /srv/precious /var/lib/alloy/data/mounted; touch /etc/alloy/notes.txt",
     );
 
+    let owner = host.run("stat -c %u:%g /srv/precious/file");
+
     let report = host.apply(OFF).ok();
 
     assert_eq!(host.read("/srv/precious/file"), "keep\n");
+    assert_eq!(host.run("stat -c %u:%g /srv/precious/file"), owner);
     assert_eq!(
         host.run("find /var/lib/alloy /etc/alloy -mindepth 1 ! -type d"),
         "/var/lib/alloy/data/mounted/file\n/etc/alloy/notes.txt"

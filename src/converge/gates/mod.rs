@@ -11,7 +11,7 @@ use crate::code;
 use crate::diagnostic::{Diagnostic, Level};
 use crate::host::machine::{self, Machine};
 use crate::host::{accounts, files, sockets};
-use crate::render::JOURNAL_GROUPS;
+use crate::render::{self, JOURNAL_GROUPS};
 use crate::spec::Spec;
 use crate::spec::value::{InstallMethod, is_within};
 
@@ -139,7 +139,8 @@ fn ports(Assessment { checked, facts, observed, steps, .. }: &Assessment) -> Vec
         false => Vec::new(),
     };
     let mut found = Vec::new();
-    for (key, address) in spec.listeners() {
+    let extra = render::extra_listeners(spec).into_iter().map(|address| ("extra_config", address));
+    for (key, address) in spec.listeners().into_iter().chain(extra) {
         if let Some(other) =
             observed.listeners.iter().find(|other| other.blocks(address) && !own.contains(other))
         {

@@ -19,13 +19,17 @@ pub struct Address<'a> {
 
 impl<'a> Address<'a> {
     pub fn parse(text: &'a str) -> Self {
-        let is_scheme = |(scheme, _): &(&str, &str)| !scheme.contains(['/', '?', '=']);
-        let (scheme, rest) = text.split_once("://").filter(is_scheme).unwrap_or(("", text));
-        let rest = rest.split(['?', '#']).next().unwrap_or_default();
-        let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
-        let (login, place) = authority.rsplit_once('@').unwrap_or(("", authority));
-        let has_port = |(host, _): &(&str, &str)| host.ends_with(']') || !host.contains(':');
-        let (host, port) = place.rsplit_once(':').filter(has_port).unwrap_or((place, ""));
+        // Several rules read every address, so each search is for a byte.
+        let first = |text: &str, signs: &[u8]| text.bytes().position(|byte| signs.contains(&byte));
+        let end = first(text, b":/?=").unwrap_or(0);
+        let (scheme, rest) =
+            text[end..].strip_prefix("://").map_or(("", text), |rest| (&text[..end], rest));
+        let rest = &rest[..memchr::memchr2(b'?', b'#', rest.as_bytes()).unwrap_or(rest.len())];
+        let (authority, path) = rest.split_at(first(rest, b"/").unwrap_or(rest.len()));
+        let (login, place) = split_last(authority, b'@').unwrap_or(("", authority));
+        let has_port =
+            |(host, _): &(&str, &str)| host.ends_with(']') || first(host, b":").is_none();
+        let (host, port) = split_last(place, b':').filter(has_port).unwrap_or((place, ""));
         let host = host.trim_start_matches('[').trim_end_matches(']');
         Self { scheme, login, host, port: port.parse().ok(), path, place }
     }
@@ -38,6 +42,11 @@ impl<'a> Address<'a> {
     pub fn has_scheme(&self, scheme: &str) -> bool {
         self.scheme.eq_ignore_ascii_case(scheme)
     }
+}
+
+fn split_last(text: &str, sign: u8) -> Option<(&str, &str)> {
+    let at = memchr::memrchr(sign, text.as_bytes())?;
+    Some((&text[..at], &text[at + 1..]))
 }
 
 pub fn is_loopback(host: &str) -> bool {

@@ -45,7 +45,11 @@ fn last_words(name: &str) -> (String, String) {
 
 /// Whether an argument, a header or a variable of this name holds a secret.
 pub fn names_secret(name: &str) -> bool {
+    let final_letter = name.bytes().next_back().map(|byte| byte.to_ascii_lowercase());
     let ends = |word: &str| {
+        if word.bytes().next_back() != final_letter {
+            return false;
+        }
         let Some(start) = name.len().checked_sub(word.len()) else { return false };
         let (before, last) = name.as_bytes().split_at(start);
         last.eq_ignore_ascii_case(word.as_bytes())

@@ -58,8 +58,9 @@ def validate_errors(alloy: str, file: Path) -> list[str]:
 def loads(alloy: str, file: Path) -> bool:
     """Return whether Alloy, with no privilege, runs the file with every component healthy."""
     command = [alloy, "run", f"--server.http.listen-addr={TRIAL_ADDRESS}", "--disable-reporting"]
+    as_ops = ["setpriv", "--reuid=ops", "--regid=ops", "--clear-groups"]
     with subprocess.Popen(
-        [*command, *EVERYTHING, str(file)], cwd=file.parent, user="ops", stderr=subprocess.DEVNULL
+        [*as_ops, *command, *EVERYTHING, str(file)], cwd=file.parent, stderr=subprocess.DEVNULL
     ) as process:
 
         def undecided() -> str | None:

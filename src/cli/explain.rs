@@ -22,8 +22,6 @@ pub const SECTIONS: &[(&str, &[Topic])] = &[
     ("Findings of lint that are no rule's", crate::lint::driver::TOPICS),
     ("Findings of lint in units and env files", crate::lint::install::TOPICS),
     ("Findings of fmt", super::fmt::TOPICS),
-    ("Findings of lint, about its inputs", crate::lint::driver::TOPICS),
-    ("Findings of lint, in units and env files", crate::lint::install::TOPICS),
 ];
 
 #[derive(Serialize)]

@@ -6,6 +6,8 @@ use crate::lint::flow::pattern::{self, Choice};
 /// The cause and the fix.
 type Flaw = (&'static str, &'static str);
 
+const UNIT: &str = "__journal__systemd_unit";
+
 /// Labels with few values, the values, and the fix.
 const CLOSED: [(&[&str], &str, &str); 4] = [
     (
@@ -36,6 +38,8 @@ impl Relabel<'_> {
         match self.sources? {
             [] => None,
             [only] if only.text() == Some("__name__") => self.for_names(regex),
+            // A spec may give any regex of units to drop, and one that misses loses no data.
+            [only] if only.text() == Some(UNIT) && self.action == Some(Action::Drop) => None,
             [only] => for_label(only.text()?, regex),
             _ => {
                 let separator = self.separator.filter(|it| !it.is_empty())?;
@@ -73,7 +77,7 @@ impl Relabel<'_> {
 fn for_label(label: &str, regex: &str) -> Option<Flaw> {
     let none = |fits: &dyn Fn(Choice) -> bool| Some(!pattern::choices(regex)?.any(fits));
     let (is_flawed, cause, help) = match label {
-        "__journal__systemd_unit" => (
+        UNIT => (
             none(&|it| it.rest.is_some() || it.start.is_empty())?,
             "the regex must match a unit's whole name, with its suffix",
             "add the suffix, as in `nginx.service`",

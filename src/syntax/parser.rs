@@ -1,7 +1,7 @@
 //! Tokens to statements. After an error it goes on at the next line, and leaves a `}` to its block.
 
 use super::scanner::{Scanner, is_identifier, is_letter_or_digit};
-use super::source::too_large;
+use super::source::{lone_returns, too_large};
 use super::token::{Kind, Token};
 use super::{
     Attribute, Block, Expr, ExprKind, File, Ident, MAX_BYTES, Path, Span, Statement, SyntaxError,
@@ -26,7 +26,11 @@ pub fn parse(text: &str) -> File<'_> {
         parser.body();
     }
     let Parser { scanner, statements: body, .. } = parser;
-    File { text, body, comments: scanner.comments, errors: scanner.errors.into_sorted() }
+    let mut errors = scanner.errors.into_sorted();
+    if !errors.is_empty() {
+        errors = lone_returns(text).map_or(errors, |cause| vec![cause]);
+    }
+    File { text, body, comments: scanner.comments, errors }
 }
 
 pub(super) struct Parser<'a> {

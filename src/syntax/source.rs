@@ -118,6 +118,16 @@ pub(super) fn too_large() -> SyntaxError {
     )
 }
 
+/// To Alloy a carriage return is a blank, so a file with no other line breaks is one line.
+pub(super) fn lone_returns(text: &str) -> Option<SyntaxError> {
+    let at = text.find('\r').filter(|_| !text.contains('\n'))?;
+    Some(SyntaxError::new(
+        Span::new(at, at + 1),
+        "the lines end in a carriage return alone, which is no line break to Alloy",
+        "save the file with LF or CRLF line ends",
+    ))
+}
+
 /// By the byte order mark, or else by the zero bytes that pad ASCII.
 fn wide_encoding(bytes: &[u8]) -> Option<&'static str> {
     match bytes {

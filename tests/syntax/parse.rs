@@ -42,6 +42,7 @@ fn what_people_type_is_named_once() {
         ("a = {\nb = 1 // why\n}", "a comma is missing"),
         ("a = 1,\nb = 2", "not by commas"),
         ("a = 1;\nb = 2", "`;`"),
+        ("a = 1\rb = 2\r", "carriage return alone"),
         ("a: 1", "name = value"),
         ("a =\u{a0}1", "no-break space"),
         ("a\u{200b} = 1", "invisible"),

@@ -11,7 +11,7 @@ use alloy_host::syntax::{decode, format, parse};
 use anyhow::{Result, bail, ensure};
 
 fn main() -> Result<()> {
-    let arguments: Vec<_> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
     let [job, seconds, paths @ ..] = arguments.as_slice() else {
         eprintln!("run `bench/syntax`, which gives this program its work");
         return Ok(());

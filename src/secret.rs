@@ -1,5 +1,6 @@
 //! Text that must never be shown.
 
+use base64::Engine;
 use secrecy::{ExposeSecret, SecretString};
 
 /// Has no `Display` and no `Serialize`, so it can't reach output by accident.
@@ -36,6 +37,12 @@ fn find_token(text: &str) -> Option<usize> {
     let jwt = starts("eyJ").find(|start| begins_word(*start) || length(*start) == 24);
     let vault = starts("hvs.").find(|start| length(start + 4) >= 20);
     [text.find("glc_"), text.find("glsa_"), jwt, vault].into_iter().flatten().min()
+}
+
+/// The value of an `Authorization` header.
+pub fn basic_auth(user: &str, password: &str) -> Secret {
+    let pair = base64::engine::general_purpose::STANDARD.encode(format!("{user}:{password}"));
+    Secret::new(format!("Basic {pair}"))
 }
 
 pub fn has_token(text: &str) -> bool {

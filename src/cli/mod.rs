@@ -126,7 +126,8 @@ fn run(Cli { command, format }: &Cli) -> Report {
         (Format::Mermaid | Format::Dot, _) => Some("graph"),
     };
     if let Some(name) = only_for {
-        let usage = Diagnostic::error(crate::code::USAGE, format!("only `{name}` prints that format"));
+        let usage =
+            Diagnostic::error(crate::code::USAGE, format!("only `{name}` prints that format"));
         return Report::usage(usage.help("use `--format text` or `--format json`"));
     }
     match command {

@@ -6,7 +6,7 @@
 //! Grafana Cloud, store ──observe──▶ Observed ─┘  (pure)           (under the lease)
 //! ```
 //!
-//! A host needs only `baseline`, `expiry`, `probe` and `pull`.
+//! A host needs only `baseline`, `expiry` and `pull`.
 
 mod api;
 pub mod baseline;
@@ -20,7 +20,6 @@ mod matcher;
 mod observe;
 mod pipeline;
 mod plan;
-pub mod probe;
 pub mod pull;
 mod record;
 mod session;

@@ -1,24 +1,13 @@
 //! The checks that ask Grafana Cloud. None of them stores anything there.
 
-use std::time::Duration;
-
 use super::assess::Assessment;
 use super::change::{Step, Thing, Verb};
 use super::secrets::Secrets;
-use crate::cloud::probe::{self, Answer};
 use crate::code;
 use crate::diagnostic::{Diagnostic, Level};
+use crate::doctor::probe;
 use crate::host::systemd::ALLOY;
 use crate::spec::Spec;
-use crate::spec::connection::{FLEET_TOKEN, TOKEN};
-
-const PATIENCE: Duration = Duration::from_secs(10);
-
-/// Takes the way that Alloy will: its proxy, and not this shell's.
-fn agent(spec: &Spec) -> ureq::Agent {
-    let proxy = spec.proxy_url.as_deref().and_then(|url| ureq::Proxy::new(url).ok());
-    crate::http::client(PATIENCE).proxy(proxy).build().into()
-}
 
 pub fn preflight(Assessment { checked, facts, .. }: &Assessment) -> Vec<Diagnostic> {
     if facts.secrets.environment.is_none() {
@@ -52,31 +41,15 @@ pub fn before_restart(
 
 /// `silence` is the level of an endpoint that gives no answer.
 fn endpoints(spec: &Spec, secrets: &Secrets, silence: Level) -> Vec<Diagnostic> {
-    crate::doctor::probe::credentials(spec, |key| secrets.value(key), silence)
+    probe::credentials(spec, |key| secrets.value(key), silence)
 }
 
 /// Alloy exits if it can't register, local pipelines and all, so silence refuses too.
 fn fleet(spec: &Spec, secrets: &Secrets) -> Option<Diagnostic> {
-    let (url, user) = spec.fleet_url.as_deref().zip(spec.fleet_username.as_deref())?;
-    let token = secrets.value(FLEET_TOKEN).or(secrets.value(TOKEN))?;
-    let (code, cause, help) = match probe::fleet(&agent(spec), url, user, token) {
-        Answer::Accepted => return None,
-        Answer::Rejected(cause) => (
-            code::FLEET_REJECTED,
-            cause,
-            "check `fleet_username`, and GC_FLEET_TOKEN in the secret file",
-        ),
-        Answer::Unavailable(cause) => (
-            code::FLEET_UNAVAILABLE,
-            cause,
-            "check `fleet_url` and `proxy_url`, or run again later",
-        ),
-    };
-    Some(
-        Diagnostic::error(
-            code,
-            format!("Alloy would exit, as it could not register with Fleet Management: {cause}"),
-        )
-        .help(help),
-    )
+    let (is_rejected, cause) = probe::fleet(spec, |key| secrets.value(key))?;
+    Some(Diagnostic {
+        code: if is_rejected { code::FLEET_REJECTED } else { code::FLEET_UNAVAILABLE },
+        message: format!("Alloy would exit, as it could not register: {}", cause.message),
+        ..cause
+    })
 }

@@ -1,7 +1,5 @@
 //! A place that Alloy sends to, with all that it takes to ask it as Alloy would.
 
-use base64::Engine;
-
 use crate::secret::Secret;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -100,6 +98,5 @@ pub struct Names {
 }
 
 pub fn basic_auth(user: &str, password: &str) -> (String, Secret) {
-    let pair = base64::engine::general_purpose::STANDARD.encode(format!("{user}:{password}"));
-    ("Authorization".into(), Secret::new(format!("Basic {pair}")))
+    ("Authorization".into(), crate::secret::basic_auth(user, password))
 }

@@ -12,7 +12,7 @@ use crate::diagnostic::{Diagnostic, Level};
 use crate::host::files;
 use crate::secret::Secret;
 use crate::spec::Spec;
-use crate::spec::connection::{self, OTLP_USER, TOKEN};
+use crate::spec::connection::{self, FLEET_TOKEN, OTLP_USER, TOKEN};
 
 pub const PATIENCE: Duration = Duration::from_secs(10);
 
@@ -26,6 +26,9 @@ pub struct Outcome {
     pub skew: Option<i64>,
 }
 
+/// A value, after the name by which the operator knows it.
+type Named = (String, Secret);
+
 /// Probes the spec's endpoints side by side. A rejection is an error, and no answer is `silence`.
 ///
 /// `secret` looks a key up in the secret file. An endpoint with a key missing is left to the gates.
@@ -34,12 +37,24 @@ pub fn credentials<'a>(
     secret: impl Fn(&str) -> Option<&'a Secret>,
     silence: Level,
 ) -> Vec<Diagnostic> {
-    let endpoints = endpoints_of(spec, &|key| secret(key).cloned());
+    let mut endpoints = endpoints_of(spec, &|key| secret(key).cloned());
+    endpoints.retain(|endpoint| endpoint.protocol != Protocol::Fleet);
     let findings = side_by_side(&endpoints, |endpoint| {
         let fault = probe(endpoint, PATIENCE).fault?;
         Some(fault.diagnostic(endpoint, if fault.is_rejection() { Level::Error } else { silence }))
     });
     findings.into_iter().flatten().map(|finding| finding.file(&*spec.secret_file)).collect()
+}
+
+/// Why Alloy could not register with the spec's Fleet Management, and whether that is a rejection.
+pub fn fleet<'a>(
+    spec: &Spec,
+    secret: impl Fn(&str) -> Option<&'a Secret>,
+) -> Option<(bool, Diagnostic)> {
+    let endpoints = endpoints_of(spec, &|key| secret(key).cloned());
+    let endpoint = endpoints.iter().find(|endpoint| endpoint.protocol == Protocol::Fleet)?;
+    let fault = probe(endpoint, PATIENCE).fault?;
+    Some((fault.is_rejection(), fault.diagnostic(endpoint, Level::Error)))
 }
 
 fn endpoints_of(spec: &Spec, secret: &dyn Fn(&str) -> Option<Secret>) -> Vec<Endpoint> {
@@ -55,8 +70,10 @@ fn endpoints_of(spec: &Spec, secret: &dyn Fn(&str) -> Option<Secret>) -> Vec<End
         .or_else(|| Some((OTLP_USER.to_owned(), setting("prom_username")?.1)));
     let roots = secret(Tls::ROOTS_VARIABLE).and_then(|path| files::text(path.expose()));
     let roots = roots.as_deref().map(Tls::beside_the_systems);
-    let endpoint = |(protocol, url, user): (Protocol, _, Option<(String, Secret)>)| {
-        let ((url_name, url), (user_name, user)) = (setting(url)?, user?);
+    let endpoint = |(protocol, url, user): (Protocol, Option<Named>, Option<Named>)| {
+        let ((url_name, url), (user_name, user)) = (url?, user?);
+        let own_token = from_file(FLEET_TOKEN).filter(|_| protocol == Protocol::Fleet);
+        let (token_name, token) = own_token.or_else(|| from_file(TOKEN))?;
         let url = protocol.url(url.expose());
         // Of Alloy's clients, only the OTLP exporter reads the proxy variables unasked.
         let implied = proxy::from_environment(&url, secret)
@@ -67,21 +84,26 @@ fn endpoints_of(spec: &Spec, secret: &dyn Fn(&str) -> Option<Secret>) -> Vec<End
         Some(Endpoint {
             protocol,
             url,
-            headers: vec![basic_auth(user.expose(), secret(TOKEN)?.expose())],
+            headers: vec![basic_auth(user.expose(), token.expose())],
             proxy,
             tls: Tls { roots: roots.clone(), ..Tls::default() },
             names: Names {
                 url: url_name,
                 user: user_name,
-                token: TOKEN.into(),
+                token: token_name,
                 proxy: proxy_name.unwrap_or("`proxy_url`".into()),
             },
         })
     };
     let all = [
-        (Protocol::RemoteWrite, "prom_url", setting("prom_username")),
-        (Protocol::Loki, "loki_url", setting("loki_username")),
-        (Protocol::Otlp(Signal::Traces), "otlp_endpoint", otlp_user),
+        (Protocol::RemoteWrite, setting("prom_url"), setting("prom_username")),
+        (Protocol::Loki, setting("loki_url"), setting("loki_username")),
+        (Protocol::Otlp(Signal::Traces), setting("otlp_endpoint"), otlp_user),
+        (
+            Protocol::Fleet,
+            inline("fleet_url", spec.fleet_url.as_deref()),
+            inline("fleet_username", spec.fleet_username.as_deref()),
+        ),
     ];
     all.into_iter().filter_map(endpoint).collect()
 }

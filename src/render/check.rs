@@ -22,7 +22,7 @@ pub fn extra_listeners(spec: &Spec) -> Vec<SocketAddr> {
     let options = Options { partial: true, ..Options::default() };
     let address =
         |listener: Listener| Some(SocketAddr::new(listener.host?.parse().ok()?, listener.port?));
-    let listeners = lint::analyse(&[extra], &options, |config| lint::flow::listeners(config));
+    let listeners = lint::analyse(&[extra], &options, lint::flow::listeners);
     listeners
         .into_iter()
         .filter(|listener| listener.protocol == Protocol::Tcp)

@@ -53,9 +53,7 @@ fn the_unit_is_tight_and_still_lets_the_collectors_and_the_journal_see() {
 #[test]
 fn a_collector_that_needs_more_opens_just_that() {
     let host = fresh();
-    for (collector, opened, closed) in
-        [("timex", TIMEX, NETLINK), ("tcpstat", NETLINK, TIMEX)]
-    {
+    for (collector, opened, closed) in [("timex", TIMEX, NETLINK), ("tcpstat", NETLINK, TIMEX)] {
         host.apply(&spec(&format!("host_extra_collectors = ['{collector}']"))).ok();
         assert!(works_in_sandbox(&host, opened) && !works_in_sandbox(&host, closed), "{collector}");
         println!("exposure with {collector}: {}", exposure(&host));

@@ -13,9 +13,9 @@ use super::grafana::Stack;
 use crate::cloud::input::names::ApiUrl;
 use crate::cloud::input::platform::Platform;
 use crate::cloud::matcher::Attributes;
-use crate::cloud::probe::basic_auth;
 use crate::diagnostic::Diagnostic;
 use crate::secret::Secret;
+use crate::secret::basic_auth;
 
 const OUTAGES_TO_GIVE_UP: usize = 3;
 
@@ -158,7 +158,10 @@ impl Fleet {
             method: Method::POST,
             base: fleet_url,
             path: method,
-            headers: vec![("Authorization", basic_auth(&fleet_username.to_string(), tenant.token))],
+            headers: vec![(
+                "Authorization",
+                basic_auth(&fleet_username.to_string(), tenant.token.expose()),
+            )],
             body: Some(body),
             window: Some(windows.entry(*id).or_insert_with(new_window)),
             retry_unauthorised: tenant.token_is_new,

@@ -130,7 +130,7 @@ fn pull(checked: &Checked, is_pull: bool) -> Result<Option<Pulled>, Diagnostic> 
     let is_first = || files::metadata(&spec.secret_file).is_ok_and(|found| found.is_none());
     match &spec.credentials_file {
         Some(enrolment) if spec.enabled && checked.is_valid() && (is_pull || is_first()) => {
-            crate::cloud::pull::fetch(enrolment.as_ref()).map(Some)
+            crate::cloud::pull::fetch(enrolment).map(Some)
         }
         None if is_pull => {
             let error = Diagnostic::error(

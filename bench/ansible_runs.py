@@ -121,7 +121,7 @@ def main() -> None:
         for play in ("ours", "theirs"):
             run(Case(play, fleet, pipelining=True), work)
         # The two quickest are closest, so they get the most samples.
-        for case in (cases[:2] * 4 + cases[2:]) * rounds:
+        for case in (cases[:2] * 8 + cases[2:]) * rounds:
             if run(case, work) != 0:
                 sys.exit(f"{case.play} changed something, so this is no no-change run")
     report(cases)

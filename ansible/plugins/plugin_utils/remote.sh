@@ -10,8 +10,12 @@ kept=/usr/local/bin/alloy-host
 binary=$kept source=/var/cache/alloy-host-upload receipts=/var/lib/alloy-host stage=
 
 say() { echo "@@ $*"; }
-has_digest() { [ -f "$1" ] && [ "$(sha256sum <"$1")" = "$digest  -" ]; }
 receive() { dd of="$2" bs=1M count="$1" iflag=count_bytes,fullblock status=none; }
+
+# Every run hashes the binary, and openssl is the quicker where a host has it.
+has_digest() {
+    [ -f "$1" ] && sum=$(openssl sha256 -r "$1" 2>/dev/null || sha256sum "$1") && [ "${sum%% *}" = "$digest" ]
+}
 
 # True if only root can change these paths. A link's mode is 777, so a link fails.
 only_root_writes() {

@@ -22,12 +22,13 @@ pub fn extra_listeners(spec: &Spec) -> Vec<SocketAddr> {
     let options = Options { partial: true, ..Options::default() };
     let address =
         |listener: Listener| Some(SocketAddr::new(listener.host?.parse().ok()?, listener.port?));
-    let listeners = lint::analyse(&[extra], &options, lint::flow::listeners);
-    listeners
-        .into_iter()
-        .filter(|listener| listener.protocol == Protocol::Tcp)
-        .filter_map(address)
-        .collect()
+    lint::analyse(&[extra], &options, |config| {
+        let listeners = lint::flow::listeners(config).into_iter();
+        listeners
+            .filter(|listener| listener.protocol == Protocol::Tcp)
+            .filter_map(address)
+            .collect()
+    })
 }
 
 /// `env_keys` are those of the secret file, where it could be read.

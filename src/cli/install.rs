@@ -87,14 +87,16 @@ pub fn render(args: &RenderArgs) -> Report {
     let render = |request: &Request| {
         let checked = request.check()?;
         let (spec, mut diagnostics) = (&checked.spec, checked.diagnostics.clone());
-        if checked.is_valid() && spec.enabled {
-            diagnostics.extend(render::findings(spec, None)?);
+        if !checked.is_valid() || !spec.enabled {
+            return Ok(Report::findings(diagnostics));
         }
-        if !spec.enabled || diagnostics.iter().any(Diagnostic::is_error) {
+        let pipelines = render::pipelines(spec)?;
+        diagnostics.extend(render::findings(spec, &pipelines, None));
+        if diagnostics.iter().any(Diagnostic::is_error) {
             return Ok(Report::findings(diagnostics));
         }
         let text = match args.what {
-            Rendered::Config => render::config(spec)?,
+            Rendered::Config => render::config(spec, &pipelines)?,
             Rendered::Unit => render::unit(spec, &render::JOURNAL_GROUPS)?,
         };
         Ok(Report::findings(diagnostics).detail("content", &text).text(text))

@@ -5,11 +5,12 @@ use super::desired::Desired;
 use super::failure::unreadable;
 use super::observe::{Facts, Observed};
 use super::receipt::{self, Loaded, Receipt};
+use super::running::Running;
 use super::secrets::Pulled;
 use super::{gates, node, plan};
 use crate::diagnostic::Diagnostic;
-use crate::host::files;
 use crate::host::machine::Machine;
+use crate::host::{files, systemd};
 use crate::lint::driver::mask::masked;
 use crate::render::{self, CONFIG_MARKER, UNIT_MARKER};
 use crate::report::ChangeLine;
@@ -38,11 +39,18 @@ impl Assessment {
             other => (Receipt::default(), Some(other)),
         };
         let spec = &checked.spec;
-        let mut facts =
-            Facts::observe(&checked, Machine::observe(), &receipt, pulled).map_err(unreadable)?;
-        let desired = Desired::new(spec, &facts)?;
-        let observed =
-            Observed::observe(spec, &mut facts, &desired, &receipt).map_err(unreadable)?;
+        let (facts, desired, observed) = std::thread::scope(|scope| {
+            let running = systemd::is_running()
+                .then(|| Running::ask(scope))
+                .transpose()
+                .map_err(unreadable)?;
+            let mut facts = Facts::observe(&checked, Machine::observe(), &receipt, pulled)
+                .map_err(unreadable)?;
+            let desired = Desired::new(spec, &facts)?;
+            let observed = Observed::observe(spec, &mut facts, &desired, &receipt, running)
+                .map_err(unreadable)?;
+            Ok::<_, Diagnostic>((facts, desired, observed))
+        })?;
         let mut diagnostics = checked.diagnostics.clone();
         diagnostics.extend(trouble.and_then(|loaded| receipt_remark(&loaded, &facts)));
         let taken_over = gates::taken_over(&facts, &receipt).filter(|_| !spec.enabled);
@@ -63,7 +71,7 @@ impl Assessment {
             let file = self.facts.secrets.environment.as_ref().filter(|_| !self.is_refused());
             let keys =
                 file.map(|file| file.entries.iter().map(|entry| entry.key.clone()).collect());
-            self.diagnostics.extend(render::findings(spec, keys)?);
+            self.diagnostics.extend(render::findings(spec, &self.desired.pipelines, keys));
         }
         Ok(())
     }

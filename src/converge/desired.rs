@@ -44,6 +44,8 @@ pub struct Desired {
     pub goals: Vec<Goal>,
     /// The contents of our files, by digest.
     pub texts: BTreeMap<String, String>,
+    /// The config, without `extra_config`.
+    pub pipelines: String,
     pub config: String,
     pub unit: String,
 }
@@ -52,7 +54,8 @@ impl Desired {
     pub fn new(spec: &Spec, facts: &Facts) -> Result<Self, Diagnostic> {
         let mut desired = Self::default();
         if spec.enabled {
-            desired.config = render::config(spec)?;
+            desired.pipelines = render::pipelines(spec)?;
+            desired.config = render::config(spec, &desired.pipelines)?;
             desired.unit = render::unit(spec, &facts.journal_groups)?;
             desired.account(spec, facts);
             desired.directories(spec);

@@ -21,6 +21,7 @@ mod plan;
 mod preview;
 mod receipt;
 mod request;
+mod running;
 mod secrets;
 mod source;
 mod status;

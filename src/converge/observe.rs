@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{File, Metadata};
 use std::io::{self, ErrorKind};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::change::{Access, State, Thing};
 use super::desired::Desired;
@@ -12,12 +12,13 @@ use super::health::{self, Health};
 use super::layout::{self, UnitText};
 use super::node::{self, Node};
 use super::receipt::{Found, Receipt, Stamp};
+use super::running::{self, Running};
 use super::secrets::{Pulled, Secrets};
 use super::{kept, markers};
 use crate::host::dpkg::{self, Control};
 use crate::host::files::{self, Ownership, Place};
 use crate::host::machine::Machine;
-use crate::host::sockets::{self, Listener};
+use crate::host::sockets::Listener;
 use crate::host::systemd::{self, Service};
 use crate::host::{accounts, process};
 use crate::render::JOURNAL_GROUPS;
@@ -185,6 +186,7 @@ impl Observed {
         facts: &mut Facts,
         desired: &Desired,
         receipt: &Receipt,
+        running: Option<Running>,
     ) -> Result<Self> {
         let mut observed = Self::default();
         if facts.machine.dpkg_arch.is_some() {
@@ -216,8 +218,8 @@ impl Observed {
                 observed.recorded_secrets.insert(path.clone());
             }
         }
-        if facts.machine.has_systemd {
-            observed.look_at_services(spec, facts)?;
+        if let Some(running) = running {
+            observed.look_at_services(spec, facts, running)?;
         }
         Ok(observed)
     }
@@ -226,25 +228,13 @@ impl Observed {
         self.states.get(thing).unwrap_or(&State::Absent)
     }
 
-    fn look_at_services(&mut self, spec: &Spec, facts: &Facts) -> Result<()> {
-        let show = |unit| match systemd::show(unit) {
-            // Without D-Bus only root can ask.
-            Err(_) if !facts.machine.is_root => Ok(Service::default()),
-            shown => shown,
-        };
-        let (service, listeners) = std::thread::scope(|scope| {
-            let listing = std::thread::Builder::new().spawn_scoped(scope, sockets::listeners);
-            (
-                show(systemd::ALLOY),
-                listing.and_then(|listing| listing.join().unwrap_or(Err(ErrorKind::Other.into()))),
-            )
-        });
-        (self.service, self.listeners) = (service?, listeners.context("can't list the sockets")?);
+    fn look_at_services(&mut self, spec: &Spec, facts: &Facts, running: Running) -> Result<()> {
+        (self.service, self.listeners) = running.wait()?;
         if *self.state(&Thing::file(layout::TIMER_UNIT)) != State::Absent {
-            self.timer = show(layout::TIMER)?;
+            self.timer = running::show(layout::TIMER)?;
         }
         if self.states.keys().any(|thing| matches!(thing, Thing::NodeEndpoint(_))) {
-            self.node = show(node::UNIT)?;
+            self.node = running::show(node::UNIT)?;
         }
         if let Some(pid) = self.service.pid.filter(|_| spec.enabled && facts.is_installed()) {
             self.is_binary_stale = process::runs(pid, spec.binary()) == Some(false);

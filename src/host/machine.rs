@@ -14,7 +14,6 @@ pub struct Machine {
     /// `None` without dpkg.
     pub dpkg_arch: Option<String>,
     pub has_systemd: bool,
-    pub is_root: bool,
 }
 
 impl Machine {
@@ -25,7 +24,6 @@ impl Machine {
             kernel_arch: kernel.unwrap_or_default(),
             dpkg_arch: dpkg::architecture(),
             has_systemd: systemd::is_running(),
-            is_root: is_root(),
         }
     }
 

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::net::SocketAddr;
 
-use super::config::pipelines;
 use crate::cloud::baseline::MANDATORY_LABELS;
 use crate::diagnostic::{Diagnostic, Level};
 use crate::lint::driver::{self, Settings};
@@ -34,10 +33,10 @@ pub fn extra_listeners(spec: &Spec) -> Vec<SocketAddr> {
 /// `env_keys` are those of the secret file, where it could be read.
 pub fn findings(
     spec: &Spec,
+    pipelines: &str,
     env_keys: Option<BTreeSet<String>>,
-) -> Result<Vec<Diagnostic>, Diagnostic> {
-    let ours = pipelines(spec)?;
-    let sources = sources(spec, &ours);
+) -> Vec<Diagnostic> {
+    let sources = sources(spec, pipelines);
     let options = Options {
         policy: Some(Policy::Loopback),
         stability: spec.stability_level.as_str().parse().unwrap_or_default(),
@@ -63,5 +62,5 @@ pub fn findings(
         .iter_mut()
         .filter(|found| found.code == "secret-in-file")
         .for_each(|found| found.level = Level::Error);
-    Ok(found)
+    found
 }

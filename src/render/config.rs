@@ -44,8 +44,8 @@ fn escape(text: &str, out: &mut dyn Write) -> std::io::Result<()> {
 }
 
 /// Our pipelines, then the operator's own components.
-pub fn config(spec: &Spec) -> Result<String, Diagnostic> {
-    let mut text = pipelines(spec)?;
+pub fn config(spec: &Spec, pipelines: &str) -> Result<String, Diagnostic> {
+    let mut text = pipelines.to_owned();
     if !spec.extra_config.trim().is_empty() {
         text += "\n// From extra_config.\n";
         text += &spec.extra_config;
@@ -54,7 +54,7 @@ pub fn config(spec: &Spec) -> Result<String, Diagnostic> {
         .map_err(|errors| broken(errors.first().map_or("", |error| &error.message)))
 }
 
-pub(super) fn pipelines(spec: &Spec) -> Result<String, Diagnostic> {
+pub fn pipelines(spec: &Spec) -> Result<String, Diagnostic> {
     let baseline = Baseline { rules: &spec.profile, labels: spec.cost_labels() };
     let (collectors, extra_collectors) = collector_lists(spec);
     let daemon_names: Vec<_> = spec.daemons.iter().map(|daemon| daemon.name.as_str()).collect();

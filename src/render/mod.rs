@@ -7,7 +7,7 @@ mod unit;
 use std::io::Write;
 
 pub use check::{extra_listeners, findings};
-pub use config::config;
+pub use config::{config, pipelines};
 pub use unit::{JOURNAL_GROUPS, credentials_units, unit};
 
 use crate::code;

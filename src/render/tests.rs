@@ -14,12 +14,13 @@ fn spec(toml: &str) -> Spec {
 }
 
 fn rendered(toml: &str) -> String {
-    config(&spec(toml)).unwrap()
+    let spec = spec(toml);
+    config(&spec, &pipelines(&spec).unwrap()).unwrap()
 }
 
 fn findings_of(toml: &str) -> Vec<(&'static str, bool)> {
-    findings(&spec(toml), None)
-        .unwrap()
+    let spec = spec(toml);
+    findings(&spec, &pipelines(&spec).unwrap(), None)
         .iter()
         .map(|found| (found.code, found.is_error()))
         .collect()
@@ -172,9 +173,9 @@ proptest! {
         let Checked { spec, diagnostics, .. } = Checked::new(layers).unwrap();
         prop_assert_eq!(diagnostics, []);
 
-        let config = config(&spec).unwrap();
+        let pipelines = pipelines(&spec).unwrap(); let config = config(&spec, &pipelines).unwrap();
 
-        prop_assert_eq!(findings(&spec, None).unwrap(), []);
+        prop_assert_eq!(findings(&spec, &pipelines, None), []);
         prop_assert_eq!(&crate::syntax::format(&config).unwrap(), &config);
         prop_assert_eq!(config.contains(&crate::syntax::quote(&pattern)), spec.logs_enabled || spec.host_metrics_enabled);
     }

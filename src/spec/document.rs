@@ -177,6 +177,10 @@ impl Malformed {
             "replace the no-break space with a plain one".into()
         } else if line.starts_with('\t') && format == "YAML" {
             "indent with spaces, not tabs".into()
+        } else if line.starts_with("```") {
+            "remove the Markdown fence around it".into()
+        } else if format == "JSON" && line.trim_start().starts_with(['/', '#']) {
+            "remove the comment, or use TOML or YAML, which have comments".into()
         } else {
             format!("write each key once, as in `{example}`")
         };

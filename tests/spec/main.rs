@@ -285,6 +285,8 @@ fn a_file_that_cant_be_read_exits_2_with_its_cause() {
         ("region = “US”".into(), "curly quotes"),
         ("$ANSIBLE_VAULT;1.1;AES256\n".into(), "Ansible Vault"),
         ("- a\n- b".into(), "not a table"),
+        ("```toml\nregion = 'a'\n```".into(), "Markdown fence"),
+        ("{\n// note\n\"region\": \"a\"}".into(), "remove the comment"),
         ("region = 'a'\nregion = 'b'".into(), "duplicate key"),
         (format!("a: {}", "[".repeat(100_000)).into(), "64 deep"),
         (vec![b'#'; 5 << 20], "4 MB"),

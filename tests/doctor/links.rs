@@ -228,6 +228,30 @@ fn fleet_is_probed_with_its_own_token() {
     assert_broken(host, &["fleet: credentials"], "token-rejected", "GC_FLEET_TOKEN");
 }
 
+#[test]
+fn status_catches_a_port_that_a_fleet_pipeline_opens() {
+    let Scene { host, .. } = &Scene::new();
+    let _fleet = Mock::https(host, 9446, reply(200, "{}"));
+    set_secret(host, "GC_FLEET_TOKEN", "glc_planted0fleet");
+    host.apply(&spec("fleet_url = 'https://fleet.test:9446'\nfleet_username = '5'")).ok();
+    let status_with_listener = |address: &str| {
+        let listener = format!("listener {{\naddress = \"{address}\"\n}}");
+        let pipeline = format!("loki.source.syslog \"sent\" {{\n{listener}\n}}\n");
+        host.write("/run/alloy-stand-in/remote.alloy", pipeline, 0o644);
+        host.run(&format!(
+            "systemctl reload alloy; until ss -Htln | grep -qF {address}; do sleep .05; done"
+        ));
+        host.alloy_host(&["status"]).report()
+    };
+
+    let report = status_with_listener("127.0.0.1:5514").ok();
+    let components = report.json["components"].as_array().unwrap();
+    let remote: Vec<_> = components.iter().filter(|it| it["remote"] == true).collect();
+    assert_eq!((remote.len(), &remote[0]["id"]), (1, &json!("loki.source.syslog.sent")));
+
+    assert_error(&status_with_listener("0.0.0.0:5515"), "not-loopback", "0.0.0.0:5515");
+}
+
 /// Runs `doctor` while counters rise.
 fn watch(
     host: &TestHost,

@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::net::TcpStream;
 use std::time::Duration;
 
-use crate::check::is_component;
+use crate::check::{Config, is_component};
 use crate::syntax::{Block, Problem, Value};
 
 #[derive(Clone)]
@@ -39,9 +39,12 @@ pub struct Loaded {
 pub fn load(blocks: &[Block]) -> Loaded {
     let mut loaded = Loaded::default();
     loaded.add("", blocks, blocks);
-    if let Some(remote) = blocks.iter().find(|block| block.name == "remotecfg")
-        && let Err(error) = register(remote)
-    {
+    let Some(remote) = blocks.iter().find(|block| block.name == "remotecfg") else { return loaded };
+    // The stand-in has no TLS to fetch pipelines with, so a test leaves them in a file.
+    if let Ok(sent) = Config::read(format!("{}/remote.alloy", crate::CONTROLS).as_ref()) {
+        loaded.add("remotecfg", &sent.blocks, &sent.blocks);
+    }
+    if let Err(error) = register(remote) {
         loaded.problems.push(remote.at.error(format!("Failed to evaluate service: {error}")));
     }
     loaded

@@ -17,8 +17,14 @@ pub fn parse(text: &str) -> File<'_> {
     let mut scanner = Scanner::new(text);
     scanner.forbidden_characters();
     let token = scanner.next();
-    let mut parser =
-        Parser { scanner, token, last_end: 0, depth: 0, deepest: 0, statements: Vec::new() };
+    let mut parser = Parser {
+        scanner,
+        token,
+        last_end: 0,
+        depth: 0,
+        deepest: 0,
+        statements: Vec::with_capacity(10),
+    };
     parser.body();
     while parser.at(Kind::CloseBrace) {
         parser.error("this `}` closes nothing", "remove it, or add the `{` that it belongs to");
@@ -58,6 +64,7 @@ impl<'a> Parser<'a> {
         span
     }
 
+    #[inline]
     pub fn eat(&mut self, kind: Kind) -> bool {
         let found = self.at(kind);
         if found {
@@ -66,6 +73,7 @@ impl<'a> Parser<'a> {
         found
     }
 
+    #[inline]
     pub fn ident(&self, span: Span) -> Ident<'a> {
         Ident { text: span.text(self.scanner.text), span }
     }

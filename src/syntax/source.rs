@@ -28,6 +28,7 @@ impl Span {
         self.start as usize..self.end as usize
     }
 
+    #[inline]
     pub fn text(self, source: &str) -> &str {
         source.get(self.range()).unwrap_or_default()
     }

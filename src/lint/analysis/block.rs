@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use super::{Component, ComponentId, Config, Kind, Reference, Value};
 use crate::lint::Location;
-use crate::lint::catalogue::facts::{Fact, Subject};
 use crate::lint::catalogue::{Field, Literal, Schema, Type};
 use crate::lint::strings::{duration, size};
 use crate::syntax;
@@ -93,12 +92,6 @@ impl<'a> Block<'a> {
     /// False if no field stands more often than it may, which saves looking.
     pub fn may_repeat_a_field(self) -> bool {
         self.data.may_repeat
-    }
-
-    /// The facts that what is written here could break.
-    pub fn facts(self, subject: Subject) -> impl Iterator<Item = &'static Fact> {
-        let all = self.data.schema.map_or(&[][..], |schema| schema.facts(subject));
-        all.iter().filter(move |fact| fact.may_fail(self.data.written))
     }
 
     /// The component that it is, or stands in.

@@ -4,7 +4,7 @@ use super::block::{AttributeData, BlockData};
 use super::component::ComponentData;
 use super::evaluate::Evaluator;
 use super::{ComponentId, ComponentKind, Config, ModuleId, ModuleKind, cycles};
-use crate::lint::catalogue::{Field, Schema};
+use crate::lint::catalogue::Schema;
 use crate::syntax;
 
 pub(super) fn blocks(config: &mut Config) {
@@ -41,12 +41,12 @@ fn needs<'c>(config: &'c Config, module: usize) -> impl Iterator<Item = usize> +
 fn build_module(config: &mut Config, module: ModuleId) {
     for id in config.modules[module.0 as usize].components.clone().map(ComponentId) {
         let ComponentData { kind, syntax, file, .. } = config.components[id.index()];
-        let schema = match kind {
-            ComponentKind::Builtin(entry) => Some(entry.schema),
+        let known = match kind {
+            ComponentKind::Builtin(entry) => Some((entry.name, entry.schema)),
             _ => None,
         };
         let (block, first) = (config.blocks.len() as u32, config.references.len() as u32);
-        build_block(&mut Evaluator { config, module, component: id, file }, syntax, schema, None);
+        build_block(&mut Evaluator { config, module, component: id, file }, syntax, known, None);
         let references = first..config.references.len() as u32;
         let built = &mut config.components[id.index()];
         (built.block, built.references) = (block, references);
@@ -61,10 +61,12 @@ fn build_module(config: &mut Config, module: ModuleId) {
 fn build_block<'a>(
     evaluator: &mut Evaluator<'_, 'a>,
     syntax: &'a syntax::Block<'a>,
-    schema: Option<&'static Schema>,
+    known: Option<(&'static str, &'static Schema)>,
     parent: Option<u32>,
 ) {
-    let (name, block) = (syntax.name.as_str(), evaluator.config.blocks.len() as u32);
+    let (name, schema) = known.unzip();
+    let (name, block) =
+        (name.unwrap_or(syntax.name.as_str()), evaluator.config.blocks.len() as u32);
     let (mut written, mut may_repeat) = (0, schema.is_none());
     let mut field_of = |name: &str| {
         let (bit, field) = schema?.bit_of(name)?;
@@ -81,7 +83,10 @@ fn build_block<'a>(
         let (name, first) = (syntax.name.text, evaluator.config.references.len() as u32);
         let value = evaluator.value(&syntax.value);
         let references = first..evaluator.config.references.len() as u32;
-        let data = AttributeData { name, syntax, field: field_of(name), block, references, value };
+        let field = field_of(name);
+        // Many rules compare names, and the catalogue's copy stays in the processor's cache.
+        let name = field.map_or(name, |field| field.name);
+        let data = AttributeData { name, syntax, field, block, references, value };
         evaluator.config.attributes.push(data);
     }
     let attributes = first..evaluator.config.attributes.len() as u32;
@@ -102,15 +107,14 @@ fn build_block<'a>(
 
     for child in syntax.blocks().filter(|_| !is_declare) {
         if !(is_foreach && child.name.as_str() == "template") {
-            build_block(
-                evaluator,
-                child,
-                field_of(child.name.as_str()).and_then(Field::schema),
-                Some(block),
-            );
+            let known =
+                field_of(child.name.as_str()).and_then(|field| Some((field.name, field.schema()?)));
+            build_block(evaluator, child, known, Some(block));
         }
     }
     let end = evaluator.config.blocks.len() as u32;
     let built = &mut evaluator.config.blocks[block as usize];
     (built.descendants, built.written, built.may_repeat) = (block + 1..end, written, may_repeat);
+    let facts = schema.map_or(&[][..], Schema::facts).iter().filter(|fact| fact.may_fail(written));
+    evaluator.config.facts.extend(facts.map(|fact| (block, fact)));
 }

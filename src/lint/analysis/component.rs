@@ -149,6 +149,7 @@ impl<'a> Deref for Component<'a> {
 }
 
 impl<'a> Component<'a> {
+    #[inline]
     pub(super) fn new(config: &'a Config<'a>, id: ComponentId) -> Self {
         let data = &config.components[id.index()];
         Self { block: Block::new(config, &config.blocks[data.block as usize]), data, id }

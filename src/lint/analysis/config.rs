@@ -10,6 +10,7 @@ use super::files::Files;
 use super::misfits::Suspect;
 use super::{Attribute, Block, Component, ComponentId, File, Module, ModuleId};
 use crate::lint::catalogue::Function;
+use crate::lint::catalogue::facts::{Fact, Subject};
 use crate::lint::{Finding, Location, Options, Outcome, Report, Rule};
 use crate::syntax::{self, Ident, Lines, Span, Str};
 
@@ -25,6 +26,8 @@ pub struct Config<'a> {
     pub(super) env_reads: Vec<EnvRead>,
     pub(super) faults: Vec<Fault>,
     pub(super) suspects: Vec<Suspect>,
+    /// Each block with the facts that what it writes could break.
+    pub(super) facts: Vec<(u32, &'static Fact)>,
     /// The first component with each module, name and label.
     pub(super) ids: FxHashMap<(ModuleId, &'a str, &'a str), ComponentId>,
     /// Has bit N if some id is N bytes long, counting modulo 64. It saves most lookups that would fail.
@@ -95,6 +98,7 @@ impl<'a> Config<'a> {
             env_reads: Vec::new(),
             faults: Vec::new(),
             suspects: Vec::new(),
+            facts: Vec::new(),
             ids: FxHashMap::default(),
             id_lengths: 0,
             flow: OnceCell::new(),
@@ -137,6 +141,7 @@ impl<'a> Config<'a> {
         (0..self.modules.len() as u32).map(|index| self.module(ModuleId(index)))
     }
 
+    #[inline]
     pub fn component(&'a self, id: ComponentId) -> Component<'a> {
         Component::new(self, id)
     }
@@ -160,6 +165,12 @@ impl<'a> Config<'a> {
     /// Every attribute of every block. Those of a declare come before those of its users.
     pub fn attributes(&'a self) -> impl Iterator<Item = Attribute<'a>> {
         self.attributes.iter().map(|data| Attribute::new(self, data))
+    }
+
+    /// The facts of a subject that are worth checking, each with its block.
+    pub fn facts(&'a self, subject: Subject) -> impl Iterator<Item = (Block<'a>, &'static Fact)> {
+        let facts = self.facts.iter().filter(move |(_, fact)| fact.subject == subject);
+        facts.map(|&(block, fact)| (Block::new(self, &self.blocks[block as usize]), fact))
     }
 
     pub fn references(&self) -> &[Reference<'a>] {

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 
-use super::facts::{Check, Subject};
+use super::facts::Check;
 use super::{Entry, Field, Function, Literal, Place, Schema, Stability, Type};
 
 /// `Display` gives the text of `explain NAME`, and `Serialize` its JSON.
@@ -207,7 +207,7 @@ impl Schema {
 
     /// The only texts that a field takes, or none if it takes others too.
     pub fn choices(&self, field: &Field) -> &'static [&'static str] {
-        let mut facts = self.facts(Subject::Choice).iter();
+        let mut facts = self.facts().iter();
         let by_fact = facts.find_map(|fact| match *fact.check {
             Check::OneOf(name, values) | Check::OneOfInAnyCase(name, values)
                 if name == field.name =>
@@ -221,7 +221,7 @@ impl Schema {
     }
 
     fn deprecation(&self, field: &str) -> Option<&'static str> {
-        self.facts(Subject::Deprecation).iter().find_map(|fact| match *fact.check {
+        self.facts().iter().find_map(|fact| match *fact.check {
             Check::Deprecated(name, advice) if name == field => Some(advice),
             _ => None,
         })

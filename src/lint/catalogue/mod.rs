@@ -9,6 +9,10 @@ pub mod facts;
 mod generated;
 mod schema;
 
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
+
 pub use describe::{Argument, Description, describe, names};
 pub use generated::{ENTRIES, FUNCTIONS, VERSION};
 pub use schema::{
@@ -16,7 +20,9 @@ pub use schema::{
 };
 
 pub fn entry(name: &str) -> Option<&'static Entry> {
-    ENTRIES.binary_search_by(|entry| entry.name.cmp(name)).ok().map(|index| &ENTRIES[index])
+    static BY_NAME: LazyLock<FxHashMap<&str, &Entry>> =
+        LazyLock::new(|| ENTRIES.iter().map(|entry| (entry.name, entry)).collect());
+    BY_NAME.get(name).copied()
 }
 
 /// Reads a reference as a built-in component, a label and whatever follows the label.

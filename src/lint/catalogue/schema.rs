@@ -16,6 +16,7 @@ pub struct Entry {
 }
 
 impl Entry {
+    #[inline]
     pub fn export(&self, name: &str) -> Option<&'static Field> {
         self.exports.iter().find(|export| export.name == name)
     }
@@ -102,11 +103,13 @@ impl Schema {
         Self { validated_as, ..self }
     }
 
+    #[inline]
     pub fn field(&self, name: &str) -> Option<&'static Field> {
         self.fields.iter().find(|field| field.name == name)
     }
 
     /// A field, and the bit that stands for it in a set of this schema's fields.
+    #[inline]
     pub(crate) fn bit_of(&self, name: &str) -> Option<(u128, &'static Field)> {
         let position = self.fields.iter().position(|field| field.name == name)?;
         Some((1 << position, &self.fields[position]))
@@ -238,11 +241,12 @@ impl Type {
     }
 
     /// The type within all lists and maps.
-    pub fn innermost(self) -> Self {
-        match self {
-            Self::List(inner) | Self::Map(inner) => inner.innermost(),
-            _ => self,
+    #[inline]
+    pub fn innermost(mut self) -> Self {
+        while let Self::List(inner) | Self::Map(inner) = self {
+            self = *inner;
         }
+        self
     }
 }
 

@@ -20,15 +20,16 @@ pub struct Address<'a> {
 impl<'a> Address<'a> {
     pub fn parse(text: &'a str) -> Self {
         // Several rules read every address, so each search is for a byte.
-        let first = |text: &str, signs: &[u8]| text.bytes().position(|byte| signs.contains(&byte));
-        let end = first(text, b":/?=").unwrap_or(0);
+        let end = first(text, |byte| matches!(byte, b':' | b'/' | b'?' | b'=')).unwrap_or(0);
         let (scheme, rest) =
             text[end..].strip_prefix("://").map_or(("", text), |rest| (&text[..end], rest));
         let rest = &rest[..memchr::memchr2(b'?', b'#', rest.as_bytes()).unwrap_or(rest.len())];
-        let (authority, path) = rest.split_at(first(rest, b"/").unwrap_or(rest.len()));
+        let (authority, path) =
+            rest.split_at(first(rest, |byte| byte == b'/').unwrap_or(rest.len()));
         let (login, place) = split_last(authority, b'@').unwrap_or(("", authority));
-        let has_port =
-            |(host, _): &(&str, &str)| host.ends_with(']') || first(host, b":").is_none();
+        let has_port = |(host, _): &(&str, &str)| {
+            host.ends_with(']') || first(host, |byte| byte == b':').is_none()
+        };
         let (host, port) = split_last(place, b':').filter(has_port).unwrap_or((place, ""));
         let host = host.trim_start_matches('[').trim_end_matches(']');
         Self { scheme, login, host, port: port.parse().ok(), path, place }
@@ -42,6 +43,10 @@ impl<'a> Address<'a> {
     pub fn has_scheme(&self, scheme: &str) -> bool {
         self.scheme.eq_ignore_ascii_case(scheme)
     }
+}
+
+fn first(text: &str, is_wanted: impl Fn(u8) -> bool) -> Option<usize> {
+    text.bytes().position(is_wanted)
 }
 
 fn split_last(text: &str, sign: u8) -> Option<(&str, &str)> {

@@ -1,11 +1,11 @@
 //! The graph's tables, and views of them.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::ops::{Deref, Range};
 
 use rustc_hash::FxHashSet;
 
-use super::{Role, Signals, build};
+use super::{Role, Signals, Socket, build};
 use crate::lint::{Component, ComponentId, Config, Location, ModuleId};
 
 /// What a config keeps of its graph between rules.
@@ -19,6 +19,7 @@ pub struct Flow {
     pub(super) arriving: Vec<u32>,
     /// Each relabel component with a source that is given its rules, in order.
     pub(super) loans: Vec<(u32, u32)>,
+    pub(super) sockets: OnceCell<Vec<Socket>>,
     /// The steps that a rule may still take. Bounding them by the input's size keeps lint linear.
     pub(super) fuel: Cell<usize>,
     pub(super) tank: usize,
@@ -76,6 +77,7 @@ impl<'a> Graph<'a> {
         Self { config, flow }
     }
 
+    #[inline]
     pub(super) fn node(self, id: u32) -> Node<'a> {
         let data = &self.flow.nodes[id as usize];
         Node { graph: self, id, data, component: self.config.component(data.component) }

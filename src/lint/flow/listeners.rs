@@ -27,8 +27,9 @@ pub struct Listener {
 
 /// The listeners of all that runs. Those of remote and unread modules can't be known.
 pub fn listeners<'a>(config: &'a Config<'a>) -> Vec<Listener> {
-    let running = Graph::of(config).sockets().into_iter().filter(|socket| socket.node.world() == 0);
-    running.map(|socket| socket.listener).collect()
+    let graph = Graph::of(config);
+    let running = graph.sockets().iter().filter(|socket| socket.node(graph).world() == 0);
+    running.map(|socket| socket.listener.clone()).collect()
 }
 
 impl Listener {
@@ -50,13 +51,19 @@ impl fmt::Display for Listener {
 }
 
 /// A listener, and how the config asks for it.
-pub struct Socket<'a> {
+pub struct Socket {
     pub listener: Listener,
-    pub node: Node<'a>,
+    node: u32,
     /// Empty for the component's own.
-    pub block: &'a str,
+    pub block: &'static str,
     pub argument: &'static str,
     pub is_default: bool,
+}
+
+impl Socket {
+    pub fn node<'a>(&self, graph: Graph<'a>) -> Node<'a> {
+        graph.node(self.node)
+    }
 }
 
 /// Where a component listens.
@@ -128,7 +135,11 @@ fn places(component: &str) -> (&'static str, &'static [Place]) {
 }
 
 impl<'a> Graph<'a> {
-    pub fn sockets(self) -> Vec<Socket<'a>> {
+    pub fn sockets(self) -> &'a [Socket] {
+        self.flow.sockets.get_or_init(|| self.find_sockets())
+    }
+
+    fn find_sockets(self) -> Vec<Socket> {
         let may_listen = |role| matches!(role, Role::Source(_) | Role::Targets | Role::None);
         let mut sockets = Vec::new();
         for node in self.with_role(may_listen) {
@@ -156,7 +167,7 @@ impl<'a> Graph<'a> {
     }
 }
 
-fn socket<'a>(node: Node<'a>, block: Option<Block<'a>>, place: &Place) -> Option<Socket<'a>> {
+fn socket<'a>(node: Node<'a>, block: Option<Block<'a>>, place: &Place) -> Option<Socket> {
     let value = |name| block.and_then(|block| block.value(name));
     let text = |name| value(name).map(|value| node.sketch(value));
     let written = text(place.argument);
@@ -182,5 +193,5 @@ fn socket<'a>(node: Node<'a>, block: Option<Block<'a>>, place: &Place) -> Option
         at: block.map_or(node.span(), |block| block.span_of(place.argument)),
     };
     let (block, argument) = (place.block, place.argument);
-    Some(Socket { listener, node, block, argument, is_default: written.is_none() })
+    Some(Socket { listener, node: node.id, block, argument, is_default: written.is_none() })
 }

@@ -45,11 +45,15 @@ fn last_words(name: &str) -> (String, String) {
 
 /// Whether an argument, a header or a variable of this name holds a secret.
 pub fn names_secret(name: &str) -> bool {
-    let final_letter = name.bytes().next_back().map(|byte| byte.to_ascii_lowercase());
+    // Every name in a config is asked, and its last two letters rule out nearly all.
+    let ending = name.as_bytes().last_chunk().map(|pair| pair.map(|byte| byte | 0x20));
+    if !matches!(
+        ending.as_ref(),
+        Some(b"rd" | b"wd" | b"se" | b"et" | b"en" | b"ls" | b"on" | b"ey" | b"ie" | b"ss")
+    ) {
+        return false;
+    }
     let ends = |word: &str| {
-        if word.bytes().next_back() != final_letter {
-            return false;
-        }
         let Some(start) = name.len().checked_sub(word.len()) else { return false };
         let (before, last) = name.as_bytes().split_at(start);
         last.eq_ignore_ascii_case(word.as_bytes())
@@ -109,15 +113,15 @@ pub fn embedded_secrets(text: &str) -> Vec<Range<usize>> {
     let bytes = text.as_bytes();
     let mut at = 0;
     while let Some(&byte) = bytes.get(at) {
-        let starts_word = || at == 0 || !bytes[at - 1].is_ascii_alphanumeric();
         let secret = match byte {
             b'@' => password_before(text, at),
             b'?' | b'&' | b';' => parameter_after(text, at + 1),
             b'-' => private_key(text, at),
-            b'g' | b'x' | b'h' | b'e' | b'B' if starts_word() => token(text, at),
+            b'g' | b'x' | b'h' | b'e' | b'B' => token(text, at),
             _ => None,
         };
-        at += 1;
+        // No token starts within a word.
+        at += bytes[at..].iter().take_while(|byte| byte.is_ascii_alphanumeric()).count().max(1);
         if let Some(secret) = secret {
             at = at.max(secret.end);
             // A password is found from its end, and may hold what was found before.
@@ -161,7 +165,10 @@ fn private_key(text: &str, start: usize) -> Option<Range<usize>> {
 
 fn token(text: &str, start: usize) -> Option<Range<usize>> {
     let rest = text.get(start..)?;
-    let (prefix, least) = TOKEN_SHAPES.iter().find(|(prefix, _)| rest.starts_with(prefix))?;
+    let front = rest.as_bytes().first_chunk::<2>();
+    let starts =
+        |prefix: &str| prefix.as_bytes().first_chunk() == front && rest.starts_with(prefix);
+    let (prefix, least) = TOKEN_SHAPES.iter().find(|(prefix, _)| starts(prefix))?;
     let is_part = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-.=+/".contains(byte);
     let body = &rest[prefix.len()..];
     let body = &body[..body.bytes().take_while(is_part).count()];
@@ -169,4 +176,17 @@ fn token(text: &str, start: usize) -> Option<Range<usize>> {
     let is_word = body.trim_end_matches('.').bytes().skip(1).all(|byte| byte.is_ascii_lowercase());
     let from = start + prefix.len();
     (body.len() >= *least && !is_word).then(|| from..from + body.len())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_secret_word_is_known_in_any_case() {
+        for word in SECRET_WORDS {
+            assert!(names_secret(word) && names_secret(&format!("X-{}", word.to_uppercase())));
+        }
+        assert!(names_secret("api_key") && !names_secret("sort_key") && !names_secret("compass"));
+    }
 }

@@ -29,6 +29,7 @@ pub fn is_identifier(text: &str) -> bool {
         && !matches!(text, "true" | "false" | "null")
 }
 
+#[inline]
 fn is_letter(character: char) -> bool {
     use GeneralCategory::*;
     if character.is_ascii() {
@@ -40,6 +41,7 @@ fn is_letter(character: char) -> bool {
     )
 }
 
+#[inline]
 pub(super) fn is_letter_or_digit(character: char) -> bool {
     is_letter(character)
         || character.is_ascii_digit()

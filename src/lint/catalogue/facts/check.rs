@@ -85,7 +85,7 @@ pub enum Format {
 }
 
 /// Which rule reports a check.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Subject {
     Choice,
     Range,
@@ -94,19 +94,6 @@ pub enum Subject {
     Format,
     Stability,
     Deprecation,
-}
-
-impl Subject {
-    pub const ALL: [Self; 7] = [
-        Self::Choice,
-        Self::Range,
-        Self::Conflict,
-        Self::Need,
-        Self::Format,
-        Self::Stability,
-        Self::Deprecation,
-    ];
-    pub(super) const COUNT: usize = Self::ALL.len();
 }
 
 impl Check {

@@ -28,6 +28,7 @@ const TABLES: [Table; 5] =
 #[derive(Debug)]
 pub struct Fact {
     pub check: &'static Check,
+    pub subject: Subject,
     pub conditions: Vec<Condition>,
     /// Alloy loads a config that fails it, but is unlikely to do what was meant.
     pub is_doubt: bool,
@@ -45,19 +46,17 @@ impl Fact {
 }
 
 impl Schema {
-    /// The facts of one subject. They are looked up when a block of this schema is first met.
-    pub fn facts(&self, subject: Subject) -> &'static [Fact] {
-        type BySubject = [Vec<Fact>; Subject::COUNT];
-        static KNOWN: [OnceLock<Box<BySubject>>; SCHEMA_COUNT] = [const { OnceLock::new() }; _];
-        let all = KNOWN[usize::from(self.index)].get_or_init(|| {
-            let mut all = Box::<BySubject>::default();
+    /// They are looked up when a block of this schema is first met.
+    pub fn facts(&self) -> &'static [Fact] {
+        static KNOWN: [OnceLock<Vec<Fact>>; SCHEMA_COUNT] = [const { OnceLock::new() }; _];
+        KNOWN[usize::from(self.index)].get_or_init(|| {
+            let mut all = Vec::new();
             let is_ours = |id: &&str| *id == self.id || self.validated_as.contains(id);
             for (_, checks) in TABLES.into_iter().flatten().filter(|(id, _)| is_ours(id)) {
-                self.flatten(checks, &[], false, &mut all[..]);
+                self.flatten(checks, &[], false, &mut all);
             }
             all
-        });
-        &all[subject as usize]
+        })
     }
 
     fn flatten(
@@ -65,7 +64,7 @@ impl Schema {
         checks: &'static [Check],
         conditions: &[Condition],
         is_doubt: bool,
-        into: &mut [Vec<Fact>],
+        into: &mut Vec<Fact>,
     ) {
         for check in checks {
             match check {
@@ -76,9 +75,8 @@ impl Schema {
                 Check::All(inner) => self.flatten(inner, conditions, is_doubt, into),
                 _ => {
                     let (triggers, least) = self.triggers(check, conditions);
-                    let fact =
-                        Fact { check, conditions: conditions.to_vec(), is_doubt, triggers, least };
-                    into[check.subject() as usize].push(fact);
+                    let (subject, conditions) = (check.subject(), conditions.to_vec());
+                    into.push(Fact { check, subject, conditions, is_doubt, triggers, least });
                 }
             }
         }
@@ -137,7 +135,7 @@ mod tests {
         }
         for schema in schemas {
             assert!(schema.fields.len() <= u128::BITS as usize, "{}", schema.id);
-            for fact in Subject::ALL.into_iter().flat_map(|subject| schema.facts(subject)) {
+            for fact in schema.facts() {
                 let conditions = fact.conditions.iter().map(|condition| condition.name());
                 let missing = conditions
                     .chain(fact.check.names())

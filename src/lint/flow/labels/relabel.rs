@@ -59,6 +59,7 @@ impl<'a> Relabel<'a> {
     }
 
     /// The rules of a relabel component, or those of the endpoints of a remote write.
+    #[inline]
     pub fn all(node: Node<'a>) -> impl Iterator<Item = Self> {
         let has_rules =
             node.builtin().ends_with(".relabel") || node.builtin() == "prometheus.remote_write";

@@ -14,11 +14,9 @@ pub struct Case<'a> {
 }
 
 pub fn each<'a>(config: &'a Config, subject: Subject, mut apply: impl FnMut(Case<'a>)) {
-    for block in config.blocks() {
-        for fact in block.facts(subject) {
-            if fact.conditions.iter().all(|condition| holds(block, *condition) == Some(true)) {
-                apply(Case { block, check: fact.check, fact });
-            }
+    for (block, fact) in config.facts(subject) {
+        if fact.conditions.iter().all(|condition| holds(block, *condition) == Some(true)) {
+            apply(Case { block, check: fact.check, fact });
         }
     }
 }

@@ -39,7 +39,7 @@ otelcol.exporter.otlphttp "out" {
 
 fn check(config: &Config, report: &mut Report) {
     let graph = Graph::of(config);
-    let mut sockets = None;
+    let sockets = graph.sockets();
     for sink in graph.with_role(|role| matches!(role, Role::Sink(_))) {
         for target in sink.children().filter_map(address) {
             let text = sink.sketch(target);
@@ -47,7 +47,7 @@ fn check(config: &Config, report: &mut Report) {
             if url.port.is_none() || !is_loopback(url.host) && !is_wildcard(url.host) {
                 continue;
             }
-            let sockets = sockets.get_or_insert_with(|| graph.sockets());
+
             let takes_it = |host: &str| {
                 is_wildcard(host)
                     || host == url.host
@@ -62,13 +62,13 @@ fn check(config: &Config, report: &mut Report) {
                 let listener = &socket.listener;
                 (listener.protocol, listener.port) == (Protocol::Tcp, url.port)
                     && listener.host.as_deref().is_some_and(takes_it)
-                    && feeds(socket.node)
+                    && feeds(socket.node(graph))
             });
             if let Some(own) = own {
                 let message = format!(
                     "`{}` sends back to `{}`, which feeds it",
                     sink.full_path(),
-                    own.node.full_path()
+                    own.node(graph).full_path()
                 );
                 report.warning(target.at, message).help("give it the address of the backend");
             }

@@ -41,9 +41,10 @@ otelcol.exporter.otlp "out" {
 };
 
 fn check(config: &Config, report: &mut Report) {
-    for Socket { listener, node, block, .. } in Graph::of(config).sockets() {
-        let is_otlp = node.builtin() == "otelcol.receiver.otlp";
-        match (block, listener.port) {
+    let graph = Graph::of(config);
+    for socket @ Socket { listener, block, .. } in graph.sockets() {
+        let is_otlp = socket.node(graph).builtin() == "otelcol.receiver.otlp";
+        match (*block, listener.port) {
             ("grpc", Some(4318)) | ("http", Some(4317)) if is_otlp => {
                 let message = format!("`{block}` listens on the port of OTLP's other protocol");
                 report

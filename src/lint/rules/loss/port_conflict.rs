@@ -2,7 +2,7 @@ use rustc_hash::FxHashMap;
 
 use crate::diagnostic::Level;
 use crate::lint::flow::address::is_wildcard;
-use crate::lint::flow::{Graph, Protocol, Socket};
+use crate::lint::flow::{Graph, Node, Protocol, Socket};
 use crate::lint::{Config, Report, Rule};
 
 pub const RULE: Rule = Rule {
@@ -37,9 +37,9 @@ const ADMIN_PORT: u16 = 12345;
 fn check(config: &Config, report: &mut Report) {
     // By port, and by host too. The host `None` stands for any listener on the port.
     let mut taken = FxHashMap::<_, &Socket>::default();
-    let sockets = Graph::of(config).sockets();
-    for socket in &sockets {
-        let listener = &socket.listener;
+    let graph = Graph::of(config);
+    for socket in graph.sockets() {
+        let (listener, node) = (&socket.listener, socket.node(graph));
         let (Some(host), Some(port @ 1..)) = (listener.host.as_deref(), listener.port) else {
             continue;
         };
@@ -48,7 +48,7 @@ fn check(config: &Config, report: &mut Report) {
             _ if is_wildcard(host) => "",
             _ => host,
         };
-        let key = |host| (socket.node.world(), listener.protocol, port, host);
+        let key = |host| (node.world(), listener.protocol, port, host);
         let rivals = if host.is_empty() { [None, None] } else { [Some(host), Some("")] };
         if let Some(first) = rivals.into_iter().find_map(|host| taken.get(&key(host))) {
             let (name, other) = (&listener.component, &first.listener.component);
@@ -57,7 +57,7 @@ fn check(config: &Config, report: &mut Report) {
                 false => format!("`{name}` listens on {listener}, and so does `{other}`"),
             };
             report.error(listener.at, message).help("give one of them another port");
-        } else if let Some(level) = repeated(socket) {
+        } else if let Some(level) = repeated(node) {
             report
                 .add(
                     level,
@@ -78,10 +78,10 @@ fn check(config: &Config, report: &mut Report) {
     }
 }
 
-fn repeated(socket: &Socket) -> Option<Level> {
+fn repeated(node: Node) -> Option<Level> {
     let level = |items: Option<usize>| {
         items.map_or(Some(Level::Warning), |n| (n > 1).then_some(Level::Error))
     };
-    let loops = socket.node.users().filter(|user| user.builtin() == "foreach");
+    let loops = node.users().filter(|user| user.builtin() == "foreach");
     loops.filter_map(|each| level(each.value("collection")?.list().map(<[_]>::len))).max()
 }

@@ -1,3 +1,7 @@
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashSet;
+
 use crate::lint::flow::labels::stages::{extracts, source_of};
 use crate::lint::flow::labels::{Action, Relabel, Tracer};
 use crate::lint::flow::{Graph, Node, Role, pattern};
@@ -78,7 +82,8 @@ fn is_unbounded(name: &str) -> bool {
     let is_thing = |thing: &str| {
         THINGS.split(' ').any(|it| thing == it || it.len() > 4 && thing.ends_with(it))
     };
-    NAMES.split(' ').any(|known| known == plain) || thing.is_some_and(is_thing)
+    static KNOWN: LazyLock<FxHashSet<&str>> = LazyLock::new(|| NAMES.split(' ').collect());
+    KNOWN.contains(plain) || thing.is_some_and(is_thing)
 }
 
 fn check(config: &Config, report: &mut Report) {

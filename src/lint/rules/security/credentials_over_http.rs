@@ -92,7 +92,7 @@ fn credentials(block: Block<'_>) -> Option<&str> {
             attribute.value().members().iter().any(|it| names_secret(it.key.text))
         }
         "auth" => is_authentication(*attribute),
-        name => names_secret(name.trim_end_matches("_file")),
+        name => names_secret(name.strip_suffix("_file").unwrap_or(name)),
     };
     let login = block.children().find(is_login).map(Block::name);
     login.or_else(|| block.attributes().find(is_secret).map(Attribute::name))

@@ -53,11 +53,11 @@ fn check(config: &Config, report: &mut Report) {
             continue;
         }
         let takes_headers =
-            attribute.name().contains("header") || attribute.name().ends_with("params");
+            || attribute.name().contains("header") || attribute.name().ends_with("params");
         let mut said = None;
         value.walk(&mut |part| {
             let mut named =
-                part.members().iter().filter(|it| takes_headers && names_secret(it.key.text));
+                part.members().iter().filter(|it| names_secret(it.key.text) && takes_headers());
             if let Some(member) = named.find(|member| is_written(&member.value)) {
                 say(member.value.at, &format!("the value of `{}`", member.key.text));
                 said = Some(part.at.span);
@@ -120,14 +120,17 @@ fn within(attribute: Attribute, text: &str) -> Option<usize> {
     let is_real = |secret: &str| {
         !is_placeholder(secret) && !secret.contains(['*', '(', '[', '\\']) || secret.len() > 200
     };
-    if text.len() < SHORTEST || PATTERNS.contains(&attribute.name()) {
+    if text.len() < SHORTEST {
         return None;
     }
     let shaped = embedded_secrets(text)
         .into_iter()
         .find(|range| text.get(range.clone()).is_some_and(is_real));
     let assigned = || CONTAINERS.contains(&attribute.name()).then(|| assigned(text))?;
-    shaped.map(|range| range.start).or_else(assigned)
+    shaped
+        .map(|range| range.start)
+        .or_else(assigned)
+        .filter(|_| !PATTERNS.contains(&attribute.name()))
 }
 
 /// `password=…` in a connection string, or `password: …` in YAML.

@@ -61,7 +61,9 @@ fn topic(topic: &str) -> Result<(), Fault> {
 
 /// The attributes of a block that hold patterns, though their type is a plain string.
 fn patterns(block: Block) -> &'static [&'static str] {
-    let Some((package, name)) = block.schema_id().rsplit_once('.') else { return &[] };
+    let id = block.schema_id();
+    let Some(dot) = memchr::memrchr(b'.', id.as_bytes()) else { return &[] };
+    let (package, name) = (&id[..dot], &id[dot + 1..]);
     let matches_by_regex = |block: Block| block.text("match_type") == Some("regexp");
     match (package, name) {
         ("loki/process/stages", "RegexConfig" | "ReplaceConfig" | "DropConfig") => &["expression"],

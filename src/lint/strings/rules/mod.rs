@@ -38,7 +38,12 @@ fn check_attribute(block: Block, name: &str, language: &str, check: Checker, rep
 }
 
 /// Checks the strings of every attribute of a type.
-fn check_type(config: &Config, is_wanted: fn(Type) -> bool, check: Checker, report: &mut Report) {
+fn check_type(
+    config: &Config,
+    is_wanted: impl Fn(Type) -> bool,
+    check: Checker,
+    report: &mut Report,
+) {
     for attribute in config.attributes().filter(|attribute| is_wanted(attribute.ty().innermost())) {
         check_value(attribute.value(), Level::Error, "", check, report);
     }

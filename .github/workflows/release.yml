@@ -9,11 +9,12 @@ permissions:
   contents: read
 
 jobs:
-  # CI builds the release, so the files that are published are those that were tested.
+  # CI does not optimise arm64. The files that are published are built and checked after it.
   test:
     uses: ./.github/workflows/debian.yml
     with:
-      command: .ci/run
+      command: .ci/run && scripts/release && scripts/check-packages deb arm64
+      minutes: 60
 
   draft:
     needs: test

@@ -71,7 +71,8 @@ impl Snapshot {
             let side = |snapshot: &Self| {
                 snapshot.0.get(&name).map_or("as in the image", String::as_str).to_owned() + "\n"
             };
-            let diff = similar::TextDiff::from_lines(side(expected), side(self));
+            let (before, after) = (side(expected), side(self));
+            let diff = similar::TextDiff::from_lines(&before, &after);
             shown += &format!("{name}\n{}", diff.unified_diff().context_radius(1));
         }
         assert!(shown.is_empty(), "the host differs (- expected, + found):\n{shown}");

@@ -2,11 +2,11 @@
 //! without changing the tree or losing a comment.
 #![no_main]
 
-#[path = "../tests/syntax/shape.rs"]
+#[path = "../crates/syntax/tests/syntax/shape.rs"]
 mod shape;
 
-use alloy_host::lint::{Options, Source, analyse, rules};
-use alloy_host::syntax::{decode, format, parse};
+use alloy_host_lint::{Options, Source, analyse, rules};
+use alloy_host_syntax::{decode, format, parse};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let sources = [Source::new("config.alloy", bytes)];

@@ -10,20 +10,20 @@ mod doctor;
 mod fault;
 mod host;
 mod http;
-mod lsp;
 mod progress;
 mod render;
-mod report;
-mod secret;
 mod spec;
-mod text;
 
-// Reachable for the benchmarks, the fuzzer and the tests only.
+use alloy_host_diagnostic::{report, secret, text};
+use alloy_host_lsp as lsp;
+
+// The paths that these had before they were crates.
 #[doc(hidden)]
-pub mod diagnostic;
+pub use {alloy_host_diagnostic as diagnostic, alloy_host_lint as lint};
 #[doc(hidden)]
-pub mod lint;
-#[doc(hidden)]
-pub mod syntax;
+pub mod syntax {
+    pub use alloy_host_fs::Rewrite;
+    pub use alloy_host_syntax::*;
+}
 
 pub use cli::main;

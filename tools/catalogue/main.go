@@ -15,7 +15,7 @@ import (
 
 func main() {
 	check := flag.Bool("check", false, "change nothing, and fail if the table is out of date")
-	output := flag.String("output", "../../src/lint/catalogue/generated.rs", "the table's `path`")
+	output := flag.String("output", "../../crates/lint/src/catalogue/generated.rs", "the table's `path`")
 	flag.Usage = func() {
 		fmt.Fprintln(os.Stderr, "usage: go run . [-check] [-output PATH] ALLOY_CHECKOUT")
 		flag.PrintDefaults()

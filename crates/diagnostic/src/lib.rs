@@ -1,5 +1,9 @@
 //! The one type that preflight, lint and doctor all report with.
 
+pub mod report;
+pub mod secret;
+pub mod text;
+
 use serde::Serialize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]

@@ -1,7 +1,7 @@
 //! What the rules find, and how they say so.
 
-use crate::diagnostic::{Diagnostic, Level};
-use crate::syntax::{Edit, Lines, Span, SyntaxError};
+use alloy_host_diagnostic::{Diagnostic, Level};
+use alloy_host_syntax::{Edit, Lines, Span, SyntaxError};
 
 /// A span in one of a config's files.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -21,8 +21,8 @@ pub use finding::{Finding, Location, Report};
 pub use options::{AlloyVersion, Options, Policy};
 pub use rules::Rule;
 
-use crate::diagnostic::Diagnostic;
-use crate::syntax::Lines;
+use alloy_host_diagnostic::Diagnostic;
+use alloy_host_syntax::Lines;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Source<'a> {

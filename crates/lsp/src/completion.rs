@@ -7,10 +7,10 @@ use lsp_types::{
 use super::describe;
 use super::site::{Site, site};
 use super::workspace::Unit;
-use crate::lint::analysis::fit::{self, Misfit};
-use crate::lint::catalogue::{ENTRIES, FUNCTIONS, Field, Place, Schema, Stability, Type};
-use crate::lint::{Attribute, Block, Component, Kind, Module, ModuleKind, Options, Value};
-use crate::syntax::{Span, quote};
+use alloy_host_lint::analysis::fit::{self, Misfit};
+use alloy_host_lint::catalogue::{ENTRIES, FUNCTIONS, Field, Place, Schema, Stability, Type};
+use alloy_host_lint::{Attribute, Block, Component, Kind, Module, ModuleKind, Options, Value};
+use alloy_host_syntax::{Span, quote};
 
 /// Stands in for the word at the cursor, so that a half-written line parses.
 const PLACEHOLDER: &str = "x";

@@ -2,9 +2,9 @@
 
 use lsp_types::{MarkupContent, MarkupKind};
 
-use crate::lint::catalogue::{self, Entry, Field, Function, Schema, Type};
-use crate::lint::{Block, Component, Module};
-use crate::syntax::quote;
+use alloy_host_lint::catalogue::{self, Entry, Field, Function, Schema, Type};
+use alloy_host_lint::{Block, Component, Module};
+use alloy_host_syntax::quote;
 
 pub fn markdown(paragraphs: impl IntoIterator<Item = String>) -> MarkupContent {
     let paragraphs: Vec<_> = paragraphs.into_iter().filter(|text| !text.is_empty()).collect();

@@ -7,10 +7,10 @@ use lsp_types::{
 
 use super::position::Positions;
 use super::workspace::Unit;
-use crate::diagnostic::Level;
-use crate::lint::driver::{self, Settings};
-use crate::lint::{Component, Config, Finding, Location, rules};
-use crate::syntax::Edit;
+use alloy_host_diagnostic::Level;
+use alloy_host_lint::driver::{self, Settings};
+use alloy_host_lint::{Component, Config, Finding, Location, rules};
+use alloy_host_syntax::Edit;
 
 /// An editor slows down under more, and nobody reads them.
 const MAX_SHOWN: usize = 1000;

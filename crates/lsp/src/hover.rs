@@ -4,7 +4,7 @@ use lsp_types::{Hover, HoverContents, MarkupContent};
 
 use super::describe;
 use super::workspace::Unit;
-use crate::lint::{Block, Component, Config, Location, Reference, Target};
+use alloy_host_lint::{Block, Component, Config, Location, Reference, Target};
 
 pub fn hover(unit: &Unit, offset: u32) -> Option<Hover> {
     let is_here = |at: Location| at.file == unit.file() && at.span.contains(offset);

@@ -3,10 +3,10 @@
 use lsp_types::{PrepareRenameResponse, TextEdit, WorkspaceEdit};
 
 use super::workspace::Unit;
-use crate::lint::{
+use alloy_host_lint::{
     Component, ComponentId, ComponentKind, Config, Location, Reference, Target, catalogue,
 };
-use crate::syntax::{Span, is_identifier};
+use alloy_host_syntax::{Span, is_identifier};
 
 const IMPORTS: [&str; 4] = ["import.file", "import.git", "import.http", "import.string"];
 

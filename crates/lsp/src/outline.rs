@@ -4,7 +4,7 @@ use lsp_types::{DocumentSymbol, Location, OneOf, SymbolKind, WorkspaceSymbol};
 
 use super::position::Positions;
 use super::workspace::Unit;
-use crate::syntax::{self, Block, Statement};
+use alloy_host_syntax::{self as syntax, Block, Statement};
 
 pub fn symbols(body: &[Statement], positions: &Positions) -> Vec<DocumentSymbol> {
     let symbol = |statement: &Statement| {

@@ -2,7 +2,7 @@
 
 use lsp_types::{Position, Range, TextEdit};
 
-use crate::syntax::{Lines, Span};
+use alloy_host_syntax::{Lines, Span};
 
 /// What a column counts.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::position::{Encoding, Positions};
 use super::workspace::{Unit, Workspace};
 use super::{completion, diagnostics, hover, names, outline};
-use crate::syntax::{self, Span};
+use alloy_host_syntax::{self as syntax, Span};
 
 type Answer = Result<Value, (ErrorCode, String)>;
 

@@ -1,8 +1,8 @@
 //! What could be written at the cursor.
 
-use crate::lint::catalogue::{self, Type};
-use crate::lint::{Attribute, Block, Component, Config, Module};
-use crate::syntax::{Expr, ExprKind, Span};
+use alloy_host_lint::catalogue::{self, Type};
+use alloy_host_lint::{Attribute, Block, Component, Config, Module};
+use alloy_host_syntax::{Expr, ExprKind, Span};
 
 pub enum Site<'a> {
     /// A component, at the top of a module.
@@ -40,8 +40,9 @@ pub fn site<'a>(config: &'a Config<'a>, file: u32, offset: u32) -> Option<Site<'
     if !before.is_empty() && !before.ends_with(['\n', '{', '\u{feff}']) {
         return None;
     }
-    let is_open =
-        |block: &crate::syntax::Block| is_inside(Span { start: block.open, end: block.span.end });
+    let is_open = |block: &alloy_host_syntax::Block| {
+        is_inside(Span { start: block.open, end: block.span.end })
+    };
     let holds = |block: &Block| block.span().file == file && is_open(block.syntax());
     let around = config.all_components().filter(|component| holds(component));
     let Some(component) = around.max_by_key(|component| component.syntax().open) else {

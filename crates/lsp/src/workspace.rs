@@ -10,11 +10,11 @@ use lsp_types::{TextDocumentContentChangeEvent, Uri};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
 
 use super::position::{Encoding, Positions};
-use crate::diagnostic::Diagnostic;
-use crate::lint::driver::Settings;
-use crate::lint::driver::walk::is_alloy_file;
-use crate::lint::{self, Config, Location, Source};
-use crate::syntax::{self, Span};
+use alloy_host_diagnostic::Diagnostic;
+use alloy_host_lint::driver::Settings;
+use alloy_host_lint::driver::walk::is_alloy_file;
+use alloy_host_lint::{self as lint, Config, Location, Source};
+use alloy_host_syntax::{self as syntax, Span};
 
 pub struct Document {
     pub text: String,

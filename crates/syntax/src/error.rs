@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::{Edit, Lines, Span};
-use crate::diagnostic::Diagnostic;
+use alloy_host_diagnostic::Diagnostic;
 
 /// More errors than this tell the reader nothing new.
 const MAX_ERRORS: usize = 100;

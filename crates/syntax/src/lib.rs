@@ -7,7 +7,6 @@ mod expression;
 mod literal;
 mod parser;
 mod printer;
-mod rewrite;
 mod scanner;
 mod source;
 mod token;
@@ -17,7 +16,6 @@ pub use error::SyntaxError;
 pub use literal::{Number, Str, escape_length, quote};
 pub use parser::{MAX_DEPTH, parse};
 pub use printer::format;
-pub use rewrite::Rewrite;
 pub use scanner::is_identifier;
 pub use source::{Edit, Lines, MAX_BYTES, Span, decode, read};
 pub use tree::{

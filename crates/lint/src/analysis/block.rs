@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use super::{Component, ComponentId, Config, Kind, Reference, Value};
-use crate::lint::Location;
-use crate::lint::catalogue::{Field, Literal, Schema, Type};
-use crate::lint::strings::{duration, size};
-use crate::syntax;
+use crate::Location;
+use crate::catalogue::{Field, Literal, Schema, Type};
+use crate::strings::{duration, size};
+use alloy_host_syntax as syntax;
 
 pub(super) struct BlockData<'a> {
     pub name: &'a str,

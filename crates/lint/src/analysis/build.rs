@@ -4,8 +4,8 @@ use super::block::{AttributeData, BlockData};
 use super::component::ComponentData;
 use super::evaluate::Evaluator;
 use super::{ComponentId, ComponentKind, Config, ModuleId, ModuleKind, cycles};
-use crate::lint::catalogue::Schema;
-use crate::syntax;
+use crate::catalogue::Schema;
+use alloy_host_syntax as syntax;
 
 pub(super) fn blocks(config: &mut Config) {
     // Usual configs have about this many of each, so the tables seldom grow.

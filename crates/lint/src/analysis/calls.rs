@@ -5,9 +5,9 @@ use std::borrow::Cow;
 use super::evaluate::{ANY, Evaluator};
 use super::fit::{self, Misfit};
 use super::{EnvRead, FaultKind, Kind, Target, Value, pure};
-use crate::lint::catalogue::{Function, Type};
-use crate::syntax::{Expr, ExprKind, Span};
-use crate::text::count;
+use crate::catalogue::{Function, Type};
+use alloy_host_diagnostic::text::count;
+use alloy_host_syntax::{Expr, ExprKind, Span};
 
 impl<'a> Evaluator<'_, 'a> {
     pub fn call(

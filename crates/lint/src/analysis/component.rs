@@ -3,9 +3,9 @@
 use std::ops::{Deref, Range};
 
 use super::{Block, Config, Import, Reference};
-use crate::lint::Location;
-use crate::lint::catalogue::{Entry, Type};
-use crate::syntax::{self, Statement};
+use crate::Location;
+use crate::catalogue::{Entry, Type};
+use alloy_host_syntax::{self as syntax, Statement};
 
 /// Counts from 0 without gaps, in the order of `Config::modules`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

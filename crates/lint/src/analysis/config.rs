@@ -9,10 +9,10 @@ use super::component::{ComponentData, ModuleData};
 use super::files::Files;
 use super::misfits::Suspect;
 use super::{Attribute, Block, Component, ComponentId, File, Module, ModuleId};
-use crate::lint::catalogue::Function;
-use crate::lint::catalogue::facts::{Fact, Subject};
-use crate::lint::{Finding, Location, Options, Outcome, Report, Rule};
-use crate::syntax::{self, Ident, Lines, Span, Str};
+use crate::catalogue::Function;
+use crate::catalogue::facts::{Fact, Subject};
+use crate::{Finding, Location, Options, Outcome, Report, Rule};
+use alloy_host_syntax::{self as syntax, Ident, Lines, Span, Str};
 
 /// Flat tables, which `Module`, `Component`, `Block` and `Attribute` are views of.
 pub struct Config<'a> {
@@ -33,7 +33,7 @@ pub struct Config<'a> {
     /// Has bit N if some id is N bytes long, counting modulo 64. It saves most lookups that would fail.
     pub(super) id_lengths: u64,
     /// Whatever the rules of data flow work out once, and share.
-    pub flow: OnceCell<crate::lint::flow::Flow>,
+    pub flow: OnceCell<crate::flow::Flow>,
 }
 
 /// A dotted name in an expression.

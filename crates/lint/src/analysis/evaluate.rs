@@ -4,9 +4,9 @@ use super::{
     ComponentId, ComponentKind, Config, Fault, FaultKind, Kind, Member, ModuleId, ModuleKind,
     Reference, Target, Value,
 };
-use crate::lint::Location;
-use crate::lint::catalogue::{self, Type};
-use crate::syntax::{Expr, ExprKind, Ident, Path, Span};
+use crate::Location;
+use crate::catalogue::{self, Type};
+use alloy_host_syntax::{Expr, ExprKind, Ident, Path, Span};
 
 /// Evaluates the expressions of one component, and records what they refer to.
 pub(super) struct Evaluator<'c, 'a> {

@@ -10,8 +10,8 @@ use std::path::{Path, PathBuf};
 use rustc_hash::FxHashMap;
 
 use super::pure;
-use crate::lint::{Options, Source};
-use crate::syntax::{self, BinaryOperator, Expr, ExprKind, Span, Statement};
+use crate::{Options, Source};
+use alloy_host_syntax::{self as syntax, BinaryOperator, Expr, ExprKind, Span, Statement};
 
 /// Bounds the work that a few lines can ask for.
 const MAX_IMPORTED_FILES: usize = 1000;

@@ -1,7 +1,7 @@
 //! Whether Alloy can decode a value into a type.
 
 use super::{Kind, Value};
-use crate::lint::catalogue::Type;
+use crate::catalogue::Type;
 
 pub const SECRET_HELP: &str =
     "if it may show in Alloy's UI and logs, wrap it in `convert.nonsensitive(...)`";

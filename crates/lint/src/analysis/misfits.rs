@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 
 use super::fit::{self, Misfit};
 use super::{Attribute, ComponentId, ComponentKind, Config, Kind, Value};
-use crate::lint::Location;
-use crate::lint::catalogue::Type;
+use crate::Location;
+use crate::catalogue::Type;
 
 /// An attribute, and a type that some part of its value does not fit.
 pub(super) struct Suspect {

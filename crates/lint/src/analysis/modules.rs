@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 
 use super::component::{ComponentData, ModuleData};
 use super::{ComponentId, ComponentKind, Config, Import, ModuleId, ModuleKind};
-use crate::lint::catalogue::{self, Place, Type};
-use crate::syntax::{self, ExprKind, Statement};
+use crate::catalogue::{self, Place, Type};
+use alloy_host_syntax::{self as syntax, ExprKind, Statement};
 
 /// Where the statements of a module stand.
 enum Text<'a> {

@@ -3,8 +3,8 @@
 use super::evaluate::{ANY, Evaluator};
 use super::value::sum_of;
 use super::{FaultKind, Kind, Value};
-use crate::lint::catalogue::Type;
-use crate::syntax::{BinaryOperator as Op, Expr, Operand, Span, UnaryOperator};
+use crate::catalogue::Type;
+use alloy_host_syntax::{BinaryOperator as Op, Expr, Operand, Span, UnaryOperator};
 
 /// What an operator makes of a type.
 #[derive(Clone, Copy, PartialEq)]

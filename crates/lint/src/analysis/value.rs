@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 
 use super::{ComponentId, pure};
-use crate::lint::Location;
-use crate::lint::catalogue::{Function, Receiver, Type};
-use crate::syntax::{Expr, ExprKind, Ident, Span};
+use crate::Location;
+use crate::catalogue::{Function, Receiver, Type};
+use alloy_host_syntax::{Expr, ExprKind, Ident, Span};
 
 #[derive(Clone, Debug)]
 pub struct Value<'a> {

@@ -2,11 +2,11 @@
 
 use super::embedded::{self, Embedded};
 use super::{NOT_LINTED, Settings, finding, silence};
-use crate::diagnostic::Level;
-use crate::lint::install::Unit;
-use crate::lint::install::env_file::EnvFile;
-use crate::lint::{Config, Finding, Location, Options, Outcome, Source, analyse, rules};
-use crate::syntax::{self, Edit, Lines, Span};
+use crate::install::Unit;
+use crate::install::env_file::EnvFile;
+use crate::{Config, Finding, Location, Options, Outcome, Source, analyse, rules};
+use alloy_host_diagnostic::Level;
+use alloy_host_syntax::{self as syntax, Edit, Lines, Span};
 
 /// Runs every rule on a config, and then applies its silencers and the settings' levels.
 pub fn check(config: &Config, settings: &Settings) -> Outcome {

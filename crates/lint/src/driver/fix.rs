@@ -1,7 +1,7 @@
 //! Makes the safe fixes, in memory, until none is left.
 
-use crate::lint::{Finding, Outcome, Source};
-use crate::syntax::Edit;
+use crate::{Finding, Outcome, Source};
+use alloy_host_syntax::Edit;
 
 /// One fix may uncover another, and a parse reports only so many errors.
 const MAX_PASSES: usize = 32;
@@ -52,10 +52,10 @@ fn edited(text: &[u8], findings: &[Finding]) -> Option<Vec<u8>> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::diagnostic::Level;
-    use crate::lint::Location;
-    use crate::lint::driver::finding;
-    use crate::syntax::Span;
+    use crate::Location;
+    use crate::driver::finding;
+    use alloy_host_diagnostic::Level;
+    use alloy_host_syntax::Span;
 
     /// Reports `code` on every text that `fix` has an answer for.
     fn settled(

@@ -3,7 +3,7 @@
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use crate::diagnostic::{Diagnostic, Level};
+use alloy_host_diagnostic::{Diagnostic, Level};
 
 const URI_PATH: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
@@ -30,7 +30,7 @@ pub fn sarif(diagnostics: &[Diagnostic], why: impl Fn(&str) -> Option<&'static s
         "version": "2.1.0",
         "runs": [{
             "tool": {"driver": {
-                "name": env!("CARGO_PKG_NAME"),
+                "name": "alloy-host",
                 "version": env!("CARGO_PKG_VERSION"),
                 "rules": Vec::from_iter(codes.iter().map(rule)),
             }},

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::walk::{files_under, is_alloy_file, unreadable};
-use crate::diagnostic::Diagnostic;
-use crate::lint::Source;
-use crate::lint::install::env_file::is_key;
-use crate::syntax;
+use crate::Source;
+use crate::install::env_file::is_key;
+use alloy_host_diagnostic::Diagnostic;
+use alloy_host_syntax as syntax;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
 pub enum Kind {

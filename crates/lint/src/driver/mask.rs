@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use crate::lint::flow::secrets::{embedded_secrets, is_placeholder, may_name_secret};
+use crate::flow::secrets::{embedded_secrets, is_placeholder, may_name_secret};
 
 const MASK: &str = "****";
 

@@ -17,7 +17,7 @@ pub use run::{Request, Summary, run};
 pub use settings::Settings;
 
 use super::{Finding, Location, Report, install, rules};
-use crate::diagnostic::{Level, Topic};
+use alloy_host_diagnostic::{Level, Topic};
 
 const UNUSED_SILENCER: &str = "unused-silencer";
 const INVALID_SETTINGS: &str = "invalid-settings";
@@ -57,7 +57,7 @@ fn finding(code: &'static str, level: Level, at: Location, message: &str, help: 
 
 /// What to say of a code that does not exist.
 fn help_for_code(code: &str) -> String {
-    match crate::text::nearest(code, codes().map(|topic| topic.code)) {
+    match alloy_host_diagnostic::text::nearest(code, codes().map(|topic| topic.code)) {
         Some(nearest) => format!("did you mean `{nearest}`?"),
         None => "`alloy-host explain` lists the rules".to_owned(),
     }

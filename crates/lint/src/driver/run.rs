@@ -8,12 +8,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::inputs::{self, Document, Kind};
 use super::{NOT_LINTED, Settings, check, embedded, fix, mask, show};
-use crate::diagnostic::Diagnostic;
-use crate::lint::install::env_file::EnvFile;
-use crate::lint::install::{ENV_SYNTAX, Unit};
-use crate::lint::{Options, Outcome, Source, analyse};
-use crate::report::{ChangeLine, Exit};
-use crate::syntax::Rewrite;
+use crate::install::env_file::EnvFile;
+use crate::install::{ENV_SYNTAX, Unit};
+use crate::{Options, Outcome, Source, analyse};
+use alloy_host_diagnostic::Diagnostic;
+use alloy_host_diagnostic::report::{ChangeLine, Exit};
+use alloy_host_fs::Rewrite;
 
 #[derive(Debug, Default)]
 pub struct Request {
@@ -304,7 +304,7 @@ impl Run<'_> {
                     return self.fail(Exit::Failed, unwritable(&document.name, error));
                 }
                 let shown = |bytes| mask::masked(&String::from_utf8_lossy(bytes));
-                let diff = crate::text::diff(
+                let diff = alloy_host_diagnostic::text::diff(
                     &document.name,
                     Some(&shown(&document.bytes)),
                     Some(&shown(&new)),

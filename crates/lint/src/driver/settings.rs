@@ -10,10 +10,10 @@ use serde::{Deserialize, Deserializer, de};
 
 use super::walk::unreadable;
 use super::{INVALID_SETTINGS, codes, help_for_code};
-use crate::diagnostic::{Diagnostic, Level};
-use crate::lint::catalogue::Stability;
-use crate::lint::{AlloyVersion, Options, Policy};
-use crate::syntax::{self, Lines};
+use crate::catalogue::Stability;
+use crate::{AlloyVersion, Options, Policy};
+use alloy_host_diagnostic::{Diagnostic, Level};
+use alloy_host_syntax::{self as syntax, Lines};
 
 const FILE_NAME: &str = "alloy-host.toml";
 

@@ -1,9 +1,9 @@
 //! Turns findings into diagnostics that show their line, and no secret.
 
 use super::mask::Mask;
-use crate::diagnostic::Diagnostic;
-use crate::lint::{Finding, Outcome, Source};
-use crate::syntax::{self, Lines};
+use crate::{Finding, Outcome, Source};
+use alloy_host_diagnostic::Diagnostic;
+use alloy_host_syntax::{self as syntax, Lines};
 
 /// No more of a line is shown.
 const MAX_SHOWN: usize = 400;

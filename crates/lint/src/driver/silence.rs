@@ -3,9 +3,9 @@
 use rustc_hash::FxHashMap;
 
 use super::{UNUSED_SILENCER, codes, finding, help_for_code};
-use crate::diagnostic::Level;
-use crate::lint::{Config, Finding, Location};
-use crate::syntax::{Edit, Span, Statement};
+use crate::{Config, Finding, Location};
+use alloy_host_diagnostic::Level;
+use alloy_host_syntax::{Edit, Span, Statement};
 
 const MARKER: &str = "alloy-host:";
 

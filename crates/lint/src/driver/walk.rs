@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::diagnostic::Diagnostic;
+use alloy_host_diagnostic::Diagnostic;
 
 /// The suffix by which Alloy knows its files in a directory.
 pub fn is_alloy_file(path: &Path) -> bool {

@@ -5,10 +5,8 @@ use rustc_hash::FxHashSet;
 use super::graph::{EdgeData, Flow, Instance, NodeData};
 use super::resolve::{Meaning, Site};
 use super::{Graph, Leaf, Node, Role, Signals};
-use crate::lint::catalogue::{Receiver, Type};
-use crate::lint::{
-    Attribute, ComponentKind, Config, Location, Module, ModuleKind, Reference, Target,
-};
+use crate::catalogue::{Receiver, Type};
+use crate::{Attribute, ComponentKind, Config, Location, Module, ModuleKind, Reference, Target};
 
 /// A few lines of declares that use each other can ask for any number of nodes. Past these limits,
 /// a custom component is opaque.

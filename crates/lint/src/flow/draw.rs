@@ -8,8 +8,8 @@ use serde::Serialize;
 use super::ends::DeadEnd;
 use super::resolve::Meaning;
 use super::{Graph, Node, Role, Signals};
-use crate::lint::catalogue::Type;
-use crate::lint::{Config, Target};
+use crate::catalogue::Type;
+use crate::{Config, Target};
 
 /// The terminal's tree is cut here, and goes on as a tree of its own.
 const MAX_INDENT: usize = 24;

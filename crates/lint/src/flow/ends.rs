@@ -1,8 +1,8 @@
 //! Where data stops short of a sink, and where none ever comes.
 
 use super::{Node, Role, Signals};
-use crate::lint::catalogue::Type;
-use crate::lint::{Attribute, Location};
+use crate::catalogue::Type;
+use crate::{Attribute, Location};
 
 /// Why what a node has goes no further.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

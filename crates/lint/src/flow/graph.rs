@@ -6,7 +6,7 @@ use std::ops::{Deref, Range};
 use rustc_hash::FxHashSet;
 
 use super::{Role, Signals, Socket, build};
-use crate::lint::{Component, ComponentId, Config, Location, ModuleId};
+use crate::{Component, ComponentId, Config, Location, ModuleId};
 
 /// What a config keeps of its graph between rules.
 #[derive(Default)]

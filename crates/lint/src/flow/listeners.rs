@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::address::{Address, is_loopback};
 use super::{Graph, Node, Role, UNKNOWN};
-use crate::lint::{Block, Config, Location};
+use crate::{Block, Config, Location};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Protocol {

@@ -3,7 +3,7 @@
 //! Compiling one costs more than linting a whole file, so the usual ones are matched by hand.
 
 use super::Graph;
-use crate::lint::strings::re2;
+use crate::strings::re2;
 
 /// What compiling costs, in a graph's steps.
 const COMPILE_STEPS: usize = 2000;
@@ -90,7 +90,7 @@ mod tests {
     use proptest::test_runner::{Config, RngSeed};
 
     use super::*;
-    use crate::lint::{Options, Source, analyse};
+    use crate::{Options, Source, analyse};
 
     proptest! {
         #![proptest_config(Config {

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use super::{Graph, Node, Role};
-use crate::lint::catalogue::Type;
-use crate::lint::{Attribute, ComponentId, Kind, Location, Value};
+use crate::catalogue::Type;
+use crate::{Attribute, ComponentId, Kind, Location, Value};
 
 /// Stands in a sketch for text that is known only at run time.
 pub const UNKNOWN: char = '\0';

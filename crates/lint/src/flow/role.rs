@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::{BitAnd, BitOr};
 
-use crate::lint::{Component, ComponentKind};
+use crate::{Component, ComponentKind};
 
 /// A set of the kinds of data that flow.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -5,10 +5,10 @@ use rustc_hash::FxHashMap;
 use super::env_file::is_key;
 use super::unit_file::{Setting, Word, words};
 use super::{FLAG, Remarks};
-use crate::diagnostic::Level;
-use crate::lint::Location;
-use crate::lint::strings::duration;
-use crate::text::nearest;
+use crate::Location;
+use crate::strings::duration;
+use alloy_host_diagnostic::Level;
+use alloy_host_diagnostic::text::nearest;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Takes {

@@ -7,7 +7,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 pub use super::env_problem::{Problem, ProblemKind};
-use crate::secret::Secret;
+use alloy_host_diagnostic::secret::Secret;
 
 /// Linux refuses to start a program with a longer `KEY=value` string.
 const LONGEST_ASSIGNMENT: usize = 128 * 1024 - 1;

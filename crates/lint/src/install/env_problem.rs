@@ -1,6 +1,6 @@
 //! The ways in which systemd reads an env file differently from its author.
 
-use crate::diagnostic::{Diagnostic, Level};
+use alloy_host_diagnostic::{Diagnostic, Level};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Problem {

@@ -9,8 +9,8 @@ mod unit_file;
 
 pub use unit::Unit;
 
-use crate::diagnostic::{Level, Topic};
-use crate::lint::{Location, Report};
+use crate::{Location, Report};
+use alloy_host_diagnostic::{Level, Topic};
 
 const FLAG: &str = "unit-flag";
 const STORAGE: &str = "unit-storage";

@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use super::command::{Run, known, specify};
 use super::unit_file::Service;
 use super::{Remarks, STORAGE};
-use crate::diagnostic::Level;
+use alloy_host_diagnostic::Level;
 
 /// The settings that make a directory for the service, and where they make it.
 const MANAGED: [(&str, &str); 4] = [

@@ -4,10 +4,10 @@ use super::command::{Run, Variables, alloy_arguments, known, specify};
 use super::env_file::EnvFile;
 use super::unit_file::Service;
 use super::{ADMIN_ADDRESS, FLAG, Remarks, SECRET, SETTING, storage};
-use crate::diagnostic::Level;
-use crate::lint::flow::address::{Address, is_loopback};
-use crate::lint::flow::secrets::{embedded_secrets, is_placeholder, names_secret};
-use crate::lint::{Finding, Location};
+use crate::flow::address::{Address, is_loopback};
+use crate::flow::secrets::{embedded_secrets, is_placeholder, names_secret};
+use crate::{Finding, Location};
+use alloy_host_diagnostic::Level;
 
 /// A unit with its drop-ins.
 pub struct Unit(Service);

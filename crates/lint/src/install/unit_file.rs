@@ -1,7 +1,7 @@
 //! Reads a systemd unit and its drop-ins into the settings of `[Service]`.
 
-use crate::lint::Location;
-use crate::syntax::Span;
+use crate::Location;
+use alloy_host_syntax::Span;
 
 /// One word of a setting's value, without its quotes.
 #[derive(Clone, Debug)]

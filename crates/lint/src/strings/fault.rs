@@ -27,7 +27,11 @@ impl Fault {
     }
 
     pub(super) fn meant(self, text: String) -> Self {
-        Self { help: format!("write {}", crate::syntax::quote(&text)), meant: Some(text), ..self }
+        Self {
+            help: format!("write {}", alloy_host_syntax::quote(&text)),
+            meant: Some(text),
+            ..self
+        }
     }
 }
 
@@ -43,7 +47,7 @@ pub(super) fn nearest_or<'a>(
     known: impl IntoIterator<Item = &'a str>,
     advice: &str,
 ) -> String {
-    crate::text::nearest(name, known)
+    alloy_host_diagnostic::text::nearest(name, known)
         .map_or_else(|| advice.to_owned(), |nearest| format!("did you mean `{nearest}`?"))
 }
 

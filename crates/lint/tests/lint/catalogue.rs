@@ -1,6 +1,6 @@
 //! The catalogue, against what is known of Alloy 1.19 from elsewhere.
 
-use alloy_host::lint::catalogue::{self, ENTRIES, Place, Stability};
+use alloy_host_lint::catalogue::{self, ENTRIES, Place, Stability};
 
 #[test]
 fn it_has_every_component_at_its_level() {

@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use alloy_host::diagnostic::{Diagnostic, Level};
-use alloy_host::lint::Options;
+use alloy_host_diagnostic::{Diagnostic, Level};
+use alloy_host_lint::Options;
 
 use crate::support::{configs_in, diagnostics, everything, line, shared};
 

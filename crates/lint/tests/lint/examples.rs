@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use alloy_host::lint::catalogue::Stability;
-use alloy_host::lint::{self, Finding, Options, Policy, Rule, Source, rules};
+use alloy_host_lint::catalogue::Stability;
+use alloy_host_lint::{self as lint, Finding, Options, Policy, Rule, Source, rules};
 
 use crate::support::fixed;
 

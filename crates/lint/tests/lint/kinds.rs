@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
-use alloy_host::diagnostic::Level;
-use alloy_host::lint::catalogue::Stability;
-use alloy_host::lint::{self, Options, Policy, Source};
+use alloy_host_diagnostic::Level;
+use alloy_host_lint::catalogue::Stability;
+use alloy_host_lint::{self as lint, Options, Policy, Source};
 
 /// Each is added to a config that refers to it.
 const SINKS: [(&str, &str); 3] = [
@@ -65,8 +65,7 @@ fn differences(case: &str) -> Vec<String> {
 #[test]
 fn each_marked_line_is_reported_and_no_other() {
     let (mut wrong, mut cases) = (Vec::new(), 0);
-    for entry in
-        Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/lint_cli/kinds").read_dir().unwrap()
+    for entry in Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/lint/kinds").read_dir().unwrap()
     {
         for case in fs::read_to_string(entry.unwrap().path()).unwrap().split("// ---").skip(1) {
             wrong.extend(differences(case));

@@ -5,7 +5,10 @@
 mod catalogue;
 mod corpus;
 mod examples;
+mod kinds;
 mod options;
 mod own_cases;
+mod robust;
 mod robustness;
+mod strings;
 mod support;

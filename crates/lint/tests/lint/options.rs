@@ -2,9 +2,9 @@
 
 use std::fs;
 
-use alloy_host::diagnostic::Level::{self, Error, Note, Warning};
-use alloy_host::lint::catalogue::Stability;
-use alloy_host::lint::{self, Options, Source};
+use alloy_host_diagnostic::Level::{self, Error, Note, Warning};
+use alloy_host_lint::catalogue::Stability;
+use alloy_host_lint::{self as lint, Options, Source};
 
 use crate::support::{line, refusals};
 

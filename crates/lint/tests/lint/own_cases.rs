@@ -3,8 +3,8 @@
 
 use std::path::Path;
 
-use alloy_host::diagnostic::Level;
-use alloy_host::lint::Source;
+use alloy_host_diagnostic::Level;
+use alloy_host_lint::Source;
 
 use crate::support::{configs_in, everything, fixed, line, refusals};
 

@@ -1,10 +1,10 @@
 //! No input makes the driver or the graph panic or run away.
 
-use alloy_host::lint::driver::{self, Settings, mask, show};
-use alloy_host::lint::flow::draw::Drawing;
-use alloy_host::lint::install::Unit;
-use alloy_host::lint::install::env_file::EnvFile;
-use alloy_host::lint::{Options, Source, analyse};
+use alloy_host_lint::driver::{self, Settings, mask, show};
+use alloy_host_lint::flow::draw::Drawing;
+use alloy_host_lint::install::Unit;
+use alloy_host_lint::install::env_file::EnvFile;
+use alloy_host_lint::{Options, Source, analyse};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed};
@@ -107,7 +107,7 @@ fn declares_that_double_at_each_level_are_cut_short() {
         |n: usize| format!("declare \"d{n}\" {{\nd{0} \"a\" {{ }}\nd{0} \"b\" {{ }}\n}}\n", n + 1);
     let text = (0..60).map(level).collect::<String>() + "declare \"d60\" { }\nd0 \"top\" { }\n";
 
-    let found = alloy_host::lint::lint(&[Source::new("a", &text)], &Options::default()).findings;
+    let found = alloy_host_lint::lint(&[Source::new("a", &text)], &Options::default()).findings;
 
     assert_eq!(found, []);
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use alloy_host::lint::{self, Options, Policy, Source, rules};
+use alloy_host_lint::{self as lint, Options, Policy, Source, rules};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed};

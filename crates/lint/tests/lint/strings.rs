@@ -1,8 +1,8 @@
 //! That the rules look in the right places. Each checker has its own tests.
 
-use alloy_host::diagnostic::Level;
-use alloy_host::lint::strings::RULES;
-use alloy_host::lint::{Finding, Options, Source, analyse};
+use alloy_host_diagnostic::Level;
+use alloy_host_lint::strings::RULES;
+use alloy_host_lint::{Finding, Options, Source, analyse};
 
 fn findings(text: &str) -> Vec<Finding> {
     let outcome =

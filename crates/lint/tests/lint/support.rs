@@ -1,8 +1,8 @@
 use std::path::{Path, PathBuf};
 
-use alloy_host::diagnostic::Diagnostic;
-use alloy_host::lint::catalogue::Stability;
-use alloy_host::lint::{self, Finding, Options, Outcome, Source, rules};
+use alloy_host_diagnostic::Diagnostic;
+use alloy_host_lint::catalogue::Stability;
+use alloy_host_lint::{self as lint, Finding, Options, Outcome, Source, rules};
 
 /// Allows every component.
 pub fn everything() -> Options {
@@ -26,7 +26,7 @@ pub fn line(found: &Diagnostic) -> String {
 
 /// A folder of the outside test files, or `None` after saying that it is absent.
 pub fn shared(folder: &str) -> Option<PathBuf> {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared").join(folder);
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared").join(folder);
     if !path.is_dir() {
         eprintln!("skipped: {} is absent", path.display());
     }

@@ -4,7 +4,7 @@
 
 use std::num::NonZero;
 
-use crate::syntax::MAX_BYTES;
+use crate::MAX_BYTES;
 
 const TAB_WIDTH: usize = 8;
 

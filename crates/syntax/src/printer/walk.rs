@@ -1,7 +1,7 @@
 //! Says which tokens a tree has, and which gaps go between them.
 
 use super::writer::{Gap, Placement, Writer};
-use crate::syntax::{Block, Expr, ExprKind, Field, Ident, Path, Span, Statement};
+use crate::{Block, Expr, ExprKind, Field, Ident, Path, Span, Statement};
 
 impl Writer<'_> {
     pub fn statements(&mut self, body: &[Statement]) {

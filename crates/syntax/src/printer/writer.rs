@@ -1,7 +1,7 @@
 //! Writes tokens and the gaps between them, and puts each comment before the token that follows it.
 
 use super::table::Table;
-use crate::syntax::{File, Span};
+use crate::{File, Span};
 
 /// At most one blank line is kept.
 const MAX_BREAKS: usize = 2;

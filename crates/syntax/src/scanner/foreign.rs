@@ -3,8 +3,8 @@
 //! Each is named, and then read as what was meant, so that it causes no further errors.
 
 use super::{BYTE_ORDER_MARK, IN_WORD, Scanner};
-use crate::syntax::token::Kind;
-use crate::syntax::{BinaryOperator, Span, SyntaxError, quote};
+use crate::token::Kind;
+use crate::{BinaryOperator, Span, SyntaxError, quote};
 
 impl Scanner<'_> {
     /// Reads on from a character that starts no token.

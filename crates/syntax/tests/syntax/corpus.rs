@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use alloy_host::syntax::{decode, format, parse};
+use alloy_host_syntax::{decode, format, parse};
 
 fn folder(name: &str) -> Option<PathBuf> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/corpus").join(name);
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/corpus").join(name);
     if !folder.is_dir() {
         eprintln!("skipped: {} is absent", folder.display());
         return None;

@@ -1,4 +1,4 @@
-use alloy_host::syntax::format;
+use alloy_host_syntax::format;
 
 fn check(cases: &[(&str, &str)]) {
     for (text, expected) in cases {

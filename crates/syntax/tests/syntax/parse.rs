@@ -1,4 +1,4 @@
-use alloy_host::syntax::{ExprKind, MAX_BYTES, Number, Str, decode, format, parse};
+use alloy_host_syntax::{ExprKind, MAX_BYTES, Number, Str, decode, format, parse};
 
 use crate::shape;
 

@@ -1,4 +1,4 @@
-use alloy_host::syntax::{ExprKind, File, decode, format, parse, quote};
+use alloy_host_syntax::{ExprKind, File, decode, format, parse, quote};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;

@@ -1,6 +1,6 @@
 //! A tree as text, with all of its meaning and none of its layout.
 
-use alloy_host::syntax::{Expr, ExprKind, Statement};
+use alloy_host_syntax::{Expr, ExprKind, Statement};
 
 pub fn body(statements: &[Statement]) -> String {
     join(statements, "; ", |statement| match statement {

@@ -109,7 +109,7 @@ impl Schema {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::lint::catalogue::{ENTRIES, Type};
+    use crate::catalogue::{ENTRIES, Type};
 
     fn all_schemas() -> Vec<&'static Schema> {
         let mut schemas: Vec<_> = ENTRIES.iter().map(|entry| entry.schema).collect();

@@ -1,6 +1,6 @@
 //! The values of the Go types whose `UnmarshalText` the generator can't read.
 
-use crate::lint::catalogue::{Choices, Type};
+use crate::catalogue::{Choices, Type};
 
 const fn exactly(values: &'static [&'static str]) -> Choices {
     Choices { values, any_case: false }

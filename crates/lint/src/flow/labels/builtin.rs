@@ -1,7 +1,7 @@
 //! The labels that Alloy's own components give their targets and their data.
 
 use super::{Effect, Tracer};
-use crate::lint::flow::{Leaf, Node};
+use crate::flow::{Leaf, Node};
 
 /// The journal's fields that start with an underscore, and so have two in their labels.
 const TRUSTED_FIELDS: [&str; 16] = [

@@ -1,7 +1,7 @@
 //! Regexes that can match no value of their source labels, whatever the data.
 
 use super::{Action, Relabel};
-use crate::lint::flow::pattern::{self, Choice};
+use crate::flow::pattern::{self, Choice};
 
 /// The cause and the fix.
 type Flaw = (&'static str, &'static str);

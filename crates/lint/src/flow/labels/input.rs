@@ -1,7 +1,7 @@
 //! What a relabel rule is tried on, and why it can't match that.
 
 use super::{Relabel, Tracer, Values};
-use crate::lint::flow::{Node, Role};
+use crate::flow::{Node, Role};
 
 /// More values than this are not tried one by one.
 const MAX_TEXTS: usize = 32;

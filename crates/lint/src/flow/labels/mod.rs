@@ -14,7 +14,7 @@ pub use relabel::{Action, Relabel};
 use rustc_hash::FxHashSet;
 
 use super::{Leaf, Node, Role, Signals, UNKNOWN};
-use crate::lint::{Block, Kind, Location, Value};
+use crate::{Block, Kind, Location, Value};
 
 /// A longer run of components is not followed, so that the stack stays small.
 const MAX_DEPTH: u8 = 100;

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use super::Effect;
-use crate::lint::flow::{Node, UNKNOWN, pattern};
-use crate::lint::{Block, Value};
+use crate::flow::{Node, UNKNOWN, pattern};
+use crate::{Block, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {

@@ -1,8 +1,8 @@
 //! What the stages of `loki.process` do to labels, and to the values that they extract.
 
 use super::Effect;
-use crate::lint::flow::{Node, pattern};
-use crate::lint::{Block, Kind, Value};
+use crate::flow::{Node, pattern};
+use crate::{Block, Kind, Value};
 
 /// `Some(true)` if an object has the key, and `None` if its keys can't be seen.
 fn has_key(object: Option<&Value>, key: &str) -> Option<bool> {

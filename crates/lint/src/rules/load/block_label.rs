@@ -1,6 +1,6 @@
-use crate::diagnostic::Level;
-use crate::lint::{Block, ComponentKind, Config, Report, Rule};
-use crate::syntax::Span;
+use crate::{Block, ComponentKind, Config, Report, Rule};
+use alloy_host_diagnostic::Level;
+use alloy_host_syntax::Span;
 
 pub const RULE: Rule = Rule {
     code: "block-label",

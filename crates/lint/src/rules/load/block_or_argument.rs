@@ -1,5 +1,5 @@
-use crate::lint::catalogue::Type;
-use crate::lint::{Config, Report, Rule};
+use crate::catalogue::Type;
+use crate::{Config, Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "block-or-argument",

@@ -2,8 +2,8 @@ use rustc_hash::FxHashSet;
 
 use super::facts::{self, Case, is_set, quoted, written_at};
 use super::wording::list;
-use crate::lint::catalogue::facts::{Check, Subject};
-use crate::lint::{Block, Config, Kind, Report, Rule};
+use crate::catalogue::facts::{Check, Subject};
+use crate::{Block, Config, Kind, Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "conflicting-arguments",

@@ -1,6 +1,6 @@
 use super::wording::list;
-use crate::lint::analysis::cycles;
-use crate::lint::{Component, ComponentId, Config, Reference, Report, Rule, Target};
+use crate::analysis::cycles;
+use crate::{Component, ComponentId, Config, Reference, Report, Rule, Target};
 
 pub const RULE: Rule = Rule {
     code: "cycle",

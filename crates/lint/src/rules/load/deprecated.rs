@@ -1,6 +1,6 @@
 use super::facts::{self, written_at};
-use crate::lint::catalogue::facts::{Check, Subject};
-use crate::lint::{ComponentKind, Config, Report, Rule, Target};
+use crate::catalogue::facts::{Check, Subject};
+use crate::{ComponentKind, Config, Report, Rule, Target};
 
 pub const RULE: Rule = Rule {
     code: "deprecated",

@@ -1,4 +1,4 @@
-use crate::lint::{Config, Report, Rule};
+use crate::{Config, Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "duplicate-component",

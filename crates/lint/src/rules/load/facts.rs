@@ -1,9 +1,9 @@
 //! Applies the catalogue's facts to blocks, for the rules about values.
 
-use crate::diagnostic::Level;
-use crate::lint::catalogue::facts::{Check, Condition, Fact, Subject};
-use crate::lint::catalogue::{Literal, Type};
-use crate::lint::{Block, Config, Finding, Kind, Location, Report, Value};
+use crate::catalogue::facts::{Check, Condition, Fact, Subject};
+use crate::catalogue::{Literal, Type};
+use crate::{Block, Config, Finding, Kind, Location, Report, Value};
+use alloy_host_diagnostic::Level;
 
 /// A fact whose conditions hold in a block.
 #[derive(Clone, Copy)]

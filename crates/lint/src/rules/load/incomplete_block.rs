@@ -1,8 +1,8 @@
 use super::facts::{self, is_set};
 use super::wording::list;
-use crate::lint::catalogue::Type;
-use crate::lint::catalogue::facts::{Check, Subject};
-use crate::lint::{Block, Config, Kind, Report, Rule};
+use crate::catalogue::Type;
+use crate::catalogue::facts::{Check, Subject};
+use crate::{Block, Config, Kind, Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "incomplete-block",

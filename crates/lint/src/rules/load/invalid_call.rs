@@ -1,5 +1,5 @@
-use crate::lint::Rule;
-use crate::lint::analysis::FaultKind;
+use crate::Rule;
+use crate::analysis::FaultKind;
 
 pub const RULE: Rule = Rule {
     code: "invalid-call",

@@ -1,9 +1,9 @@
 use super::facts::{self, quoted, texts};
 use super::formats::{self, Flaw};
 use super::jmespath;
-use crate::lint::catalogue::Type;
-use crate::lint::catalogue::facts::{Check, Format, Subject};
-use crate::lint::{Config, Kind, Location, Report, Rule, Value};
+use crate::catalogue::Type;
+use crate::catalogue::facts::{Check, Format, Subject};
+use crate::{Config, Kind, Location, Report, Rule, Value};
 
 pub const RULE: Rule = Rule {
     code: "malformed-value",

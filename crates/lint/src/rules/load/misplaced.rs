@@ -1,7 +1,7 @@
-use crate::diagnostic::Level;
-use crate::lint::catalogue::Place;
-use crate::lint::{Component, Config, ModuleKind, Report, Rule};
-use crate::syntax::Statement;
+use crate::catalogue::Place;
+use crate::{Component, Config, ModuleKind, Report, Rule};
+use alloy_host_diagnostic::Level;
+use alloy_host_syntax::Statement;
 
 pub const RULE: Rule = Rule {
     code: "misplaced",

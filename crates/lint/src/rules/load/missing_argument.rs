@@ -1,7 +1,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::wording::list;
-use crate::lint::{Block, Config, Module, Report, Rule};
+use crate::{Block, Config, Module, Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "missing-argument",

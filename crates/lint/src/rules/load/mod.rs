@@ -32,8 +32,8 @@ mod wording;
 mod wrong_receiver;
 mod wrong_type;
 
-use crate::lint::analysis::FaultKind;
-use crate::lint::{Config, Report, Rule};
+use crate::analysis::FaultKind;
+use crate::{Config, Report, Rule};
 
 pub const RULES: &[Rule] = &[
     unknown_component::RULE,

@@ -1,7 +1,7 @@
 use super::facts::{self, quantity};
-use crate::lint::catalogue::facts::{Bound, Check, Order, Subject};
-use crate::lint::strings::{duration, size};
-use crate::lint::{Block, Config, Report, Rule};
+use crate::catalogue::facts::{Bound, Check, Order, Subject};
+use crate::strings::{duration, size};
+use crate::{Block, Config, Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "out-of-range",

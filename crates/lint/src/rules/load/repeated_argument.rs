@@ -1,7 +1,7 @@
 use rustc_hash::FxHashSet;
 
-use crate::diagnostic::Level;
-use crate::lint::{Block, ComponentKind, Config, Report, Rule};
+use crate::{Block, ComponentKind, Config, Report, Rule};
+use alloy_host_diagnostic::Level;
 
 pub const RULE: Rule = Rule {
     code: "repeated-argument",

@@ -1,5 +1,5 @@
 use super::out_of_range::shown;
-use crate::lint::{Config, Report, Rule};
+use crate::{Config, Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "scrape-timeout",

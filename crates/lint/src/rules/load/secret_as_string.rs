@@ -1,7 +1,7 @@
 use super::wording::subject;
-use crate::lint::analysis::FaultKind;
-use crate::lint::analysis::fit::{Misfit, SECRET_HELP};
-use crate::lint::{Config, Report, Rule};
+use crate::analysis::FaultKind;
+use crate::analysis::fit::{Misfit, SECRET_HELP};
+use crate::{Config, Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "secret-as-string",

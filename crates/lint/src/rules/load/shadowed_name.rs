@@ -1,4 +1,4 @@
-use crate::lint::{ComponentKind, Config, Report, Rule, Target, catalogue};
+use crate::{ComponentKind, Config, Report, Rule, Target, catalogue};
 
 pub const RULE: Rule = Rule {
     code: "shadowed-name",

@@ -1,8 +1,8 @@
 use super::facts::{self, describe, holds, written_at};
-use crate::lint::catalogue::facts::{Check, Subject};
-use crate::lint::catalogue::{Literal, Stability, Type};
-use crate::lint::strings::{duration, size};
-use crate::lint::{Attribute, Config, Location, Report, Rule, Target};
+use crate::catalogue::facts::{Check, Subject};
+use crate::catalogue::{Literal, Stability, Type};
+use crate::strings::{duration, size};
+use crate::{Attribute, Config, Location, Report, Rule, Target};
 
 pub const RULE: Rule = Rule {
     code: "stability",

@@ -1,5 +1,5 @@
 use super::wording::{did_you_mean, list, unknown, whereabouts};
-use crate::lint::{Attribute, Config, Module, Report, Rule};
+use crate::{Attribute, Config, Module, Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "unknown-argument",

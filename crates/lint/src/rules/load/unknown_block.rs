@@ -1,6 +1,6 @@
 use super::wording::{Advice, unknown, whereabouts};
-use crate::lint::catalogue::{self, Schema};
-use crate::lint::{Block, ComponentKind, Config, Report, Rule};
+use crate::catalogue::{self, Schema};
+use crate::{Block, ComponentKind, Config, Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "unknown-block",

@@ -1,11 +1,11 @@
 use super::facts::{self, quoted, texts};
 use super::wording::list;
-use crate::diagnostic::Level;
-use crate::lint::catalogue::Choices;
-use crate::lint::catalogue::facts::{Check, Subject};
-use crate::lint::{Config, Finding, Report, Rule, Value};
-use crate::syntax::{ExprKind, quote};
-use crate::text::nearest;
+use crate::catalogue::Choices;
+use crate::catalogue::facts::{Check, Subject};
+use crate::{Config, Finding, Report, Rule, Value};
+use alloy_host_diagnostic::Level;
+use alloy_host_diagnostic::text::nearest;
+use alloy_host_syntax::{ExprKind, quote};
 
 pub const RULE: Rule = Rule {
     code: "unknown-choice",

@@ -1,6 +1,6 @@
 use super::wording::{Advice, did_you_mean, list, unknown};
-use crate::lint::catalogue::{self, ENTRIES, Entry};
-use crate::lint::{Component, ComponentKind, Config, Report, Rule};
+use crate::catalogue::{self, ENTRIES, Entry};
+use crate::{Component, ComponentKind, Config, Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "unknown-component",

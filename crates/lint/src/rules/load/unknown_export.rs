@@ -1,9 +1,7 @@
 use super::wording::{Advice, did_you_mean, list, unknown};
-use crate::lint::catalogue::{self, Entry, Type};
-use crate::lint::{
-    Attribute, Component, ComponentKind, Config, Module, Reference, Report, Rule, Target,
-};
-use crate::syntax::{Ident, Span};
+use crate::catalogue::{self, Entry, Type};
+use crate::{Attribute, Component, ComponentKind, Config, Module, Reference, Report, Rule, Target};
+use alloy_host_syntax::{Ident, Span};
 
 pub const RULE: Rule = Rule {
     code: "unknown-export",

@@ -1,7 +1,7 @@
 use super::wording::{Advice, did_you_mean, unknown};
-use crate::lint::catalogue::{self, FUNCTIONS};
-use crate::lint::{Component, Config, Reference, Report, Rule, Target};
-use crate::syntax::Span;
+use crate::catalogue::{self, FUNCTIONS};
+use crate::{Component, Config, Reference, Report, Rule, Target};
+use alloy_host_syntax::Span;
 
 pub const RULE: Rule = Rule {
     code: "unknown-reference",

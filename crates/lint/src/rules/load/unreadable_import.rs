@@ -1,8 +1,8 @@
 use std::io;
 
-use crate::diagnostic::Level;
-use crate::lint::analysis::Import;
-use crate::lint::{Config, Report, Rule};
+use crate::analysis::Import;
+use crate::{Config, Report, Rule};
+use alloy_host_diagnostic::Level;
 
 pub const RULE: Rule = Rule {
     code: "unreadable-import",

@@ -1,11 +1,11 @@
 //! Phrases that several of these rules share.
 
-use crate::diagnostic::Level;
-use crate::lint::analysis::Mismatch;
-use crate::lint::catalogue::{Field, Schema, VERSION};
-use crate::lint::{Block, Config, Finding, Location, Report};
-use crate::syntax::Span;
-use crate::text::nearest;
+use crate::analysis::Mismatch;
+use crate::catalogue::{Field, Schema, VERSION};
+use crate::{Block, Config, Finding, Location, Report};
+use alloy_host_diagnostic::Level;
+use alloy_host_diagnostic::text::nearest;
+use alloy_host_syntax::Span;
 
 /// "`a`, `b` or `c`". A long list is cut short.
 pub fn list<T: AsRef<str>>(names: impl IntoIterator<Item = T>, last_word: &str) -> String {

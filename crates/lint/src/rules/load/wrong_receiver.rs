@@ -1,7 +1,7 @@
 use super::wording::subject;
-use crate::lint::analysis::fit::Misfit;
-use crate::lint::catalogue::{Receiver, Type};
-use crate::lint::{Config, Report, Rule};
+use crate::analysis::fit::Misfit;
+use crate::catalogue::{Receiver, Type};
+use crate::{Config, Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "wrong-receiver",

@@ -1,9 +1,9 @@
 use super::wording::{list, subject};
-use crate::lint::analysis::Mismatch;
-use crate::lint::analysis::fit::{self, Misfit};
-use crate::lint::catalogue::Type;
-use crate::lint::{Config, Finding, Kind, Report, Rule, Value};
-use crate::syntax::{ExprKind, Span};
+use crate::analysis::Mismatch;
+use crate::analysis::fit::{self, Misfit};
+use crate::catalogue::Type;
+use crate::{Config, Finding, Kind, Report, Rule, Value};
+use alloy_host_syntax::{ExprKind, Span};
 
 pub const RULE: Rule = Rule {
     code: "wrong-type",

@@ -1,8 +1,8 @@
-use crate::diagnostic::Level;
-use crate::lint::flow::address::Address;
-use crate::lint::flow::labels::Tracer;
-use crate::lint::flow::{Graph, UNKNOWN};
-use crate::lint::{Config, Report, Rule};
+use crate::flow::address::Address;
+use crate::flow::labels::Tracer;
+use crate::flow::{Graph, UNKNOWN};
+use crate::{Config, Report, Rule};
+use alloy_host_diagnostic::Level;
 
 pub const RULE: Rule = Rule {
     code: "address-is-url",

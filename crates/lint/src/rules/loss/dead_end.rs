@@ -1,6 +1,6 @@
-use crate::lint::flow::ends::DeadEnd;
-use crate::lint::flow::{Graph, Role};
-use crate::lint::{Config, Report, Rule};
+use crate::flow::ends::DeadEnd;
+use crate::flow::{Graph, Role};
+use crate::{Config, Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "dead-end",

@@ -1,5 +1,5 @@
-use crate::lint::flow::{Graph, Node, Role, Signals};
-use crate::lint::{Config, Report, Rule};
+use crate::flow::{Graph, Node, Role, Signals};
+use crate::{Config, Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "delta-to-prometheus",

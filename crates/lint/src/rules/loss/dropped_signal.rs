@@ -1,6 +1,6 @@
-use crate::lint::flow::ends::DeadEnd;
-use crate::lint::flow::{Graph, Node, Role, Signals};
-use crate::lint::{Config, Report, Rule};
+use crate::flow::ends::DeadEnd;
+use crate::flow::{Graph, Node, Role, Signals};
+use crate::{Config, Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "dropped-signal",

@@ -1,7 +1,7 @@
-use crate::lint::flow::labels::{Action, Relabel};
-use crate::lint::flow::{Graph, Node, pattern};
-use crate::lint::strings::logql::{self, Operator};
-use crate::lint::{Block, Config, Report, Rule, Value};
+use crate::flow::labels::{Action, Relabel};
+use crate::flow::{Graph, Node, pattern};
+use crate::strings::logql::{self, Operator};
+use crate::{Block, Config, Report, Rule, Value};
 
 pub const RULE: Rule = Rule {
     code: "drops-everything",

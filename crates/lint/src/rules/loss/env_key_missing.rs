@@ -1,6 +1,6 @@
-use crate::diagnostic::Level;
-use crate::lint::{Config, Report, Rule};
-use crate::text::nearest;
+use crate::{Config, Report, Rule};
+use alloy_host_diagnostic::Level;
+use alloy_host_diagnostic::text::nearest;
 
 pub const RULE: Rule = Rule {
     code: "env-key-missing",

@@ -1,6 +1,6 @@
-use crate::lint::flow::address::{Address, is_loopback, is_wildcard};
-use crate::lint::flow::{Graph, Node, Protocol, Role, Signals};
-use crate::lint::{Block, Config, Report, Rule, Value};
+use crate::flow::address::{Address, is_loopback, is_wildcard};
+use crate::flow::{Graph, Node, Protocol, Role, Signals};
+use crate::{Block, Config, Report, Rule, Value};
 
 pub const RULE: Rule = Rule {
     code: "feedback-loop",

@@ -1,4 +1,4 @@
-use crate::lint::{Config, ModuleKind, Report, Rule};
+use crate::{Config, ModuleKind, Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "imported-component",

@@ -1,5 +1,5 @@
-use crate::lint::flow::{Graph, Socket};
-use crate::lint::{Config, Report, Rule};
+use crate::flow::{Graph, Socket};
+use crate::{Config, Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "listen-port",

@@ -1,8 +1,8 @@
-use crate::lint::flow::labels::Tracer;
-use crate::lint::flow::labels::stages::{extracts, holds, labels};
-use crate::lint::flow::{Graph, Node, pattern};
-use crate::lint::strings::logql::{self, Matcher, Operator};
-use crate::lint::{Block, Config, Report, Rule};
+use crate::flow::labels::Tracer;
+use crate::flow::labels::stages::{extracts, holds, labels};
+use crate::flow::{Graph, Node, pattern};
+use crate::strings::logql::{self, Matcher, Operator};
+use crate::{Block, Config, Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "match-never-matches",

@@ -1,7 +1,7 @@
-use crate::lint::flow::labels::Tracer;
-use crate::lint::flow::{Graph, Leaf, Node};
-use crate::lint::{Config, Finding, Location, Report, Rule};
-use crate::text::nearest;
+use crate::flow::labels::Tracer;
+use crate::flow::{Graph, Leaf, Node};
+use crate::{Config, Finding, Location, Report, Rule};
+use alloy_host_diagnostic::text::nearest;
 
 pub const RULE: Rule = Rule {
     code: "missing-target-label",

@@ -26,7 +26,7 @@ mod unexpanded_variable;
 mod unlabelled_logs;
 mod unused_module;
 
-use crate::lint::rules::Rule;
+use crate::rules::Rule;
 
 pub const RULES: &[Rule] = &[
     address_is_url::RULE,

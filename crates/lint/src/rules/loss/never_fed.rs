@@ -1,6 +1,6 @@
-use crate::lint::flow::Graph;
-use crate::lint::flow::ends::Starved;
-use crate::lint::{Config, Report, Rule};
+use crate::flow::Graph;
+use crate::flow::ends::Starved;
+use crate::{Config, Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "never-fed",

@@ -1,6 +1,6 @@
-use crate::lint::flow::Graph;
-use crate::lint::flow::labels::Tracer;
-use crate::lint::{Config, Report, Rule};
+use crate::flow::Graph;
+use crate::flow::labels::Tracer;
+use crate::{Config, Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "overridden-label",

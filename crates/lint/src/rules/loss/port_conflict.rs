@@ -1,9 +1,9 @@
 use rustc_hash::FxHashMap;
 
-use crate::diagnostic::Level;
-use crate::lint::flow::address::is_wildcard;
-use crate::lint::flow::{Graph, Node, Protocol, Socket};
-use crate::lint::{Config, Report, Rule};
+use crate::flow::address::is_wildcard;
+use crate::flow::{Graph, Node, Protocol, Socket};
+use crate::{Config, Report, Rule};
+use alloy_host_diagnostic::Level;
 
 pub const RULE: Rule = Rule {
     code: "port-conflict",

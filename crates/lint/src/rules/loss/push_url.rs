@@ -1,6 +1,6 @@
-use crate::lint::flow::address::Address;
-use crate::lint::flow::{Graph, Node, Role, Signals, UNKNOWN};
-use crate::lint::{Block, Config, Report, Rule};
+use crate::flow::address::Address;
+use crate::flow::{Graph, Node, Role, Signals, UNKNOWN};
+use crate::{Block, Config, Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "push-url",

@@ -1,6 +1,6 @@
-use crate::lint::flow::labels::{Action, Relabel, Tracer};
-use crate::lint::flow::{Graph, Node};
-use crate::lint::{Config, Report, Rule};
+use crate::flow::labels::{Action, Relabel, Tracer};
+use crate::flow::{Graph, Node};
+use crate::{Config, Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "relabel-never-matches",

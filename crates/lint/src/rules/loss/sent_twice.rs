@@ -2,9 +2,9 @@ use std::borrow::Cow;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::lint::flow::labels::{Action, Relabel, Tracer};
-use crate::lint::flow::{Edge, Graph, Node, Role, Signals, UNKNOWN};
-use crate::lint::{Block, Config, Location, Report, Rule};
+use crate::flow::labels::{Action, Relabel, Tracer};
+use crate::flow::{Edge, Graph, Node, Role, Signals, UNKNOWN};
+use crate::{Block, Config, Location, Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "sent-twice",

@@ -1,7 +1,7 @@
-use crate::lint::flow::labels::Tracer;
-use crate::lint::flow::labels::stages::{extracts, labels, source_of};
-use crate::lint::flow::{Graph, Node};
-use crate::lint::{Block, Config, Location, Report, Rule, Value};
+use crate::flow::labels::Tracer;
+use crate::flow::labels::stages::{extracts, labels, source_of};
+use crate::flow::{Graph, Node};
+use crate::{Block, Config, Location, Report, Rule, Value};
 
 pub const RULE: Rule = Rule {
     code: "stage-reads-unset",

@@ -1,5 +1,5 @@
-use crate::lint::strings::re2;
-use crate::lint::{Config, Report, Rule};
+use crate::strings::re2;
+use crate::{Config, Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "stage-without-group",

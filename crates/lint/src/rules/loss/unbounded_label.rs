@@ -2,11 +2,11 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashSet;
 
-use crate::lint::flow::labels::stages::{extracts, source_of};
-use crate::lint::flow::labels::{Action, Relabel, Tracer};
-use crate::lint::flow::{Graph, Node, Role, pattern};
-use crate::lint::strings::re2;
-use crate::lint::{Block, Config, Location, Report, Rule, Value};
+use crate::flow::labels::stages::{extracts, source_of};
+use crate::flow::labels::{Action, Relabel, Tracer};
+use crate::flow::{Graph, Node, Role, pattern};
+use crate::strings::re2;
+use crate::{Block, Config, Location, Report, Rule, Value};
 
 pub const RULE: Rule = Rule {
     code: "unbounded-label",

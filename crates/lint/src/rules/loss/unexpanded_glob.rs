@@ -1,6 +1,6 @@
-use crate::lint::flow::labels::Tracer;
-use crate::lint::flow::{Graph, Node, sketch};
-use crate::lint::{Config, Report, Rule};
+use crate::flow::labels::Tracer;
+use crate::flow::{Graph, Node, sketch};
+use crate::{Config, Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "unexpanded-glob",

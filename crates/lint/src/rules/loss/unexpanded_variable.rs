@@ -1,6 +1,6 @@
-use crate::lint::catalogue::Type;
-use crate::lint::{Attribute, Config, Report, Rule, Value};
-use crate::syntax::ExprKind;
+use crate::catalogue::Type;
+use crate::{Attribute, Config, Report, Rule, Value};
+use alloy_host_syntax::ExprKind;
 
 pub const RULE: Rule = Rule {
     code: "unexpanded-variable",

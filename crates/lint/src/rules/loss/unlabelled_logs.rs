@@ -1,5 +1,5 @@
-use crate::lint::flow::{Graph, Node};
-use crate::lint::{Config, Report, Rule};
+use crate::flow::{Graph, Node};
+use crate::{Config, Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "unlabelled-logs",

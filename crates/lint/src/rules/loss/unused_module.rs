@@ -1,7 +1,7 @@
 use rustc_hash::FxHashSet;
 
-use crate::lint::flow::{Graph, Role};
-use crate::lint::{Component, ComponentKind, Config, ModuleId, Report, Rule, Target};
+use crate::flow::{Graph, Role};
+use crate::{Component, ComponentKind, Config, ModuleId, Report, Rule, Target};
 
 pub const RULE: Rule = Rule {
     code: "unused-module",

@@ -1,8 +1,8 @@
-use crate::lint::flow::address::{Address, is_loopback};
-use crate::lint::flow::labels::Tracer;
-use crate::lint::flow::secrets::names_secret;
-use crate::lint::flow::{Graph, Node};
-use crate::lint::{Attribute, Block, Config, Kind, Location, Report, Rule};
+use crate::flow::address::{Address, is_loopback};
+use crate::flow::labels::Tracer;
+use crate::flow::secrets::names_secret;
+use crate::flow::{Graph, Node};
+use crate::{Attribute, Block, Config, Kind, Location, Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "credentials-over-http",

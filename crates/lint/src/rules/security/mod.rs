@@ -5,7 +5,7 @@ mod open_listener;
 mod secret_in_file;
 mod tls_checks_off;
 
-use crate::lint::rules::Rule;
+use crate::rules::Rule;
 
 pub const RULES: &[Rule] =
     &[credentials_over_http::RULE, open_listener::RULE, secret_in_file::RULE, tls_checks_off::RULE];

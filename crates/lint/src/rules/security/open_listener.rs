@@ -1,7 +1,7 @@
-use crate::diagnostic::Level;
-use crate::lint::flow::address::is_wildcard;
-use crate::lint::flow::{Graph, Role, Socket};
-use crate::lint::{ComponentKind, Config, Policy, Report, Rule};
+use crate::flow::address::is_wildcard;
+use crate::flow::{Graph, Role, Socket};
+use crate::{ComponentKind, Config, Policy, Report, Rule};
+use alloy_host_diagnostic::Level;
 
 pub const RULE: Rule = Rule {
     code: "open-listener",

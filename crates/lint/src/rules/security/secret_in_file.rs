@@ -1,6 +1,6 @@
-use crate::lint::catalogue::Type;
-use crate::lint::flow::secrets::{embedded_secrets, is_placeholder, names_secret};
-use crate::lint::{Attribute, Config, Kind, Location, Report, Rule, Value};
+use crate::catalogue::Type;
+use crate::flow::secrets::{embedded_secrets, is_placeholder, names_secret};
+use crate::{Attribute, Config, Kind, Location, Report, Rule, Value};
 
 pub const RULE: Rule = Rule {
     code: "secret-in-file",

@@ -1,4 +1,4 @@
-use crate::lint::{Attribute, Config, Report, Rule};
+use crate::{Attribute, Config, Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "tls-checks-off",

@@ -10,7 +10,7 @@ pub use paths::Context;
 
 use super::fault::{check_depth, nearest_or, shown};
 use super::{Fault, re2};
-use crate::syntax::Str;
+use alloy_host_syntax::Str;
 use tokens::{Kind, Token, token_at};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

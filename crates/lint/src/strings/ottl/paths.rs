@@ -1,7 +1,7 @@
 //! The contexts of OTTL, and the paths that each has.
 
 use super::{Fault, Setting};
-use crate::lint::strings::fault::{nearest_or, shown};
+use crate::strings::fault::{nearest_or, shown};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Context {

@@ -1,7 +1,7 @@
 //! OTTL's tokens.
 
-use crate::lint::strings::fault::shown;
-use crate::lint::strings::{Fault, go_literal};
+use crate::strings::fault::shown;
+use crate::strings::{Fault, go_literal};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {

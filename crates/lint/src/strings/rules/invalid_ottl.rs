@@ -1,7 +1,7 @@
 use super::check_attribute;
-use crate::lint::strings::fault::shown;
-use crate::lint::strings::ottl::{self, Context, Form, Setting};
-use crate::lint::{Block, Config, Report, Rule};
+use crate::strings::fault::shown;
+use crate::strings::ottl::{self, Context, Form, Setting};
+use crate::{Block, Config, Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "invalid-ottl",

@@ -1,6 +1,6 @@
 use super::{RELABEL_RULE, check_attribute};
-use crate::lint::strings::{Fault, re2};
-use crate::lint::{Block, Config, Report, Rule};
+use crate::strings::{Fault, re2};
+use crate::{Block, Config, Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "invalid-regex",

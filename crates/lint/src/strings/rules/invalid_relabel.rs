@@ -1,5 +1,5 @@
 use super::RELABEL_RULE;
-use crate::lint::{Block, Config, Kind, Report, Rule};
+use crate::{Block, Config, Kind, Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "invalid-relabel",

@@ -1,6 +1,6 @@
 use super::check_attribute;
-use crate::lint::strings::logql;
-use crate::lint::{Config, Report, Rule};
+use crate::strings::logql;
+use crate::{Config, Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "invalid-selector",

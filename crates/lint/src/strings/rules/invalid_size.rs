@@ -1,7 +1,7 @@
 use super::check_type;
-use crate::lint::catalogue::Type;
-use crate::lint::strings::size;
-use crate::lint::{Config, Report, Rule};
+use crate::catalogue::Type;
+use crate::strings::size;
+use crate::{Config, Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "invalid-size",

@@ -1,6 +1,6 @@
 use super::check_attribute;
-use crate::lint::strings::template::{self, BUILT_IN, STAGE};
-use crate::lint::{Config, Report, Rule};
+use crate::strings::template::{self, BUILT_IN, STAGE};
+use crate::{Config, Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "invalid-template",

@@ -1,11 +1,11 @@
 use std::ops::Range;
 
 use super::{RELABEL_RULE, report_fault};
-use crate::diagnostic::Level;
-use crate::lint::strings::Fault;
-use crate::lint::strings::fault::shown;
-use crate::lint::strings::re2::{self, Groups};
-use crate::lint::{Block, Config, Report, Rule};
+use crate::strings::Fault;
+use crate::strings::fault::shown;
+use crate::strings::re2::{self, Groups};
+use crate::{Block, Config, Report, Rule};
+use alloy_host_diagnostic::Level;
 
 pub const RULE: Rule = Rule {
     code: "missing-group",

@@ -10,10 +10,10 @@ mod invalid_template;
 mod missing_group;
 
 use super::Fault;
-use crate::diagnostic::Level;
-use crate::lint::catalogue::Type;
-use crate::lint::{Block, Config, Kind, Location, Report, Rule, Value};
-use crate::syntax::{ExprKind, Span, quote};
+use crate::catalogue::Type;
+use crate::{Block, Config, Kind, Location, Report, Rule, Value};
+use alloy_host_diagnostic::Level;
+use alloy_host_syntax::{ExprKind, Span, quote};
 
 pub const RULES: &[Rule] = &[
     invalid_duration::RULE,

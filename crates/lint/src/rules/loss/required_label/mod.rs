@@ -2,9 +2,9 @@ mod otel;
 
 use rustc_hash::FxHashMap;
 
-use crate::lint::flow::labels::Tracer;
-use crate::lint::flow::{Edge, Graph, Node, Role, Signals};
-use crate::lint::{Config, Report, Rule};
+use crate::flow::labels::Tracer;
+use crate::flow::{Edge, Graph, Node, Role, Signals};
+use crate::{Config, Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "required-label",

@@ -1,9 +1,9 @@
 //! What OpenTelemetry's components do to one attribute. What is not understood breaks the proof.
 
 use super::{Effect, Level};
-use crate::lint::flow::{Node, Role, Signals, pattern};
-use crate::lint::{Block, Value};
-use crate::syntax::Str;
+use crate::flow::{Node, Role, Signals, pattern};
+use crate::{Block, Value};
+use alloy_host_syntax::Str;
 
 pub(super) fn effect(node: Node, signal: Signals, level: Level, key: &str) -> Effect {
     let lists = |name| node.texts(name).map(|keys| keys.contains(&key));

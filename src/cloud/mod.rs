@@ -6,10 +6,9 @@
 //! Grafana Cloud, store ──observe──▶ Observed ─┘  (pure)           (under the lease)
 //! ```
 //!
-//! A host needs only `baseline`, `expiry` and `pull`.
+//! A host needs only `expiry` and `pull`.
 
 mod api;
-pub mod baseline;
 mod clock;
 mod commands;
 mod credential;

@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 use std::net::SocketAddr;
 
-use crate::cloud::baseline::MANDATORY_LABELS;
 use crate::diagnostic::{Diagnostic, Level};
 use crate::lint::driver::{self, Settings};
 use crate::lint::flow::{Listener, Protocol};
 use crate::lint::{self, Options, Policy, Source};
 use crate::spec::Spec;
+use alloy_host_baseline::MANDATORY_LABELS;
 
 /// `extra_config` is a file of its own, so that its lines are the operator's.
 fn sources<'a>(spec: &'a Spec, ours: &'a str) -> [Source<'a>; 2] {

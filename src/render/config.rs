@@ -7,12 +7,12 @@ use std::time::Duration;
 use serde_json::{Value as Json, json};
 
 use super::{CONFIG_MARKER, broken, fill, template};
-use crate::cloud::baseline::Baseline;
 use crate::diagnostic::Diagnostic;
 use crate::spec::Spec;
 use crate::spec::connection::{self, OTLP_USER};
 use crate::spec::value::{GoDuration, OTLP_GRPC};
 use crate::syntax::{self, quote};
+use alloy_host_baseline::Baseline;
 
 const TEMPLATES: &[(&str, &str)] = &[
     template!("templates", "config.alloy.tera"),

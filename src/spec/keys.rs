@@ -10,7 +10,7 @@ use serde_json::{Value as Json, json};
 use super::daemons::{self, Daemon};
 use super::reader::Reader;
 use super::value::*;
-use crate::cloud::baseline::Rules;
+use alloy_host_baseline::Rules;
 
 pub const PREFIX: &str = "grafana_alloy_";
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::syntax::quote;
+use alloy_host_syntax::quote;
 
 pub struct Block {
     header: String,

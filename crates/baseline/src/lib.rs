@@ -3,7 +3,7 @@
 //! A Fleet pipeline can't relabel another's data, so the same text goes into each pipeline and
 //! into the host's local config. The labels are set last, so that no rule can undo them.
 
-pub(super) mod block;
+pub mod block;
 mod rules;
 
 use block::Block;
@@ -11,7 +11,7 @@ pub use rules::{Limit, Logs, Metrics, Pattern, Rules, Traces};
 use rules::{Relabel, RelabelFields};
 
 // OTTL's strings take Go's escapes, as Alloy's do.
-use crate::syntax::quote;
+use alloy_host_syntax::quote;
 
 pub const MANDATORY_LABELS: [&str; 3] = ["team", "cost_centre", "environment"];
 

@@ -7,12 +7,12 @@ use serde_json::json;
 
 use super::{Outcome, report};
 use crate::cloud::api::grafana::Stack;
-use crate::cloud::baseline::{MANDATORY_LABELS, Rules};
 use crate::cloud::input::Wanted;
 use crate::cloud::input::platform::{Platform, Profile};
 use crate::cloud::input::request::Request;
 use crate::cloud::session::Options;
 use crate::diagnostic::Diagnostic;
+use alloy_host_baseline::{MANDATORY_LABELS, Rules};
 
 /// The part of a host's spec that comes from its stack's request.
 #[derive(Serialize)]

@@ -7,9 +7,9 @@ use serde::Deserialize;
 
 use super::names::{ApiUrl, Identifier, Name, Scalar, VaultPath};
 use super::source::Source;
-use crate::cloud::baseline::{Limit, Logs, Metrics, Pattern, Rules, Traces};
 use crate::cloud::matcher::Matcher;
 use crate::diagnostic::Diagnostic;
+use alloy_host_baseline::{Limit, Logs, Metrics, Pattern, Rules, Traces};
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]

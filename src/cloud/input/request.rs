@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::names::{LabelValue, Name, Scalar, from_scalar};
 use super::platform::{Platform, Profile};
 use super::source::Source;
-use crate::cloud::baseline::Labels;
 use crate::diagnostic::Diagnostic;
 use crate::text::nearest;
+use alloy_host_baseline::Labels;
 
 /// What only a profile may say, and the other names that people give it.
 const PLATFORM_KEYS: [&str; 12] = [

@@ -5,10 +5,10 @@
 use std::collections::BTreeMap;
 
 use super::sinks::{self, SIGNALS};
-use crate::cloud::baseline::Baseline;
 use crate::cloud::input::request::{Values, choices};
 use crate::diagnostic::Diagnostic;
 use crate::syntax::{self, Edit, ExprKind, Lines, Path, Span, Statement, quote};
+use alloy_host_baseline::Baseline;
 
 pub struct Expanded {
     pub text: String,

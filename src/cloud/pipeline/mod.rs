@@ -11,7 +11,6 @@ use serde::Serialize;
 pub use canonical::canonical;
 use expand::expand;
 
-use super::baseline::{Baseline, Labels, MANDATORY_LABELS};
 use super::input::names::{Identifier, Name};
 use super::input::platform::{Platform, Profile, Template};
 use super::input::request::{Request, Values};
@@ -19,6 +18,7 @@ use super::matcher::Matcher;
 use crate::diagnostic::{Diagnostic, Level};
 use crate::lint::{self, Options, Policy, Source};
 use crate::syntax;
+use alloy_host_baseline::{Baseline, Labels, MANDATORY_LABELS};
 
 const SAMPLE_LABELS: Labels = ["team", "centre", "production"];
 

@@ -3,8 +3,8 @@
 //! Remote configuration can't refer to the local one, so each pipeline has sinks of its own. They
 //! read the same variables as the host's, which `credentials pull` fills.
 
-use crate::cloud::baseline::block::Block;
-use crate::cloud::baseline::{Baseline, Section};
+use alloy_host_baseline::block::Block;
+use alloy_host_baseline::{Baseline, Section};
 
 pub const SIGNALS: [&str; 3] = ["metrics", "logs", "otlp"];
 

@@ -157,7 +157,7 @@ impl<T: Value> Value for BTreeMap<String, T> {
     }
 }
 
-impl Value for crate::cloud::baseline::Rules {
+impl Value for alloy_host_baseline::Rules {
     fn parse(json: &Json) -> Result<Self, Invalid> {
         let rules = serde_json::from_value::<Option<Self>>(json.clone()).map_err(|error| {
             Invalid::new(format!("where {error}"), "copy it from `alloy-host cloud render`")

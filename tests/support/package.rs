@@ -1,4 +1,4 @@
-//! Stand-ins for Alloy's package, and the ways in which a download goes wrong.
+//! Alloy's package, its stand-ins, and the ways in which a download goes wrong.
 
 use std::path::PathBuf;
 use std::sync::OnceLock;
@@ -58,17 +58,18 @@ pub struct Package {
 }
 
 impl Package {
-    /// A healthy one of the pinned version: the file `ALLOY_DEB`, where that is set.
+    /// The real Alloy, as `scripts/alloy` gives it.
     pub fn pinned() -> &'static Self {
         static PINNED: OnceLock<Package> = OnceLock::new();
         PINNED.get_or_init(|| Self::build(&[]))
     }
 
+    /// A stand-in.
     pub fn new(version: &str, fault: Fault) -> Self {
         Self::build(&["--version", version, "--fault", &fault.name()])
     }
 
-    /// A healthy one whose binary is so many megabytes larger.
+    /// A healthy stand-in whose binary is so many megabytes larger.
     pub fn padded(version: &str, megabytes: u32) -> Self {
         Self::build(&["--version", version, "--padding-mb", &megabytes.to_string()])
     }

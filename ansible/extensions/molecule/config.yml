@@ -28,7 +28,7 @@ provisioner:
         pinned_in: ${MOLECULE_PROJECT_DIRECTORY}/roles/grafana_alloy/defaults/main.yml
         fingerprint: /opt/test/hosts/fingerprint
         write_secret: install -m 600 /opt/test/hosts/secret.env /etc/grafana-alloy.env
-        package: "{{ lookup('pipe', (testhost | quote) ~ ' package --version ' ~ grafana_alloy_version) | from_json }}"
+        package: "{{ lookup('pipe', (testhost | quote) ~ ' package') | from_json }}"
 
         decdn_region: US
         grafana_alloy_version: "{{ (lookup('file', pinned_in) | from_yaml).grafana_alloy_version }}"

@@ -17,13 +17,18 @@ class HostError(Exception):
     """A failure whose message is all that the user needs."""
 
 
-def cached(name: str, inputs: Iterable[str | Path], build: Callable[[Path], None]) -> Path:
-    """Return the directory that `build` fills, running it only when `inputs` are new."""
+def location(name: str, inputs: Iterable[str | Path]) -> Path:
+    """Return where `cached` keeps what it builds from `inputs`."""
     digest = hashlib.sha256()
     for item in inputs:
         digest.update(item.read_bytes() if isinstance(item, Path) else item.encode())
         digest.update(b"\0")
-    done = CACHE / "built" / f"{name}-{digest.hexdigest()[:12]}"
+    return CACHE / "built" / f"{name}-{digest.hexdigest()[:12]}"
+
+
+def cached(name: str, inputs: Iterable[str | Path], build: Callable[[Path], None]) -> Path:
+    """Return the directory that `build` fills, running it only when `inputs` are new."""
+    done = location(name, inputs)
     if done.exists():
         return done
     done.parent.mkdir(parents=True, exist_ok=True)
@@ -40,9 +45,18 @@ def cached(name: str, inputs: Iterable[str | Path], build: Callable[[Path], None
 
 def run(*command: str | Path) -> None:
     """Run a program, and keep standard output free for our own result."""
+    sys.stderr.write(output(*command))
+
+
+def output(*command: str | Path) -> str:
+    """Run a program that must succeed, and return its standard output."""
     try:
-        status = subprocess.call(command, stdin=subprocess.DEVNULL, stdout=sys.stderr)
+        done = subprocess.run(
+            command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True, check=False
+        )
     except FileNotFoundError:
         raise HostError(f"{command[0]} is not installed: run scripts/setup") from None
-    if status != 0:
-        raise HostError(f"`{' '.join(map(str, command))}` exited with {status}")
+    if done.returncode != 0:
+        words = " ".join(map(str, command))
+        raise HostError(f"`{words}` exited with {done.returncode}\n{done.stdout}".rstrip())
+    return done.stdout

@@ -8,9 +8,10 @@ import sys
 from pathlib import Path
 
 from .cache import CACHE, HostError
+from .deb import PINNED_VERSION
 from .host import HOSTS, Host
 from .image import image
-from .packages import PINNED_VERSION, package
+from .stand_in import stand_in
 
 
 def main() -> int:
@@ -44,9 +45,10 @@ def _parser() -> argparse.ArgumentParser:
     up.add_argument("--x86", action="store_true", help="say i686 to units and over SSH")
     parsers["exec"].add_argument("command", nargs=argparse.REMAINDER)
     for name in ("package", "serve"):
-        parsers[name].add_argument("--version", default=PINNED_VERSION)
-        parsers[name].add_argument("--fault", default="none", help="see tests/stand-in/fault.rs")
-        parsers[name].add_argument("--padding-mb", type=int, default=0)
+        group = parsers[name].add_argument_group("any of these asks for the stand-in, not Alloy")
+        group.add_argument("--version")
+        group.add_argument("--fault", help="`none`, or one of tests/stand-in/fault.rs")
+        group.add_argument("--padding-mb", type=int)
     return parser
 
 
@@ -62,11 +64,21 @@ def _image(_: argparse.Namespace) -> None:
 
 
 def _package(arguments: argparse.Namespace) -> None:
-    """Build a stand-in package unless it is cached, and print its paths and digests."""
-    built = package(arguments.version, arguments.fault, arguments.padding_mb)
+    """Build a package of Alloy unless it is cached, and print its paths and digests."""
+    print(json.dumps(_chosen_package(arguments)))
+
+
+def _chosen_package(arguments: argparse.Namespace) -> dict[str, str]:
+    version = arguments.version or PINNED_VERSION
+    if (arguments.version, arguments.fault, arguments.padding_mb) == (None, None, None):
+        from .alloy import alloy  # Slow to load, and no other command needs it
+
+        built, _ = alloy()
+    else:
+        built = stand_in(version, arguments.fault or "none", arguments.padding_mb or 0)
     for name in ("deb", "binary"):
         built[f"{name}_on_host"] = f"/opt/test/{Path(built[name]).relative_to(CACHE)}"
-    print(json.dumps({"version": arguments.version, **built}))
+    return {"version": version, **built}
 
 
 def _list(_: argparse.Namespace) -> None:
@@ -98,16 +110,16 @@ def _exec(arguments: argparse.Namespace) -> None:
 
 def _serve(arguments: argparse.Namespace) -> None:
     """Publish a package at a host's https://releases.test, and print what `package` prints."""
-    version = arguments.version
     arguments.host.pid("leader")
+    package = _chosen_package(arguments)
+    version = package["version"]
     release = arguments.host.directory / "releases" / f"v{version}"
     release.mkdir(exist_ok=True)
-    deb = package(version, arguments.fault, arguments.padding_mb)["deb"]
     for architecture in ("amd64", "arm64"):
         asset = release / f"alloy-{version}-1.{architecture}.deb"
         asset.unlink(missing_ok=True)
-        asset.symlink_to(deb)
-    _package(arguments)
+        asset.symlink_to(package["deb"])
+    print(json.dumps(package))
 
 
 def _power_cut(arguments: argparse.Namespace) -> None:

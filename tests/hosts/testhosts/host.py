@@ -14,7 +14,7 @@ from .cache import HostError
 
 HOSTS = Path("/run/alloy-host-tests")
 PATH = "/opt/test/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin"
-PATIENCE_SECONDS = 120
+TIMEOUT_SECONDS = 120
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Host:
 
         wait_for(booted, f"{self.name} to boot")
         wait = self.command("systemctl", "is-system-running", "--wait")
-        state = subprocess.run(wait, capture_output=True, timeout=PATIENCE_SECONDS, check=False)
+        state = subprocess.run(wait, capture_output=True, timeout=TIMEOUT_SECONDS, check=False)
         if state.stdout.strip() not in (b"running", b"degraded"):
             raise HostError(f"{self.name} did not boot: {state.stdout!r} {state.stderr!r}")
 
@@ -81,8 +81,8 @@ class Host:
 
 def wait_for(condition: Callable[[], bool], what: str) -> None:
     """Poll until `condition` holds, for a bounded time."""
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    deadline = time.monotonic() + TIMEOUT_SECONDS
     while not condition():
         if time.monotonic() > deadline:
-            raise HostError(f"waited {PATIENCE_SECONDS} s for {what}")
+            raise HostError(f"waited {TIMEOUT_SECONDS} s for {what}")
         time.sleep(0.015)

@@ -4,8 +4,7 @@
 
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
-#[path = "../support/mod.rs"]
-pub mod support;
+use test_support as support;
 
 mod platform;
 mod stand_in;

@@ -2,8 +2,7 @@
 
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
-#[path = "../support/mod.rs"]
-pub mod support;
+use test_support as support;
 
 mod apply;
 mod foreign;

@@ -2,8 +2,7 @@
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
-#[path = "../support/mod.rs"]
-pub mod support;
+use test_support as support;
 
 mod adoption;
 mod downloads;

@@ -1,7 +1,6 @@
 //! The test hosts and the stand-in do what the other suites rely on.
 
-#[path = "../support/mod.rs"]
-pub mod support;
+use test_support as support;
 
 use support::{Download, Fault, Package, SECRET_FILE, TOKEN, TestHost};
 

@@ -1,13 +1,4 @@
-//! Throwaway hosts with real systemd and dpkg, for integration tests. See `docs/testing.md`.
-//!
-//! Declare this as `#[path = "../support/mod.rs"] pub mod support;`: no suite uses all of it.
-
-#![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
-
-mod command;
-mod output;
-mod package;
-mod snapshot;
+//! A booted test host, and what a test does to it.
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -15,24 +6,19 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
-pub use command::{Background, HostCommand, Running};
-pub use output::{Output, Report};
-pub use package::{Download, Fault, Package};
-pub use snapshot::Snapshot;
+use crate::{Download, HostCommand, Output, Package, Report, Snapshot, testhost};
 
 pub const SECRET_FILE: &str = "/etc/grafana-alloy.env";
 pub const TOKEN: &str = "glc_planted0token0for0tests";
 /// The `release_base` under which a host finds what [`TestHost::serve`] published.
 pub const RELEASE_BASE: &str = "https://releases.test";
 
-const TESTHOST: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/hosts/testhost");
-
 /// A booted Debian host with only a loopback, and `alloy-host` on its PATH. It ends when this
 /// is dropped, or with the test's process.
 pub struct TestHost {
     name: String,
     directory: PathBuf,
-    image: PathBuf,
+    pub(crate) image: PathBuf,
 }
 
 impl TestHost {
@@ -53,11 +39,20 @@ impl TestHost {
         host
     }
 
+    /// With the secret file, and the real Alloy on its release server, but not installed.
+    /// [`Package::spec`] of [`Package::pinned`] asks for it.
+    pub fn with_alloy_release() -> Self {
+        let host = Self::with_secret();
+        host.serve(Package::pinned());
+        host
+    }
+
     fn boot_with(options: &[&str]) -> Self {
         static BOOTED: AtomicU32 = AtomicU32::new(0);
         let owner = std::process::id().to_string();
         let name = format!("t{owner}-{}", BOOTED.fetch_add(1, Ordering::Relaxed));
-        let binary = env!("CARGO_BIN_EXE_alloy-host");
+        let binary = std::env::var("CARGO_BIN_EXE_alloy-host");
+        let binary = &binary.expect("`cargo test` runs this, as a test of the top package");
         let up =
             testhost(&[&["up", &name, "--owner", &owner, "--binary", binary], options].concat());
         let path = |key: &str| PathBuf::from(up[key].as_str().unwrap());
@@ -197,7 +192,7 @@ impl TestHost {
         assert!(mount.status().unwrap().success());
     }
 
-    /// A program of this machine, to run on the host's loopback. Start it with [`Background::start`].
+    /// A program of this machine, to run on the host's loopback. Start it with [`crate::Background`].
     pub fn beside(&self, program: &str) -> Command {
         let mut command = Command::new("setpriv");
         command.args(["--pdeathsig=KILL", "nsenter", "-t", &self.pid("supervisor"), "-n", program]);
@@ -220,7 +215,7 @@ impl TestHost {
     }
 
     /// Holds what was written to the host's disk, and nothing else.
-    fn upper_layer(&self) -> PathBuf {
+    pub(crate) fn upper_layer(&self) -> PathBuf {
         let directory = self.directory.display();
         PathBuf::from(format!("/proc/{}/root{directory}/disk/upper", self.pid("supervisor")))
     }
@@ -234,10 +229,4 @@ impl Drop for TestHost {
                 nix::sys::signal::kill(nix::unistd::Pid::from_raw(pid), nix::sys::signal::SIGTERM);
         }
     }
-}
-
-fn testhost(arguments: &[&str]) -> serde_json::Value {
-    let output = Output::from(Command::new(TESTHOST).args(arguments).output().unwrap());
-    assert_eq!(output.exit, 0, "testhost {arguments:?} failed: {output:?}");
-    serde_json::from_str(&output.stdout).unwrap_or_default()
 }

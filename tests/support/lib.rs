@@ -1,0 +1,30 @@
+//! Throwaway hosts with real systemd, and the real Alloy. See `docs/testing.md`.
+
+#![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
+
+mod alloy;
+mod command;
+mod host;
+mod output;
+mod package;
+mod snapshot;
+
+pub use alloy::{alloy_binary, without_network};
+pub use command::{Background, HostCommand, Running};
+pub use host::{RELEASE_BASE, SECRET_FILE, TOKEN, TestHost};
+pub use output::{Output, Report};
+pub use package::{Download, Fault, Package};
+pub use snapshot::Snapshot;
+
+/// Runs a script of this repository, which must succeed, and returns the JSON that it printed.
+fn script(path: &str, arguments: &[&str]) -> serde_json::Value {
+    let program = format!("{}/../../{path}", env!("CARGO_MANIFEST_DIR"));
+    let output =
+        Output::from(std::process::Command::new(program).args(arguments).output().unwrap());
+    assert_eq!(output.exit, 0, "{path} {arguments:?} failed: {output:?}");
+    serde_json::from_str(&output.stdout).unwrap_or_default()
+}
+
+fn testhost(arguments: &[&str]) -> serde_json::Value {
+    script("tests/hosts/testhost", arguments)
+}

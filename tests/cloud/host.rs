@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::platform::{KEY, Platform, STACK};
 use crate::stand_in::{Fault, ORGANISATION_TOKEN, Reply, TOKEN_PREFIX};
-use crate::support::{self, Background, Package, Report, SECRET_FILE, TestHost};
+use crate::support::{Background, Package, Report, SECRET_FILE, TestHost};
 use crate::vault::Vault;
 
 const ENROLMENT: &str = "/etc/alloy-host-enrolment.json";
@@ -22,8 +22,8 @@ struct Enrolled {
 
 impl Enrolled {
     fn new() -> Self {
-        let (host, package) = (TestHost::boot(), Package::new("1.19.2", support::Fault::None));
-        host.serve(&package);
+        let (host, package) = (TestHost::boot(), Package::pinned());
+        host.serve(package);
         // Only this thread moves, and all that it starts from here on.
         setns(host.network(), CloneFlags::CLONE_NEWNET).unwrap();
         let vault = Vault::start();
@@ -45,7 +45,8 @@ impl Enrolled {
         let printed = Platform::output(&mut platform.command(&words)).stdout;
         host.write(ENROLMENT, platform.read("web1.json"), 0o600);
         let own = format!(
-            "enabled = true\nregion = 'US'\nsettle_time = '0s'\ncredentials_file = '{ENROLMENT}'"
+            "enabled = true\nregion = 'US'\nsettle_time = '0s'\nstop_timeout_sec = 3\n\
+             credentials_file = '{ENROLMENT}'"
         );
         // The control side reaches Fleet without TLS, which a host's spec does not allow.
         let spec = format!(

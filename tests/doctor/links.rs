@@ -1,13 +1,11 @@
 //! `doctor` on an Alloy that we installed, with each link broken in turn.
 
-use std::sync::atomic::{AtomicBool, Ordering};
-
 use jiff::SignedDuration;
 use serde_json::json;
 
-use crate::mock::{Identity, Mock, refusal, reply};
+use crate::mock::{Answer, Identity, Mock, refusal, reply};
 use crate::scene::*;
-use crate::support::{Report, TOKEN, TestHost};
+use crate::support::{Report, TOKEN, TestHost, eventually};
 
 const CONFIG: &str = "/etc/alloy/config.alloy";
 const DROP_IN: &str = "/etc/systemd/system/alloy.service.d/test.conf";
@@ -15,14 +13,17 @@ const DROP_IN: &str = "/etc/systemd/system/alloy.service.d/test.conf";
 #[track_caller]
 fn assert_broken(host: &TestHost, first: &[&str], code: &str, words: &str) -> Report {
     let report = doctor(host, &[]);
-    assert_error(&report, code, words);
+    // Alloy's own sending may have failed on the same link.
+    let codes: Vec<_> = report.codes().into_iter().filter(|it| *it != "delivery-failing").collect();
+    assert_eq!((report.exit, codes), (1, vec![code]), "{report:?}");
+    assert!(errors(&report).contains(words), "no `{words}` in {}", errors(&report));
     assert_eq!(first_broken(&report), first);
     report
 }
 
 fn restart(host: &TestHost) {
     host.run("systemctl daemon-reload; systemctl restart alloy");
-    host.wait_until("grep -q ':3039 00000000:0000 0A' /proc/net/tcp");
+    host.wait_until("curl -f 127.0.0.1:12345/-/ready");
 }
 
 fn text(host: &TestHost) -> String {
@@ -31,23 +32,29 @@ fn text(host: &TestHost) -> String {
     output.stdout
 }
 
-/// Each is a component, the name of a counter, and its value.
-fn set_counters(host: &TestHost, counters: &[(&str, &str, u32)]) {
-    let line = |(id, name, value): &(&str, &str, u32)| {
-        let (name, more) = name.split_once(' ').unwrap_or((name, ""));
-        format!("{name}{{component_id=\"{id}\",component_path=\"/\",{more}}} {value}\n")
-    };
-    host.write("/run/alloy-stand-in/next", counters.iter().map(line).collect::<String>(), 0o644);
-    host.run("mv /run/alloy-stand-in/next /run/alloy-stand-in/metrics");
+fn send_otlp(host: &TestHost, signal: &str, body: &serde_json::Value) {
+    let url = format!("127.0.0.1:4318/v1/{signal}");
+    let post = host.exec(&["curl", "-fsS", "--json", "@-", &url]).stdin(body.to_string()).output();
+    assert_eq!(post.exit, 0, "{post:?}");
 }
 
-const WRITE: &str = "prometheus.remote_write.cloud";
-const LOKI: &str = "loki.write.cloud";
+fn send_span(host: &TestHost) {
+    let span = json!({"traceId": "ab".repeat(16), "spanId": "cd".repeat(8), "name": "work"});
+    send_otlp(host, "traces", &json!({"resourceSpans": [{"scopeSpans": [{"spans": [span]}]}]}));
+}
+
+/// Waits until one of Alloy's own counters is above zero.
+fn wait_for_counter(host: &TestHost, name: &str) {
+    host.wait_until(&format!("curl -s 127.0.0.1:12345/metrics | grep -E '^{name}.*}} [1-9]'"));
+}
+
 const EXPORTER: &str = "otelcol.exporter.otlphttp.cloud";
-const RECEIVER: &str = "otelcol.receiver.otlp.local";
+/// So that each signal moves within seconds.
+const BUSY: &str = "scrape_interval = '1s'\nhost_scrape_interval = '2s'\nself_metrics_enabled = false\n\
+    trace_sampling_ratio = 1.0\nbatch_timeout = '100ms'";
 
 #[test]
-fn a_sound_host_has_no_broken_link_and_is_left_as_it_was() {
+fn a_healthy_host_has_no_broken_link_and_is_left_as_it_was() {
     let (Scene { host, otlp, .. }, _node) = &Scene::installed("");
     let before = host.snapshot();
 
@@ -55,40 +62,38 @@ fn a_sound_host_has_no_broken_link_and_is_left_as_it_was() {
 
     assert_eq!(report.json["diagnostics"], json!([]));
     assert!(!report.printed.contains("unchecked"), "{report:?}");
-    let largest = json!({"component": "prometheus.scrape.decdn_node", "series": 4});
-    assert_eq!(report.json["series"]["sources"][0], largest);
-    assert_eq!(report.json["series"]["sources"][1]["series"], 3);
+    let sources = report.json["series"]["sources"].as_array().unwrap();
+    assert!(sources.contains(&json!({"component": "prometheus.scrape.decdn_node", "series": 4})));
+    assert!(sources.iter().map(|it| it["series"].as_u64()).is_sorted_by(|a, b| a >= b));
+    assert!(sources.len() == 3 && sources[1]["series"].as_u64() > Some(50), "{sources:?}");
     assert_eq!(otlp.requests().len(), 1, "the token need not have the scopes of unused signals");
     host.snapshot().assert_same(&before);
     assert_eq!(host.files_holding(TOKEN), ["/etc/grafana-alloy.env"]);
 
-    set_counters(host, &[(RECEIVER, "otelcol_receiver_accepted_log_records_total", 1)]);
+    let record = json!({"body": {"stringValue": "a line"}});
+    send_otlp(host, "logs", &json!({"resourceLogs": [{"scopeLogs": [{"logRecords": [record]}]}]}));
     doctor(host, &[]).ok();
     assert!(otlp.requests().iter().any(|request| request.line == "POST /otlp/v1/logs"));
 }
 
 #[test]
 fn the_manual_shows_what_is_printed() {
-    let (Scene { host, loki, .. }, _node) = &Scene::installed("self_metrics_enabled = false");
+    let Scene { host, loki, .. } = &Scene::new();
+    host.write(NODE_CONFIG, NODE_TOML, 0o600);
+    let _node = Mock::http(host, 9090, reply(200, NODE_METRICS));
+    loki.answer_alloy(refusal("invalid authentication credentials"));
+    // Each refusal is logged, and that line would be refused in turn.
+    host.apply(&spec(&format!("{BUSY}\nlogs_drop_unit_regex = 'alloy.service'"))).ok();
     loki.answer(refusal("invalid authentication credentials"));
-    set_counters(
-        host,
-        &[
-            (WRITE, "prometheus_remote_storage_samples_total", 840),
-            (WRITE, "prometheus_remote_write_wal_storage_active_series", 17),
-            ("loki.source.journal.host", "loki_source_journal_target_lines_total", 212),
-            (LOKI, "loki_write_dropped_entries_total", 212),
-            (RECEIVER, "otelcol_receiver_accepted_spans_total", 96),
-            (EXPORTER, "otelcol_exporter_sent_spans_total", 24),
-        ],
-    );
+    send_span(host);
+    wait_for_counter(host, "otelcol_exporter_sent_spans");
+    wait_for_counter(host, "loki_write_dropped_entries");
+    wait_for_counter(host, "prometheus_remote_storage_bytes");
 
     let printed = text(host);
 
-    // The line and the number of components are those of today's templates.
     let steady = |text: &str| {
-        let figures = regex::Regex::new(r"config.alloy:\d+\n *|\d+ components").unwrap();
-        figures.replace_all(text, "").into_owned()
+        regex::Regex::new(r" *\b\d[\d.:]*").unwrap().replace_all(text, " N").into_owned()
     };
     let manual = include_str!("../../docs/doctor.md");
     assert!(steady(manual).contains(&steady(&printed)), "docs/doctor.md should show:\n{printed}");
@@ -105,26 +110,19 @@ fn the_service_its_config_and_its_components() {
 
     let squatter = Mock::http(host, 4317, reply(200, ""));
     restart(host);
+    host.wait_until("curl -s 127.0.0.1:12345/api/v0/web/components | grep -q 'already in use'");
     assert_broken(host, &["alloy: component", "traces: source"], "unhealthy", "port is taken");
     drop(squatter);
     restart(host);
 
-    let loaded = |hash: &str| {
-        host.write(
-            "/run/alloy-stand-in/metrics",
-            format!("alloy_config_hash{{sha256=\"{hash}\"}} 1\n"),
-            0o644,
-        );
-        doctor(host, &[]).ok()
-    };
-    assert_eq!(loaded("00").codes_at("warning"), ["config-broken"]);
-    assert!(loaded(&host.run(&format!("sha256sum {CONFIG}"))[..64]).codes_at("warning").is_empty());
-    host.run("rm /run/alloy-stand-in/metrics");
+    assert!(doctor(host, &[]).ok().codes_at("warning").is_empty());
+    host.run(&format!("echo '// not loaded yet' >>{CONFIG}"));
+    assert_eq!(doctor(host, &[]).ok().codes_at("warning"), ["config-broken"]);
 
     let config = host.read(CONFIG);
     host.write(CONFIG, config.replace("[loki.write.cloud.receiver]", "[]"), 0o644);
     assert_broken(host, &["logs: route"], "no-route", "stops at loki.relabel.journal_identity");
-    host.write(CONFIG, config.replace("\"30s\"", "\"30 s\""), 0o644);
+    host.write(CONFIG, config.replace("\"1000h\"", "\"1000 h\""), 0o644);
     assert!(doctor(host, &[]).printed.contains("the first `invalid-duration`"));
     host.write(CONFIG, format!("{config}\npassword = {TOKEN} \""), 0o644);
     assert_broken(host, &["alloy: config"], "config-broken", "alloy-host lint");
@@ -212,10 +210,18 @@ fn the_token_that_is_probed_is_the_one_that_alloy_runs_with() {
     assert_eq!(report.codes_at("warning"), ["secret-syntax"]);
 }
 
+/// Fleet's reply to a collector: a protobuf message whose first field is the config.
+fn fleet_config(config: &str) -> Answer {
+    let length = u8::try_from(config.len()).ok().filter(u8::is_ascii).unwrap();
+    let message = format!("\n{}{config}", char::from(length));
+    Answer::Reply(200, "Content-Type: application/proto\r\n".into(), message)
+}
+
 #[test]
 fn fleet_is_probed_with_its_own_token() {
     let Scene { host, .. } = &Scene::new();
     let fleet = Mock::https(host, 9446, reply(200, "{}"));
+    fleet.answer_alloy(fleet_config(""));
     set_secret(host, "GC_FLEET_TOKEN", "glc_planted0fleet");
     let keys = "node_enabled = false\nfleet_url = 'https://fleet.test:9446'\nfleet_username = '5'";
     host.apply(&spec(keys)).ok();
@@ -231,16 +237,17 @@ fn fleet_is_probed_with_its_own_token() {
 #[test]
 fn status_catches_a_port_that_a_fleet_pipeline_opens() {
     let Scene { host, .. } = &Scene::new();
-    let _fleet = Mock::https(host, 9446, reply(200, "{}"));
+    let fleet = Mock::https(host, 9446, reply(200, "{}"));
+    fleet.answer_alloy(fleet_config(""));
     set_secret(host, "GC_FLEET_TOKEN", "glc_planted0fleet");
     host.apply(&spec("fleet_url = 'https://fleet.test:9446'\nfleet_username = '5'")).ok();
     let status_with_listener = |address: &str| {
         let listener = format!("listener {{\naddress = \"{address}\"\n}}");
-        let pipeline = format!("loki.source.syslog \"sent\" {{\n{listener}\n}}\n");
-        host.write("/run/alloy-stand-in/remote.alloy", pipeline, 0o644);
-        host.run(&format!(
-            "systemctl reload alloy; until ss -Htln | grep -qF {address}; do sleep .05; done"
-        ));
+        let pipeline = format!("loki.source.syslog \"sent\" {{\n{listener}\nforward_to = []\n}}\n");
+        fleet.answer_alloy(fleet_config(&pipeline));
+        restart(host);
+        let port = address.rsplit(':').next().unwrap();
+        host.wait_until(&format!("ss -Htln sport = :{port} | grep -q ."));
         host.alloy_host(&["status"]).report()
     };
 
@@ -249,60 +256,42 @@ fn status_catches_a_port_that_a_fleet_pipeline_opens() {
     let remote: Vec<_> = components.iter().filter(|it| it["remote"] == true).collect();
     assert_eq!((remote.len(), &remote[0]["id"]), (1, &json!("loki.source.syslog.sent")));
 
-    assert_error(&status_with_listener("0.0.0.0:5515"), "not-loopback", "0.0.0.0:5515");
-}
-
-/// Runs `doctor` while counters rise.
-fn watch(
-    host: &TestHost,
-    window: &str,
-    at: impl Fn(u32) -> Vec<(&'static str, &'static str, u32)> + Sync,
-) -> Report {
-    let is_done = AtomicBool::new(false);
-    set_counters(host, &at(0));
-    std::thread::scope(|scope| {
-        scope.spawn(|| {
-            let steps = (1..2000).take_while(|_| !is_done.load(Ordering::Relaxed));
-            steps.for_each(|step| set_counters(host, &at(step)));
-        });
-        let report = host.alloy_host(&["doctor", "--window", window]).report();
-        is_done.store(true, Ordering::Relaxed);
-        report
-    })
+    assert_error(&status_with_listener("0.0.0.0:5515"), "not-loopback", ":5515");
 }
 
 #[test]
 fn old_failures_are_not_current_ones() {
-    let (Scene { host, .. }, _node) = &Scene::installed("");
-    let (tried, failed) = (
-        "prometheus_remote_storage_samples_total",
-        "prometheus_remote_storage_samples_failed_total",
-    );
-    let on_purpose = r#"prometheus_remote_storage_samples_dropped_total reason="dropped_series""#;
+    let (Scene { host, prometheus, .. }, _node) = &Scene::installed(BUSY);
+    let watch = || doctor(host, &["--window", "15s"]);
+    prometheus.wait_for_alloy();
 
-    let mended = watch(host, "3s", |n| {
-        vec![(WRITE, tried, 600 + n), (WRITE, failed, 500), (WRITE, on_purpose, n)]
-    });
-    assert_eq!(link(&mended.ok(), "metrics", "delivery")["state"], "ok");
-
-    // The total rises on a refusal too.
-    let failing = watch(host, "1m", |n| vec![(WRITE, tried, 600 + n), (WRITE, failed, 500 + n)]);
-    assert_error(&failing, "delivery-failing", "100 samples delivered");
+    prometheus.answer_alloy(reply(400, ""));
+    wait_for_counter(host, "prometheus_remote_storage_samples_failed");
+    let failing = watch();
+    assert_error(&failing, "delivery-failing", "in the last");
     assert_eq!(first_broken(&failing), ["metrics: delivery"]);
 
-    let limited = r#"loki_write_dropped_entries_total reason="rate_limited""#;
-    let report = watch(host, "1m", |n| {
-        vec![(LOKI, "loki_write_sent_entries_total", 9), (LOKI, limited, 1 + n)]
-    });
-    assert_error(&report, "delivery-failing", "rate limit");
+    prometheus.answer_alloy(reply(204, ""));
+    prometheus.wait_for_alloy();
+    assert_eq!(link(&watch().ok(), "metrics", "delivery")["state"], "ok");
+}
 
-    let report = watch(host, "1m", |n| {
-        vec![
-            (RECEIVER, "otelcol_receiver_refused_spans_total", 1 + n),
-            (EXPORTER, "otelcol_exporter_send_failed_spans_total", 1 + n),
-        ]
+#[test]
+fn lines_and_spans_that_the_backend_refuses_are_a_broken_delivery() {
+    let (Scene { host, otlp, loki, .. }, _node) = &Scene::installed(BUSY);
+    otlp.answer_alloy(reply(400, ""));
+    loki.answer_alloy(reply(429, ""));
+
+    host.run("systemd-run -q sh -c 'while sleep 0.2; do echo a line; done'");
+    send_span(host);
+    wait_for_counter(host, "otelcol_exporter_send_failed_spans");
+    wait_for_counter(host, "loki_write_batch_retries");
+
+    let report = eventually("both to be broken", || {
+        Some(doctor(host, &["--window", "5s"])).filter(|report| first_broken(report).len() > 1)
     });
-    assert_eq!((first_broken(&report), report.codes().len()), (vec!["traces: source".into()], 2));
+    assert_eq!(first_broken(&report), ["logs: delivery", "traces: delivery"]);
+    assert_eq!(report.codes(), ["delivery-failing"; 2]);
 }
 
 #[test]

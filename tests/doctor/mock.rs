@@ -1,4 +1,5 @@
-//! A small HTTP server on a test host's loopback. It answers as it is told, and keeps its requests.
+//! A small HTTP server on a test host's loopback. It answers alloy-host as it is told, and keeps
+//! those requests. What Alloy itself sends has an answer of its own, and is only counted.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
@@ -46,6 +47,10 @@ impl Request {
         let found = self.headers.iter().find(|(key, _)| key.eq_ignore_ascii_case(name));
         found.map(|(_, value)| value.as_str())
     }
+
+    fn is_alloys(&self) -> bool {
+        self.header("user-agent").is_some_and(|agent| !agent.starts_with("alloy-host/"))
+    }
 }
 
 /// A certificate and its key, in PEM.
@@ -82,6 +87,8 @@ pub fn provider() -> Arc<rustls::crypto::CryptoProvider> {
 
 struct State {
     answer: Answer,
+    answer_to_alloy: Answer,
+    from_alloy: usize,
     identity: Option<Identity>,
     ahead: SignedDuration,
     requests: Vec<Request>,
@@ -96,13 +103,20 @@ pub struct Mock {
 impl Mock {
     pub fn https(host: &TestHost, port: u16, answer: Answer) -> Self {
         let mock = Self::http(host, port, answer);
+        mock.answer_alloy(reply(204, ""));
         mock.present(Some(Identity::trusted(host)));
         mock
     }
 
     pub fn http(host: &TestHost, port: u16, answer: Answer) -> Self {
-        let state = State { answer, identity: None, ahead: SignedDuration::ZERO, requests: vec![] };
-        let state = Arc::new(Mutex::new(state));
+        let state = Arc::new(Mutex::new(State {
+            answer_to_alloy: answer.clone(),
+            answer,
+            from_alloy: 0,
+            identity: None,
+            ahead: SignedDuration::ZERO,
+            requests: Vec::new(),
+        }));
         let (network, shared, (sender, bound)) = (host.network(), state.clone(), mpsc::channel());
         let thread = thread::spawn(move || {
             setns(network, CloneFlags::CLONE_NEWNET).unwrap();
@@ -118,6 +132,18 @@ impl Mock {
 
     pub fn answer(&self, answer: Answer) {
         self.state.lock().unwrap().answer = answer;
+    }
+
+    pub fn answer_alloy(&self, answer: Answer) {
+        self.state.lock().unwrap().answer_to_alloy = answer;
+    }
+
+    /// Waits for a request of Alloy's that comes after this call.
+    #[track_caller]
+    pub fn wait_for_alloy(&self) {
+        let count = || self.state.lock().unwrap().from_alloy;
+        let before = count();
+        crate::support::eventually("a request from Alloy", || (count() > before).then_some(()));
     }
 
     /// `None` speaks plain HTTP.
@@ -168,8 +194,13 @@ fn exchange(stream: &mut (impl Read + Write), state: &Mutex<State>) -> io::Resul
     let port = request.line.rsplit(':').next().and_then(|port| port.parse().ok());
     let (answer, ahead) = {
         let mut state = state.lock().unwrap();
-        state.requests.push(request);
-        (state.answer.clone(), state.ahead)
+        if request.is_alloys() {
+            state.from_alloy += 1;
+            (state.answer_to_alloy.clone(), state.ahead)
+        } else {
+            state.requests.push(request);
+            (state.answer.clone(), state.ahead)
+        }
     };
     match answer {
         Answer::Tunnel => return Ok(port),
@@ -198,6 +229,8 @@ fn read_request(stream: impl Read) -> io::Result<Request> {
         body: String::new(),
     };
     let length = request.header("content-length").map_or(0, |length| length.parse().unwrap());
-    reader.take(length).read_to_string(&mut request.body)?;
+    let mut body = Vec::new();
+    reader.take(length).read_to_end(&mut body)?;
+    request.body = String::from_utf8_lossy(&body).into_owned();
     Ok(request)
 }

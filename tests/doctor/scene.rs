@@ -1,12 +1,10 @@
 //! A host whose three endpoints answer as Grafana Cloud's do.
 
-use std::sync::OnceLock;
-
 use base64::Engine;
 use serde_json::Value;
 
 use crate::mock::{Answer, Mock, reply};
-use crate::support::{Fault, HostCommand, Package, Report, SECRET_FILE, TOKEN, TestHost};
+use crate::support::{HostCommand, Package, Report, SECRET_FILE, TOKEN, TestHost};
 
 pub const NODE_CONFIG: &str = "/etc/decdn/node.toml";
 pub const NODE_TOML: &str =
@@ -20,12 +18,6 @@ pub struct Scene {
     pub host: TestHost,
 }
 
-/// Always the stand-in: a real Alloy would send data of its own, and its counters can't be set.
-pub fn package() -> &'static Package {
-    static PACKAGE: OnceLock<Package> = OnceLock::new();
-    PACKAGE.get_or_init(|| Package::new("1.19.98", Fault::None))
-}
-
 fn loki_accepts() -> Answer {
     reply(422, "error at least one valid stream is required for ingestion")
 }
@@ -33,7 +25,7 @@ fn loki_accepts() -> Answer {
 impl Scene {
     pub fn new() -> Self {
         let host = TestHost::with_secret();
-        host.serve(package());
+        host.serve(Package::pinned());
         Self {
             prometheus: Mock::https(&host, 9443, reply(200, "")),
             otlp: Mock::https(&host, 9444, reply(200, r#"{"partialSuccess":{}}"#)),
@@ -52,8 +44,15 @@ impl Scene {
     }
 }
 
+/// Unless a test asks for scrapes, they are so rare that none meets a link that it has broken.
 pub fn spec(keys: &str) -> String {
-    format!("enabled = true\nregion = 'US'\nsettle_time = '0s'\n{keys}\n{}", package().spec())
+    let rare = "scrape_interval = '1000h'\nhost_scrape_interval = '1000h'";
+    let scrapes = if keys.contains("scrape_interval") { "" } else { rare };
+    let package = Package::pinned().spec();
+    format!(
+        "enabled = true\nregion = 'US'\nsettle_time = '0s'\nstop_timeout_sec = 3\n\
+         {scrapes}\n{keys}\n{package}"
+    )
 }
 
 pub fn set_secret(host: &TestHost, key: &str, value: &str) {

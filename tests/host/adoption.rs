@@ -102,9 +102,9 @@ fn a_foreign_alloy_is_refused_and_survives_the_flag_being_off() {
         "touch /etc/alloy/more.alloy",
         "echo CUSTOM_ARGS=--disable-reporting >> /etc/default/alloy",
         "cp /usr/lib/systemd/system/alloy.service /etc/systemd/system; systemctl daemon-reload",
-        "systemd-run -q alloy run --server.http.listen-addr=127.0.0.1:1 --storage.path=/run/a /etc/alloy/config.alloy; until pgrep -x alloy; do sleep .1; done",
+        "systemd-run -q alloy run --disable-reporting --server.http.listen-addr=127.0.0.1:1 --storage.path=/run/a /etc/alloy/config.alloy; until pgrep -x alloy; do sleep .1; done",
     ] {
-        let host = with_package(Package::pinned(), sign);
+        let host = with_package(&older(), sign);
         let before = host.snapshot();
 
         let report = host.apply(&spec(""));

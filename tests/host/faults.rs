@@ -16,9 +16,7 @@ struct Journey {
 
 impl Journey {
     fn new(start: &str, goal: &str) -> Self {
-        let host = TestHost::with_secret();
-        host.serve(&older());
-        Self { host, start: start.into(), goal: goal.into() }
+        Self { host: serving(&older()), start: start.into(), goal: goal.into() }
     }
 
     fn upgrade() -> Self {

@@ -7,13 +7,14 @@ fn manual(package: &Package) -> String {
 
 #[test]
 fn it_installs_then_changes_nothing_then_gives_the_host_back() {
-    let host = fresh();
+    let host = serving(Package::whole());
+    let spec = spec_for(Package::whole(), "");
     let before = host.snapshot();
 
-    let plan = host.plan(&spec("")).ok();
+    let plan = host.plan(&spec).ok();
     host.snapshot().assert_same(&before);
     assert_eq!((host.requests().len(), plan.codes_at("note")), (0, vec!["not-checked"]));
-    let install = host.apply(&spec("")).ok();
+    let install = host.apply(&spec).ok();
 
     assert!(plan.changed() && install.changed());
     assert_eq!(plan.json["changes"], install.json["changes"]);
@@ -33,12 +34,13 @@ fn it_installs_then_changes_nothing_then_gives_the_host_back() {
     assert!(!install.printed.contains(TOKEN));
 
     let (installed, pid) = (host.snapshot(), host.service("MainPID"));
-    host.run("mkdir -p /run/alloy-stand-in && install -m 666 /dev/null /run/alloy-stand-in/calls");
-    assert!(!host.apply(&spec("")).ok().changed());
+    // A run with no change must not start the binary, which takes longer than all the rest.
+    host.run("chmod a-x /usr/bin/alloy");
+    assert!(!host.apply(&spec).ok().changed());
     assert!(!host.alloy_host(&["apply"]).report().ok().changed());
+    host.run("chmod a+x /usr/bin/alloy");
     host.snapshot().assert_same(&installed);
     assert_eq!((host.service("MainPID"), host.requests().len()), (pid, 1));
-    assert_eq!(host.read("/run/alloy-stand-in/calls"), "");
 
     let teardown = host.apply(OFF).ok();
     assert_eq!(teardown.codes_at("note"), ["secret-kept"]);
@@ -134,10 +136,11 @@ fn upgrades_and_downgrades_restart_once_and_put_loosened_modes_back() {
 
 #[test]
 fn the_method_can_change_and_the_binary_follows() {
-    let host = TestHost::with_secret();
+    let host = TestHost::with_sink();
     let before = host.snapshot();
-    let package = Package::pinned();
-    let deb = spec(&format!("install_method = 'deb'\ndeb_path = '{}'", package.deb_on_host));
+    let package = Package::whole();
+    let local = format!("install_method = 'deb'\ndeb_path = '{}'", package.deb_on_host);
+    let deb = spec_for(package, &local);
 
     for (spec, binary, gone) in [
         (&manual(package), "/usr/local/bin/alloy", "/usr/bin/alloy"),
@@ -161,7 +164,7 @@ fn the_method_can_change_and_the_binary_follows() {
 
 #[test]
 fn a_manual_source_may_go_once_it_is_installed() {
-    let host = TestHost::with_secret();
+    let host = TestHost::with_sink();
     let package = Package::pinned();
     let unpinned = spec("install_method = 'manual'\nmanual_bin_src = '/opt/test/share/alloy'\n");
     let pinned = format!("{unpinned}manual_bin_sha256 = '{}'", package.binary_sha256);

@@ -22,7 +22,7 @@ const OFF: &str = "enabled = false";
 const CONFIG: &str = "/etc/alloy/config.alloy";
 const UNIT: &str = "/etc/systemd/system/alloy.service";
 const RECEIPT: &str = "/var/lib/alloy-host/receipt.json";
-/// The stand-in writes it once, at random, so it shows that state was kept.
+/// Alloy writes it once, at random, so it shows that state was kept.
 const SEED: &str = "/var/lib/alloy/data/alloy_seed.json";
 
 fn spec_for(package: &Package, more: &str) -> String {
@@ -38,7 +38,7 @@ fn with_version(spec: &str, package: &Package, version: &str) -> String {
     spec.replace(&format!("'{}'", package.version), &format!("'{version}'"))
 }
 
-/// For tests of our own steps that unpack a package many times: always the small stand-in.
+/// The stand-in, for a test that needs another version or hundreds of installs.
 fn older() -> Package {
     Package::new("1.19.1", support::Fault::None)
 }
@@ -47,10 +47,14 @@ fn spec(more: &str) -> String {
     spec_for(Package::pinned(), more)
 }
 
-/// With a secret file and a release server, and nothing installed.
+/// With a secret file, a backend and a release server, and nothing installed.
 fn fresh() -> TestHost {
-    let host = TestHost::with_secret();
-    host.serve(Package::pinned());
+    serving(Package::pinned())
+}
+
+fn serving(package: &Package) -> TestHost {
+    let host = TestHost::with_sink();
+    host.serve(package);
     host
 }
 

@@ -5,13 +5,6 @@ use nix::sys::signal::Signal;
 use crate::support::{Fault, Package, TOKEN};
 use crate::*;
 
-const MODULE: &str = r#"extra_config = """
-declare "notes" {
-    local.file "hosts" { filename = "/etc/hosts" }
-}
-notes "a" { }
-""""#;
-
 #[test]
 fn a_bad_upgrade_ends_with_the_old_version_running() {
     let host = installed();
@@ -28,11 +21,7 @@ fn a_bad_upgrade_ends_with_the_old_version_running() {
     ] {
         let bad = Package::new("1.19.98", fault);
         host.serve(&bad);
-        let more = match fault {
-            Fault::DiesAfter(_) => "settle_time = '2s'",
-            Fault::UnhealthyModule => MODULE,
-            _ => "",
-        };
+        let more = if matches!(fault, Fault::DiesAfter(_)) { "settle_time = '2s'" } else { "" };
 
         let report = host.apply(&spec_for(&bad, &format!("scrape_interval = '15s'\n{more}")));
 
@@ -103,12 +92,12 @@ fn a_reload_that_fails_is_taken_back_with_alloys_error_redacted() {
 fn a_drop_in_that_opens_a_port_or_swaps_the_binary_fails_the_run() {
     let host = fresh();
     let path = "/etc/systemd/system/alloy.service.d/local.conf";
-    host.run(&format!("mkdir {UNIT}.d; cp {} /opt/other", Package::pinned().binary_on_host));
+    host.run(&format!("mkdir {UNIT}.d; cp {} /opt/other", older().binary_on_host));
     for (command, code) in [
         ("/usr/bin/alloy run --server.http.listen-addr=0.0.0.0:12345", "not-loopback"),
         ("/opt/other run", "version-mismatch"),
     ] {
-        host.write(path, format!("[Service]\nExecStart=\nExecStart={command} --storage.path=/var/lib/alloy/data {CONFIG}\n"), 0o644);
+        host.write(path, format!("[Service]\nExecStart=\nExecStart={command} --disable-reporting --storage.path=/var/lib/alloy/data {CONFIG}\n"), 0o644);
         let before = host.snapshot();
 
         let report = host.apply(&spec(""));

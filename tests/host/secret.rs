@@ -80,7 +80,7 @@ fn a_rotated_secret_restarts_alloy_and_a_comment_does_not() {
 
 #[test]
 fn an_inventory_token_goes_into_the_secret_file_and_nowhere_else() {
-    let host = TestHost::boot();
+    let host = TestHost::boot_with(&["--sink"]);
     host.serve(support::Package::pinned());
     let before = host.snapshot();
 
@@ -123,7 +123,7 @@ fn the_inventory_and_the_host_never_overwrite_each_other() {
 
 #[test]
 fn a_failed_rotation_puts_the_old_token_back() {
-    let host = TestHost::boot();
+    let host = TestHost::boot_with(&["--sink"]);
     host.serve(support::Package::pinned());
     host.apply(&with_token(TOKEN, "")).ok();
     let before = host.snapshot();

@@ -1,4 +1,4 @@
-//! The test hosts and the stand-in do what the other suites rely on.
+//! The test hosts and Alloy do what the other suites rely on.
 
 use test_support as support;
 
@@ -33,7 +33,7 @@ fn a_snapshot_sees_each_kind_of_change_and_its_undoing() {
 
 #[test]
 fn the_old_roles_layout_runs_and_outlives_a_power_cut() {
-    let host = TestHost::with_secret();
+    let host = TestHost::with_sink();
     host.old_role(Package::pinned(), true);
     let running = host.snapshot();
 
@@ -78,7 +78,7 @@ fn a_disk_can_be_filled() {
 }
 
 #[test]
-fn the_stand_in_refuses_what_alloy_refuses() {
+fn alloy_refuses_what_the_installer_expects_it_to() {
     let host = TestHost::boot();
     let alloy = Package::pinned().binary_on_host.as_str();
     let no_password = "otelcol.auth.basic \"a\" {\nusername = \"u\"\npassword = sys.env(\"X\")\n}";
@@ -88,8 +88,8 @@ fn the_stand_in_refuses_what_alloy_refuses() {
         ("validate", "loki.write \"a\" {\nx = [1\n]\n}", "missing ','"),
         ("validate", "otelcol.processor.resource \"a\" { }", "cannot find the definition"),
         ("validate", "logging { level = env(\"X\") }", "Warning: "),
-        ("run", no_password, "no password provided"),
-        ("run", "remotecfg { url = \"https://fleet.test:1\" }", "initial load"),
+        ("run --disable-reporting", no_password, "no password provided"),
+        ("run --disable-reporting", "remotecfg { url = \"https://fleet.test:1\" }", "initial load"),
     ] {
         host.write("/tmp/config.alloy", config, 0o644);
         let output = host.try_run(&format!("cd /tmp; timeout 60 {alloy} {command} config.alloy"));

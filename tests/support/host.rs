@@ -1,12 +1,11 @@
 //! A booted test host, and what a test does to it.
 
+use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::time::{Duration, Instant};
-use std::{fs, thread};
 
-use crate::{Download, HostCommand, Output, Package, Report, Snapshot, testhost};
+use crate::{Download, HostCommand, Output, Package, Report, Snapshot, eventually, testhost};
 
 pub const SECRET_FILE: &str = "/etc/grafana-alloy.env";
 pub const TOKEN: &str = "glc_planted0token0for0tests";
@@ -33,10 +32,17 @@ impl TestHost {
 
     /// With a good secret file, which holds [`TOKEN`]. Nothing answers at its endpoints.
     pub fn with_secret() -> Self {
-        let host = Self::boot();
-        let secret = include_str!("../hosts/secret.env");
-        host.write(SECRET_FILE, secret, 0o600);
-        host
+        Self::boot().and_secret()
+    }
+
+    /// With the secret file, and a server at its endpoints that accepts everything.
+    pub fn with_sink() -> Self {
+        Self::boot_with(&["--sink"]).and_secret()
+    }
+
+    pub fn and_secret(self) -> Self {
+        self.write(SECRET_FILE, include_str!("../hosts/secret.env"), 0o600);
+        self
     }
 
     /// With the secret file, and the real Alloy on its release server, but not installed.
@@ -47,7 +53,8 @@ impl TestHost {
         host
     }
 
-    fn boot_with(options: &[&str]) -> Self {
+    /// With options of `testhost up`.
+    pub fn boot_with(options: &[&str]) -> Self {
         static BOOTED: AtomicU32 = AtomicU32::new(0);
         let owner = std::process::id().to_string();
         let name = format!("t{owner}-{}", BOOTED.fetch_add(1, Ordering::Relaxed));
@@ -128,11 +135,7 @@ impl TestHost {
     /// Polls until a shell script succeeds.
     #[track_caller]
     pub fn wait_until(&self, script: &str) {
-        let deadline = Instant::now() + Duration::from_secs(60);
-        while self.try_run(script).exit != 0 {
-            assert!(Instant::now() < deadline, "`{script}` never succeeded");
-            thread::sleep(Duration::from_millis(30));
-        }
+        eventually(&format!("`{script}`"), || (self.try_run(script).exit == 0).then_some(()));
     }
 
     pub fn snapshot(&self) -> Snapshot {

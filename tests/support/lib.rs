@@ -16,6 +16,21 @@ pub use output::{Output, Report};
 pub use package::{Download, Fault, Package};
 pub use snapshot::Snapshot;
 
+const MILLISECOND: std::time::Duration = std::time::Duration::from_millis(1);
+
+/// Polls until `check` gives something, for a minute or two.
+#[track_caller]
+pub fn eventually<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {
+    let started = std::time::Instant::now();
+    loop {
+        if let Some(found) = check() {
+            return found;
+        }
+        assert!(started.elapsed().as_secs() < 120, "waited in vain for {what}");
+        std::thread::sleep((started.elapsed() / 4).clamp(MILLISECOND * 30, MILLISECOND * 500));
+    }
+}
+
 /// Runs a script of this repository, which must succeed, and returns the JSON that it printed.
 fn script(path: &str, arguments: &[&str]) -> serde_json::Value {
     let program = format!("{}/../../{path}", env!("CARGO_MANIFEST_DIR"));

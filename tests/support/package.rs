@@ -15,9 +15,9 @@ pub enum Fault {
     DiesAfter(f32),
     /// A component is `unhealthy`.
     Unhealthy,
-    /// A component has `exited`, and both probes still say 200.
+    /// A component has `exited`.
     Exited,
-    /// A component inside a `declare` is `unhealthy`, and both probes still say 200.
+    /// A component inside a module is `unhealthy`.
     UnhealthyModule,
     /// Its receivers bind 0.0.0.0, whatever the config says.
     BindsEverywhere,
@@ -58,10 +58,16 @@ pub struct Package {
 }
 
 impl Package {
-    /// The real Alloy, as `scripts/alloy` gives it.
+    /// The real Alloy. Its /usr/bin/alloy is a link to the cached binary, so it installs quickly.
     pub fn pinned() -> &'static Self {
         static PINNED: OnceLock<Package> = OnceLock::new();
         PINNED.get_or_init(|| Self::build(&[]))
+    }
+
+    /// The real Alloy's package as `scripts/alloy` gives it, with 350 MB to unpack.
+    pub fn whole() -> &'static Self {
+        static WHOLE: OnceLock<Package> = OnceLock::new();
+        WHOLE.get_or_init(|| Self::build(&["--whole"]))
     }
 
     /// A stand-in.

@@ -21,6 +21,8 @@ const STATE: &str = "dpkg-query -Wf 'package ${Package}\\t${Version} ${Status}\\
     printf 'unit alloy.service\\t'
     systemctl show -p LoadState,ActiveState,UnitFileState,NeedDaemonReload alloy.service | xargs";
 const LONGEST_TEXT: usize = 64 * 1024;
+/// Only Alloy's binary and package are larger.
+const LONGEST_HASHED: u64 = 32 << 20;
 
 /// Files with their mode, owner and content, accounts, packages, and the state of the service.
 /// Those of two hosts compare too. [`Snapshot::assert_same`] shows only what differs.
@@ -130,6 +132,8 @@ fn describe(path: &Path) -> String {
         format!("directory {access}")
     } else if let Ok(target) = fs::read_link(path) {
         format!("link to {}", target.display())
+    } else if file.is_file() && file.len() > LONGEST_HASHED {
+        format!("file {access} of {} bytes", file.len())
     } else if file.is_file() {
         let content = fs::read(path).unwrap_or_default();
         let digest = hex::encode(&Sha256::digest(&content)[..8]);

@@ -96,7 +96,7 @@ def _report(reply: Json, said: dict[str, str], printed: str) -> Report:
         report.changes.append({"action": said["binary"], "target": BINARY_ON_HOST})
     if reply["rc"] != 0:
         message = f"Alloy is as asked, but {BINARY_ON_HOST} could not be changed: {trouble}"
-        failure = RefusalError("remote-failure", message, "mend that, and run again")
+        failure = RefusalError("remote-failure", message, "fix that, and run again")
         report.ok = False
         report.diagnostics.append(failure.diagnostic)
     if said["place"] != "safe":

@@ -12,10 +12,7 @@ binary=$kept source=/var/cache/alloy-host-upload receipts=/var/lib/alloy-host st
 say() { echo "@@ $*"; }
 receive() { dd of="$2" bs=1M count="$1" iflag=count_bytes,fullblock status=none; }
 
-# Every run hashes the binary, and openssl is the quicker where a host has it.
-has_digest() {
-    [ -f "$1" ] && sum=$(openssl sha256 -r "$1" 2>/dev/null || sha256sum "$1") && [ "${sum%% *}" = "$digest" ]
-}
+has_digest() { [ -f "$1" ] && sum=$(sha256sum "$1") && [ "${sum%% *}" = "$digest" ]; }
 
 # True if only root can change these paths. A link's mode is 777, so a link fails.
 only_root_writes() {

@@ -8,7 +8,7 @@ from http.client import HTTPException
 from pathlib import Path
 
 from . import deb, go_module
-from .cache import HostError, cached, location, output, run
+from .cache import HostError, cached, location, on_host, output, run
 from .deb import ARCHITECTURE, PINNED_VERSION
 
 PINNED_SHA256 = deb.role_default(f"  {ARCHITECTURE}")
@@ -33,6 +33,22 @@ def alloy() -> tuple[dict[str, str], str]:
         except _UnreachableError as error:
             print(error, file=sys.stderr)
     return deb.describe(go_module.build()), go_module.ORIGIN
+
+
+def linked(package: dict[str, str]) -> dict[str, str]:
+    """Return the same package with a link to the cached binary, which spares unpacking 350 MB."""
+    whole = Path(package["deb"])
+
+    def build(target: Path) -> None:
+        root = target / "root"
+        run("dpkg-deb", "--raw-extract", whole, root)
+        (root / "DEBIAN/md5sums").unlink(missing_ok=True)
+        (root / "usr/bin/alloy").unlink()
+        (root / "usr/bin/alloy").symlink_to(on_host(package["binary"]))
+        output("dpkg-deb", "--root-owner-group", "--build", root, target / "alloy.deb")
+
+    file = cached("alloy-linked", [str(whole), package["sha256"]], build) / "alloy.deb"
+    return {**package, "deb": str(file), "sha256": deb.sha256(file)}
 
 
 def _given(file: Path) -> Path:

@@ -43,6 +43,11 @@ def cached(name: str, inputs: Iterable[str | Path], build: Callable[[Path], None
     return done
 
 
+def on_host(path: str | Path) -> str:
+    """Return where a test host sees a file that was built."""
+    return f"/opt/test/{Path(path).relative_to(CACHE)}"
+
+
 def run(*command: str | Path) -> None:
     """Run a program, and keep standard output free for our own result."""
     sys.stderr.write(output(*command))

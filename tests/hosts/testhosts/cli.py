@@ -7,10 +7,10 @@ import re
 import sys
 from pathlib import Path
 
-from .cache import CACHE, HostError
+from .cache import HostError, on_host
 from .deb import PINNED_VERSION
 from .host import HOSTS, Host
-from .image import image
+from .image import DEFAULT_SYSTEM, SUITES, image
 from .stand_in import stand_in
 
 
@@ -43,11 +43,17 @@ def _parser() -> argparse.ArgumentParser:
     up.add_argument("--owner", type=int, metavar="PID", help="end when this process does")
     up.add_argument("--minutes", type=float, default=60, help="end after this long (60)")
     up.add_argument("--x86", action="store_true", help="say i686 to units and over SSH")
+    up.add_argument("--sink", action="store_true", help="accept all that Alloy sends")
+    for name in ("image", "up"):
+        parsers[name].add_argument("--system", choices=SUITES, default=DEFAULT_SYSTEM)
     parsers["exec"].add_argument("command", nargs=argparse.REMAINDER)
     for name in ("package", "serve"):
+        parsers[name].add_argument(
+            "--whole", action="store_true", help="with Alloy's binary in it, not a link to that"
+        )
         group = parsers[name].add_argument_group("any of these asks for the stand-in, not Alloy")
         group.add_argument("--version")
-        group.add_argument("--fault", help="`none`, or one of tests/stand-in/fault.rs")
+        group.add_argument("--fault", help="`none`, or one that tests/support/package.rs names")
         group.add_argument("--padding-mb", type=int)
     return parser
 
@@ -58,9 +64,9 @@ def _host(name: str) -> Host:
     return Host(name)
 
 
-def _image(_: argparse.Namespace) -> None:
+def _image(arguments: argparse.Namespace) -> None:
     """Build the image unless it is cached, and print its directory."""
-    print(image())
+    print(image(arguments.system))
 
 
 def _package(arguments: argparse.Namespace) -> None:
@@ -71,13 +77,14 @@ def _package(arguments: argparse.Namespace) -> None:
 def _chosen_package(arguments: argparse.Namespace) -> dict[str, str]:
     version = arguments.version or PINNED_VERSION
     if (arguments.version, arguments.fault, arguments.padding_mb) == (None, None, None):
-        from .alloy import alloy  # Slow to load, and no other command needs it
+        from .alloy import alloy, linked  # Slow to load, and no other command needs it
 
         built, _ = alloy()
+        built = built if arguments.whole else linked(built)
     else:
         built = stand_in(version, arguments.fault or "none", arguments.padding_mb or 0)
     for name in ("deb", "binary"):
-        built[f"{name}_on_host"] = f"/opt/test/{Path(built[name]).relative_to(CACHE)}"
+        built[f"{name}_on_host"] = on_host(built[name])
     return {"version": version, **built}
 
 
@@ -93,9 +100,12 @@ def _up(arguments: argparse.Namespace) -> None:
     from . import supervisor  # Slow to load, and no other command needs it
 
     binary = arguments.binary and arguments.binary.resolve(strict=True)
-    options = supervisor.Options(binary, arguments.owner, arguments.minutes, arguments.x86)
+    options = supervisor.Options(
+        binary, arguments.owner, arguments.minutes, arguments.x86, arguments.sink, arguments.system
+    )
     supervisor.up(arguments.host, options)
-    print(json.dumps({"directory": str(arguments.host.directory), "image": str(image())}))
+    directory = arguments.host.directory
+    print(json.dumps({"directory": str(directory), "image": str(image(arguments.system))}))
 
 
 def _down(arguments: argparse.Namespace) -> None:

@@ -1,4 +1,4 @@
-"""The root file system that every host starts from, and the keys that it trusts."""
+"""The root file system that a host starts from, and the keys that it trusts."""
 
 from pathlib import Path
 
@@ -8,25 +8,27 @@ PACKAGES = (
     "systemd,systemd-sysv,libnss-systemd,libpam-systemd,dbus,python3,python3-apt,"
     "openssh-server,sudo,ca-certificates,iproute2,procps,curl,xz-utils"
 )
+DEFAULT_SYSTEM = "debian-12"
+SUITES = {DEFAULT_SYSTEM: "bookworm", "debian-13": "trixie"}
 
 
-def image() -> Path:
+def image(system: str = DEFAULT_SYSTEM) -> Path:
     """Return a directory with `root/`, `ssh-key`, `ca.pem`, `server.pem` and `server.key`."""
     script = TESTS / "hosts/customise-image"
+    recipe = [PACKAGES] if system == DEFAULT_SYSTEM else [PACKAGES, system]
+
+    def bootstrap(target: Path) -> None:
+        # A mount namespace of its own, so that an interrupted build leaves nothing mounted.
+        run(
+            *("unshare", "--mount", "mmdebstrap", "--quiet", "--variant=apt"),
+            "--dpkgopt=path-exclude=/usr/share/doc/*",
+            "--dpkgopt=path-exclude=/usr/share/locale/*",
+            "--dpkgopt=path-exclude=/usr/share/man/*",
+            *(f"--include={PACKAGES}", SUITES[system], target / "root"),
+        )
 
     def customise(target: Path) -> None:
-        run("cp", "-a", cached("debian", [PACKAGES], _bootstrap) / "root", target)
+        run("cp", "-a", cached("debian", recipe, bootstrap) / "root", target)
         run(script, target)
 
-    return cached("image", [PACKAGES, script], customise)
-
-
-def _bootstrap(target: Path) -> None:
-    # A mount namespace of its own, so that an interrupted build leaves nothing mounted.
-    run(
-        *("unshare", "--mount", "mmdebstrap", "--quiet", "--variant=apt"),
-        "--dpkgopt=path-exclude=/usr/share/doc/*",
-        "--dpkgopt=path-exclude=/usr/share/locale/*",
-        "--dpkgopt=path-exclude=/usr/share/man/*",
-        *(f"--include={PACKAGES}", "bookworm", target / "root"),
-    )
+    return cached("image", [*recipe, script], customise)

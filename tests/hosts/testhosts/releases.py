@@ -3,36 +3,23 @@
 The file `release-mode` there makes it misbehave, and `requests` logs each path asked for.
 """
 
-import contextlib
 import shutil
-import socket
-import ssl
-import threading
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
+
+from . import tls
 
 ADDRESS = ("127.0.0.80", 443)
 
 
 def start(directory: Path, keys: Path) -> None:
     """Serve in the background until this process ends."""
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(keys / "server.pem", keys / "server.key")
-    listener = socket.create_server(ADDRESS)
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self) -> None:
             _answer(self, directory)
 
-    def talk(connection: socket.socket) -> None:
-        with contextlib.suppress(OSError), tls.wrap_socket(connection, server_side=True) as peer:
-            Handler(peer, ADDRESS, None)  # type: ignore[arg-type]
-
-    def accept() -> None:
-        while True:
-            threading.Thread(target=talk, args=(listener.accept()[0],), daemon=True).start()
-
-    threading.Thread(target=accept, daemon=True).start()
+    tls.serve(ADDRESS, keys, Handler)
 
 
 def _answer(request: BaseHTTPRequestHandler, directory: Path) -> None:

@@ -20,10 +20,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
 
-from . import releases
+from . import releases, sink
 from .cache import CACHE, TESTS, HostError, run
 from .host import HOSTS, Host, wait_for
-from .image import image
+from .image import DEFAULT_SYSTEM, image
 
 CLONE_NEWNS = 0x20000
 CLONE_NEWNET = 0x40000000
@@ -46,11 +46,13 @@ class Options:
     owner: int | None = None
     minutes: float = 60
     x86: bool = False
+    sink: bool = False
+    system: str = DEFAULT_SYSTEM
 
 
 def up(host: Host, options: Options) -> None:
     """Boot `host`, and return once it is ready."""
-    base = image()
+    base = image(options.system)
     with _registry_lock():
         if host.is_up():
             raise HostError(f"{host.name} is up already: end it with `testhost down {host.name}`")
@@ -96,6 +98,8 @@ def _supervise(host: Host, options: Options, base: Path, console: int) -> NoRetu
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
         _isolate(host.directory / "disk", base / "root")
         releases.start(host.directory, base)
+        if options.sink:
+            sink.start(base)
         owner = [os.pidfd_open(options.owner)] if options.owner else []
         deadline = time.monotonic() + options.minutes * 60
         while _boot(host, options, owner, deadline):

@@ -4,6 +4,8 @@
   become: true
   vars:
     ours: /usr/local/bin/alloy-host
+    # Alloy's own 350 MB would take long over SSH, and show nothing more.
+    stand_in: "{{ lookup('pipe', (testhost | quote) ~ ' package --fault=none') | from_json }}"
   tasks:
     - name: Harden the host
       ansible.builtin.raw: >-
@@ -15,7 +17,7 @@
       vars:
         gate: digest-mismatch
         grafana_alloy_install_method: deb
-        grafana_alloy_deb_path: "{{ package.binary }}"
+        grafana_alloy_deb_path: "{{ stand_in.binary }}"
 
     - name: A binary that is not there is refused
       ansible.builtin.import_tasks: ../shared/tasks/refused.yml
@@ -40,14 +42,14 @@
       vars:
         grafana_alloy_install_method: "{{ item }}"
         grafana_alloy_deb_path: "{{ package.deb }}"
-        grafana_alloy_manual_bin_src: "{{ package.binary }}"
+        grafana_alloy_manual_bin_src: "{{ stand_in.binary }}"
         grafana_alloy_release_base: https://releases.test/nothing-here
 
     - name: Run the role
       ansible.builtin.import_role:
         name: decdn.alloy_host.grafana_alloy
 
-    - name: Spoil our binary, and see it replaced
+    - name: Damage our binary, and see it replaced
       ansible.builtin.include_tasks: tasks/replace.yml
       loop:
         - echo >>{{ ours }}

@@ -62,6 +62,7 @@
         name: decdn.alloy_host.grafana_alloy
       vars:
         grafana_alloy_version: 1.19.98
+        package: "{{ lookup('pipe', (testhost | quote) ~ ' package --version=1.19.98') | from_json }}"
 
     - name: The new version runs, and the first token goes back for the last comparison
       ansible.builtin.raw: >-

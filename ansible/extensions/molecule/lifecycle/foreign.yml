@@ -9,7 +9,8 @@
         gate: foreign-install
         also: [port-in-use]
         prepare: >-
-          dpkg --install {{ package.deb_on_host }} && systemctl enable --now alloy &&
+          dpkg --install {{ package.deb_on_host }} &&
+          echo CUSTOM_ARGS=--disable-reporting >>/etc/default/alloy && systemctl enable --now alloy &&
           curl --retry 30 --retry-delay 1 --retry-connrefused http://127.0.0.1:12345/-/ready
 
     - name: With the flag off, it is left alone

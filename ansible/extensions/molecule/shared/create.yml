@@ -6,7 +6,7 @@
       ansible.builtin.command:
         argv: "{{ [testhost] + item }}"
       loop:
-        - "{{ ['up', ansible_host] + testhost_options | default([]) }}"
+        - "{{ ['up', ansible_host, '--sink'] + testhost_options | default([]) }}"
         - [serve, "{{ ansible_host }}"]
       changed_when: true
       connection: local

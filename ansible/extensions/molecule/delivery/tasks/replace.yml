@@ -1,5 +1,5 @@
 ---
-- name: Spoil it by {{ item }}
+- name: Damage it by {{ item }}
   ansible.builtin.raw: "{{ item }}"
   changed_when: true
 

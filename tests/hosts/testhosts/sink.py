@@ -1,0 +1,23 @@
+"""Accepts whatever is sent to the endpoints of secret.env, so that Alloy builds up no backlog."""
+
+from http.server import BaseHTTPRequestHandler
+from pathlib import Path
+
+from . import tls
+
+PORTS = (9443, 9444, 9445)
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+
+    def do_POST(self) -> None:
+        self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.send_response(204)
+        self.end_headers()
+
+
+def start(keys: Path) -> None:
+    """Serve in the background until this process ends."""
+    for port in PORTS:
+        tls.serve(("127.0.0.1", port), keys, _Handler)

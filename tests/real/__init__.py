@@ -1,1 +1,0 @@
-"""The checks against real Alloy. scripts/check-real-alloy runs them inside a test host."""

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use jiff::{SignedDuration, Timestamp};
 
 use super::api::fleet::{RemotePipeline, Tenant};
-use super::api::grafana::{Grafana, Instance, Policy, Stack, Token};
+use super::api::grafana::{Grafana, Instance, Policy, Stack, Status, Token};
 use super::clock;
 use super::credential::{self, Credential, LIFETIME, Purpose};
 use super::input::Wanted;
@@ -32,8 +32,10 @@ pub struct Observed<'a> {
     pub wanted: Option<&'a Wanted>,
     /// Blank, at revision 0, for a stack that is new to us.
     pub stored: Stored,
-    /// `None` if its deletion is due, and Grafana Cloud no longer has it.
-    pub stack: Option<Stack>,
+    /// As it is now, or as recorded if it is not active or has no request.
+    pub stack: Stack,
+    /// Without a request, it is looked up only if its deletion is due.
+    pub status: Status,
     /// Those with our names, whoever made them.
     pub policies: BTreeMap<Purpose, Policy>,
     /// All under those policies, and ours that have outlived their policy.
@@ -117,20 +119,24 @@ pub fn world<'a>(
                 continue;
             }
         };
-        let Some(stack) = grafana.stack(instance)? else {
-            refusals.push(unusable(&wanted.request));
+        let stack = match (instance.status, &stored) {
+            (Status::Active, _) => grafana.stack(instance)?,
+            (_, Some(stored)) if stored.record.stage.is_live() => Some(stored.record.stack.clone()),
+            _ => None,
+        };
+        let Some(stack) = stack else {
+            refusals.push(unusable(&wanted.request, instance.status));
             continue;
         };
         let blank = || Record::new(&inputs.platform, &wanted.request, stack.clone());
         let stored = stored.unwrap_or_else(|| Stored { record: blank(), revision: 0 });
-        stacks.push(observer.stack(Some(wanted), stored, Some(stack))?);
+        stacks.push(observer.stack(Some(wanted), stored, stack, instance.status)?);
     }
     for stored in pairing.records.into_values() {
-        let Record { name, stage, stack, .. } = &stored.record;
-        if selection.includes(name) && (closed || !stage.is_closed()) {
-            let is_gone = stage.is_due() && !grafana.has_stack(stack.id)?;
-            let stack = (!is_gone).then(|| stack.clone());
-            stacks.push(observer.stack(None, stored, stack)?);
+        let Record { name, stage, stack, .. } = stored.record.clone();
+        if selection.includes(&name) && (closed || !stage.is_closed()) {
+            let status = if stage.is_due() { grafana.status(stack.id)? } else { Status::Active };
+            stacks.push(observer.stack(None, stored, stack, status)?);
         }
     }
     Ok(World { stacks, refusals, directory_is_ours })
@@ -193,11 +199,17 @@ impl<'a> Pairing<'a> {
     }
 }
 
-fn unusable(request: &Request) -> Diagnostic {
-    let message = format!("stack `{}` lacks an https endpoint that hosts need", request.stack);
-    let error = Diagnostic::error("unknown-stack", message)
-        .help("it needs Prometheus, Loki, OTLP and Fleet Management: see the Grafana Cloud portal");
-    request.source.at(&["stack"], error)
+fn unusable(Request { stack, source, .. }: &Request, status: Status) -> Diagnostic {
+    let error = if status == Status::Archived {
+        Diagnostic::error("stack-archived", format!("stack `{stack}` is archived"))
+            .help("have it restored, or request another")
+    } else {
+        let message = format!("stack `{stack}` lacks an https endpoint that hosts need");
+        Diagnostic::error("unknown-stack", message).help(
+            "it needs Prometheus, Loki, OTLP and Fleet Management: see the Grafana Cloud portal",
+        )
+    };
+    source.at(&["stack"], error)
 }
 
 struct Observer<'a> {
@@ -211,12 +223,14 @@ impl Observer<'_> {
         &mut self,
         wanted: Option<&'a Wanted>,
         stored: Stored,
-        stack: Option<Stack>,
+        stack: Stack,
+        status: Status,
     ) -> Result<Observed<'a>, Diagnostic> {
         let mut observed = Observed {
             wanted,
             stored,
             stack,
+            status,
             policies: BTreeMap::new(),
             tokens: Vec::new(),
             documents: BTreeMap::new(),
@@ -276,11 +290,11 @@ impl Observer<'_> {
         let record = &observed.stored.record;
         let is_deleting =
             observed.wanted.is_none() && record.stage.is_due() && !record.pipelines_deleted;
-        if let Some(stack) =
-            observed.stack.as_ref().filter(|_| observed.wanted.is_some() || is_deleting)
+        if observed.status == Status::Active
+            && (observed.wanted.is_some() || is_deleting)
             && let Some(credential) = observed.credential(Purpose::FleetSync)
         {
-            let (fleet, tenant) = (&self.session.fleet, tenant(stack, &credential));
+            let (fleet, tenant) = (&self.session.fleet, tenant(&observed.stack, &credential));
             let pipelines = fleet.pipelines(tenant);
             if is_deleting && pipelines.is_ok() {
                 let collectors = fleet.collectors(tenant).unwrap_or_default();

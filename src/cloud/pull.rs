@@ -26,6 +26,8 @@ type Setting = (&'static str, &'static str, fn(&str) -> bool);
 
 const TELEMETRY: &[Setting] = &[
     ("GC_API_TOKEN", "token", is_token),
+    // Fleet's own `self_monitoring_*` pipelines send with this one.
+    ("GCLOUD_RW_API_KEY", "token", is_token),
     ("GC_PROM_REMOTE_WRITE_URL", "prom_url", is_https),
     ("GC_PROM_USERNAME", "prom_username", is_id),
     ("GC_LOKI_URL", "loki_url", is_https),

@@ -88,6 +88,10 @@ pub const TOPICS: &[Topic] = &[
         why: "One change deletes nothing. What a removed request made stays, and so does a pipeline that left its profile while it was enabled. `cloud status` lists it for as long as it is recorded.",
     },
     Topic {
+        code: "stack-archived",
+        why: "An archived stack may be restored, so it is neither kept current nor taken as deleted: its tokens don't rotate, and its deletion waits. The other stacks go ahead, but a new request for it is refused.",
+    },
+    Topic {
         code: "store-failed",
         why: "The secret store can't be read or written, or holds a record that is damaged or from a newer version. No run goes on without its records.",
     },

@@ -30,8 +30,7 @@ fn collectors_are_listed_with_their_pipelines_and_never_written() {
         json!({ "id": "d", "localAttributes": local, "collectorType": "COLLECTOR_TYPE_OTEL" }),
         json!({ "id": "e", "localAttributes": { "collector.os": "linux", "environment": "production-2" } }),
     ];
-    let theirs =
-        json!({ "id": "7", "name": "theirs", "enabled": true, "matchers": ["collector.ID=e"] });
+    let theirs = json!({ "id": "7", "name": "theirs", "matchers": ["collector.ID=e"] });
     stack.pipelines.insert("theirs".into(), theirs);
     drop(state);
 

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use crate::platform::{PAYMENTS, PLATFORM, Platform, REGION, STACK, with_each_store};
 use crate::stand_in::{Cloud, Fault, ORGANISATION_TOKEN, Reply, server};
-use crate::vault::{Client, Vault};
+use crate::vault::Vault;
 
 const CREATING: [&str; 3] = ["POST /api/v1/accesspolicies", "POST /api/v1/tokens", "SyncPipelines"];
 const DELETING: [&str; 3] =
@@ -50,21 +50,78 @@ fn a_429_is_retried() {
     survives_in_every_write(&status(429));
 }
 
+fn put_before_vault(
+    platform: &Platform,
+    vault: &Vault,
+    node: impl Fn(&server::Request) -> Option<Reply> + Send + Sync + 'static,
+) {
+    let address = format!("http://127.0.0.1:{}", server::start(node));
+    platform.edit(PLATFORM, &vault.client.address, &address);
+}
+
+fn redirect(status: u16, location: &str) -> Option<Reply> {
+    Some(Reply::new(status, json!({})).with(&format!("Location: {location}")))
+}
+
+#[test]
+fn a_vault_standby_is_followed_to_the_active_node() {
+    let vault = Vault::start();
+    let (platform, active) = (Platform::with_vault(&vault), vault.client.address.clone());
+    put_before_vault(&platform, &vault, move |r| redirect(307, &format!("{active}{}", r.target)));
+    platform.apply().ok();
+    platform.assert_credentials_work();
+    platform.enroll("web1").ok();
+    assert_eq!(platform.token_seen_by("web1"), Some(platform.token("telemetry")));
+    platform.apply_without_a_write().ok();
+}
+
+#[test]
+fn the_vault_token_follows_no_other_redirect() {
+    let (vault, elsewhere) = (Vault::start(), Cloud::start());
+    let url = elsewhere.url();
+    let moved = move |r: &server::Request| redirect(307, &format!("{url}{}", r.target));
+    let second_standby = format!("http://127.0.0.1:{}PATH", server::start(moved));
+    for (status, location) in [
+        (302, format!("{}PATH", elsewhere.url())),
+        (307, format!("{}/another/path", elsewhere.url())),
+        (307, second_standby),
+    ] {
+        let platform = Platform::with_vault(&vault);
+        let node =
+            move |r: &server::Request| redirect(status, &location.replace("PATH", &r.target));
+        put_before_vault(&platform, &vault, node);
+        assert_eq!(platform.apply().codes(), ["store-failed"]);
+        assert_eq!(elsewhere.requests(), [""; 0]);
+    }
+}
+
+#[test]
+fn a_vault_node_that_lags_is_asked_again() {
+    let vault = Vault::start();
+    let platform = Platform::with_vault(&vault);
+    let (client, asked) = (vault.client.clone(), Mutex::new(HashSet::new()));
+    put_before_vault(&platform, &vault, move |request| {
+        let lags = asked.lock().unwrap().insert(request.method.clone());
+        let behind = Reply::new(412, json!({ "errors": ["required index state not present"] }));
+        Some(if lags { behind } else { client.relay(request) })
+    });
+    let hurried = platform.run(&["apply", "--max-wait", "0s"]);
+    assert!(hurried.codes() == ["store-failed"] && hurried.printed.contains("lags behind"));
+    platform.apply().ok();
+    platform.assert_credentials_work();
+}
+
 #[test]
 fn a_reply_lost_by_vault_is_no_conflict() {
     let vault = Vault::start();
     let platform = Platform::with_vault(&vault);
-    let (address, lost) = (vault.client.address.clone(), Mutex::new(HashSet::new()));
-    let relay = server::start(move |request| {
-        let client =
-            Client { address: address.clone(), token: request.headers["x-vault-token"].clone() };
-        let body = Some(request.body.clone()).filter(|body| !body.is_null());
-        let (status, body) = client.call(&request.method, &request.target["/v1/".len()..], body);
+    let (client, lost) = (vault.client.clone(), Mutex::new(HashSet::new()));
+    put_before_vault(&platform, &vault, move |request| {
+        let reply = client.relay(request);
         let is_first_write =
             request.method == "POST" && lost.lock().unwrap().insert(request.path.clone());
-        (!is_first_write).then(|| Reply::new(status, body))
+        (!is_first_write).then_some(reply)
     });
-    platform.edit(PLATFORM, &vault.client.address, &format!("http://127.0.0.1:{relay}"));
     platform.apply().ok();
     platform.assert_credentials_work();
     assert_eq!(platform.cloud.token_names().len(), 3);
@@ -110,8 +167,9 @@ fn every_page_is_read_and_each_region_is_listed_once() {
         platform.add_request(&format!("stack{number}"), [REGION, "us"][number % 2]);
     }
     let platform = platform.applied();
-    let lists =
-        || platform.cloud.requests().iter().filter(|r| r.starts_with("GET /api/v1/")).count();
+    let is_list =
+        |r: &&String| ["GET /api/v1/accesspolicies", "GET /api/v1/tokens"].contains(&&***r);
+    let lists = || platform.cloud.requests().iter().filter(is_list).count();
     assert!(!platform.apply().ok().changed());
     assert_eq!(lists(), 4);
 
@@ -139,6 +197,21 @@ fn a_run_stops_at_the_rate_limit_and_the_next_goes_on() {
 
     platform.apply().ok();
     assert_eq!((platform.cloud.policy_names().len(), platform.cloud.token_names().len()), (12, 12));
+}
+
+#[test]
+fn runs_get_through_a_rate_limit_that_counts_tokens_too() {
+    let platform = Platform::new();
+    platform.add_request("second", REGION);
+    platform.cloud.state().tokens_share_the_budget = true;
+    let mut codes = Vec::new();
+    for _ in 0..4 {
+        platform.cloud.state().policy_budget = Some(5);
+        codes.push(platform.apply().codes().concat());
+    }
+    assert_eq!(codes, ["rate-limited", "rate-limited", "rate-limited", ""]);
+    assert_eq!((platform.cloud.policy_names().len(), platform.cloud.token_names().len()), (6, 6));
+    platform.assert_credentials_work();
 }
 
 #[test]

@@ -107,6 +107,17 @@ fn each_mistake_in_the_platform_file_has_its_code_and_its_line() {
 }
 
 #[test]
+fn a_pipeline_may_not_have_a_name_that_alloy_uses() {
+    for name in
+        ["loki", "prometheus", "otelcol", "local", "discovery", "logging", "declare", "null"]
+    {
+        let header = format!("pipelines.{name}]");
+        assert_error(PLATFORM, "pipelines.app_logs]", &header, "invalid-value", &header);
+    }
+    render_with(PLATFORM, "pipelines.app_logs]", "pipelines.loki_pipeline]").1.ok();
+}
+
+#[test]
 fn a_pipeline_is_linted_before_any_server_is_asked_and_a_fault_is_told_once() {
     let platform = Platform::new();
     platform.add_request("neighbour", REGION);

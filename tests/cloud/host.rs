@@ -95,6 +95,7 @@ fn a_host_gets_its_tokens_and_follows_their_rotation() {
     host.apply(&fleet.spec).ok();
     assert!(platform.cloud.accepts(&fleet.running_with("GC_API_TOKEN"), STACK, "metrics:write"));
     assert_eq!(fleet.running_with("GC_FLEET_TOKEN"), platform.token("fleet-read"));
+    assert_eq!(fleet.running_with("GCLOUD_RW_API_KEY"), platform.token("telemetry"));
     let config = host.read("/etc/alloy/config.alloy");
     assert!(
         ["remotecfg", "\"cc-1001\"", "go_gc_.*", "sample_limit"]

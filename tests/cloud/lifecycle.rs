@@ -290,12 +290,53 @@ fn a_deletion_warns_of_collectors_and_leaves_them_and_others_pipelines() {
 
 #[test]
 fn a_stack_that_left_grafana_cloud_first_loses_its_credentials() {
+    for listed_as in [None, Some("deleting"), Some("deleted")] {
+        let platform = ready();
+        match listed_as {
+            Some(status) => platform.cloud.set_status(STACK, status),
+            None => platform.cloud.state().stacks.clear(),
+        }
+        platform.assert_refused("unknown-stack");
+        platform.remove(PAYMENTS);
+        platform.apply().ok();
+        assert_eq!([platform.cloud.token_names(), platform.cloud.policy_names()].concat(), [""; 0]);
+    }
+}
+
+#[test]
+fn an_archived_stack_is_left_alone_and_holds_up_no_other() {
+    for status in ["archiving", "archived"] {
+        let platform = Platform::new();
+        platform.cloud.set_status(STACK, status);
+        platform.assert_refused("stack-archived");
+
+        platform.cloud.set_status(STACK, "paused");
+        platform.add_request("neighbour", REGION);
+        let platform = platform.applied();
+        platform.cloud.set_status(STACK, status);
+        platform.move_clock(600);
+        let report = platform.apply();
+        assert_eq!((report.exit, report.codes()), (3, vec!["stack-archived"]));
+        let changes = report.changes();
+        assert!(changes.len() == 3 && changes.iter().all(|c| c.starts_with("rotate neighbour")));
+        assert_eq!(platform.status()["current"], false);
+
+        platform.cloud.set_status(STACK, "active");
+        assert_eq!(platform.apply().ok().changes().len(), 3);
+        platform.assert_credentials_work();
+    }
+}
+
+#[test]
+fn the_deletion_of_an_archived_stack_waits_until_its_pipelines_can_be_seen() {
     let platform = ready();
-    platform.cloud.state().stacks.clear();
-    platform.assert_refused("unknown-stack");
+    platform.cloud.set_status(STACK, "archived");
     platform.remove(PAYMENTS);
+    platform.assert_refused("stack-archived");
+    assert!(platform.status()["remaining"].to_string().contains("pipeline app_logs"));
+    platform.cloud.set_status(STACK, "active");
     platform.apply().ok();
-    assert_eq!([platform.cloud.token_names(), platform.cloud.policy_names()].concat(), [""; 0]);
+    platform.assert_nothing_is_left();
 }
 
 #[test]

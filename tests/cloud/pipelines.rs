@@ -81,7 +81,7 @@ fn a_pipeline_is_deleted_only_by_a_second_change() {
     platform.write(PLATFORM, without);
     assert_eq!(platform.apply().ok().changes(), ["disable payments: pipeline app_traces"]);
     assert_eq!(platform.apply_without_a_write().codes_at("warning"), ["retained"]);
-    assert_ne!(platform.cloud.pipelines(STACK)["app_traces"]["enabled"], true);
+    assert_eq!(platform.cloud.pipelines(STACK)["app_traces"]["enabled"], false);
 
     platform.write(PLATFORM, &with.replace(header, &format!("{header}\nenabled = false")));
     platform.apply().ok();

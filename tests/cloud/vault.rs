@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
+use crate::stand_in::server::{Reply, Request};
 use crate::support::Background;
 
 pub struct Vault {
@@ -59,6 +60,14 @@ impl Client {
             }
             Err(_) => (0, Value::Null),
         }
+    }
+
+    /// Passes on a request that was made of another server, with that request's token.
+    pub fn relay(&self, request: &Request) -> Reply {
+        let client = Self { token: request.headers["x-vault-token"].clone(), ..self.clone() };
+        let body = Some(request.body.clone()).filter(|body| !body.is_null());
+        let (status, body) = client.call(&request.method, &request.target["/v1/".len()..], body);
+        Reply::new(status, body)
     }
 
     #[track_caller]

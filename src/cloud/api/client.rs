@@ -38,14 +38,15 @@ pub struct Call<'a> {
     pub headers: Vec<(&'static str, Secret)>,
     pub body: Option<&'a Value>,
     pub window: Option<&'a Window>,
-    /// A new token takes a while to be known everywhere.
-    pub retry_unauthorised: bool,
+    /// A status by which this service says "not yet".
+    pub retry_on: Option<u16>,
 }
 
 pub struct Reply {
     pub status: u16,
     /// Null unless it was JSON.
     pub body: Value,
+    pub location: Option<String>,
     retry_after: Option<Duration>,
     /// "Vault answered GET /v1/... with HTTP 403: permission denied"
     summary: String,
@@ -114,7 +115,7 @@ impl Client {
                     return Err(Diagnostic::error("api-unavailable", cause).help(help));
                 }
                 None | Some(408 | 500..) => {}
-                Some(401) if call.retry_unauthorised && may_retry => {}
+                Some(_) if status == call.retry_on && may_retry => {}
                 Some(_) => {
                     return outcome.map_err(|cause| Diagnostic::error("api-unavailable", cause));
                 }
@@ -152,10 +153,11 @@ impl Client {
         }
 
         let status = reply.status().as_u16();
-        let retry_after = reply.headers().get("Retry-After").and_then(|value| value.to_str().ok());
+        let header = |name: &str| reply.headers().get(name)?.to_str().ok();
         Ok(Reply {
             status,
-            retry_after: retry_after.and_then(delay),
+            location: header("Location").map(str::to_owned),
+            retry_after: header("Retry-After").and_then(delay),
             summary: format!("{} answered {action} with HTTP {status}", call.service)
                 + &complaint(&body, call),
             body,

@@ -36,7 +36,7 @@ pub struct Tenant<'a> {
     pub token_is_new: bool,
 }
 
-/// Protobuf's JSON leaves out what is empty or false.
+/// Protobuf's JSON leaves out what is empty.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct RemotePipeline {
@@ -45,6 +45,8 @@ pub struct RemotePipeline {
     pub name: String,
     pub contents: String,
     pub matchers: Vec<String>,
+    /// Optional in the API, so `false` is always written out, and one that lacks it is enabled.
+    #[serde(default = "enabled")]
     pub enabled: bool,
     pub config_type: String,
     pub source: Source,
@@ -65,7 +67,8 @@ pub struct Collector {
     pub name: String,
     local_attributes: Attributes,
     remote_attributes: Attributes,
-    enabled: Option<bool>,
+    #[serde(default = "enabled")]
+    pub enabled: bool,
     collector_type: String,
     marked_inactive_at: Option<String>,
 }
@@ -75,6 +78,10 @@ pub struct Collector {
 struct Listing {
     pipelines: Vec<RemotePipeline>,
     collectors: Vec<Collector>,
+}
+
+fn enabled() -> bool {
+    true
 }
 
 impl RemotePipeline {
@@ -91,10 +98,6 @@ impl Collector {
         attributes.extend(remote.filter(|(name, _)| !name.starts_with("collector.")));
         attributes.insert("collector.ID".to_owned(), self.id.clone());
         attributes
-    }
-
-    pub fn is_enabled(&self) -> bool {
-        self.enabled != Some(false)
     }
 
     pub fn is_active(&self) -> bool {
@@ -164,7 +167,8 @@ impl Fleet {
             )],
             body: Some(body),
             window: Some(windows.entry(*id).or_insert_with(new_window)),
-            retry_unauthorised: tenant.token_is_new,
+            // A new token takes a while to be known everywhere.
+            retry_on: tenant.token_is_new.then_some(401),
         });
         match &sent {
             Err(failure) if failure.code == "api-unavailable" => {

@@ -37,7 +37,8 @@ pub struct Grafana {
 pub struct Instance {
     pub id: u64,
     pub slug: String,
-    status: Option<String>,
+    #[serde(default)]
+    pub status: Status,
     region_slug: Option<String>,
     hm_instance_prom_url: Option<String>,
     hm_instance_prom_id: Option<u64>,
@@ -45,6 +46,19 @@ pub struct Instance {
     hl_instance_id: Option<u64>,
     agent_management_instance_url: Option<String>,
     agent_management_instance_id: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    /// It may be restored, so it is neither in service nor gone.
+    #[serde(alias = "archiving")]
+    Archived,
+    #[serde(alias = "deleting")]
+    Deleted,
+    #[default]
+    #[serde(other)]
+    Active,
 }
 
 /// A stack with all that its hosts need. The user differs by signal.
@@ -116,12 +130,6 @@ struct Page<T> {
     pages: Option<u64>,
 }
 
-impl Instance {
-    fn exists(&self) -> bool {
-        self.status.as_deref() != Some("deleted")
-    }
-}
-
 impl Grafana {
     pub fn new(client: &Client, platform: &Platform) -> Result<Self, Diagnostic> {
         let url = platform.api_url.clone().map_or_else(|| DEFAULT_URL.parse(), Ok);
@@ -145,19 +153,22 @@ impl Grafana {
                 break;
             }
         }
-        instances.retain(Instance::exists);
+        instances.retain(|instance| instance.status != Status::Deleted);
         Ok(instances)
     }
 
     /// Asks for it alone: a listing that changes between its pages can miss one.
-    pub fn has_stack(&self, id: u64) -> Result<bool, Diagnostic> {
-        let reply = self.call(Method::GET, &format!("instances/{id}"), None)?;
-        Ok(!matches!(reply.status, 404 | 410) && accepted(reply)?.parse::<Instance>()?.exists())
+    pub fn status(&self, stack: u64) -> Result<Status, Diagnostic> {
+        let reply = self.call(Method::GET, &format!("instances/{stack}"), None)?;
+        match reply.status {
+            404 | 410 => Ok(Status::Deleted),
+            _ => Ok(accepted(reply)?.parse::<Instance>()?.status),
+        }
     }
 
     /// `None` if it lacks a service, or names one by a URL that no token may be sent to.
     pub fn stack(&self, instance: &Instance) -> Result<Option<Stack>, Diagnostic> {
-        let path = format!("instances/{}/connections", instance.id);
+        let path = format!("v1/stacks/{}/connections", instance.id);
         let connections = accepted(self.call(Method::GET, &path, None)?)?.body;
         let url = |text: Option<&str>| text?.parse::<ApiUrl>().ok();
         let stack = || {
@@ -169,7 +180,7 @@ impl Grafana {
                 prom_username: instance.hm_instance_prom_id?,
                 loki_url: url(instance.hl_instance_url.as_deref())?.join("loki/api/v1/push"),
                 loki_username: instance.hl_instance_id?,
-                otlp_endpoint: otlp_endpoint(url(connections["otlpHttpUrl"].as_str())?)?,
+                otlp_endpoint: otlp_endpoint(url(connections["otlp"]["url"].as_str())?)?,
                 fleet_url: url(instance.agent_management_instance_url.as_deref())?,
                 fleet_username: instance.agent_management_instance_id?,
             })
@@ -278,7 +289,7 @@ impl Grafana {
             ],
             body,
             window: path.starts_with(POLICIES).then_some(&self.policy_budget),
-            retry_unauthorised: false,
+            retry_on: None,
         })
     }
 }

@@ -98,7 +98,7 @@ impl Row {
             request: record.name.clone(),
             id: collector.id.clone(),
             name: collector.name.clone(),
-            enabled: collector.is_enabled(),
+            enabled: collector.enabled,
             active: collector.is_active(),
             attributes: collector.attributes(),
             pipelines: Vec::new(),

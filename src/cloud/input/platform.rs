@@ -10,6 +10,7 @@ use super::source::Source;
 use crate::cloud::matcher::Matcher;
 use crate::diagnostic::Diagnostic;
 use alloy_host_baseline::{Limit, Logs, Metrics, Pattern, Rules, Traces};
+use alloy_host_lint::catalogue;
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -162,6 +163,11 @@ impl Platform {
             }
             for (name, pipeline) in pipelines {
                 let keys = |key| ["profiles", profile, "pipelines", name, key];
+                if is_reserved(name) {
+                    let message = format!("a pipeline named `{name}` would hide Alloy's `{name}`");
+                    let help = format!("Fleet makes it a component: call it `{name}_pipeline`");
+                    refuse(&["profiles", profile, "pipelines", name], message, &help);
+                }
                 if pipeline.matchers.is_empty() {
                     let help = r#"to match every collector, use 'collector.os=~".+"'"#;
                     refuse(&keys("matchers"), format!("pipeline `{name}` has no matcher"), help);
@@ -182,4 +188,11 @@ impl Platform {
                 && uid.is_none_or(|uid| &*entry.uid == uid)
         })
     }
+}
+
+/// Fleet wraps a pipeline in a `declare` of its name, which then stands for every block that starts
+/// with that word, in the collector's other pipelines too.
+fn is_reserved(name: &str) -> bool {
+    catalogue::ENTRIES.iter().any(|entry| entry.name.split('.').next() == Some(name))
+        || ["declare", "true", "false", "null"].contains(&name)
 }

@@ -3,6 +3,7 @@
 use jiff::SignedDuration;
 
 use super::{Plan, Step, about, line};
+use crate::cloud::api::grafana::Status;
 use crate::cloud::credential::Purpose;
 use crate::cloud::input::platform::Platform;
 use crate::cloud::input::request::Request;
@@ -20,6 +21,7 @@ pub fn plan<'a>(observed: Observed<'a>, platform: &Platform, directory_is_ours: 
     let mut plan =
         Plan { observed, record, steps: Vec::new(), findings: Vec::new(), trouble: None };
     match (wanted, plan.record.stage) {
+        _ if plan.observed.status == Status::Archived => plan.wait_for_restore(),
         (Some(wanted), _) => plan.keep(wanted, platform),
         (None, Stage::Retained) => plan.list_retained(),
         (None, Stage::Deleted) => plan.verify_deleted(),
@@ -48,7 +50,7 @@ impl Plan<'_> {
             self.inherit(request);
         }
         self.refuse_changes(request);
-        self.record.stack = self.observed.stack.clone().unwrap_or(self.record.stack.clone());
+        self.record.stack = self.observed.stack.clone();
         self.track(Level::Warning);
         self.warn_of_lost_record();
         for (name, host) in self.record.hosts.clone() {
@@ -96,7 +98,7 @@ impl Plan<'_> {
 
     fn refuse_changes(&mut self, request: &Request) {
         let Record { profile, stack, .. } = &self.record;
-        let region = self.observed.stack.as_ref().map_or(&stack.region, |stack| &stack.region);
+        let region = &self.observed.stack.region;
         let (key, message) = if *profile != request.profile {
             ("profile", format!("the profile is `{profile}`, and can't be changed"))
         } else if *region != stack.region {
@@ -110,6 +112,13 @@ impl Plan<'_> {
         let refusal = Diagnostic::error("immutable-key", message)
             .help("change it back; or remove the request, apply, and add it as a new one");
         self.findings.push(request.source.at(&[key], about(&self.record, refusal)));
+    }
+
+    /// Its pipelines can't be read, and may come back with it.
+    fn wait_for_restore(&mut self) {
+        let error = Diagnostic::error("stack-archived", "the stack is archived, and is left alone")
+            .help("have it restored or deleted; until then, `--skip` this request");
+        self.trouble = Some(about(&self.record, error));
     }
 
     fn retain(&mut self) {
@@ -142,7 +151,7 @@ impl Plan<'_> {
         for host in self.observed.granted.clone() {
             self.add(Step::Revoke(host.clone()), "revoke", format!("enrolment {host}"));
         }
-        if self.observed.stack.is_none() {
+        if self.observed.status == Status::Deleted {
             self.record.pipelines.clear();
         } else if !self.record.pipelines_deleted {
             self.ensure_credential(Purpose::FleetSync, TIME_TO_DELETE);

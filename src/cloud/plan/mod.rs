@@ -39,7 +39,7 @@ pub struct Plan<'a> {
     pub steps: Vec<(Step, Vec<ChangeLine>)>,
     /// An error among them refuses the whole run.
     pub findings: Vec<Diagnostic>,
-    /// Fleet could not be read. The stack's other steps go ahead.
+    /// Fleet could not be read, or the stack is archived. All other steps go ahead.
     pub trouble: Option<Diagnostic>,
 }
 

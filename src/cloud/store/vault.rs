@@ -6,6 +6,7 @@ use ureq::http::Method;
 
 use super::Entry;
 use crate::cloud::api::client::{Call, Client, Reply};
+use crate::cloud::input::names::{ApiUrl, is_https};
 use crate::cloud::input::platform::VaultSettings;
 use crate::diagnostic::Diagnostic;
 use crate::secret::Secret;
@@ -147,17 +148,31 @@ impl Vault {
     fn call(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Reply, Diagnostic> {
         let namespace = self.settings.namespace.as_deref().map(Secret::new);
         let headers = [("X-Vault-Token", self.token.clone()), ("X-Vault-Namespace", namespace)];
-        self.client.send(&Call {
+        let headers = headers.into_iter().filter_map(|(name, value)| Some((name, value?)));
+        let call = Call {
             service: "Vault",
             method,
             base: &self.settings.address,
             path: &format!("v1/{path}"),
-            headers: headers.into_iter().filter_map(|(name, value)| Some((name, value?))).collect(),
+            headers: headers.collect(),
             body,
             window: None,
-            retry_unauthorised: false,
-        })
+            // The node has not yet caught up with the write that made the token.
+            retry_on: Some(412),
+        };
+        let reply = self.client.send(&call)?;
+        let location = reply.location.as_ref().filter(|_| reply.status == 307);
+        match location.and_then(|location| active_node(call.base, call.path, location)) {
+            Some(node) => self.client.send(&Call { base: &node, ..call }),
+            None => Ok(reply),
+        }
     }
+}
+
+/// Where a standby sends us. The token follows only to the same path, and never out of https.
+fn active_node(standby: &ApiUrl, path: &str, location: &str) -> Option<ApiUrl> {
+    let node: ApiUrl = location.strip_suffix(path)?.parse().ok()?;
+    (is_https(&node) || !is_https(standby)).then_some(node)
 }
 
 fn access_paths(mount: &str, name: &str) -> [String; 2] {
@@ -171,13 +186,14 @@ fn is_absent(reply: &Reply) -> bool {
 }
 
 fn accepted(reply: Reply) -> Result<Reply, Diagnostic> {
-    match reply.status {
-        _ if reply.is_success() => Ok(reply),
-        403 => {
-            Err(failed(&reply).help("the Vault token has expired, or its policy lacks this path"))
-        }
-        _ => Err(failed(&reply)),
-    }
+    let help = match reply.status {
+        _ if reply.is_success() => return Ok(reply),
+        307 => "one redirect is followed, to https: check the active node's `api_addr`",
+        403 => "the Vault token has expired, or its policy lacks this path",
+        412 => "this Vault node lags behind its cluster: run again",
+        _ => return Err(failed(&reply)),
+    };
+    Err(failed(&reply).help(help))
 }
 
 fn field<'a, T: Deserialize<'a>>(reply: &'a Reply, pointer: &str) -> Result<T, Diagnostic> {
@@ -188,4 +204,20 @@ fn field<'a, T: Deserialize<'a>>(reply: &'a Reply, pointer: &str) -> Result<T, D
 fn failed(reply: &Reply) -> Diagnostic {
     Diagnostic { code: "store-failed", ..reply.refusal() }
         .help("check that `address` is Vault's, and that `mount` is a KV version 2 engine")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_redirect_never_leaves_https() {
+        let standby = "https://one.example".parse().unwrap();
+        let follow = |node| active_node(&standby, "v1/a", &format!("{node}/v1/a"));
+        assert_eq!(
+            follow("https://two.example:8200").as_deref(),
+            Some("https://two.example:8200/")
+        );
+        assert_eq!([follow("http://two.example"), follow("http://127.0.0.1")], [None, None]);
+    }
 }

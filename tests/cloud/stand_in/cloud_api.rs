@@ -31,8 +31,8 @@ impl State {
             return Err(Reply::error(401, "InvalidCredentials", "Token could not be verified"));
         }
         let (method, segments) = (request.method.as_str(), path.split('/').collect::<Vec<_>>());
-        let scope = match (segments[0], method) {
-            ("instances", _) => "stacks:read",
+        let scope = match (&segments[..], method) {
+            (["instances", ..] | ["v1", "stacks", ..], _) => "stacks:read",
             (_, "GET") => "accesspolicies:read",
             (_, "DELETE") => "accesspolicies:delete",
             _ => "accesspolicies:write",
@@ -43,9 +43,9 @@ impl State {
         if method != "GET" && !request.headers.contains_key("x-request-id") {
             return Err(conflict("x-request-id is required"));
         }
-        if let Some(budget) =
-            self.policy_budget.as_mut().filter(|_| path.contains("accesspolicies"))
-        {
+        let is_limited = path.starts_with("v1/accesspolicies")
+            || (self.tokens_share_the_budget && path.starts_with("v1/tokens"));
+        if let Some(budget) = self.policy_budget.as_mut().filter(|_| is_limited) {
             let spent = Reply::error(429, "TooManyRequests", "slow down").with("Retry-After: 3000");
             *budget = budget.checked_sub(1).ok_or(spent)?;
         }
@@ -57,9 +57,11 @@ impl State {
                     self.stacks.get_key_value(&id.parse().unwrap()).ok_or_else(not_found)?;
                 Ok(Reply::ok(self.instance(stack)))
             }
-            ("GET", ["instances", id, "connections"]) => {
-                self.stacks.get(&id.parse().unwrap()).ok_or_else(not_found)?;
-                Ok(Reply::ok(json!({ "otlpHttpUrl": format!("{}/otlp", self.ingest_url) })))
+            ("GET", ["v1", "stacks", id, "connections"]) => {
+                let stack = self.stacks.get(&id.parse().unwrap());
+                stack.filter(|stack| stack.is_in_service()).ok_or_else(not_found)?;
+                let otlp = json!({ "url": format!("{}/otlp", self.ingest_url), "multiAZ": false });
+                Ok(Reply::ok(json!({ "otlp": otlp, "tenants": [] })))
             }
             ("GET", ["v1", kind]) => Ok(self.list(kind, region()?, request)),
             ("POST", ["v1", "accesspolicies"]) => self.create_policy(region()?, &request.body),
@@ -74,7 +76,7 @@ impl State {
 
     fn instance(&self, (id, stack): (&u64, &Stack)) -> Value {
         json!({
-            "id": id, "slug": stack.slug, "status": "active", "orgId": 1, "regionSlug": stack.region,
+            "id": id, "slug": stack.slug, "status": stack.status, "orgId": 1, "regionSlug": stack.region,
             "hmInstancePromUrl": self.ingest_url, "hmInstancePromId": id + METRICS_USER,
             "hlInstanceUrl": self.ingest_url, "hlInstanceId": id + LOGS_USER,
             "htInstanceId": id + 900_000,

@@ -104,6 +104,7 @@ impl State {
 }
 
 /// The server may give back the same pipeline in another layout, and without what is a default.
+/// `enabled` is `optional`, so `false` is never left out.
 fn respelled(mut pipeline: Value) -> Value {
     let contents = pipeline["contents"].as_str().unwrap();
     pipeline["contents"] = json!(contents.replace('\t', "  ").replace("\n\n", "\n"));
@@ -113,7 +114,7 @@ fn respelled(mut pipeline: Value) -> Value {
     pipeline
         .as_object_mut()
         .unwrap()
-        .retain(|_, value| *value != false && value != "CONFIG_TYPE_ALLOY");
+        .retain(|_, value| *value != true && value != "CONFIG_TYPE_ALLOY");
     pipeline
 }
 

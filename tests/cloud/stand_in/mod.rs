@@ -42,6 +42,8 @@ pub struct State {
     pub organisation_scopes: Vec<&'static str>,
     /// How many more requests for policies are answered before 429.
     pub policy_budget: Option<usize>,
+    /// The reference does not say whether they do.
+    pub tokens_share_the_budget: bool,
     pub fleet_requests_per_second: Option<usize>,
     /// Each request as `METHOD /path`, and the status that it got.
     pub log: Vec<(String, u16)>,
@@ -53,10 +55,17 @@ pub struct State {
 pub struct Stack {
     pub slug: String,
     pub region: String,
+    pub status: &'static str,
     /// By name.
     pub pipelines: BTreeMap<String, Value>,
     pub collectors: Vec<Value>,
     calls: Vec<Instant>,
+}
+
+impl Stack {
+    fn is_in_service(&self) -> bool {
+        !["archived", "archiving", "deleted", "deleting"].contains(&self.status)
+    }
 }
 
 #[derive(Clone)]
@@ -99,10 +108,13 @@ impl Cloud {
     pub fn add_stack(&self, slug: &str, region: &str) -> u64 {
         let mut state = self.state();
         let id = 1001 + state.stacks.len() as u64;
-        state
-            .stacks
-            .insert(id, Stack { slug: slug.into(), region: region.into(), ..Stack::default() });
+        let (slug, region) = (slug.into(), region.into());
+        state.stacks.insert(id, Stack { slug, region, status: "active", ..Stack::default() });
         id
+    }
+
+    pub fn set_status(&self, stack: u64, status: &'static str) {
+        self.state().stacks.get_mut(&stack).unwrap().status = status;
     }
 
     /// For the next `times` requests whose `METHOD /path` holds `text`.
@@ -184,7 +196,8 @@ impl State {
             (policy["id"] == token["accessPolicyId"] && policy["status"] == "active")
                 .then_some(policy)
         });
-        let policy = policy.ok_or("invalid token")?;
+        let is_served = self.stacks.get(&stack).is_none_or(Stack::is_in_service);
+        let policy = policy.filter(|_| is_served).ok_or("invalid token")?;
         let holds = |list: &str, item: Value| policy[list].as_array().unwrap().contains(&item);
         if !holds("realms", json!({ "type": "stack", "identifier": stack.to_string() })) {
             return Err("invalid authentication credentials");

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::Format;
-use crate::cloud::{self, Handover, HostName, Name, Options, Selection};
+use crate::cloud::{self, Destination, HostName, Name, Options, Selection};
 use crate::lint::strings::duration;
 use crate::report::Report;
 
@@ -97,8 +97,8 @@ pub fn run(args: &Args, _format: Format) -> Report {
         Command::Render { stacks, spec } => cloud::render(&stacks.options(), *spec),
         Command::Collectors(stacks) => cloud::collectors(&stacks.options()),
         Command::Enroll(Enroll { files, request, host, out: Some(out), mounted_at, .. }) => {
-            let handover = Handover { out: out.clone(), mounted_at: mounted_at.clone() };
-            cloud::enroll(&files.options(), request, host, &handover)
+            let destination = Destination { out: out.clone(), mounted_at: mounted_at.clone() };
+            cloud::enroll(&files.options(), request, host, &destination)
         }
         Command::Enroll(Enroll { files, request, host, .. }) => {
             cloud::revoke(&files.options(), request, host)

@@ -1,6 +1,6 @@
 //! Makes one stack's steps, keeping what was observed true as it goes.
 
-use super::api::grafana::{Grafana, TokenTerms};
+use super::api::grafana::{Grafana, TokenSpec};
 use super::api::unique_id;
 use super::clock;
 use super::credential::{Credential, LIFETIME, Purpose};
@@ -11,6 +11,7 @@ use super::record::{Record, Stage, TokenRecord};
 use super::session::Session;
 use super::store::Entry;
 use super::store::lease::Lease;
+use crate::cloud::code::Code;
 use crate::diagnostic::Diagnostic;
 use crate::report::ChangeLine;
 
@@ -48,14 +49,14 @@ impl Executor<'_> {
                 stack.stored.save(store)
             }
             Step::CreatePolicy(purpose) => {
-                let policy = self.grafana.create_policy(region, &record.policy_terms(*purpose))?;
+                let policy = self.grafana.create_policy(region, &record.policy_spec(*purpose))?;
                 record.policies.insert(*purpose, policy.id.clone());
                 stack.policies.insert(*purpose, policy);
                 Ok(())
             }
             Step::RepairPolicy(purpose) => {
-                let terms = record.policy_terms(*purpose);
-                self.grafana.update_policy(region, policy_id(record, *purpose)?, &terms)
+                let spec = record.policy_spec(*purpose);
+                self.grafana.update_policy(region, policy_id(record, *purpose)?, &spec)
             }
             Step::DeletePolicy(purpose) => {
                 self.grafana.delete_policy(region, policy_id(record, *purpose)?)
@@ -92,9 +93,9 @@ impl Executor<'_> {
 
         let record = &stack.stored.record;
         let access_policy_id = policy_id(record, purpose)?;
-        let terms =
-            TokenTerms { access_policy_id, name, display_name: &Record::marked(name), expires_at };
-        let (token, secret) = self.grafana.mint(&record.stack.region, &terms)?;
+        let spec =
+            TokenSpec { access_policy_id, name, display_name: &Record::marked(name), expires_at };
+        let (token, secret) = self.grafana.mint(&record.stack.region, &spec)?;
         let credential = Credential {
             token: secret,
             token_name: name.to_owned(),
@@ -163,20 +164,22 @@ impl Executor<'_> {
         if difference.changes.is_empty() {
             return Ok(());
         }
-        Err(Diagnostic::error("fleet-failed", "the pipelines in Fleet still differ after the sync")
+        Err(Code::FleetFailed
+            .error("the pipelines in Fleet still differ after the sync")
             .help("`cloud plan` shows how; something else may be writing them"))
     }
 }
 
 fn policy_id(record: &Record, purpose: Purpose) -> Result<&str, Diagnostic> {
-    record.policies.get(&purpose).map(String::as_str).ok_or_else(|| vanished(purpose))
+    record.policies.get(&purpose).map(String::as_str).ok_or_else(|| credential_gone(purpose))
 }
 
 fn current(stack: &Observed, purpose: Purpose) -> Result<Credential, Diagnostic> {
-    stack.credential(purpose).ok_or_else(|| vanished(purpose))
+    stack.credential(purpose).ok_or_else(|| credential_gone(purpose))
 }
 
-fn vanished(purpose: Purpose) -> Diagnostic {
-    Diagnostic::error("api-refused", format!("the {purpose} credential ended during this run"))
+fn credential_gone(purpose: Purpose) -> Diagnostic {
+    Code::ApiRefused
+        .error(format!("the {purpose} credential ended during this run"))
         .help("run again")
 }

@@ -3,6 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::clock;
+use crate::cloud::code::Code;
 use crate::diagnostic::Diagnostic;
 
 /// The key of the secret file that holds the earliest expiry of its tokens, in RFC 3339.
@@ -17,16 +18,16 @@ pub fn finding(value: &str) -> Option<Diagnostic> {
                 run `alloy-host cloud apply` on the control side";
     let Ok(expiry) = value.parse::<Timestamp>() else {
         let message = format!("`{KEY}` in the secret file is not an RFC 3339 time");
-        return Some(Diagnostic::warning("token-expiring", message).help(help));
+        return Some(Code::TokenExpiring.warning(message).help(help));
     };
     let left = expiry.duration_since(clock::now());
     if !left.is_positive() {
         let message = format!("this host's token expired at {expiry}");
-        return Some(Diagnostic::error("token-expired", message).help(help));
+        return Some(Code::TokenExpired.error(message).help(help));
     }
     (left < WARNING).then(|| {
         let message = format!("this host's token expires in {} h, at {expiry}", left.as_hours());
-        Diagnostic::warning("token-expiring", message).help(help)
+        Code::TokenExpiring.warning(message).help(help)
     })
 }
 

@@ -6,6 +6,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use super::input::names::{CURLY_QUOTES, check_quotes};
 use crate::lint::strings::re2;
 
 const MAX_CHARACTERS: usize = 200;
@@ -74,7 +75,11 @@ impl TryFrom<String> for Matcher {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
+        if text.trim() != text.trim().trim_matches(CURLY_QUOTES) {
+            return Err(format!("in `{text}`: replace the curly quotes with straight ones"));
+        }
         let matcher: Self = text.parse().map_err(|cause| format!("in `{text}`: {cause}"))?;
+        check_quotes(&matcher.value)?;
         if matcher.to_string().chars().count() > MAX_CHARACTERS {
             return Err(format!("Fleet takes a matcher of at most {MAX_CHARACTERS} characters"));
         }

@@ -10,6 +10,7 @@
 
 mod api;
 mod clock;
+mod code;
 mod commands;
 mod credential;
 mod execute;
@@ -23,9 +24,8 @@ pub mod pull;
 mod record;
 mod session;
 mod store;
-mod topics;
 
-pub use commands::{Handover, apply, collectors, enroll, plan, render, revoke, status};
+pub use code::TOPICS;
+pub use commands::{Destination, apply, collectors, enroll, plan, render, revoke, status};
 pub use input::names::{HostName, Name};
 pub use session::{Options, Selection};
-pub use topics::TOPICS;

@@ -9,17 +9,18 @@ use super::api::grafana::{Grafana, Instance, Policy, Stack, Status, Token};
 use super::clock;
 use super::credential::{self, Credential, LIFETIME, Purpose};
 use super::input::Wanted;
-use super::input::names::{HostName, Name};
-use super::input::request::{Request, choices};
+use super::input::names::{HostName, Name, choices};
+use super::input::request::Request;
 use super::record::{Record, Stored};
 use super::session::{Selection, Session};
 use super::store::Entry;
+use crate::cloud::code::Code;
 use crate::diagnostic::Diagnostic;
 
 /// How long a new token may take to be accepted.
-const SETTLING: SignedDuration = SignedDuration::from_mins(5);
+const PROPAGATION_TIME: SignedDuration = SignedDuration::from_mins(5);
 
-pub struct World<'a> {
+pub struct Observation<'a> {
     pub stacks: Vec<Observed<'a>>,
     /// Of the requests that have no usable stack.
     pub refusals: Vec<Diagnostic>,
@@ -84,17 +85,18 @@ impl Observed<'_> {
 }
 
 pub fn tenant<'a>(stack: &'a Stack, credential: &'a Credential) -> Tenant<'a> {
-    let token_is_new = credential.expires_at.duration_since(clock::now()) > LIFETIME - SETTLING;
+    let token_is_new =
+        credential.expires_at.duration_since(clock::now()) > LIFETIME - PROPAGATION_TIME;
     Tenant { stack, token: &credential.token, token_is_new }
 }
 
 /// Retained and deleted stacks need nothing more from `apply`, so only `status` asks for `closed`.
-pub fn world<'a>(
+pub fn stacks<'a>(
     session: &'a Session,
     grafana: &Grafana,
     selection: &Selection,
     closed: bool,
-) -> Result<World<'a>, Diagnostic> {
+) -> Result<Observation<'a>, Diagnostic> {
     let Session { inputs, store, progress, .. } = session;
     progress.set_message("reading the records");
     let records = Stored::read_all(store, &inputs.platform)?;
@@ -139,7 +141,7 @@ pub fn world<'a>(
             stacks.push(observer.stack(None, stored, stack, status)?);
         }
     }
-    Ok(World { stacks, refusals, directory_is_ours })
+    Ok(Observation { stacks, refusals, directory_is_ours })
 }
 
 /// Gives each request its stack and its record. The records that are left have lost theirs.
@@ -165,14 +167,14 @@ impl<'a> Pairing<'a> {
 
     fn claim(&mut self, request: &Request) -> Result<(&'a Instance, Option<Stored>), Diagnostic> {
         let Request { name, stack, .. } = request;
-        let refuse = |code, message: String, help: String| {
-            Err(request.source.at(&["stack"], Diagnostic::error(code, message).help(help)))
+        let refuse = |code: Code, message: String, help: String| {
+            Err(request.source.at(&["stack"], code.error(message).help(help)))
         };
         let own = self.live.get(name).and_then(|id| self.records.remove(id));
         let Some(&instance) = self.instances.get(&**stack) else {
             let message = format!("the organisation has no stack `{stack}`, and none is created");
             return refuse(
-                "unknown-stack",
+                Code::UnknownStack,
                 message,
                 choices(stack, self.instances.keys().copied()),
             );
@@ -184,7 +186,7 @@ impl<'a> Pairing<'a> {
             }
             let message = format!("`{name}` was made for stack `{slug}` (id {id}), and can't move");
             return refuse(
-                "immutable-key",
+                Code::ImmutableKey,
                 message,
                 "make a new request for the other stack".into(),
             );
@@ -193,7 +195,7 @@ impl<'a> Pairing<'a> {
             let message = format!("stack `{stack}` belongs to the request `{owner}`");
             let help =
                 format!("a request can't be renamed: remove `{owner}`, apply, then add this");
-            return refuse("immutable-key", message, help);
+            return refuse(Code::ImmutableKey, message, help);
         }
         Ok((instance, self.records.remove(&instance.id)))
     }
@@ -201,11 +203,12 @@ impl<'a> Pairing<'a> {
 
 fn unusable(Request { stack, source, .. }: &Request, status: Status) -> Diagnostic {
     let error = if status == Status::Archived {
-        Diagnostic::error("stack-archived", format!("stack `{stack}` is archived"))
+        Code::StackArchived
+            .error(format!("stack `{stack}` is archived"))
             .help("have it restored, or request another")
     } else {
         let message = format!("stack `{stack}` lacks an https endpoint that hosts need");
-        Diagnostic::error("unknown-stack", message).help(
+        Code::UnknownStack.error(message).help(
             "it needs Prometheus, Loki, OTLP and Fleet Management: see the Grafana Cloud portal",
         )
     };
@@ -269,7 +272,7 @@ impl Observer<'_> {
             let entry = store.get(&path)?;
             if entry.data.as_ref().is_some_and(credential::is_newer) {
                 let message = format!("{} was written by a newer alloy-host", store.show(&path));
-                return Err(Diagnostic::error("store-failed", message).help("upgrade alloy-host"));
+                return Err(Code::StoreFailed.error(message).help("upgrade alloy-host"));
             }
             observed.documents.insert(path, entry);
         }

@@ -12,7 +12,7 @@ use super::credential::{self, Credential, Purpose};
 use super::input::names::is_https;
 use super::store::access::{ENROLMENT_FORMAT, Enrolment};
 use super::{clock, expiry};
-use crate::code;
+use crate::cloud::code::Code;
 use crate::diagnostic::Diagnostic;
 use crate::host::files::Ownership;
 use crate::host::private_file::PrivateFile;
@@ -47,10 +47,11 @@ pub fn fetch(enrolment_file: &str) -> Result<Vec<(&'static str, Secret)>, Diagno
         let Some(document) = store.get(&path)?.data else {
             let message = format!("the store has no {}", store.show(&path));
             let help = "the store is not mounted, the enrolment was revoked, or the stack deleted";
-            return Err(Diagnostic::error("enrolment-rejected", message).help(help));
+            return Err(Code::EnrolmentRejected.error(message).help(help));
         };
         let invalid = |what: String| {
-            Diagnostic::error("credentials-invalid", format!("{} {what}", store.show(&path)))
+            Code::CredentialsInvalid
+                .error(format!("{} {what}", store.show(&path)))
                 .help("run `alloy-host cloud apply` on the control side")
         };
         earliest = earliest.min(check(&document, &enrolment).map_err(invalid)?);
@@ -84,23 +85,23 @@ fn check(document: &Value, enrolment: &Enrolment) -> Result<Timestamp, String> {
 
 fn read_enrolment(path: &str) -> Result<Enrolment, Diagnostic> {
     let install = format!("install the file from `cloud enroll`: `install -m 600 FILE {path}`");
-    let refusal = |code, what: &str| {
-        Diagnostic::error(code, format!("the enrolment {path} {what}")).help(&install).file(path)
+    let refusal = |code: Code, what: &str| {
+        code.error(format!("the enrolment {path} {what}")).help(&install).file(path)
     };
     let bytes = match PrivateFile::read(path).map_err(|cause| unreadable(path.as_ref(), &cause))? {
         PrivateFile::Regular { ownership: Ownership::PRIVATE, bytes: Some(bytes) } => bytes,
-        PrivateFile::Missing => return Err(refusal(code::SECRET_MISSING, "does not exist")),
-        _ => return Err(refusal(code::SECRET_MODE, "is not a regular root:root 0600 file")),
+        PrivateFile::Missing => return Err(refusal(Code::SecretMissing, "does not exist")),
+        _ => return Err(refusal(Code::SecretMode, "is not a regular root:root 0600 file")),
     };
     let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
     let json: Value = serde_json::from_slice(text).unwrap_or_default();
     if json["format"].as_u64() > Some(ENROLMENT_FORMAT.into()) {
-        let refusal = refusal(code::SECRET_SYNTAX, "is from a newer alloy-host");
+        let refusal = refusal(Code::SecretSyntax, "is from a newer alloy-host");
         return Err(refusal.help("upgrade this host's"));
     }
     // Serde's own message could quote the secret.
     Enrolment::deserialize(json)
-        .map_err(|_| refusal(code::SECRET_SYNTAX, "is not one, or is cut short"))
+        .map_err(|_| refusal(Code::SecretSyntax, "is not one, or is cut short"))
 }
 
 fn is_plain(value: &str) -> bool {

@@ -6,14 +6,15 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::api::fleet::Source;
-use super::api::grafana::{PolicyTerms, Realm, Stack};
+use super::api::fleet::PipelineSource;
+use super::api::grafana::{PolicySpec, Realm, Stack};
 use super::credential::Purpose;
 use super::input::names::{HostName, Name};
 use super::input::platform::Platform;
 use super::input::request::Request;
 use super::store::Store;
 use super::store::access::Access;
+use crate::cloud::code::Code;
 use crate::diagnostic::Diagnostic;
 
 const FORMAT: u64 = 1;
@@ -98,10 +99,6 @@ impl Stage {
     pub fn is_closed(self) -> bool {
         matches!(self, Self::Retained | Self::Deleted)
     }
-
-    pub fn name(self) -> String {
-        format!("{self:?}").to_lowercase()
-    }
 }
 
 impl Record {
@@ -150,10 +147,10 @@ impl Record {
         format!("{name} (managed by alloy-host)")
     }
 
-    pub fn policy_terms(&self, purpose: Purpose) -> PolicyTerms {
+    pub fn policy_spec(&self, purpose: Purpose) -> PolicySpec {
         let name = self.policy_name(purpose);
         let realm = Realm { kind: "stack".into(), identifier: self.stack.id.to_string() };
-        PolicyTerms {
+        PolicySpec {
             display_name: Self::marked(&name),
             name,
             scopes: purpose.scopes(),
@@ -162,8 +159,8 @@ impl Record {
     }
 
     /// Marks a pipeline as ours.
-    pub fn pipeline_source(&self) -> Source {
-        Source {
+    pub fn pipeline_source(&self) -> PipelineSource {
+        PipelineSource {
             kind: "SOURCE_TYPE_GIT".into(),
             namespace: format!("alloy-host-{}", self.platform),
         }
@@ -181,8 +178,7 @@ impl Stored {
         let entry = store.get(path)?;
         let data = entry.data.unwrap_or_default();
         let unusable = |what: &str, help: &str| {
-            Diagnostic::error("store-failed", format!("the record {} {what}", store.show(path)))
-                .help(help)
+            Code::StoreFailed.error(format!("the record {} {what}", store.show(path))).help(help)
         };
         if data["format"].as_u64() > Some(FORMAT) {
             return Err(unusable("was written by a newer alloy-host", "upgrade alloy-host"));
@@ -197,7 +193,8 @@ impl Stored {
             if recorded != given {
                 let message =
                     format!("`{key}` is `{given}`, and the store's records say `{recorded}`");
-                let error = Diagnostic::error("immutable-key", message)
+                let error = Code::ImmutableKey
+                    .error(message)
                     .help("change it back, or give this platform a store of its own");
                 return Err(platform.source.at(&[key], error));
             }

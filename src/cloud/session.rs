@@ -9,10 +9,10 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use super::api::client::Client;
 use super::api::fleet::Fleet;
 use super::input::Inputs;
-use super::input::names::Name;
-use super::input::request::choices;
+use super::input::names::{Name, choices};
 use super::record::Stored;
 use super::store::Store;
+use crate::cloud::code::Code;
 use crate::diagnostic::Diagnostic;
 
 pub struct Options {
@@ -62,7 +62,8 @@ impl Selection {
         let recorded = records.iter().map(|stored| &*stored.record.name);
         let known: BTreeSet<_> = requested.chain(recorded).collect();
         match self.only.iter().chain(&self.skip).find(|name| !known.contains(&***name)) {
-            Some(name) => Err(Diagnostic::error("usage", format!("there is no request `{name}`"))
+            Some(name) => Err(Code::Usage
+                .error(format!("there is no request `{name}`"))
                 .help(choices(name, known.iter().copied()))),
             None => Ok(()),
         }

@@ -32,7 +32,7 @@ fn survives_in_every_write(fault: &Fault) {
     DELETING.iter().for_each(|write| platform.cloud.fail(write, 1, fault.clone()));
     platform.apply().ok();
     platform.assert_nothing_is_left();
-    assert_eq!(platform.cloud.mend(), 0, "every fault was met");
+    assert_eq!(platform.cloud.clear_faults(), 0, "every fault was met");
 }
 
 #[test]

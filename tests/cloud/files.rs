@@ -153,7 +153,7 @@ fn two_requests_for_one_stack_are_refused() {
 }
 
 #[test]
-fn files_as_windows_saves_them_give_the_same_pipelines() {
+fn files_as_any_editor_saves_them_give_the_same_pipelines() {
     let platform = Platform::new();
     let clean = platform.run(&["render"]).ok().json;
     platform.edit(PLATFORM, "= 20000", "= \"20000\"");
@@ -161,6 +161,10 @@ fn files_as_windows_saves_them_give_the_same_pipelines() {
         platform.write(file, &format!("\u{feff}{}", platform.read(file).replace('\n', "\r\n")));
     }
     assert_eq!(platform.run(&["render"]).json, clean);
+    for file in [PLATFORM, PAYMENTS, "requests/.platform"] {
+        platform.write(file, &platform.read(file).replace("\r\n", "\r"));
+    }
+    assert_eq!(platform.run(&["render"]).json, clean, "with CR alone");
 }
 
 #[test]
@@ -185,4 +189,35 @@ fn a_pipeline_may_open_no_port_and_hold_no_secret() {
     let (platform, _) = render_with(PLATFORM, "[baseline.metrics]", login);
     let text = Platform::output(&mut platform.command(&["render"])).stdout;
     assert!(text.contains("bearer_token") && !text.contains("correct-horse"), "{text}");
+}
+
+#[test]
+fn a_pipeline_may_read_what_fleet_injects_and_no_other_argument() {
+    let attribute = "\"job\" = argument.attributes.value[\"role\"]";
+    render_with(PLATFORM, "\"job\" = \"app\"", attribute).1.ok();
+    let other = "\"job\" = argument.other.value";
+    assert_error(PLATFORM, "\"job\" = \"app\"", other, "unknown-reference", "argument.other");
+}
+
+#[test]
+fn curly_quotes_are_named_and_never_become_part_of_a_value() {
+    for (file, from, to) in [
+        (PLATFORM, "role!=\"edge\"", "role!=“edge”"),
+        (PLATFORM, "role!=\"edge\"", "role!=“two words”"),
+        (PLATFORM, "role!=\"edge\"", "role!=\"‘edge’\""),
+        (PLATFORM, "role!=\"edge\"", "„role“!=\"edge\""),
+        (PLATFORM, "\"go_gc_.*\"", "\"“go_gc_.*”\""),
+        (PLATFORM, "\"go_gc_.*\"", "“go_gc_.*”"),
+        (PLATFORM, "\"secrets\"", "'“secrets”'"),
+        (PLATFORM, "\"job\" = \"app\"", "\"job\" = “app”"),
+        (PAYMENTS, "\"cc-1001\"", "“cc-1001”"),
+    ] {
+        let (platform, report) = render_with(file, from, to);
+        let found = &report.json["diagnostics"][0];
+        let line = platform.read(file).lines().position(|line| line.contains(to)).unwrap() + 1;
+        let is_named =
+            found.to_string().contains("curly") || found.to_string().contains("straight");
+        assert!(report.exit != 0 && found["line"] == line && is_named, "{to}: {report:?}");
+    }
+    render_with(PLATFORM, "GET /(healthz|readyz)", "said “hello” twice").1.ok();
 }

@@ -155,7 +155,7 @@ fn a_bad_pull_leaves_the_host_on_the_tokens_that_it_has() {
     let down = Fault::Answer(Reply::error(503, "unavailable", "down"));
     platform.cloud.fail("ListCollectors", 9, down);
     fleet.assert_pull_refused("fleet-unavailable");
-    platform.cloud.mend();
+    platform.cloud.clear_faults();
 
     host.run(&format!("chmod 644 {ENROLMENT}"));
     fleet.assert_pull_refused("secret-mode");

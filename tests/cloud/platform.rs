@@ -259,7 +259,7 @@ impl Platform {
             ["lease".to_owned(), format!("records/{KEY}")]
         );
         assert_eq!(self.record()["stage"], "deleted");
-        // Nor a draft that a killed run left, with a token in it.
+        // Nor a temporary file that a killed run left, with a token in it.
         assert!(!self.path("secrets/stacks").exists() && !self.path("secrets/hosts").exists());
     }
 }

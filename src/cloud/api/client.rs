@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use ureq::http::{Method, Request};
 
+use crate::cloud::code::Code;
 use crate::cloud::input::names::ApiUrl;
 use crate::diagnostic::Diagnostic;
 use crate::secret::{Secret, mask_tokens};
@@ -37,7 +38,7 @@ pub struct Call<'a> {
     pub path: &'a str,
     pub headers: Vec<(&'static str, Secret)>,
     pub body: Option<&'a Value>,
-    pub window: Option<&'a Window>,
+    pub limiter: Option<&'a RateLimiter>,
     /// A status by which this service says "not yet".
     pub retry_on: Option<u16>,
 }
@@ -53,13 +54,13 @@ pub struct Reply {
 }
 
 /// At most `limit` calls in any one `period`.
-pub struct Window {
+pub struct RateLimiter {
     limit: usize,
     period: Duration,
     answered: Mutex<VecDeque<Instant>>,
 }
 
-impl Window {
+impl RateLimiter {
     pub fn new(limit: u32, period: Duration) -> Self {
         Self { limit: limit as usize, period, answered: Mutex::default() }
     }
@@ -91,14 +92,14 @@ impl Client {
     pub fn send(&self, call: &Call) -> Result<Reply, Diagnostic> {
         let (mut waited, mut pause, mut attempts) = (Duration::ZERO, FIRST_PAUSE, 0);
         loop {
-            let paced = call.window.map_or(Duration::ZERO, Window::until_free);
+            let paced = call.limiter.map_or(Duration::ZERO, RateLimiter::until_free);
             // The pace of a second is no wait that a user would want to bound.
             if paced > self.max_wait.max(Duration::from_secs(1)) {
                 return Err(rate_limited(call, paced));
             }
             self.sleep(call, paced);
             let outcome = self.attempt(call);
-            call.window.into_iter().for_each(Window::count);
+            call.limiter.into_iter().for_each(RateLimiter::count);
             attempts += 1;
 
             let status = outcome.as_ref().map(|reply| reply.status).ok();
@@ -112,12 +113,12 @@ impl Client {
                 None | Some(408 | 500..) if !may_retry => {
                     let cause = outcome.map_or_else(|cause| cause, |reply| reply.summary);
                     let help = "check the address, and run again: it goes on where it stopped";
-                    return Err(Diagnostic::error("api-unavailable", cause).help(help));
+                    return Err(Code::ApiUnavailable.error(cause).help(help));
                 }
                 None | Some(408 | 500..) => {}
                 Some(_) if status == call.retry_on && may_retry => {}
                 Some(_) => {
-                    return outcome.map_err(|cause| Diagnostic::error("api-unavailable", cause));
+                    return outcome.map_err(|cause| Code::ApiUnavailable.error(cause));
                 }
             }
             self.sleep(call, wait);
@@ -159,7 +160,7 @@ impl Client {
             location: header("Location").map(str::to_owned),
             retry_after: header("Retry-After").and_then(delay),
             summary: format!("{} answered {action} with HTTP {status}", call.service)
-                + &complaint(&body, call),
+                + &server_message(&body, call),
             body,
         })
     }
@@ -180,20 +181,21 @@ impl Reply {
     }
 
     pub fn refusal(&self) -> Diagnostic {
-        Diagnostic::error("api-refused", &self.summary)
+        Code::ApiRefused.error(&self.summary)
     }
 
     /// The cause is left out, as serde would quote the reply, which may hold a token.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Diagnostic> {
         T::deserialize(&self.body).map_err(|_| {
-            Diagnostic::error("api-refused", format!("{}, in a form unknown to us", self.summary))
+            Code::ApiRefused
+                .error(format!("{}, in a form unknown to us", self.summary))
                 .help("check that the address is that of the API")
         })
     }
 }
 
 /// The server's own words, from wherever this service puts them, without any credential.
-fn complaint(body: &Value, call: &Call) -> String {
+fn server_message(body: &Value, call: &Call) -> String {
     let fields = ["/message", "/error", "/errors/0"];
     let Some(text) = fields.iter().find_map(|field| body.pointer(field)?.as_str()) else {
         return String::new();
@@ -222,6 +224,7 @@ fn jittered(pause: Duration) -> Duration {
 fn rate_limited(call: &Call, wait: Duration) -> Diagnostic {
     let seconds = wait.as_secs().max(1);
     let message = format!("{}'s rate limit allows the next request in {seconds} s", call.service);
-    Diagnostic::error("rate-limited", message)
+    Code::RateLimited
+        .error(message)
         .help("run again then, and it goes on where it stopped; or wait, with `--max-wait 1h`")
 }

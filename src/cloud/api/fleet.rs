@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use ureq::http::Method;
 
-use super::client::{Call, Client, Reply, Window};
+use super::client::{Call, Client, RateLimiter, Reply};
 use super::grafana::Stack;
+use crate::cloud::code::Code;
 use crate::cloud::input::names::ApiUrl;
 use crate::cloud::input::platform::Platform;
 use crate::cloud::matcher::Attributes;
@@ -23,7 +24,7 @@ pub struct Fleet {
     client: Client,
     requests_per_second: u32,
     /// By stack.
-    windows: RefCell<HashMap<u64, Window>>,
+    limiters: RefCell<HashMap<u64, RateLimiter>>,
     /// Since each server's last reply. It holds many stacks, and not all need wait for it.
     outages: RefCell<HashMap<ApiUrl, Vec<Diagnostic>>>,
 }
@@ -49,12 +50,12 @@ pub struct RemotePipeline {
     #[serde(default = "enabled")]
     pub enabled: bool,
     pub config_type: String,
-    pub source: Source,
+    pub source: PipelineSource,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(default)]
-pub struct Source {
+pub struct PipelineSource {
     #[serde(rename = "type")]
     pub kind: String,
     pub namespace: String,
@@ -114,7 +115,7 @@ impl Fleet {
         Self {
             client: client.clone(),
             requests_per_second: platform.limits.fleet_requests_per_second.get(),
-            windows: RefCell::default(),
+            limiters: RefCell::default(),
             outages: RefCell::default(),
         }
     }
@@ -134,7 +135,7 @@ impl Fleet {
     pub fn sync(
         &self,
         tenant: Tenant,
-        source: &Source,
+        source: &PipelineSource,
         pipelines: &[RemotePipeline],
     ) -> Result<(), Diagnostic> {
         let body = json!({ "source": source, "pipelines": pipelines });
@@ -154,8 +155,8 @@ impl Fleet {
         if let Some(failure) = outages.get(OUTAGES_TO_GIVE_UP - 1) {
             return Err(failure.clone());
         }
-        let mut windows = self.windows.borrow_mut();
-        let new_window = || Window::new(self.requests_per_second, Duration::from_secs(1));
+        let mut limiters = self.limiters.borrow_mut();
+        let new_limiter = || RateLimiter::new(self.requests_per_second, Duration::from_secs(1));
         let sent = self.client.send(&Call {
             service: "Fleet Management",
             method: Method::POST,
@@ -166,12 +167,12 @@ impl Fleet {
                 basic_auth(&fleet_username.to_string(), tenant.token.expose()),
             )],
             body: Some(body),
-            window: Some(windows.entry(*id).or_insert_with(new_window)),
+            limiter: Some(limiters.entry(*id).or_insert_with(new_limiter)),
             // A new token takes a while to be known everywhere.
             retry_on: tenant.token_is_new.then_some(401),
         });
         match &sent {
-            Err(failure) if failure.code == "api-unavailable" => {
+            Err(failure) if Code::of(failure) == Some(Code::ApiUnavailable) => {
                 outages.push(of_one_stack(failure.clone()));
             }
             _ => outages.clear(),
@@ -186,5 +187,5 @@ fn accepted(reply: Reply) -> Result<Reply, Diagnostic> {
 
 /// Trouble with Fleet must not keep tokens from rotating, so it has a code that stops no run.
 fn of_one_stack(failure: Diagnostic) -> Diagnostic {
-    Diagnostic { code: "fleet-failed", ..failure }
+    Diagnostic { code: Code::FleetFailed.name(), ..failure }
 }

@@ -10,8 +10,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use ureq::http::Method;
 
-use super::client::{Call, Client, Reply, Window};
+use super::client::{Call, Client, RateLimiter, Reply};
 use super::{token_from, unique_id};
+use crate::cloud::code::Code;
 use crate::cloud::input::names::{ApiUrl, Name};
 use crate::cloud::input::platform::Platform;
 use crate::diagnostic::Diagnostic;
@@ -28,7 +29,7 @@ pub struct Grafana {
     client: Client,
     url: ApiUrl,
     token: Secret,
-    policy_budget: Window,
+    policy_limiter: RateLimiter,
 }
 
 /// A stack as it is listed. One that we have no request for may lack any service.
@@ -97,7 +98,7 @@ pub struct Realm {
 /// What a policy of ours is to be.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct PolicyTerms {
+pub struct PolicySpec {
     #[serde(skip)]
     pub name: String,
     pub display_name: String,
@@ -117,7 +118,7 @@ pub struct Token {
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct TokenTerms<'a> {
+pub struct TokenSpec<'a> {
     pub access_policy_id: &'a str,
     pub name: &'a str,
     pub display_name: &'a str,
@@ -136,9 +137,9 @@ impl Grafana {
         let limit = platform.limits.policy_requests_per_hour.get();
         Ok(Self {
             client: client.clone(),
-            url: url.map_err(|cause| Diagnostic::error("invalid-value", cause))?,
+            url: url.map_err(|cause| Code::InvalidValue.error(cause))?,
             token: token_from(TOKEN_VARIABLE, TOKEN_NEEDED)?,
-            policy_budget: Window::new(limit, Duration::from_secs(3600)),
+            policy_limiter: RateLimiter::new(limit, Duration::from_secs(3600)),
         })
     }
 
@@ -197,17 +198,17 @@ impl Grafana {
     }
 
     /// After a lost reply the name is taken, by the very policy that was asked for.
-    pub fn create_policy(&self, region: &Name, terms: &PolicyTerms) -> Result<Policy, Diagnostic> {
+    pub fn create_policy(&self, region: &Name, spec: &PolicySpec) -> Result<Policy, Diagnostic> {
         let path = format!("{POLICIES}?region={region}");
-        let mut body = json!(terms);
-        body["name"] = json!(terms.name);
+        let mut body = json!(spec);
+        body["name"] = json!(spec.name);
         let reply = self.call(Method::POST, &path, Some(&body))?;
         if reply.status != 409 {
             return accepted(reply)?.parse();
         }
-        let named: Vec<Policy> = self.list(&format!("{path}&name={}", terms.name))?;
+        let named: Vec<Policy> = self.list(&format!("{path}&name={}", spec.name))?;
         let ours = |policy: &Policy| {
-            policy.name == terms.name && policy.display_name.as_ref() == Some(&terms.display_name)
+            policy.name == spec.name && policy.display_name.as_ref() == Some(&spec.display_name)
         };
         named.into_iter().find(ours).ok_or_else(|| reply.refusal())
     }
@@ -216,23 +217,23 @@ impl Grafana {
         &self,
         region: &Name,
         id: &str,
-        terms: &PolicyTerms,
+        spec: &PolicySpec,
     ) -> Result<(), Diagnostic> {
         let path = format!("{POLICIES}/{}?region={region}", encode(id));
-        accepted(self.call(Method::POST, &path, Some(&json!(terms)))?).map(drop)
+        accepted(self.call(Method::POST, &path, Some(&json!(spec)))?).map(drop)
     }
 
     /// The secret is in one reply only. If that was lost, the token is deleted and made again.
-    pub fn mint(&self, region: &Name, terms: &TokenTerms) -> Result<(Token, Secret), Diagnostic> {
-        let (path, body) = (format!("{TOKENS}?region={region}"), json!(terms));
+    pub fn mint(&self, region: &Name, spec: &TokenSpec) -> Result<(Token, Secret), Diagnostic> {
+        let (path, body) = (format!("{TOKENS}?region={region}"), json!(spec));
         let mut reply = self.call(Method::POST, &path, Some(&body))?;
         for _ in 0..3 {
             if reply.status != 409 {
                 break;
             }
-            let named: Vec<Token> = self.list(&format!("{path}&name={}", terms.name))?;
+            let named: Vec<Token> = self.list(&format!("{path}&name={}", spec.name))?;
             let ours = |token: &&Token| {
-                token.name == terms.name && token.access_policy_id == terms.access_policy_id
+                token.name == spec.name && token.access_policy_id == spec.access_policy_id
             };
             let Some(lost) = named.iter().find(ours) else { break };
             self.delete_token(region, &lost.id)?;
@@ -288,7 +289,7 @@ impl Grafana {
                 ("X-Request-Id", Secret::new(unique_id()?)),
             ],
             body,
-            window: path.starts_with(POLICIES).then_some(&self.policy_budget),
+            limiter: path.starts_with(POLICIES).then_some(&self.policy_limiter),
             retry_on: None,
         })
     }
@@ -297,7 +298,7 @@ impl Grafana {
 fn accepted(reply: Reply) -> Result<Reply, Diagnostic> {
     match reply.status {
         _ if reply.is_success() => Ok(reply),
-        401 | 403 => Err(Diagnostic { code: "api-denied", ..reply.refusal() }
+        401 | 403 => Err(Diagnostic { code: Code::ApiDenied.name(), ..reply.refusal() }
             .help(format!("set {TOKEN_VARIABLE} to {TOKEN_NEEDED}"))),
         _ => Err(reply.refusal()),
     }

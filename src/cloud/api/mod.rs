@@ -4,6 +4,7 @@ pub mod client;
 pub mod fleet;
 pub mod grafana;
 
+use crate::cloud::code::Code;
 use crate::diagnostic::Diagnostic;
 use crate::secret::Secret;
 
@@ -15,15 +16,14 @@ pub fn token_from(variable: &str, what: &str) -> Result<Secret, Diagnostic> {
         token if token.chars().all(|c| c.is_ascii_graphic()) => return Ok(Secret::new(token)),
         _ => "holds a blank, or a character that no token has",
     };
-    Err(Diagnostic::error("usage", format!("{variable} {problem}"))
-        .help(format!("set it to {what}")))
+    Err(Code::Usage.error(format!("{variable} {problem}")).help(format!("set it to {what}")))
 }
 
 /// A random UUID.
 pub fn unique_id() -> Result<String, Diagnostic> {
     let mut bytes = [0; 16];
     getrandom::fill(&mut bytes)
-        .map_err(|cause| Diagnostic::error("unreadable", format!("no random numbers: {cause}")))?;
+        .map_err(|cause| Code::Unreadable.error(format!("no random numbers: {cause}")))?;
     bytes[6] = bytes[6] & 0x0f | 0x40;
     bytes[8] = bytes[8] & 0x3f | 0x80;
     Ok([0..4, 4..6, 6..8, 8..10, 10..16].map(|part| hex::encode(&bytes[part])).join("-"))

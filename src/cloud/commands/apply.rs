@@ -4,6 +4,7 @@ use jiff::Timestamp;
 
 use super::{Outcome, report};
 use crate::cloud::api::grafana::Grafana;
+use crate::cloud::code::Code;
 use crate::cloud::credential::Purpose;
 use crate::cloud::execute::Executor;
 use crate::cloud::observe;
@@ -17,9 +18,6 @@ use crate::text::count;
 
 /// Readiness and the end of a deletion are observed, so such stacks are looked at again.
 const ROUNDS: usize = 3;
-
-/// After one of these, the other stacks can still go ahead.
-const OF_ONE_STACK: [&str; 3] = ["api-refused", "fleet-failed", "foreign-pipeline"];
 
 pub fn plan(options: &Options) -> Outcome {
     let session = Session::open(options.authorised_inputs()?, options)?;
@@ -38,7 +36,7 @@ pub fn plan(options: &Options) -> Outcome {
 pub fn apply(options: &Options) -> Outcome {
     let session = Session::open(options.authorised_inputs()?, options)?;
     let grafana = Grafana::new(&session.client, &session.inputs.platform)?;
-    let attempt = |free: lease::Free| {
+    let attempt = |free: lease::FreeLease| {
         let plans = plans(&session, &grafana, &options.selection)?;
         let is_refused = plans.findings().iter().any(Diagnostic::is_error);
         if !is_refused && plans.stacks.iter().any(|plan| !plan.steps.is_empty()) {
@@ -46,7 +44,7 @@ pub fn apply(options: &Options) -> Outcome {
         }
         let summary = if is_refused { "refused, and nothing changed" } else { "nothing changed" };
         let text = format!("{}: {summary}.\n", count(plans.stacks.len(), "stack"));
-        Ok(free.still(&session.store)?.then(|| unchanged(&session, &plans).text(text)))
+        Ok(free.is_unchanged(&session.store)?.then(|| unchanged(&session, &plans).text(text)))
     };
     Ok(lease::when_free(&session.store, options.max_wait, attempt)?)
 }
@@ -56,11 +54,11 @@ fn plans<'a>(
     grafana: &Grafana,
     selection: &Selection,
 ) -> Result<Plans<'a>, Diagnostic> {
-    Ok(Plans::new(observe::world(session, grafana, selection, false)?, &session.inputs))
+    Ok(Plans::new(observe::stacks(session, grafana, selection, false)?, &session.inputs))
 }
 
 fn unchanged(session: &Session, plans: &Plans) -> Report {
-    report([session.inputs.warnings.clone(), plans.findings(), plans.troubles()].concat())
+    report([session.inputs.warnings.clone(), plans.findings(), plans.failures()].concat())
 }
 
 fn converge(session: &Session, grafana: &Grafana, lease: &Lease, first: Plans) -> Report {
@@ -73,14 +71,14 @@ fn converge(session: &Session, grafana: &Grafana, lease: &Lease, first: Plans) -
                 return Ok(again);
             }
             let plans = plans(session, grafana, &again)?;
-            report.diagnostics.extend(plans.troubles());
+            report.diagnostics.extend(plans.failures());
             match plans.findings().into_iter().find(Diagnostic::is_error) {
                 Some(refusal) => Err(refusal),
                 None => round(&mut executor, plans, &mut report.diagnostics),
             }
         });
     }
-    report.diagnostics.extend(outcome.map_or_else(Some, |again| unsettled(&again)));
+    report.diagnostics.extend(outcome.map_or_else(Some, |again| not_yet_visible(&again)));
 
     let made = count(executor.changes.len(), "change");
     let failed = report.diagnostics.iter().any(Diagnostic::is_error);
@@ -104,15 +102,17 @@ fn round(
 ) -> Result<Selection, Diagnostic> {
     let mut plans: Vec<_> =
         plans.stacks.into_iter().filter(|plan| !plan.steps.is_empty()).collect();
-    plans.sort_by_cached_key(urgency);
+    plans.sort_by_cached_key(earliest_expiry);
     let (session, mut again) = (executor.session, Selection::default());
     session.begin("applying", plans.len());
     for mut plan in plans {
-        let awaits_a_look = matches!(plan.record.stage, Stage::Armed | Stage::Deleting)
+        let needs_recheck = matches!(plan.record.stage, Stage::Armed | Stage::Deleting)
             && plan.steps.iter().any(|(step, _)| *step != Step::Save);
         match executor.run(&mut plan) {
-            Ok(()) => again.only.extend(awaits_a_look.then_some(plan.record.name)),
-            Err(failure) if OF_ONE_STACK.contains(&failure.code) => failures.push(failure),
+            Ok(()) => again.only.extend(needs_recheck.then_some(plan.record.name)),
+            Err(failure) if Code::of(&failure).is_some_and(Code::stops_one_stack) => {
+                failures.push(failure)
+            }
             Err(failure) => return Err(failure),
         }
         session.progress.inc(1);
@@ -121,7 +121,7 @@ fn round(
 }
 
 /// If the rate limit cuts a run short, it is new stacks that wait, not tokens that run out.
-fn urgency(plan: &Plan) -> Timestamp {
+fn earliest_expiry(plan: &Plan) -> Timestamp {
     if plan.observed.stored.revision == 0 {
         return Timestamp::MAX;
     }
@@ -129,8 +129,8 @@ fn urgency(plan: &Plan) -> Timestamp {
     Purpose::ALL.map(expiry).into_iter().min().flatten().unwrap_or(Timestamp::MIN)
 }
 
-fn unsettled(again: &Selection) -> Option<Diagnostic> {
+fn not_yet_visible(again: &Selection) -> Option<Diagnostic> {
     let names: Vec<_> = again.only.iter().map(|name| &**name).collect();
     let message = format!("{}: Grafana Cloud does not yet show what was changed", names.join(", "));
-    (!names.is_empty()).then(|| Diagnostic::error("cloud-drift", message).help("run again shortly"))
+    (!names.is_empty()).then(|| Code::CloudDrift.error(message).help("run again shortly"))
 }

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::{Outcome, report, table};
 use crate::cloud::api::fleet::{Collector, RemotePipeline};
+use crate::cloud::code::Code;
 use crate::cloud::credential::{Credential, Purpose};
 use crate::cloud::input::names::Name;
 use crate::cloud::matcher::{Attributes, Matcher};
@@ -56,8 +57,7 @@ fn of_stack(
 ) -> Result<Vec<Row>, Diagnostic> {
     let document = session.store.get(&record.document_path(Purpose::FleetSync))?.data;
     let credential = document.as_ref().and_then(Credential::from_document).ok_or_else(|| {
-        Diagnostic::error("cloud-drift", "the store has no token for Fleet")
-            .help("run `cloud apply`")
+        Code::CloudDrift.error("the store has no token for Fleet").help("run `cloud apply`")
     })?;
     let tenant = tenant(&record.stack, &credential);
     let mut collectors = session.fleet.collectors(tenant)?;
@@ -89,7 +89,7 @@ fn matchers(pipeline: &RemotePipeline) -> Result<Vec<Matcher>, Diagnostic> {
     };
     let message =
         format!("pipeline `{}` is left out, as its reach is unknown: {cause}", pipeline.name);
-    Err(Diagnostic::warning("untracked", message))
+    Err(Code::Untracked.warning(message))
 }
 
 impl Row {

@@ -6,45 +6,52 @@ use serde_json::json;
 
 use super::render::HostSpec;
 use super::{Outcome, report};
+use crate::cloud::code::Code;
 use crate::cloud::credential::Purpose;
-use crate::cloud::input::names::{HostName, Name};
-use crate::cloud::input::request::{Request, choices};
+use crate::cloud::input::names::{HostName, Name, choices};
+use crate::cloud::input::request::Request;
 use crate::cloud::plan::{about, line};
 use crate::cloud::record::{HostRecord, Record, Stage, Stored};
 use crate::cloud::session::{Options, Session};
-use crate::cloud::store::lease::{self, Free};
+use crate::cloud::store::lease::{self, FreeLease};
 use crate::cloud::store::{Store, write_private};
 use crate::diagnostic::Diagnostic;
 use crate::report::{Exit, Report};
 
 /// How an enrolment reaches its host.
-pub struct Handover {
+pub struct Destination {
     /// The new file that holds it. It is never printed.
     pub out: PathBuf,
     /// Where the host sees its folder of a directory store.
     pub mounted_at: Option<PathBuf>,
 }
 
-pub fn enroll(options: &Options, name: &Name, host: &HostName, handover: &Handover) -> Outcome {
+pub fn enroll(
+    options: &Options,
+    name: &Name,
+    host: &HostName,
+    destination: &Destination,
+) -> Outcome {
     let session = Session::open(options.inputs()?, options)?;
     let (store, platform) = (&session.store, &session.inputs.platform);
     let requests = session.inputs.wanted.iter().map(|wanted| &wanted.request);
     let request = requests.clone().find(|request| request.name == *name).ok_or_else(|| {
-        Diagnostic::error("usage", format!("there is no request `{name}`"))
+        Code::Usage
+            .error(format!("there is no request `{name}`"))
             .help(choices(name, requests.map(|request| &*request.name)))
     })?;
-    handover.check(store)?;
+    destination.check(store)?;
 
-    let attempt = |free: Free| {
+    let attempt = |free: FreeLease| {
         let mut records = Stored::read_all(store, platform)?.into_iter();
         let is_its = |stored: &Stored| stored.record.name == *name && stored.record.stage.is_live();
         let mut stored = records.find(is_its).ok_or_else(|| not_applied(name))?;
-        admit(store, request, &stored.record, host)?;
-        let granted = free.hold(store, |_| grant(store, &mut stored, host, handover))?;
+        check_enrollable(store, request, &stored.record, host)?;
+        let granted = free.hold(store, |_| grant(store, &mut stored, host, destination))?;
         Ok(granted.map(|granted| (granted, stored.record)))
     };
     let (granted, record) = lease::when_free(store, options.max_wait, attempt)?;
-    let what = format!("enrolment {host}, in {}", handover.out.display());
+    let what = format!("enrolment {host}, in {}", destination.out.display());
     Ok(match changed(granted, &record, "enroll", &what) {
         report if report.exit != Exit::Done => report,
         report => {
@@ -58,7 +65,7 @@ pub fn enroll(options: &Options, name: &Name, host: &HostName, handover: &Handov
 pub fn revoke(options: &Options, name: &Name, host: &HostName) -> Outcome {
     let session = Session::open(options.inputs()?, options)?;
     let store = &session.store;
-    let attempt = |free: Free| {
+    let attempt = |free: FreeLease| {
         let mut records = Stored::read_all(store, &session.inputs.platform)?;
         records
             .retain(|stored| stored.record.name == *name && stored.record.stage != Stage::Deleted);
@@ -68,7 +75,7 @@ pub fn revoke(options: &Options, name: &Name, host: &HostName) -> Outcome {
             let known = records.iter().flat_map(|stored| stored.record.hosts.keys());
             let message = format!("`{host}` is not enrolled for `{name}`");
             let help = choices(host, known.map(|host| &**host));
-            return Err(Diagnostic::error("enrolment-refused", message).help(help));
+            return Err(Code::EnrolmentRefused.error(message).help(help));
         };
         free.hold(store, |_| {
             let revoked = withdraw(store, &mut stored, host);
@@ -84,7 +91,7 @@ pub fn revoke(options: &Options, name: &Name, host: &HostName) -> Outcome {
     Ok(report)
 }
 
-impl Handover {
+impl Destination {
     fn check(&self, store: &Store) -> Result<(), Diagnostic> {
         let out = self.out.display();
         let folder = self.out.parent().filter(|folder| *folder != Path::new(""));
@@ -103,23 +110,23 @@ impl Handover {
             }
             _ => return Ok(()),
         };
-        Err(Diagnostic::error("usage", message).help(help))
+        Err(Code::Usage.error(message).help(help))
     }
 }
 
-fn admit(
+fn check_enrollable(
     store: &Store,
     request: &Request,
     record: &Record,
     host: &HostName,
 ) -> Result<(), Diagnostic> {
-    let refuse = |code, message: String, help: &str| {
-        Err(about(record, Diagnostic::error(code, message).help(help)))
+    let refuse = |code: Code, message: String, help: &str| {
+        Err(about(record, code.error(message).help(help)))
     };
     if request.wants_deletion() || record.stage != Stage::Active {
         let message = "the stack is armed for deletion, and enrolls no new host".to_owned();
         return refuse(
-            "deletion-armed",
+            Code::DeletionArmed,
             message,
             "set `external_resources = \"retain\"`, and apply",
         );
@@ -132,11 +139,11 @@ fn admit(
     match record.hosts.get(host) {
         Some(known) if known.delivered => {
             let help = "to replace its enrolment, `--revoke` it first";
-            refuse("enrolment-refused", format!("`{host}` is enrolled already"), help)
+            refuse(Code::EnrolmentRefused, format!("`{host}` is enrolled already"), help)
         }
         None if store.is_granted(&store.access_for(record, host))? => {
             let message = format!("the store has an access for `{host}` that is not in our record");
-            refuse("enrolment-refused", message, "delete it, or enroll the host by another name")
+            refuse(Code::EnrolmentRefused, message, "delete it, or enroll the host by another name")
         }
         _ => Ok(()),
     }
@@ -147,7 +154,7 @@ fn grant(
     store: &Store,
     stored: &mut Stored,
     host: &HostName,
-    handover: &Handover,
+    destination: &Destination,
 ) -> Result<(), Diagnostic> {
     withdraw(store, stored, host)?;
     let access = store.access_for(&stored.record, host);
@@ -156,13 +163,10 @@ fn grant(
         stored.save(store)
     };
     record_as(stored, false)?;
-    let enrolment = store.grant(&stored.record, host, handover.mounted_at.as_deref())?;
-    write_private(&handover.out, format!("{:#}\n", json!(enrolment)).as_bytes()).map_err(
+    let enrolment = store.grant(&stored.record, host, destination.mounted_at.as_deref())?;
+    write_private(&destination.out, format!("{:#}\n", json!(enrolment)).as_bytes()).map_err(
         |cause| {
-            Diagnostic::error(
-                "store-failed",
-                format!("can't write {}: {cause}", handover.out.display()),
-            )
+            Code::StoreFailed.error(format!("can't write {}: {cause}", destination.out.display()))
         },
     )?;
     record_as(stored, true)
@@ -195,6 +199,7 @@ fn changed(
 }
 
 fn not_applied(name: &Name) -> Diagnostic {
-    Diagnostic::error("enrolment-refused", format!("`{name}` has no credentials yet"))
+    Code::EnrolmentRefused
+        .error(format!("`{name}` has no credentials yet"))
         .help("run `cloud apply` first")
 }

@@ -8,51 +8,41 @@ mod status;
 
 pub use apply::{apply, plan};
 pub use collectors::collectors;
-pub use enroll::{Handover, enroll, revoke};
+pub use enroll::{Destination, enroll, revoke};
 pub use render::render;
 pub use status::status;
 
+use crate::cloud::code::Code;
 use crate::diagnostic::Diagnostic;
 use crate::report::{Exit, Report};
 
-/// These say that something could not be read, rather than that it was read and is wrong.
-const UNREADABLE: [&str; 8] = [
-    "api-denied",
-    "api-refused",
-    "api-unavailable",
-    "fleet-failed",
-    "rate-limited",
-    "store-failed",
-    "unreadable",
-    "usage",
-];
-
 /// Ends a command before it has changed anything.
-pub struct Stop(Vec<Diagnostic>);
+pub struct Refusal(Vec<Diagnostic>);
 
-pub type Outcome = Result<Report, Stop>;
+pub type Outcome = Result<Report, Refusal>;
 
-impl From<Diagnostic> for Stop {
+impl From<Diagnostic> for Refusal {
     fn from(diagnostic: Diagnostic) -> Self {
         Self(vec![diagnostic])
     }
 }
 
-impl From<Vec<Diagnostic>> for Stop {
+impl From<Vec<Diagnostic>> for Refusal {
     fn from(diagnostics: Vec<Diagnostic>) -> Self {
         Self(diagnostics)
     }
 }
 
-impl From<Stop> for Report {
-    fn from(Stop(diagnostics): Stop) -> Self {
+impl From<Refusal> for Report {
+    fn from(Refusal(diagnostics): Refusal) -> Self {
         report(diagnostics)
     }
 }
 
 /// For a run that changed nothing.
 fn report(diagnostics: Vec<Diagnostic>) -> Report {
-    let is_unreadable = |found: &Diagnostic| found.is_error() && UNREADABLE.contains(&found.code);
+    let is_unreadable =
+        |found: &Diagnostic| found.is_error() && Code::of(found).is_some_and(Code::is_unreadable);
     match diagnostics.iter().any(is_unreadable) {
         true => Report { exit: Exit::Usage, diagnostics, ..Report::default() },
         false => Report::findings(diagnostics),

@@ -7,11 +7,11 @@ use serde_json::json;
 
 use super::{Outcome, report};
 use crate::cloud::api::grafana::Stack;
+use crate::cloud::code::Code;
 use crate::cloud::input::Wanted;
 use crate::cloud::input::platform::{Platform, Profile};
 use crate::cloud::input::request::Request;
 use crate::cloud::session::Options;
-use crate::diagnostic::Diagnostic;
 use alloy_host_baseline::{MANDATORY_LABELS, Rules};
 
 /// The part of a host's spec that comes from its stack's request.
@@ -54,13 +54,13 @@ pub fn render(options: &Options, spec_only: bool) -> Outcome {
     let is_selected = |wanted: &&Wanted| options.selection.includes(&wanted.request.name);
     let selected: Vec<_> = inputs.wanted.iter().filter(is_selected).collect();
     if spec_only && selected.len() != 1 {
-        let usage = Diagnostic::error("usage", "`--spec` prints the spec of one request's hosts");
+        let usage = Code::Usage.error("`--spec` prints the spec of one request's hosts");
         return Err(usage.help("name it with `--only`").into());
     }
     let mut warnings = inputs.warnings.clone();
     if inputs.wanted.is_empty() && !inputs.directory_is_marked {
         let message = format!("{} holds no request", inputs.directory.display());
-        warnings.push(Diagnostic::warning("wrong-directory", message).help("check the path"));
+        warnings.push(Code::WrongDirectory.warning(message).help("check the path"));
     }
 
     let (mut text, mut stacks) = (Vec::new(), Vec::new());

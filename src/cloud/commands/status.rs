@@ -1,10 +1,11 @@
 //! `cloud status`: every stack that was ever recorded, as it is observed now.
 
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use super::{Outcome, report, table};
 use crate::cloud::api::grafana::Grafana;
+use crate::cloud::code::Code;
 use crate::cloud::credential::{Purpose, ROTATE_BEFORE};
 use crate::cloud::input::names::{HostName, Name};
 use crate::cloud::plan::{Plan, Plans, about};
@@ -21,7 +22,8 @@ struct StackStatus<'a> {
     uid: Option<&'a str>,
     stack: &'a Name,
     profile: &'a Name,
-    stage: String,
+    #[serde(serialize_with = "stage_or_new")]
+    stage: Option<Stage>,
     /// Nothing is pending, and nothing went unobserved.
     current: bool,
     deletion_armed: bool,
@@ -43,12 +45,12 @@ struct TokenStatus {
 pub fn status(options: &Options) -> Outcome {
     let session = Session::open(options.inputs()?, options)?;
     let grafana = Grafana::new(&session.client, &session.inputs.platform)?;
-    let world = observe::world(&session, &grafana, &options.selection, true)?;
-    let plans = Plans::new(world, &session.inputs);
+    let observation = observe::stacks(&session, &grafana, &options.selection, true)?;
+    let plans = Plans::new(observation, &session.inputs);
 
     let stacks: Vec<_> = plans.stacks.iter().map(StackStatus::of).collect();
     let mut findings =
-        [session.inputs.warnings.clone(), plans.findings(), plans.troubles()].concat();
+        [session.inputs.warnings.clone(), plans.findings(), plans.failures()].concat();
     for (plan, stack) in plans.stacks.iter().zip(&stacks) {
         let expiring = stack.expiring().filter(|_| plan.observed.wanted.is_some());
         findings.extend(expiring.into_iter().chain(drift(plan)).map(|f| about(&plan.record, f)));
@@ -81,8 +83,8 @@ impl<'a> StackStatus<'a> {
             uid,
             stack: &record.stack.slug,
             profile: &record.profile,
-            stage: recorded.map_or_else(|| "new".to_owned(), Stage::name),
-            current: plan.steps.is_empty() && plan.trouble.is_none() && !is_refused,
+            stage: recorded,
+            current: plan.steps.is_empty() && plan.failure.is_none() && !is_refused,
             deletion_armed: is_at(&[Stage::Armed, Stage::Ready, Stage::Deleting]),
             deletion_ready: is_at(&[Stage::Ready, Stage::Deleting]),
             tokens: Purpose::ALL.into_iter().filter_map(token).collect(),
@@ -100,18 +102,21 @@ impl<'a> StackStatus<'a> {
         let left = self.expiry()?.duration_since(clock::now());
         (left <= ROTATE_BEFORE).then(|| {
             let message = format!("a token expires in {} h, and has no successor", left.as_hours());
-            Diagnostic::warning("token-expiring", message).help("run `cloud apply` every day")
+            Code::TokenExpiring.warning(message).help("run `cloud apply` every day")
         })
     }
 
     fn row(&self) -> [String; 7] {
-        let state = match self.stage.as_str() {
-            "deleted" if self.current => "deleted, nothing is left",
-            "deleting" => "deleting",
+        let state = match self.stage {
+            Some(Stage::Deleted) if self.current => "deleted, nothing is left",
+            Some(Stage::Deleting) => "deleting",
             _ if self.deletion_ready => "deletion_armed, deletion_ready",
             _ if self.deletion_armed => "deletion_armed",
-            "ready" | "armed" => "no longer armed",
-            stage => stage,
+            Some(Stage::Ready | Stage::Armed) => "no longer armed",
+            Some(Stage::Deleted) => "deleted",
+            Some(Stage::Retained) => "retained",
+            Some(Stage::Active) => "active",
+            None => "new",
         };
         [
             self.name.to_string(),
@@ -125,10 +130,18 @@ impl<'a> StackStatus<'a> {
     }
 }
 
+fn stage_or_new<S: Serializer>(stage: &Option<Stage>, out: S) -> Result<S::Ok, S::Error> {
+    match stage {
+        Some(stage) => stage.serialize(out),
+        None => out.serialize_str("new"),
+    }
+}
+
 fn drift(plan: &Plan) -> Option<Diagnostic> {
     let pending = plan.changes().count();
     (!plan.steps.is_empty()).then(|| {
-        Diagnostic::error("cloud-drift", format!("{} pending", count(pending, "change")))
-            .help("`cloud plan` shows what differs, and `cloud apply` mends it")
+        Code::CloudDrift
+            .error(format!("{} pending", count(pending, "change")))
+            .help("`cloud plan` shows what differs, and `cloud apply` fixes it")
     })
 }

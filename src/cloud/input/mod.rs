@@ -1,19 +1,21 @@
 //! Reads and checks the platform file and the requests. Needs no network and no secret.
 
+pub mod file;
 pub mod names;
 pub mod platform;
 pub mod request;
-pub mod source;
+mod typed;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use file::read_text;
 use names::Name;
 use platform::Platform;
 use request::Request;
-use source::read_text;
 
 use super::pipeline::{self, Pipeline};
+use crate::cloud::code::Code;
 use crate::diagnostic::Diagnostic;
 use crate::lint::driver::walk::unreadable;
 
@@ -43,8 +45,8 @@ impl Inputs {
         let platform = Platform::read(platform_file).map_err(|error| found.push(error));
         let mut requests = read_requests(directory, platform_file, &mut found);
         requests.sort_by(|one, other| one.name.cmp(&other.name));
-        found.extend(repeats(&requests, "name", |request| &request.name));
-        found.extend(repeats(&requests, "stack", |request| &request.stack));
+        found.extend(duplicates(&requests, "name", |request| &request.name));
+        found.extend(duplicates(&requests, "stack", |request| &request.stack));
         let Ok(platform) = platform else { return Err(found) };
 
         let directory_is_marked = is_marked(directory, &platform).unwrap_or_else(|error| {
@@ -57,7 +59,7 @@ impl Inputs {
         if !of_rules.is_empty() {
             return Err([found, of_rules].concat());
         }
-        let mut of_pipelines = pipeline::Faults::default();
+        let mut of_pipelines = pipeline::Findings::default();
         let used = requests.iter().map(|request| &request.profile).collect();
         pipeline::check_unused(&platform, &used, &mut of_pipelines);
         let mut wanted = Vec::new();
@@ -94,7 +96,7 @@ pub fn not_authorised(request: &Request, uid: Option<&str>) -> Diagnostic {
     let Request { name, profile, .. } = request;
     let uid = uid.unwrap_or("<from `cloud status`, once it has been applied with retain>");
     let message = format!("the platform file does not authorise the deletion of `{name}`");
-    let error = Diagnostic::error("deletion-not-authorised", message).help(format!(
+    let error = Code::DeletionNotAuthorised.error(message).help(format!(
         "keep \"retain\", or have {{ name = \"{name}\", uid = \"{uid}\", profile = \"{profile}\" }} \
          added to `deletion_authorisations`"
     ));
@@ -129,7 +131,8 @@ fn read_requests(directory: &Path, platform: &Path, found: &mut Vec<Diagnostic>)
 
 /// Passing over a request that was misnamed or moved would take it as removed.
 fn stray(path: &Path) -> Diagnostic {
-    Diagnostic::error("wrong-directory", format!("{} is not a request", path.display()))
+    Code::WrongDirectory
+        .error(format!("{} is not a request", path.display()))
         .help("requests are `*.toml` files, directly in their directory: rename it or move it out")
         .file(path)
 }
@@ -144,16 +147,17 @@ fn is_marked(directory: &Path, platform: &Platform) -> Result<bool, Diagnostic> 
     }
     let message = format!("this directory is not marked as that of platform `{}`", platform.name);
     let help = format!("check both paths; `{DIRECTORY_MARKER}` must hold the platform's name");
-    Err(Diagnostic::error("wrong-directory", message).help(help).file(path))
+    Err(Code::WrongDirectory.error(message).help(help).file(path))
 }
 
-fn repeats(requests: &[Request], key: &str, value: fn(&Request) -> &str) -> Vec<Diagnostic> {
+fn duplicates(requests: &[Request], key: &str, value: fn(&Request) -> &str) -> Vec<Diagnostic> {
     let mut seen = HashMap::new();
     let repeat = |request| {
         let first: &Request = seen.insert(value(request), request)?;
         let message =
             format!("{key} `{}` is in {} too", value(request), first.source.path.display());
-        let error = Diagnostic::error("duplicate-request", message)
+        let error = Code::DuplicateRequest
+            .error(message)
             .help("each request has its own name, and its own stack");
         Some(request.source.at(&[key], error))
     };

@@ -8,6 +8,10 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use ureq::http::Uri;
 
+use crate::text::nearest;
+
+pub const CURLY_QUOTES: [char; 8] = ['“', '”', '„', '‘', '’', '‚', '«', '»'];
+
 macro_rules! checked_text {
     ($(#[$doc:meta])* $name:ident, $is_valid:expr, $expected:literal) => {
         $(#[$doc])*
@@ -95,6 +99,24 @@ impl ApiUrl {
 
     pub fn is_loopback(&self) -> bool {
         loopback_scheme(self).is_some()
+    }
+}
+
+/// The help for a name that is none of those known.
+pub fn choices<'a>(given: &str, known: impl Iterator<Item = &'a str> + Clone) -> String {
+    let all: Vec<_> = known.clone().take(20).collect();
+    match nearest(given, known) {
+        Some(near) => format!("did you mean `{near}`?"),
+        None if all.is_empty() => "there are none to choose from".to_owned(),
+        None => format!("use one of: {}", all.join(", ")),
+    }
+}
+
+/// A word processor's quotes are none to TOML, so they would become part of the value.
+pub fn check_quotes(text: &str) -> Result<&str, &'static str> {
+    match text.starts_with(CURLY_QUOTES) && text.ends_with(CURLY_QUOTES) {
+        true => Err("the curly quotes would be part of the value: remove them"),
+        false => Ok(text),
     }
 }
 

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
+use super::file::TomlFile;
 use super::names::{ApiUrl, Identifier, Name, Scalar, VaultPath};
-use super::source::Source;
+use crate::cloud::code::Code;
 use crate::cloud::matcher::Matcher;
 use crate::diagnostic::Diagnostic;
 use alloy_host_baseline::{Limit, Logs, Metrics, Pattern, Rules, Traces};
@@ -28,7 +29,7 @@ pub struct Platform {
     pub deletion_authorisations: Vec<Authorisation>,
     pub profiles: BTreeMap<Name, Profile>,
     #[serde(skip)]
-    pub source: Source,
+    pub source: TomlFile,
 }
 
 #[derive(Debug, Deserialize)]
@@ -129,13 +130,13 @@ pub struct Template {
 
 impl Platform {
     pub fn read(path: &Path) -> Result<Self, Diagnostic> {
-        let source = Source::read(path)?;
+        let source = TomlFile::read(path)?;
         let mut platform: Self = source.parse()?;
         if let StoreSettings::Directory(directory) = &mut platform.store {
             let beside = path.parent().unwrap_or(Path::new("")).join(&directory);
             if directory.file_name().is_none() {
                 let message = "`directory` must name a directory of the store's own";
-                let error = Diagnostic::error("invalid-value", message).help("use \"secrets\"");
+                let error = Code::InvalidValue.error(message).help("use \"secrets\"");
                 return Err(source.at(&["store", "directory"], error));
             }
             *directory = std::path::absolute(&beside).unwrap_or(beside);
@@ -148,8 +149,7 @@ impl Platform {
     pub fn check(&self) -> Vec<Diagnostic> {
         let mut errors = Vec::new();
         let mut refuse = |keys: &[&str], message: String, help: &str| {
-            errors
-                .push(self.source.at(keys, Diagnostic::error("invalid-value", message).help(help)));
+            errors.push(self.source.at(keys, Code::InvalidValue.error(message).help(help)));
         };
         for (profile, Profile { values, pipelines, .. }) in &self.profiles {
             for (name, value) in values {

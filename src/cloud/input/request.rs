@@ -5,11 +5,11 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::names::{LabelValue, Name, Scalar, from_scalar};
+use super::file::TomlFile;
+use super::names::{LabelValue, Name, Scalar, choices, from_scalar};
 use super::platform::{Platform, Profile};
-use super::source::Source;
+use crate::cloud::code::Code;
 use crate::diagnostic::Diagnostic;
-use crate::text::nearest;
 use alloy_host_baseline::Labels;
 
 /// What only a profile may say, and the other names that people give it.
@@ -47,7 +47,7 @@ pub struct Request {
     #[serde(default)]
     values: BTreeMap<String, Scalar>,
     #[serde(skip)]
-    pub source: Source,
+    pub source: TomlFile,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
@@ -62,11 +62,12 @@ pub type Values<'a> = BTreeMap<&'a str, &'a str>;
 
 impl Request {
     pub fn read(path: &Path) -> Result<Self, Diagnostic> {
-        let source = Source::read(path)?;
+        let source = TomlFile::read(path)?;
         if let Some(keys) = pipeline_text(&source.parse()?) {
             let keys: Vec<_> = keys.iter().map(String::as_str).collect();
             let message = format!("`{}` carries pipeline text or rules", keys.join("."));
-            let error = Diagnostic::error("request-has-pipeline", message)
+            let error = Code::RequestHasPipeline
+                .error(message)
                 .help("a request selects a profile and gives values: ask for it in a profile");
             return Err(source.at(&keys, error));
         }
@@ -85,7 +86,8 @@ impl Request {
     pub fn profile<'a>(&self, platform: &'a Platform) -> Result<&'a Profile, Diagnostic> {
         platform.profiles.get(&self.profile).ok_or_else(|| {
             let message = format!("the platform has no profile `{}`", self.profile);
-            let error = Diagnostic::error("unknown-profile", message)
+            let error = Code::UnknownProfile
+                .error(message)
                 .help(choices(&self.profile, platform.profiles.keys().map(|name| &**name)));
             self.source.at(&["profile"], error)
         })
@@ -100,33 +102,24 @@ impl Request {
         {
             let message = format!("profile `{}` has no value `{name}`", self.profile);
             let help = choices(name, declared.clone());
-            refuse(name, Diagnostic::error("unknown-key", message).help(help));
+            refuse(name, Code::UnknownKey.error(message).help(help));
         }
         for (name, parameter) in &profile.values {
             let given = self.values.get(&**name);
             if let Some(Err(expected)) = given.map(|value| parameter.check(&value.0)) {
                 let message = format!("`{name}` is not valid: expected {expected}");
-                refuse(name, Diagnostic::error("invalid-value", message));
+                refuse(name, Code::InvalidValue.error(message));
             }
             match given.or(parameter.default.as_ref()) {
                 Some(value) => values.extend([(&**name, value.0.as_str())]),
                 None => {
                     let message = format!("profile `{}` needs the value `{name}`", self.profile);
                     let help = format!("add `{name} = ...` under `[values]`");
-                    refuse(name, Diagnostic::error("missing-key", message).help(help));
+                    refuse(name, Code::MissingKey.error(message).help(help));
                 }
             }
         }
         if errors.is_empty() { Ok(values) } else { Err(errors) }
-    }
-}
-
-pub fn choices<'a>(given: &str, known: impl Iterator<Item = &'a str> + Clone) -> String {
-    let all: Vec<_> = known.clone().take(20).collect();
-    match nearest(given, known) {
-        Some(near) => format!("did you mean `{near}`?"),
-        None if all.is_empty() => "there are none to choose from".to_owned(),
-        None => format!("use one of: {}", all.join(", ")),
     }
 }
 

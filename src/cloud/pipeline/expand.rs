@@ -5,7 +5,9 @@
 use std::collections::BTreeMap;
 
 use super::sinks::{self, SIGNALS};
-use crate::cloud::input::request::{Values, choices};
+use crate::cloud::code::Code;
+use crate::cloud::input::names::choices;
+use crate::cloud::input::request::Values;
 use crate::diagnostic::Diagnostic;
 use crate::syntax::{self, Edit, ExprKind, Lines, Path, Span, Statement, quote};
 use alloy_host_baseline::Baseline;
@@ -110,8 +112,7 @@ impl Expander<'_> {
         match replacement {
             Ok(text) => self.edits.push(Edit { span: path.span, text }),
             Err(help) => {
-                let error =
-                    Diagnostic::error("unknown-key", format!("there is no `{}`", path.as_str()));
+                let error = Code::UnknownKey.error(format!("there is no `{}`", path.as_str()));
                 self.errors.push(error.help(help).line(self.lines.position(path.span.start).0));
             }
         }

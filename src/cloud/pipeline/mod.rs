@@ -16,6 +16,8 @@ use super::input::platform::{Platform, Profile, Template};
 use super::input::request::{Request, Values};
 use super::matcher::Matcher;
 use crate::diagnostic::{Diagnostic, Level};
+use crate::lint::rules::loss::REQUIRED_LABEL;
+use crate::lint::rules::security::SECRET_IN_FILE;
 use crate::lint::{self, Options, Policy, Source};
 use crate::syntax;
 use alloy_host_baseline::{Baseline, Labels, MANDATORY_LABELS};
@@ -32,18 +34,18 @@ pub struct Pipeline {
 
 /// What is wrong with the profiles' pipelines, each fault once however many requests show it.
 #[derive(Default)]
-pub struct Faults(BTreeMap<(Name, Identifier, Option<usize>, &'static str), Diagnostic>);
+pub struct Findings(BTreeMap<(Name, Identifier, Option<usize>, &'static str), Diagnostic>);
 
 pub fn render(
     request: &Request,
     profile: &Profile,
     values: &Values,
-    faults: &mut Faults,
+    findings: &mut Findings,
 ) -> Vec<Pipeline> {
     let baseline = Baseline { rules: &profile.rules(), labels: Some(request.labels()) };
     let pipeline = |(name, template): (&Identifier, &Template)| {
         let (contents, found) = contents(template, &baseline, values);
-        faults.add(&request.profile, name, found, &format!(", for `{}`", request.name));
+        findings.add(&request.profile, name, found, &format!(", for `{}`", request.name));
         let (matchers, enabled) = (template.matchers.clone(), template.enabled.unwrap_or(true));
         Pipeline { name: name.clone(), matchers, enabled, contents }
     };
@@ -58,7 +60,7 @@ pub fn check_rules(platform: &Platform) -> Vec<Diagnostic> {
         let sections =
             sinks::SIGNALS.into_iter().filter_map(|signal| sinks::section(&baseline, signal));
         let text: String = sections.map(|section| section.text).collect();
-        for error in findings(&text).into_iter().filter(Diagnostic::is_error) {
+        for error in lint_pipeline(&text).into_iter().filter(Diagnostic::is_error) {
             let message = format!("{} (in the rules of profile `{name}`)", error.message);
             let error = Diagnostic { message, line: None, column: None, ..error };
             errors.push(platform.source.at(&["profiles", name], error));
@@ -67,9 +69,9 @@ pub fn check_rules(platform: &Platform) -> Vec<Diagnostic> {
     errors
 }
 
-/// Checks the profiles that no request selects, so that their first request finds them sound.
+/// Checks the profiles that no request selects, so that their first request finds them valid.
 /// Lint would judge a made-up value, so one with a mandatory value is only parsed.
-pub fn check_unused(platform: &Platform, used: &BTreeSet<&Name>, faults: &mut Faults) {
+pub fn check_unused(platform: &Platform, used: &BTreeSet<&Name>, findings: &mut Findings) {
     for (profile_name, profile) in platform.profiles.iter().filter(|(name, _)| !used.contains(name))
     {
         let baseline = Baseline { rules: &profile.rules(), labels: Some(SAMPLE_LABELS) };
@@ -82,7 +84,7 @@ pub fn check_unused(platform: &Platform, used: &BTreeSet<&Name>, faults: &mut Fa
                 true => contents(template, &baseline, &values).1,
                 false => expand(&template.contents, &baseline, &values).err().unwrap_or_default(),
             };
-            faults.add(profile_name, name, found, "");
+            findings.add(profile_name, name, found, "");
         }
     }
 }
@@ -97,14 +99,14 @@ fn contents(
         Ok(expanded) => expanded,
         Err(errors) => return (String::new(), errors),
     };
-    let mut found = findings(&expanded.text);
+    let mut found = lint_pipeline(&expanded.text);
     for finding in &mut found {
         finding.line = finding.line.and_then(|line| expanded.origins.get(line - 1).copied());
     }
     (syntax::format(&expanded.text).unwrap_or(expanded.text), found)
 }
 
-fn findings(text: &str) -> Vec<Diagnostic> {
+fn lint_pipeline(text: &str) -> Vec<Diagnostic> {
     let options = Options {
         module: true,
         policy: Some(Policy::Loopback),
@@ -114,18 +116,18 @@ fn findings(text: &str) -> Vec<Diagnostic> {
     let sources = [Source::new("pipeline", text)];
     let mut found = lint::lint(&sources, &options).diagnostics(&sources);
     // Nothing can be proved of a pipeline that does not load, and saying so would only hide why.
-    let is_unproved = |finding: &Diagnostic| finding.code == "required-label";
+    let is_unproved = |finding: &Diagnostic| finding.code == REQUIRED_LABEL.code;
     if found.iter().any(|finding| finding.is_error() && !is_unproved(finding)) {
         found.retain(|finding| !is_unproved(finding));
     }
     // Fleet shows a pipeline to everyone in the stack, and `render` and `plan` print it.
-    for secret in found.iter_mut().filter(|finding| finding.code == "secret-in-file") {
+    for secret in found.iter_mut().filter(|finding| finding.code == SECRET_IN_FILE.code) {
         secret.level = Level::Error;
     }
     found
 }
 
-impl Faults {
+impl Findings {
     fn add(&mut self, profile: &Name, pipeline: &Identifier, found: Vec<Diagnostic>, whose: &str) {
         for finding in found {
             let place = (profile.clone(), pipeline.clone(), finding.line, finding.code);

@@ -6,6 +6,7 @@ use jiff::SignedDuration;
 
 use super::{Plan, Step};
 use crate::cloud::clock;
+use crate::cloud::code::Code;
 use crate::cloud::credential::{Credential, Purpose, ROTATE_BEFORE};
 use crate::cloud::record::{Record, TokenRecord};
 use crate::diagnostic::{Diagnostic, Level};
@@ -20,10 +21,9 @@ impl Plan<'_> {
         let tokens = tokens.map(|name| format!("token `{name}` is under our policy"));
         let strays = self.observed.strays.iter().map(|path| format!("`{path}` is in our folder"));
         for what in tokens.chain(strays).collect::<Vec<_>>() {
+            let message = format!("{what}, and is not ours");
             let help = "delete it, or move it: no stack is deleted while it holds another's things";
-            self.report(
-                Diagnostic::new(level, "untracked", format!("{what}, and is not ours")).help(help),
-            );
+            self.report(Diagnostic::new(level, Code::Untracked.name(), message).help(help));
         }
     }
 
@@ -37,7 +37,7 @@ impl Plan<'_> {
                 let message =
                     format!("the access policy `{}` exists, and is not ours", policy.name);
                 let help = "delete it in the Grafana Cloud portal, if nothing uses it";
-                self.report(Diagnostic::error("foreign-policy", message).help(help));
+                self.report(Code::ForeignPolicy.error(message).help(help));
             }
         }
     }
@@ -117,13 +117,13 @@ impl Plan<'_> {
     }
 
     fn ensure_policy(&mut self, purpose: Purpose) {
-        let terms = self.record.policy_terms(purpose);
-        let what = format!("policy {} ({})", terms.name, terms.scopes.join(", "));
+        let spec = self.record.policy_spec(purpose);
+        let what = format!("policy {} ({})", spec.name, spec.scopes.join(", "));
         let Some(policy) = self.observed.policies.get(&purpose).cloned() else {
             return self.add(Step::CreatePolicy(purpose), "create", what);
         };
         let scopes: BTreeSet<_> = policy.scopes.iter().map(String::as_str).collect();
-        if scopes != terms.scopes.iter().copied().collect() || policy.realms != terms.realms {
+        if scopes != spec.scopes.iter().copied().collect() || policy.realms != spec.realms {
             self.add(Step::RepairPolicy(purpose), "update", what);
         }
         // Someone may have done this to stop a leak, so it is not for us to undo.
@@ -131,7 +131,7 @@ impl Plan<'_> {
             let message =
                 format!("policy `{}` is inactive, so its tokens are refused", policy.name);
             let help = "activate it in the Grafana Cloud portal, or delete it to have it made anew";
-            self.report(Diagnostic::warning("policy-inactive", message).help(help));
+            self.report(Code::PolicyInactive.warning(message).help(help));
         }
     }
 

@@ -4,6 +4,7 @@ use jiff::SignedDuration;
 
 use super::{Plan, Step, about, line};
 use crate::cloud::api::grafana::Status;
+use crate::cloud::code::Code;
 use crate::cloud::credential::Purpose;
 use crate::cloud::input::platform::Platform;
 use crate::cloud::input::request::Request;
@@ -19,7 +20,7 @@ const TIME_TO_DELETE: SignedDuration = SignedDuration::from_hours(24);
 pub fn plan<'a>(observed: Observed<'a>, platform: &Platform, directory_is_ours: bool) -> Plan<'a> {
     let (wanted, record) = (observed.wanted, observed.stored.record.clone());
     let mut plan =
-        Plan { observed, record, steps: Vec::new(), findings: Vec::new(), trouble: None };
+        Plan { observed, record, steps: Vec::new(), findings: Vec::new(), failure: None };
     match (wanted, plan.record.stage) {
         _ if plan.observed.status == Status::Archived => plan.wait_for_restore(),
         (Some(wanted), _) => plan.keep(wanted, platform),
@@ -37,7 +38,7 @@ pub fn plan<'a>(observed: Observed<'a>, platform: &Platform, directory_is_ours: 
 pub fn wrong_directory(Inputs { directory, platform, .. }: &Inputs) -> Diagnostic {
     let message = format!("{} holds none of the recorded requests", directory.display());
     let marker = directory.join(DIRECTORY_MARKER);
-    Diagnostic::error("wrong-directory", message).help(format!(
+    Code::WrongDirectory.error(message).help(format!(
         "check the path; if the last request really is gone, write `{}` into {}",
         platform.name,
         marker.display()
@@ -64,8 +65,8 @@ impl Plan<'_> {
 
         let Record { name, uid, profile, .. } = &self.record;
         let is_settled = self.steps.is_empty()
-            && self.trouble.is_none()
-            && self.findings.iter().all(|finding| finding.code == "retained");
+            && self.failure.is_none()
+            && self.findings.iter().all(|finding| Code::of(finding) == Some(Code::Retained));
         self.record.stage = match request.wants_deletion() {
             false => Stage::Active,
             true if !platform.authorises(name, Some(uid), profile) => {
@@ -92,7 +93,7 @@ impl Plan<'_> {
         if self.observed.stored.revision == 0 && !self.record.policies.is_empty() {
             let message = "the stack has policies of ours, but this store has no record of it";
             let help = "check that this is the store of earlier runs; hosts enrolled there are unknown here";
-            self.report(Diagnostic::warning("record-missing", message).help(help));
+            self.report(Code::RecordMissing.warning(message).help(help));
         }
     }
 
@@ -109,16 +110,18 @@ impl Plan<'_> {
         } else {
             return;
         };
-        let refusal = Diagnostic::error("immutable-key", message)
+        let refusal = Code::ImmutableKey
+            .error(message)
             .help("change it back; or remove the request, apply, and add it as a new one");
         self.findings.push(request.source.at(&[key], about(&self.record, refusal)));
     }
 
     /// Its pipelines can't be read, and may come back with it.
     fn wait_for_restore(&mut self) {
-        let error = Diagnostic::error("stack-archived", "the stack is archived, and is left alone")
+        let error = Code::StackArchived
+            .error("the stack is archived, and is left alone")
             .help("have it restored or deleted; until then, `--skip` this request");
-        self.trouble = Some(about(&self.record, error));
+        self.failure = Some(about(&self.record, error));
     }
 
     fn retain(&mut self) {
@@ -130,13 +133,13 @@ impl Plan<'_> {
         let message = format!("the request is removed, and all this stays:{}", self.listing());
         let help =
             "its tokens no longer rotate; to delete it all, add the request again and arm it";
-        self.report(Diagnostic::warning("retained", message).help(help));
+        self.report(Code::Retained.warning(message).help(help));
     }
 
     fn refuse_unready(&mut self) {
         let message = "the request is removed, but was never observed to be ready for deletion";
         let help = "put it back, and apply until `cloud status` shows `deletion_ready`";
-        self.report(Diagnostic::error("deletion-not-ready", message).help(help));
+        self.report(Code::DeletionNotReady.error(message).help(help));
     }
 
     fn delete(&mut self, platform: &Platform) {
@@ -144,7 +147,7 @@ impl Plan<'_> {
         if !platform.authorises(name, Some(uid), profile) {
             let message = format!("the request is removed, but uid {uid} is no longer authorised");
             let help = "put the authorisation back to delete it, or the request, with \"retain\"";
-            return self.report(Diagnostic::error("deletion-not-authorised", message).help(help));
+            return self.report(Code::DeletionNotAuthorised.error(message).help(help));
         }
         self.track(Level::Error);
         self.warn_of_collectors();
@@ -167,14 +170,14 @@ impl Plan<'_> {
             let message =
                 format!("the stack still has {collectors}, which may be using its tokens");
             let help = "turn the flag off on its hosts: without a token, Alloy can't start";
-            self.report(Diagnostic::warning("collectors-active", message).help(help));
+            self.report(Code::CollectorsActive.warning(message).help(help));
         }
     }
 
     fn verify_deleted(&mut self) {
         if !self.remaining().is_empty() {
             let message = format!("this has appeared since its deletion:{}", self.listing());
-            self.report(Diagnostic::error("untracked", message).help("delete it by hand"));
+            self.report(Code::Untracked.error(message).help("delete it by hand"));
         }
     }
 

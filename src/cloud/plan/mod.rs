@@ -7,7 +7,7 @@ pub mod pipelines;
 use super::credential::Purpose;
 use super::input::Inputs;
 use super::input::names::HostName;
-use super::observe::{Observed, World};
+use super::observe::{Observation, Observed};
 use super::record::Record;
 use crate::diagnostic::Diagnostic;
 use crate::report::ChangeLine;
@@ -40,7 +40,7 @@ pub struct Plan<'a> {
     /// An error among them refuses the whole run.
     pub findings: Vec<Diagnostic>,
     /// Fleet could not be read, or the stack is archived. All other steps go ahead.
-    pub trouble: Option<Diagnostic>,
+    pub failure: Option<Diagnostic>,
 }
 
 pub struct Plans<'a> {
@@ -50,8 +50,8 @@ pub struct Plans<'a> {
 }
 
 impl<'a> Plans<'a> {
-    pub fn new(world: World<'a>, inputs: &Inputs) -> Self {
-        let World { stacks, mut refusals, directory_is_ours } = world;
+    pub fn new(observation: Observation<'a>, inputs: &Inputs) -> Self {
+        let Observation { stacks, mut refusals, directory_is_ours } = observation;
         let is_removal =
             |stack: &Observed| stack.wanted.is_none() && !stack.stored.record.stage.is_closed();
         if !directory_is_ours && stacks.iter().any(is_removal) {
@@ -66,8 +66,8 @@ impl<'a> Plans<'a> {
         self.refusals.iter().chain(of_stacks).cloned().collect()
     }
 
-    pub fn troubles(&self) -> Vec<Diagnostic> {
-        self.stacks.iter().filter_map(|plan| plan.trouble.clone()).collect()
+    pub fn failures(&self) -> Vec<Diagnostic> {
+        self.stacks.iter().filter_map(|plan| plan.failure.clone()).collect()
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Plan, Step, about, line};
 use crate::cloud::api::fleet::RemotePipeline;
+use crate::cloud::code::Code;
 use crate::cloud::credential::Purpose;
 use crate::cloud::matcher::Matcher;
 use crate::cloud::pipeline::{Pipeline, canonical};
@@ -45,7 +46,7 @@ pub fn compare(
         if foreign.iter().any(is_named) {
             let message = format!("the pipeline `{}` exists, and is not ours", pipeline.name);
             let help = "rename or delete it in Fleet Management; `--skip` this request meanwhile";
-            difference.findings.push(Diagnostic::error("foreign-pipeline", message).help(help));
+            difference.findings.push(Code::ForeignPipeline.error(message).help(help));
         } else {
             difference.want(record, pipeline, ours.iter().copied().find(is_named));
         }
@@ -99,7 +100,7 @@ impl Difference {
         }
         let message = format!("{what} has left its profile, and stays in Fleet, disabled");
         let help = "to delete it, put it back with `enabled = false`, apply, and then remove it";
-        self.findings.push(Diagnostic::warning("retained", message).help(help));
+        self.findings.push(Code::Retained.warning(message).help(help));
         let config_type =
             if remote.is_for_alloy() { "CONFIG_TYPE_ALLOY" } else { &remote.config_type };
         self.keep.push(RemotePipeline {
@@ -134,7 +135,7 @@ impl Plan<'_> {
                 }
             }
             Some(Err(failure)) if !gets_token => {
-                self.trouble = Some(about(&self.record, failure.clone()))
+                self.failure = Some(about(&self.record, failure.clone()))
             }
             _ if self.record.pipelines.is_empty() => {
                 let changes = compare(&self.record, Some(wanted), &[]).changes;

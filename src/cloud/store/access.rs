@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::vault::Login;
 use super::{Directory, Store, Vault};
 use crate::cloud::api::client::Client;
+use crate::cloud::code::Code;
 use crate::cloud::credential::Purpose;
 use crate::cloud::input::names::HostName;
 use crate::cloud::input::platform::VaultSettings;
@@ -33,12 +34,12 @@ pub struct Enrolment {
     pub format: u32,
     pub host: HostName,
     pub stack_id: u64,
-    store: Way,
+    store: StoreLocation,
 }
 
 #[derive(Deserialize, Serialize)]
 #[serde(rename_all = "snake_case")]
-enum Way {
+enum StoreLocation {
     Directory(PathBuf),
     Vault { settings: VaultSettings, folder: String, role_id: String, secret_id: String },
 }
@@ -57,8 +58,10 @@ impl Enrolment {
     /// The store, and what comes before a document's name in it.
     pub fn open(&self, client: &Client) -> Result<(Store, String), Diagnostic> {
         Ok(match &self.store {
-            Way::Directory(folder) => (Store::Directory(Directory::new(folder)), String::new()),
-            Way::Vault { settings, folder, role_id, secret_id } => {
+            StoreLocation::Directory(folder) => {
+                (Store::Directory(Directory::new(folder)), String::new())
+            }
+            StoreLocation::Vault { settings, folder, role_id, secret_id } => {
                 let login = Login { role_id: role_id.clone(), secret_id: Secret::new(secret_id) };
                 (
                     Store::Vault(Vault::log_in(client, settings, &login)?.into()),
@@ -93,13 +96,13 @@ impl Store {
             self.put(&copy, &data, self.get(&copy)?.revision)?;
         }
         let store = match (self, access) {
-            (Self::Directory(directory), Access::Folder(folder)) => {
-                Way::Directory(mounted_at.map_or_else(|| directory.folder(&folder), Path::to_owned))
-            }
+            (Self::Directory(directory), Access::Folder(folder)) => StoreLocation::Directory(
+                mounted_at.map_or_else(|| directory.folder(&folder), Path::to_owned),
+            ),
             (Self::Vault(vault), Access::AppRole { name, .. }) => {
                 let login =
                     vault.grant(&name, &Purpose::OF_HOSTS.map(|p| record.document_path(p)))?;
-                Way::Vault {
+                StoreLocation::Vault {
                     settings: vault.settings.clone(),
                     folder: record.documents_folder(),
                     role_id: login.role_id,
@@ -130,6 +133,7 @@ impl Store {
 }
 
 fn other_store() -> Diagnostic {
-    Diagnostic::error("store-failed", "a host was enrolled in Vault, and this store is a directory")
+    Code::StoreFailed
+        .error("a host was enrolled in Vault, and this store is a directory")
         .help("revoke its enrolment with the platform file that names that Vault")
 }

@@ -1,13 +1,15 @@
 //! A directory of 0600 JSON files: the store that needs no server.
 
-use std::fs::{self, DirBuilder, File, OpenOptions};
-use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
+use std::fs::{self, DirBuilder, File};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
+use alloy_host_fs::Staged;
 use serde_json::Value;
 
 use super::Entry;
+use crate::cloud::code::Code;
 use crate::diagnostic::Diagnostic;
 use crate::fault;
 use crate::host::files::{if_present, open_with, read_limited};
@@ -39,10 +41,9 @@ impl Directory {
         let mut data: Value = serde_json::from_slice(&bytes).unwrap_or_default();
         match data.as_object_mut().and_then(|data| data.shift_remove(REVISION)?.as_u64()) {
             Some(revision) => Ok(Entry { data: Some(data), revision }),
-            None => {
-                Err(Diagnostic::error("store-failed", format!("{} is damaged", file.display()))
-                    .help("restore it from a backup, or delete it to have it made again"))
-            }
+            None => Err(Code::StoreFailed
+                .error(format!("{} is damaged", file.display()))
+                .help("restore it from a backup, or delete it to have it made again")),
         }
     }
 
@@ -62,9 +63,9 @@ impl Directory {
 
     pub fn delete(&self, path: &str) -> Result<(), Diagnostic> {
         let file = self.file(path);
-        for file in [draft_of(&file), file.clone()] {
-            if_present(fs::remove_file(&file)).map_err(failed("delete", &file))?;
-        }
+        Staged::remove_leftover(&file)
+            .and_then(|()| if_present(fs::remove_file(&file)))
+            .map_err(failed("delete", &file))?;
         // Its folders go with their last file; one that holds another's file refuses, and stays.
         let folders = file.ancestors().skip(1).take_while(|folder| *folder != self.root);
         let _ = folders.map(|folder| if_present(fs::remove_dir(folder))).find(Result::is_err);
@@ -99,21 +100,10 @@ impl Directory {
     }
 }
 
-/// Replaces a file atomically, with mode 0600. A draft that a kill left is reused, not littered.
+/// Replaces a file atomically, with mode 0600.
 pub fn write_private(file: &Path, bytes: &[u8]) -> io::Result<()> {
-    let draft = draft_of(file);
-    if_present(fs::remove_file(&draft))?;
-    let mut out = OpenOptions::new().write(true).create_new(true).mode(0o600).open(&draft)?;
-    let written = out.write_all(bytes).and_then(|()| out.sync_all());
-    written
-        .and_then(|()| fs::rename(&draft, file))
-        .inspect_err(|_| drop(fs::remove_file(&draft)))?;
-    sync_parent(file)?;
+    Staged::write(file, bytes, |_| Ok(()))?.commit()?;
     fault::point().map_err(io::Error::other)
-}
-
-fn draft_of(file: &Path) -> PathBuf {
-    file.with_file_name(format!(".{}.draft", file.file_name().unwrap_or_default().display()))
 }
 
 fn read_private(file: &Path) -> io::Result<Vec<u8>> {
@@ -130,15 +120,9 @@ fn create_private(folder: &Path) -> io::Result<()> {
     }
     folder.parent().map_or(Ok(()), create_private)?;
     DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-    sync_parent(folder)
-}
-
-fn sync_parent(path: &Path) -> io::Result<()> {
-    std::path::absolute(path)?.parent().map_or(Ok(()), |parent| File::open(parent)?.sync_all())
+    File::open(folder.join(".."))?.sync_all()
 }
 
 fn failed(verb: &str, path: &Path) -> impl FnOnce(io::Error) -> Diagnostic {
-    move |cause| {
-        Diagnostic::error("store-failed", format!("can't {verb} {}: {cause}", path.display()))
-    }
+    move |cause| Code::StoreFailed.error(format!("can't {verb} {}: {cause}", path.display()))
 }

@@ -15,10 +15,11 @@ use serde_json::json;
 
 use super::Store;
 use crate::cloud::clock;
+use crate::cloud::code::Code;
 use crate::diagnostic::Diagnostic;
 
 const PATH: &str = "lease";
-const TERM: SignedDuration = SignedDuration::from_mins(5);
+const LEASE_TIME: SignedDuration = SignedDuration::from_mins(5);
 const RENEWAL: Duration = Duration::from_secs(30);
 /// Leaves the rest of the term to the step that starts now, and to clocks that differ.
 const SAFE_AGE: SignedDuration = SignedDuration::from_mins(2);
@@ -35,7 +36,7 @@ struct Holder {
 
 /// The lease's revision at a moment when nobody held it.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Free(u64);
+pub struct FreeLease(u64);
 
 pub struct Lease<'a> {
     store: &'a Store,
@@ -53,15 +54,15 @@ impl Holder {
             process_table: boot
                 .zip(namespace)
                 .map(|(boot, namespace)| format!("{} {}", boot.trim(), namespace.display())),
-            until: clock::after(clock::now(), TERM),
+            until: clock::after(clock::now(), LEASE_TIME),
         }
     }
 
     fn is_gone(&self) -> bool {
-        let is_near = self.process_table.is_some()
+        let is_local = self.process_table.is_some()
             && self.process_table == Self::this_process().process_table;
         let is_dead = || nix::sys::signal::kill(Pid::from_raw(self.pid), None) == Err(Errno::ESRCH);
-        self.until <= clock::now() || (is_near && is_dead())
+        self.until <= clock::now() || (is_local && is_dead())
     }
 }
 
@@ -69,7 +70,7 @@ impl Holder {
 pub fn when_free<T>(
     store: &Store,
     max_wait: Duration,
-    mut attempt: impl FnMut(Free) -> Result<Option<T>, Diagnostic>,
+    mut attempt: impl FnMut(FreeLease) -> Result<Option<T>, Diagnostic>,
 ) -> Result<T, Diagnostic> {
     let start = Instant::now();
     loop {
@@ -79,21 +80,21 @@ pub fn when_free<T>(
             Some(Holder { host, pid, until, .. }) => {
                 format!("process {pid} on {host} holds the store, until {until} unless it renews")
             }
-            None => match attempt(Free(entry.revision))? {
+            None => match attempt(FreeLease(entry.revision))? {
                 Some(result) => return Ok(result),
                 None => "another run keeps changing the store".to_owned(),
             },
         };
         if start.elapsed() >= max_wait {
-            return Err(Diagnostic::error("locked", busy).help("run again, or raise `--max-wait`"));
+            return Err(Code::Locked.error(busy).help("run again, or raise `--max-wait`"));
         }
         std::thread::sleep(POLL);
     }
 }
 
-impl Free {
+impl FreeLease {
     /// Whether all that was observed since is still true of the store.
-    pub fn still(self, store: &Store) -> Result<bool, Diagnostic> {
+    pub fn is_unchanged(self, store: &Store) -> Result<bool, Diagnostic> {
         Ok(store.get(PATH)?.revision == self.0)
     }
 
@@ -130,7 +131,8 @@ impl Lease<'_> {
         if self.held.lock().is_ok_and(|held| is_fresh(held.1)) {
             return Ok(());
         }
-        Err(Diagnostic::error("locked", "this run could not renew its hold on the store")
+        Err(Code::Locked
+            .error("this run could not renew its hold on the store")
             .help("run again: it goes on where it stopped"))
     }
 

@@ -13,6 +13,7 @@ pub use vault::Vault;
 use super::api::client::Client;
 use super::api::token_from;
 use super::input::platform::StoreSettings;
+use crate::cloud::code::Code;
 use crate::diagnostic::Diagnostic;
 
 pub enum Store {
@@ -63,7 +64,7 @@ impl Store {
         self.try_put(path, data, revision)?.ok_or_else(|| {
             let message =
                 format!("{} changed during this run, and is left as it is", self.show(path));
-            Diagnostic::error("locked", message).help("run again")
+            Code::Locked.error(message).help("run again")
         })
     }
 

@@ -6,6 +6,7 @@ use ureq::http::Method;
 
 use super::Entry;
 use crate::cloud::api::client::{Call, Client, Reply};
+use crate::cloud::code::Code;
 use crate::cloud::input::names::{ApiUrl, is_https};
 use crate::cloud::input::platform::VaultSettings;
 use crate::diagnostic::Diagnostic;
@@ -41,11 +42,9 @@ impl Vault {
             Some(&body),
         )?;
         if matches!(reply.status, 400 | 403) {
-            return Err(Diagnostic::error(
-                "enrolment-rejected",
-                "Vault rejects this host's enrolment",
-            )
-            .help("it was revoked, or its stack deleted: get another with `cloud enroll`"));
+            return Err(Code::EnrolmentRejected
+                .error("Vault rejects this host's enrolment")
+                .help("it was revoked, or its stack deleted: get another with `cloud enroll`"));
         }
         let token: String = field(&accepted(reply)?, "/auth/client_token")?;
         Ok(Self { token: Some(Secret::new(token)), ..vault })
@@ -65,9 +64,12 @@ impl Vault {
     pub fn put(&self, path: &str, data: &Value, revision: u64) -> Result<Option<u64>, Diagnostic> {
         let body = json!({ "options": { "cas": revision }, "data": data });
         let reply = self.call(Method::POST, &self.route("data", path), Some(&body))?;
-        if reply.status == 400 && reply.body["errors"].to_string().contains("check-and-set") {
+        // A wrong revision has no status of its own, so look at what is there now.
+        if reply.status == 400
+            && let Ok(entry) = self.get(path)
+            && entry.revision != revision
+        {
             // After a lost reply, the writer that came first is this one.
-            let entry = self.get(path)?;
             return Ok((entry.data.as_ref() == Some(data)).then_some(entry.revision));
         }
         field(&accepted(reply)?, "/data/version").map(Some)
@@ -104,13 +106,13 @@ impl Vault {
         };
         let post =
             |path: &str, body: Value| accepted(self.call(Method::POST, path, Some(&body))?);
-        let terms = json!({
+        let settings = json!({
             "token_policies": [name],
             "token_no_default_policy": true,
             "token_type": "batch",
             "token_ttl": "5m",
         });
-        post(&role, terms).map_err(|error| {
+        post(&role, settings).map_err(|error| {
             let mount = self.approle_mount();
             error.help(format!("VAULT_TOKEN must be able to write this, after `vault auth enable -path={mount} approle`"))
         })?;
@@ -156,7 +158,7 @@ impl Vault {
             path: &format!("v1/{path}"),
             headers: headers.collect(),
             body,
-            window: None,
+            limiter: None,
             // The node has not yet caught up with the write that made the token.
             retry_on: Some(412),
         };
@@ -202,7 +204,7 @@ fn field<'a, T: Deserialize<'a>>(reply: &'a Reply, pointer: &str) -> Result<T, D
 }
 
 fn failed(reply: &Reply) -> Diagnostic {
-    Diagnostic { code: "store-failed", ..reply.refusal() }
+    Diagnostic { code: Code::StoreFailed.name(), ..reply.refusal() }
         .help("check that `address` is Vault's, and that `mount` is a KV version 2 engine")
 }
 

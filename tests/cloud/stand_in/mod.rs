@@ -123,7 +123,7 @@ impl Cloud {
     }
 
     /// Gives how many faults were still waiting.
-    pub fn mend(&self) -> usize {
+    pub fn clear_faults(&self) -> usize {
         std::mem::take(&mut self.state().faults).len()
     }
 

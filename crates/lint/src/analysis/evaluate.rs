@@ -141,7 +141,8 @@ impl<'a> Evaluator<'_, 'a> {
         if let Some(function) = catalogue::function(two_words) {
             return (Target::Function(function), 2);
         }
-        let from_fleet = self.config.options.module && two_words == "argument.pipeline_exports";
+        let from_fleet = self.config.options.module
+            && matches!(two_words, "argument.attributes" | "argument.pipeline_exports");
         let is_namespace = name == first() && catalogue::is_standard_word(name);
         let is_variable = from_fleet || is_namespace || name == "module_path";
         (if is_variable { Target::Variable } else { Target::Unresolved }, 1)

@@ -26,6 +26,8 @@ mod unexpanded_variable;
 mod unlabelled_logs;
 mod unused_module;
 
+pub use required_label::RULE as REQUIRED_LABEL;
+
 use crate::rules::Rule;
 
 pub const RULES: &[Rule] = &[

@@ -5,6 +5,8 @@ mod open_listener;
 mod secret_in_file;
 mod tls_checks_off;
 
+pub use secret_in_file::RULE as SECRET_IN_FILE;
+
 use crate::rules::Rule;
 
 pub const RULES: &[Rule] =

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use super::Format;
 use crate::diagnostic::Diagnostic;
 use crate::lint::analyse;
-use crate::lint::driver::inputs::{Document, files_in};
-use crate::lint::driver::{Settings, show, walk};
+use crate::lint::driver::{Settings, show};
 use crate::lint::flow::draw::Drawing;
+use crate::lint::load::{Document, read_config, unreadable};
 use crate::report::Report;
 
 #[derive(Debug, clap::Args)]
@@ -22,11 +22,10 @@ pub fn run(args: &Args, format: Format) -> Report {
 }
 
 fn draw(path: &Path, format: Format) -> Result<Report, Diagnostic> {
-    let paths = match path.is_dir() {
-        true => files_in(path, "alloy").map_err(|error| walk::unreadable(path, &error))?,
-        false => vec![path.to_owned()],
+    let documents = match path.is_dir() {
+        true => read_config(path, Path::to_owned).map_err(|error| unreadable(path, &error))?,
+        false => vec![Document::read(path)?],
     };
-    let documents = paths.iter().map(|path| Document::read(path)).collect::<Result<Vec<_>, _>>()?;
     let first = documents.first().ok_or_else(|| {
         Diagnostic::error("usage", format!("{} holds no `.alloy` file", path.display()))
             .help("name a config, or the directory that `alloy run` is given")

@@ -31,9 +31,43 @@ pub fn diff(name: &str, before: Option<&str>, after: Option<&str>) -> String {
         .to_string()
 }
 
+/// Whether a value starts or ends with a curly quote, which a word processor put for a straight
+/// one. In YAML and in env files it would become part of the value. `’` may end a word.
+pub fn has_curly_quotes(value: &str) -> bool {
+    let value = value.trim();
+    value.starts_with(['“', '”', '„', '‘', '’', '‚', '«']) || is_unopened(value)
+}
+
+fn is_unopened(value: &str) -> bool {
+    value.strip_suffix(['“', '”']).is_some_and(|rest| !rest.contains(['“', '”', '„']))
+}
+
+/// The first line end, if all of them are a carriage return alone. To most parsers that is no
+/// line end, so a leading comment swallows the whole file.
+pub fn lone_return(text: &str) -> Option<usize> {
+    let body = text.strip_suffix('\n').unwrap_or(text);
+    body.trim_end_matches('\r').find('\r').filter(|_| !body.contains('\n'))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn curly_quotes_around_a_value_are_told_from_those_in_prose() {
+        for value in ["“eu”", " ‘eu’", "„eu“", "“eu", "eu”"] {
+            assert!(has_curly_quotes(value), "{value}");
+        }
+        for value in ["eu", "the teams’", "the “eu” one", "called “eu”"] {
+            assert!(!has_curly_quotes(value), "{value}");
+        }
+    }
+
+    #[test]
+    fn only_a_file_without_line_feeds_has_lone_returns() {
+        let found = ["a\rb\r", "a\rb\r\n", "a\r\n", "a\r", "a\rb\nc\n"].map(lone_return);
+        assert_eq!(found, [Some(1), Some(1), None, None, None]);
+    }
 
     #[test]
     fn only_a_close_name_is_suggested() {

@@ -4,7 +4,9 @@ mod attributes;
 mod rewrite;
 mod staged;
 
+use std::fs::File;
 use std::io::{Error, ErrorKind, Read, Result};
+use std::path::Path;
 
 pub use attributes::copy_attributes;
 pub use rewrite::Rewrite;
@@ -17,4 +19,16 @@ pub fn read_limited(input: impl Read, megabytes: usize) -> Result<Vec<u8>> {
         return Err(Error::new(ErrorKind::FileTooLarge, format!("it is over {megabytes} MB")));
     }
     Ok(bytes)
+}
+
+/// Refuses a pipe or a device as `InvalidInput`, and never waits on one.
+pub fn open_regular(path: &Path) -> Result<File> {
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, nix::libc::O_NONBLOCK);
+    let file = options.read(true).open(path)?;
+    match file.metadata()?.is_file() {
+        true => Ok(file),
+        false => Err(Error::new(ErrorKind::InvalidInput, "it is not a regular file")),
+    }
 }

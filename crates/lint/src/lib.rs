@@ -9,6 +9,7 @@ pub mod driver;
 mod finding;
 pub mod flow;
 pub mod install;
+pub mod load;
 mod options;
 pub mod rules;
 pub mod strings;

@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
-use std::fs;
 use std::io;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -10,6 +9,7 @@ use std::path::{Path, PathBuf};
 use rustc_hash::FxHashMap;
 
 use super::pure;
+use crate::load::{self, Document};
 use crate::{Options, Source};
 use alloy_host_syntax::{self as syntax, BinaryOperator, Expr, ExprKind, Span, Statement};
 
@@ -51,18 +51,18 @@ pub(super) struct Files<'a> {
 
 /// Keeps imported texts alive, and in place, while trees borrow them.
 #[derive(Default)]
-pub(super) struct Shelf(OnceCell<Box<(String, Vec<u8>, Shelf)>>);
+pub(super) struct Arena(OnceCell<Box<(String, Vec<u8>, Arena)>>);
 
 struct Loader<'a> {
     files: Files<'a>,
-    shelf: &'a Shelf,
+    arena: &'a Arena,
     by_path: FxHashMap<PathBuf, Import>,
 }
 
-pub(super) fn load<'a>(sources: &[Source<'a>], options: &Options, shelf: &'a Shelf) -> Files<'a> {
+pub(super) fn load<'a>(sources: &[Source<'a>], options: &Options, arena: &'a Arena) -> Files<'a> {
     let all = sources.iter().map(|source| parse(*source)).collect();
     let files = Files { all, given: sources.len(), imports: FxHashMap::default() };
-    let mut loader = Loader { files, shelf, by_path: FxHashMap::default() };
+    let mut loader = Loader { files, arena, by_path: FxHashMap::default() };
     let mut next = 0;
     while let Some(file) = loader.files.all.get(next) {
         let mut wanted = Vec::new();
@@ -152,8 +152,8 @@ fn constant<'a>(expr: &Expr<'a>, file: &'a str, beside_config: &mut bool) -> Opt
 impl<'a> Loader<'a> {
     fn add(&mut self, name: String, bytes: Vec<u8>) -> File<'a> {
         let (name, bytes, rest) =
-            &**self.shelf.0.get_or_init(|| Box::new((name, bytes, Shelf::default())));
-        self.shelf = rest;
+            &**self.arena.0.get_or_init(|| Box::new((name, bytes, Arena::default())));
+        self.arena = rest;
         parse(Source { name, bytes })
     }
 
@@ -184,17 +184,14 @@ impl<'a> Loader<'a> {
         if let Some(known) = self.by_path.get(&canonical) {
             return Ok(known.clone());
         }
-        let mut read = Vec::new();
-        for member in members(path)? {
-            // Opening a pipe or a device could block for ever.
-            if !member.metadata()?.is_file() || read.len() >= MAX_IMPORTED_FILES {
-                return Ok(Import::Unknown);
-            }
-            let name = member.strip_prefix(".").unwrap_or(&member).display().to_string();
-            read.push((name, syntax::read(fs::File::open(&member)?)?));
-        }
+        let documents = match load::read_config(path, Path::to_owned) {
+            Ok(documents) if documents.len() <= MAX_IMPORTED_FILES => documents,
+            // What a pipe or a device holds is known only at run time.
+            Err(error) if error.kind() != io::ErrorKind::InvalidInput => return Err(error),
+            _ => return Ok(Import::Unknown),
+        };
         let first = self.files.all.len() as u32;
-        for (name, bytes) in read {
+        for Document { name, bytes, .. } in documents {
             let file = self.add(name, bytes);
             self.files.all.push(file);
         }
@@ -202,16 +199,4 @@ impl<'a> Loader<'a> {
         self.by_path.insert(canonical, import.clone());
         Ok(import)
     }
-}
-
-/// A file itself, or the `.alloy` files that stand directly in a directory.
-fn members(path: &Path) -> io::Result<Vec<PathBuf>> {
-    if !path.is_dir() {
-        return Ok(vec![path.to_owned()]);
-    }
-    let entries = fs::read_dir(path)?.map(|entry| Ok(entry?.path()));
-    let mut paths = entries.collect::<io::Result<Vec<_>>>()?;
-    paths.retain(|path| path.extension().is_some_and(|suffix| suffix == "alloy") && !path.is_dir());
-    paths.sort();
-    Ok(paths)
 }

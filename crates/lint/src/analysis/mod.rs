@@ -29,8 +29,8 @@ use super::{Options, Source};
 
 /// Analyses the sources as one config, and lends it to `read`.
 pub fn analyse<R>(sources: &[Source], options: &Options, read: impl FnOnce(&Config) -> R) -> R {
-    let shelf = files::Shelf::default();
-    let files = files::load(sources, options, &shelf);
+    let arena = files::Arena::default();
+    let files = files::load(sources, options, &arena);
     let mut config = Config::new(options, &files);
     modules::collect(&mut config);
     build::blocks(&mut config);

@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::walk::{files_under, is_alloy_file, unreadable};
-use crate::Source;
+use super::walk::{files_under, is_alloy_file};
 use crate::install::env_file::is_key;
+pub use crate::load::{Document, files_in};
 use alloy_host_diagnostic::Diagnostic;
-use alloy_host_syntax as syntax;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
 pub enum Kind {
@@ -61,34 +60,6 @@ impl Kind {
     }
 }
 
-/// A file that has been read, or standard input.
-pub struct Document {
-    pub name: String,
-    /// `None` for standard input.
-    pub path: Option<PathBuf>,
-    pub bytes: Vec<u8>,
-}
-
-impl Document {
-    /// `-` is standard input.
-    pub fn read(path: &Path) -> Result<Self, Diagnostic> {
-        let (name, bytes) = match path == "-" {
-            true => ("<stdin>".to_owned(), syntax::read(std::io::stdin().lock())),
-            false => (path.display().to_string(), std::fs::File::open(path).and_then(syntax::read)),
-        };
-        let bytes = bytes.map_err(|error| unreadable(Path::new(&name), &error))?;
-        Ok(Self { name, path: (path != "-").then(|| path.to_owned()), bytes })
-    }
-
-    pub fn source(&self) -> Source<'_> {
-        Source::new(&self.name, &self.bytes)
-    }
-
-    pub fn directory(&self) -> &Path {
-        self.path.as_deref().unwrap_or(Path::new(&self.name)).parent().unwrap_or(Path::new(""))
-    }
-}
-
 /// What a walk finds: the configs by their directory, and the files that may hold or run one.
 #[derive(Default)]
 pub struct Found {
@@ -111,13 +82,4 @@ pub fn walk(directory: &Path) -> Result<Found, Diagnostic> {
         }
     }
     Ok(found)
-}
-
-/// The files at the top of a directory that have a suffix, in the order that they apply.
-pub fn files_in(directory: &Path, suffix: &str) -> std::io::Result<Vec<PathBuf>> {
-    let entries = std::fs::read_dir(directory)?.map(|entry| Ok(entry?.path()));
-    let mut files = entries.collect::<std::io::Result<Vec<_>>>()?;
-    files.retain(|path| path.extension().is_some_and(|own| own == suffix) && path.is_file());
-    files.sort();
-    Ok(files)
 }

@@ -4,10 +4,7 @@ use std::path::{Path, PathBuf};
 
 use alloy_host_diagnostic::Diagnostic;
 
-/// The suffix by which Alloy knows its files in a directory.
-pub fn is_alloy_file(path: &Path) -> bool {
-    path.extension().is_some_and(|suffix| suffix == "alloy")
-}
+pub use crate::load::{is_alloy_file, unreadable};
 
 /// The files at any depth under `directory` that are `wanted`, sorted by path.
 ///
@@ -31,10 +28,4 @@ pub fn files_under(
     }
     files.sort();
     Ok(files)
-}
-
-pub fn unreadable(path: &Path, cause: &dyn std::fmt::Display) -> Diagnostic {
-    Diagnostic::error("unreadable", format!("can't read {}: {cause}", path.display()))
-        .help("check the path, and that you may read it")
-        .file(path)
 }

@@ -1,12 +1,15 @@
 //! The rest of an install: Alloy's systemd unit and its env file.
 
-mod command;
+mod command_line;
 pub mod env_file;
 mod env_problem;
+mod flags;
 mod storage;
 mod unit;
 mod unit_file;
+mod variables;
 
+pub use command_line::CommandLine;
 pub use unit::Unit;
 
 use crate::{Location, Report};
@@ -61,11 +64,11 @@ impl Remarks {
         &mut self,
         level: Level,
         code: &'static str,
-        place: &Location,
+        at: &Location,
         message: impl Into<String>,
         help: impl Into<String>,
     ) {
         self.0.code = code;
-        self.0.add(level, *place, message).help(help);
+        self.0.add(level, *at, message).help(help);
     }
 }

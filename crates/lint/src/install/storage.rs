@@ -2,9 +2,11 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use super::command::{Run, known, specify};
-use super::unit_file::Service;
+use super::command_line::CommandLine;
+use super::unit_file::UnitFile;
+use super::variables::{known, specify};
 use super::{Remarks, STORAGE};
+use crate::Location;
 use alloy_host_diagnostic::Level;
 
 /// The settings that make a directory for the service, and where they make it.
@@ -15,16 +17,16 @@ const MANAGED: [(&str, &str); 4] = [
     ("RuntimeDirectory", "/run"),
 ];
 
-pub fn check(service: &Service, run: &Run, remarks: &mut Remarks) {
-    let flag = run.get("storage.path");
-    let place = flag.map_or(&run.place, |word| &word.place);
-    if flag.is_none() && run.open {
+pub fn check(service: &UnitFile, line: &CommandLine, start: &Location, remarks: &mut Remarks) {
+    let flag = line.value("storage.path");
+    let at = flag.map_or(start, |word| &word.at);
+    if flag.is_none() && line.is_incomplete {
         return;
     }
     let Some(path) = absolute(service, flag.map_or("data-alloy", |word| &word.text)) else {
         return;
     };
-    let shown = path.display();
+    let shown = path.display().to_string().replace(std::path::MAIN_SEPARATOR, "/");
     let is_root = !service.is_on("DynamicUser")
         && service.last("User").is_none_or(|user| matches!(user.first(), "root" | "0"));
     let state = "use `StateDirectory=alloy` with `--storage.path=/var/lib/alloy/data`";
@@ -33,27 +35,27 @@ pub fn check(service: &Service, run: &Run, remarks: &mut Remarks) {
         remarks.add(
             Level::Error,
             STORAGE,
-            place,
+            at,
             message,
             format!("add it to `ReadWritePaths=`, or {state}"),
         );
     } else if flag.is_none() && !is_root && path == Path::new("/data-alloy") {
         let message =
             "without `--storage.path`, Alloy stores in /data-alloy, which it may not make";
-        remarks.add(Level::Error, STORAGE, place, message, state);
+        remarks.add(Level::Error, STORAGE, at, message, state);
     } else if ["/tmp", "/run", "/dev/shm"].iter().any(|volatile| path.starts_with(volatile)) {
         let message = format!(
             "the storage path {shown} does not outlive a reboot, so unsent samples are lost \
              and logs are read again"
         );
-        remarks.add(Level::Warning, STORAGE, place, message, state);
+        remarks.add(Level::Warning, STORAGE, at, message, state);
     }
 }
 
-fn absolute(service: &Service, storage: &str) -> Option<PathBuf> {
+fn absolute(service: &UnitFile, storage: &str) -> Option<PathBuf> {
     let directory = service.last("WorkingDirectory").map_or("/", |setting| setting.first());
     let joined = Path::new(&specify(directory.trim_start_matches('-'))).join(storage);
-    known(joined.to_str()?).filter(|_| joined.is_absolute())?;
+    known(joined.to_str()?).filter(|_| joined.has_root())?;
     let mut path = PathBuf::new();
     for component in joined.components() {
         match component {
@@ -65,7 +67,7 @@ fn absolute(service: &Service, storage: &str) -> Option<PathBuf> {
 }
 
 /// The setting that makes `path` read-only. Of those that cover it, the deepest holds.
-fn read_only(service: &Service, path: &Path) -> Option<String> {
+fn read_only(service: &UnitFile, path: &Path) -> Option<String> {
     if service.last("RootDirectory").or(service.last("RootImage")).is_some() {
         return None;
     }
@@ -97,7 +99,7 @@ fn read_only(service: &Service, path: &Path) -> Option<String> {
 }
 
 /// What the `Protect…` settings mount, each with the cause if it is read-only.
-fn protected(service: &Service) -> Vec<(PathBuf, Option<String>)> {
+fn protected(service: &UnitFile) -> Vec<(PathBuf, Option<String>)> {
     let dynamic = service.is_on("DynamicUser");
     let system = service.last("ProtectSystem");
     let (cause, closed): (_, &[&str]) = match system.map_or("", |setting| setting.first()) {

@@ -1,30 +1,64 @@
 //! Checks the unit that runs Alloy.
 
-use super::command::{Run, Variables, alloy_arguments, known, specify};
+use super::command_line::CommandLine;
 use super::env_file::EnvFile;
-use super::unit_file::Service;
-use super::{ADMIN_ADDRESS, FLAG, Remarks, SECRET, SETTING, storage};
+use super::unit_file::{UnitFile, Word};
+use super::variables::{Variables, known, specify};
+use super::{ADMIN_ADDRESS, FLAG, Remarks, SECRET, SETTING, flags, storage};
 use crate::flow::address::{Address, is_loopback};
 use crate::flow::secrets::{embedded_secrets, is_placeholder, names_secret};
 use crate::{Finding, Location};
 use alloy_host_diagnostic::Level;
 
 /// A unit with its drop-ins.
-pub struct Unit(Service);
+pub struct Unit(UnitFile);
 
 impl Unit {
     /// The unit's text, then its drop-ins' in the order that they apply.
     pub fn parse<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
-        Self(Service::parse(texts))
+        Self(UnitFile::parse(texts))
+    }
+
+    /// The keys that it sets, in any section.
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.0.settings.iter().map(|setting| setting.key.as_str())
+    }
+
+    /// The first word of a key's last assignment, in any section.
+    pub fn value(&self, key: &str) -> Option<&str> {
+        self.0.settings.iter().rfind(|setting| setting.key == key).map(|setting| setting.first())
+    }
+
+    /// The program of its `ExecStart=`.
+    pub fn program(&self) -> Option<&str> {
+        self.exec_start().map(|(program, _)| program)
+    }
+
+    /// The arguments of its `ExecStart=`, with the variables that `Environment=` sets.
+    pub fn command_line(&self) -> CommandLine {
+        self.command_line_with(&[], false)
+    }
+
+    fn command_line_with(&self, env_files: &[&EnvFile], all_read: bool) -> CommandLine {
+        let (_, arguments) = self.exec_start().unwrap_or_default();
+        CommandLine::expand(arguments, &self.variables(env_files, all_read))
+    }
+
+    fn exec_start(&self) -> Option<(&str, &[Word])> {
+        let start = self.0.last("ExecStart")?;
+        let program = start.first().trim_start_matches(['@', '-', ':', '+', '!']);
+        let names_itself = start.first().strip_suffix(program)?.contains('@');
+        Some((program, start.words.get(1 + usize::from(names_itself)..)?))
     }
 
     pub fn runs_alloy(&self) -> bool {
-        self.0.last("ExecStart").and_then(alloy_arguments).is_some()
+        let name = self.program().and_then(|path| path.rsplit('/').next()).unwrap_or_default();
+        name.trim_start_matches("grafana-").starts_with("alloy") && name != "alloy-host"
     }
 
     /// Its `ExecStart=`, if that starts something else, such as a shell or a container.
     pub fn other_program(&self) -> Option<Location> {
-        self.0.last("ExecStart").filter(|_| !self.runs_alloy()).map(|start| start.place)
+        self.0.last("ExecStart").filter(|_| !self.runs_alloy()).map(|start| start.at)
     }
 
     /// The paths of its `EnvironmentFile=` settings.
@@ -45,11 +79,15 @@ impl Unit {
         loopback_only: bool,
     ) -> Vec<Finding> {
         let mut remarks = Remarks::default();
-        let variables = self.variables(env_files, all_read);
-        let start = self.0.last("ExecStart");
-        if let Some(run) = start.and_then(|start| Run::read(start, &variables, &mut remarks)) {
-            storage::check(&self.0, &run, &mut remarks);
-            admin_address(&run, loopback_only, &mut remarks);
+        let line = self.command_line_with(env_files, all_read);
+        let subcommand = line.positional.first().map_or("", |word| &word.text);
+        if let Some(start) = self.0.last("ExecStart")
+            && self.runs_alloy()
+            && !["convert", "fmt", "gql", "otel", "tools", "validate"].contains(&subcommand)
+        {
+            flags::check(&line, &start.at, &mut remarks);
+            storage::check(&self.0, &line, &start.at, &mut remarks);
+            admin_address(&line, loopback_only, &mut remarks);
         }
         self.settings(&mut remarks);
         self.secrets(&mut remarks);
@@ -75,7 +113,7 @@ impl Unit {
             |key, level, is_wrong: &dyn Fn(&str) -> bool, message: &str, help: &str| {
                 if let Some(setting) = service.last(key).filter(|setting| is_wrong(setting.first()))
                 {
-                    remarks.add(level, SETTING, &setting.place, message, help);
+                    remarks.add(level, SETTING, &setting.at, message, help);
                 }
             };
         report(
@@ -95,7 +133,7 @@ impl Unit {
         report(
             "PrivateNetwork",
             Level::Warning,
-            &|_| service.is_on("PrivateNetwork") && service.last("JoinsNamespaceOf").is_none(),
+            &|_| service.is_on("PrivateNetwork") && self.value("JoinsNamespaceOf").is_none(),
             "with no network, Alloy can neither scrape nor send",
             "remove `PrivateNetwork=`",
         );
@@ -129,29 +167,29 @@ impl Unit {
                 let message =
                     "`Environment=` holds a secret, which any user can read with `systemctl show`";
                 let help = "move it to an `EnvironmentFile=` that is root:root 0600";
-                remarks.add(Level::Warning, SECRET, &word.place, message, help);
+                remarks.add(Level::Warning, SECRET, &word.at, message, help);
             }
         }
     }
 }
 
-fn admin_address(run: &Run, loopback_only: bool, remarks: &mut Remarks) {
-    let Some(word) = run.get("server.http.listen-addr") else { return };
+fn admin_address(line: &CommandLine, loopback_only: bool, remarks: &mut Remarks) {
+    let Some(word) = line.value("server.http.listen-addr") else { return };
     let address = Address::parse(&word.text);
     let is_whole = address.port.is_some() && address.scheme.is_empty() && address.path.is_empty();
     if !is_whole && known(&word.text).is_some() {
         let message = "`--server.http.listen-addr` is not host:port, so Alloy exits at once";
-        return remarks.add(Level::Error, FLAG, &word.place, message, "use 127.0.0.1:12345");
+        return remarks.add(Level::Error, FLAG, &word.at, message, "use 127.0.0.1:12345");
     }
     if known(address.host).is_none_or(is_loopback) {
         return;
     }
     // The peers of a cluster reach each other through this port.
-    let usual = if run.is_on("cluster.enabled") { Level::Note } else { Level::Warning };
+    let usual = if line.is_on("cluster.enabled") { Level::Note } else { Level::Warning };
     remarks.add(
         if loopback_only { Level::Error } else { usual },
         ADMIN_ADDRESS,
-        &word.place,
+        &word.at,
         "the admin address is off loopback, which opens the UI, reload, profiles and the \
          support bundle to the network",
         "use `--server.http.listen-addr=127.0.0.1:12345`, and a tunnel to reach it",

@@ -1,4 +1,4 @@
-//! Reads a systemd unit and its drop-ins into the settings of `[Service]`.
+//! Reads a systemd unit and its drop-ins into their settings.
 
 use crate::Location;
 use alloy_host_syntax::Span;
@@ -7,15 +7,16 @@ use alloy_host_syntax::Span;
 #[derive(Clone, Debug)]
 pub struct Word {
     pub text: String,
-    pub place: Location,
+    pub at: Location,
 }
 
 #[derive(Debug)]
 pub struct Setting {
     pub key: String,
+    in_service: bool,
     pub words: Vec<Word>,
     /// Its first line.
-    pub place: Location,
+    pub at: Location,
 }
 
 impl Setting {
@@ -29,11 +30,12 @@ impl Setting {
 }
 
 #[derive(Debug, Default)]
-pub struct Service {
-    settings: Vec<Setting>,
+pub struct UnitFile {
+    /// Of every section. The methods see those of `[Service]`.
+    pub settings: Vec<Setting>,
 }
 
-impl Service {
+impl UnitFile {
     /// The unit's text, then its drop-ins' in the order that they apply.
     pub fn parse<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
         let mut service = Self::default();
@@ -43,7 +45,7 @@ impl Service {
                 let Some(&(first, start)) = line.first() else { continue };
                 if first.starts_with('[') {
                     in_service = first == "[Service]";
-                } else if in_service && let Some((key, _)) = first.split_once('=') {
+                } else if let Some((key, _)) = first.split_once('=') {
                     let characters = line
                         .iter()
                         .flat_map(|&(part, at)| {
@@ -53,8 +55,9 @@ impl Service {
                         .skip_while(|(at, _)| *at <= start + key.len());
                     service.settings.push(Setting {
                         key: key.trim().to_owned(),
+                        in_service,
                         words: words(characters, file),
-                        place: Location {
+                        at: Location {
                             file,
                             span: Span::new(start, start + first.trim_end().len()),
                         },
@@ -67,7 +70,7 @@ impl Service {
 
     /// The assignments of a key that hold: an empty one clears those before it.
     pub fn all(&self, key: &str) -> Vec<&Setting> {
-        let named = self.settings.iter().rev().filter(|setting| setting.key == key);
+        let named = self.settings.iter().rev().filter(|it| it.in_service && it.key == key);
         let mut held: Vec<_> = named.take_while(|setting| !setting.words.is_empty()).collect();
         held.reverse();
         held
@@ -126,10 +129,9 @@ pub fn words(mut characters: impl Iterator<Item = (usize, char)>, file: u32) -> 
             words.extend(word.take());
             continue;
         }
-        let empty =
-            || Word { text: String::new(), place: Location { file, span: Span::new(at, at) } };
-        let Word { text, place } = word.get_or_insert_with(empty);
-        place.span.end = (at + character.len_utf8()) as u32;
+        let empty = || Word { text: String::new(), at: Location { file, span: Span::new(at, at) } };
+        let Word { text, at: Location { span, .. } } = word.get_or_insert_with(empty);
+        span.end = (at + character.len_utf8()) as u32;
         match character {
             '"' | '\'' if quote.is_none() => quote = Some(character),
             _ if quote == Some(character) => quote = None,
@@ -148,12 +150,12 @@ mod tests {
     #[test]
     fn lines_are_joined_around_comments_and_a_drop_in_clears_a_key() {
         let unit = "[Unit]\r\nUser=no\r\n[Service]\r\nUser = a\r\nX=1 \\\r\n# c\r\n \"2 3\"'4'\r\n";
-        let service = Service::parse([unit, "[Service]\nUser=\n"]);
+        let service = UnitFile::parse([unit, "[Service]\nUser=\n"]);
 
         let words: Vec<_> = service.words("X").map(|word| word.text.as_str()).collect();
         assert_eq!(words, ["1", "2 34"]);
         let last = service.words("X").last().unwrap();
-        assert_eq!(last.place.span.text(unit), "\"2 3\"'4'");
+        assert_eq!(last.at.span.text(unit), "\"2 3\"'4'");
         assert!(service.last("User").is_none());
     }
 }

@@ -4,7 +4,6 @@
 
 mod cli;
 mod cloud;
-mod code;
 mod converge;
 mod doctor;
 mod fault;
@@ -14,7 +13,7 @@ mod progress;
 mod render;
 mod spec;
 
-use alloy_host_diagnostic::{report, secret, text};
+use alloy_host_diagnostic::{code, report, secret, text};
 use alloy_host_lsp as lsp;
 
 // The paths that these had before they were crates.

@@ -1,7 +1,6 @@
 //! The codes that the probes and `doctor` report, each with what `explain` says of it.
 
-use crate::code::codes;
-use crate::diagnostic::Topic;
+use alloy_host_diagnostic::codes;
 
 codes! {
     TOKEN_REJECTED = "token-rejected":

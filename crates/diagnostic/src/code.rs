@@ -1,14 +1,12 @@
 //! The codes that the installer reports, each with what `explain` says of it.
 
-use crate::diagnostic::Topic;
-
+#[macro_export]
 macro_rules! codes {
     ($($name:ident = $code:literal: $why:literal;)*) => {
         $(pub const $name: &str = $code;)*
-        pub const TOPICS: &[Topic] = &[$(Topic { code: $code, why: $why }),*];
+        pub const TOPICS: &[$crate::Topic] = &[$($crate::Topic { code: $code, why: $why }),*];
     };
 }
-pub(crate) use codes;
 
 codes! {
     USAGE = "usage": "The command line is wrong. `alloy-host COMMAND --help` lists what it takes.";

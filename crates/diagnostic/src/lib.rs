@@ -1,5 +1,6 @@
 //! The one type that preflight, lint and doctor all report with.
 
+pub mod code;
 pub mod report;
 pub mod secret;
 pub mod text;

@@ -20,7 +20,7 @@ pub const TOPICS: &[Topic] = &[
     Topic {
         code: "unwritable",
         why: "A file is rewritten by putting a new one, with the same mode and owner, in its place. \
-              That needs leave to write both the file and its directory.",
+              That needs permission to write both the file and its directory.",
     },
 ];
 

@@ -129,7 +129,7 @@ fn closing_line(summary: &Summary, fixed: bool) -> String {
     let found = if counts.is_empty() { "no problems".to_owned() } else { counts.join(", ") };
     let fixes = match (summary.fixable, fixed) {
         (0, _) => String::new(),
-        (number, false) => format!("; `--fix` mends {number}"),
+        (number, false) => format!("; `--fix` fixes {number}"),
         (_, true) => "; a config is fixed only if it then parses".to_owned(),
     };
     format!("{found} in {}{fixes}\n", count(summary.files, "file"))

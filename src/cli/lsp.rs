@@ -14,7 +14,7 @@ pub struct Args {
 
 pub fn run(_args: &Args, _format: Format) -> Report {
     // Standard output belongs to the protocol.
-    let report = match lsp::serve() {
+    let report = match lsp::serve(std::io::stdin(), std::io::stdout()) {
         Ok(Ending::Orderly) => Report::default(),
         Ok(Ending::Abrupt) => Report { exit: Exit::Findings, ..Report::default() },
         Err(error) => Report::usage(

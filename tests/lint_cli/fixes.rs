@@ -3,11 +3,11 @@ use std::os::unix::fs::PermissionsExt;
 
 use crate::support::{CLEAN, Project};
 
-/// The second mistake shows only once the first is mended.
+/// The second mistake shows only once the first is fixed.
 const BROKEN: &str = "remotecfg {\n\tattributes = {\n\t\t\"a\" = \"b\"\n\t}\n\tbearer_token = \
        \"hunter2\"\n\tpoll_frequency = \"1d\"\n}\n";
 
-fn mended() -> String {
+fn fixed() -> String {
     BROKEN.replace("\"b\"", "\"b\",").replace("1d", "24h")
 }
 
@@ -15,11 +15,11 @@ fn mended() -> String {
 fn fixes_settle_in_one_run_and_keep_the_mode() {
     let project = Project::with(&[("a.alloy", BROKEN)]);
     fs::set_permissions(project.path("a.alloy"), Permissions::from_mode(0o640)).unwrap();
-    assert!(project.run("lint").stdout.ends_with("`--fix` mends 1\n"));
+    assert!(project.run("lint").stdout.ends_with("`--fix` fixes 1\n"));
 
     let first = project.run("lint --fix --format json");
 
-    assert_eq!(project.read("a.alloy"), mended());
+    assert_eq!(project.read("a.alloy"), fixed());
     assert_eq!(fs::metadata(project.path("a.alloy")).unwrap().permissions().mode() & 0o777, 0o640);
     assert_eq!((first.exit, &first.json()["changed"]), (0, &true.into()));
     assert!(first.stdout.contains("24h") && !first.stdout.contains("hunter2"));
@@ -39,7 +39,7 @@ fn a_file_that_would_still_not_parse_is_left_alone() {
 fn standard_input_comes_out_fixed() {
     let output = Project::with(&[]).pipe("lint --fix -", BROKEN);
 
-    assert_eq!(output.stdout, mended());
+    assert_eq!(output.stdout, fixed());
     assert!(output.stderr.contains("secret-in-file"));
 }
 
@@ -64,7 +64,7 @@ fn a_config_in_yaml_is_fixed_in_its_place() {
     let project = Project::with(&[("a.yaml", &wrap(BROKEN))]);
 
     assert_eq!(project.run("lint --fix").exit, 0);
-    assert_eq!(project.read("a.yaml"), wrap(&mended()));
+    assert_eq!(project.read("a.yaml"), wrap(&fixed()));
 }
 
 #[test]

@@ -41,9 +41,9 @@ fn what_silences_nothing_is_reported() {
         &format!("// alloy-host: ignore dead-end, never-fed\n{DEAD_END}"),
         &["a:1 warning unused-silencer"],
     );
-    for slip in ["ignore dead-edn", "ignore", "disable dead-end"] {
+    for typo in ["ignore dead-edn", "ignore", "disable dead-end"] {
         check(
-            &format!("// alloy-host: {slip}\n{DEAD_END}"),
+            &format!("// alloy-host: {typo}\n{DEAD_END}"),
             &["a:1 warning unused-silencer", "a:3 warning dead-end"],
         );
     }

@@ -4,18 +4,18 @@ use lsp_types::{
     CompletionItem, CompletionItemKind as ItemKind, Documentation, InsertTextFormat, MarkupContent,
 };
 
+use super::context::{Context, context};
 use super::describe;
-use super::site::{Site, site};
-use super::workspace::Unit;
+use super::workspace::OpenConfig;
 use alloy_host_lint::analysis::fit::{self, Misfit};
-use alloy_host_lint::catalogue::{ENTRIES, FUNCTIONS, Field, Place, Schema, Stability, Type};
+use alloy_host_lint::catalogue::{ENTRIES, FUNCTIONS, Field, Placement, Schema, Stability, Type};
 use alloy_host_lint::{Attribute, Block, Component, Kind, Module, ModuleKind, Options, Value};
 use alloy_host_syntax::{Span, quote};
 
 /// Stands in for the word at the cursor, so that a half-written line parses.
 const PLACEHOLDER: &str = "x";
 
-struct Offer {
+struct Candidate {
     label: String,
     kind: ItemKind,
     detail: String,
@@ -26,24 +26,24 @@ struct Offer {
     rank: u8,
 }
 
-impl Offer {
+impl Candidate {
     fn new(label: impl Into<String>, kind: ItemKind, detail: impl Into<String>) -> Self {
         let (label, detail) = (label.into(), detail.into());
         Self { label, kind, detail, documentation: None, tail: (String::new(), ""), rank: 0 }
     }
 }
 
-pub fn complete(unit: &Unit, offset: u32, takes_snippets: bool) -> Vec<CompletionItem> {
+pub fn complete(unit: &OpenConfig, offset: u32, takes_snippets: bool) -> Vec<CompletionItem> {
     let (before, after) = unit.text().split_at(offset as usize);
     let in_word = |character: char| character.is_alphanumeric() || "_.".contains(character);
     let (head, tail) = (before.trim_end_matches(in_word), after.trim_start_matches(in_word));
     let mut word = Span::new(head.len(), unit.text().len() - tail.len());
     let offers = unit.analyse_with(&[head, PLACEHOLDER, tail].concat(), |config| {
-        match site(config, unit.file(), word.start) {
-            Some(Site::Module(module)) => components(module, config.options),
-            Some(Site::Body(block)) => members(block, word.start),
-            Some(Site::Value(attribute, ty)) => values(attribute, ty),
-            Some(Site::Text(attribute, ty)) => {
+        match context(config, unit.file(), word.start) {
+            Some(Context::Module(module)) => components(module, config.options),
+            Some(Context::Body(block)) => members(block, word.start),
+            Some(Context::Value(attribute, ty)) => values(attribute, ty),
+            Some(Context::Text(attribute, ty)) => {
                 word = quoted_text(unit.text(), word);
                 choices(attribute, ty, str::to_owned)
             }
@@ -53,7 +53,7 @@ pub fn complete(unit: &Unit, offset: u32, takes_snippets: bool) -> Vec<Completio
     // Where the rest of the statement or call is there already, only its name is replaced.
     let is_written = tail.trim_start_matches([' ', '\t']).starts_with(['=', '{', '"', '(']);
     let range = unit.positions(unit.current).range(word);
-    let item = |Offer { label, kind, detail, documentation, tail: (snippet, plain), rank }| {
+    let item = |Candidate { label, kind, detail, documentation, tail: (snippet, plain), rank }| {
         let is_snippet = takes_snippets && !is_written && !snippet.is_empty();
         let tail = if is_snippet {
             &snippet
@@ -85,29 +85,29 @@ fn scopes(module: Module<'_>) -> impl Iterator<Item = Module<'_>> {
     std::iter::successors(Some(module), |module| module.parent())
 }
 
-fn components(module: Module, options: &Options) -> Vec<Offer> {
+fn components(module: Module, options: &Options) -> Vec<Candidate> {
     let is_root = module.kind() == ModuleKind::Root;
     let mut offers = Vec::new();
     for entry in ENTRIES {
-        let belongs = match entry.place {
-            Place::Root => is_root && module.find(entry.name, "").is_none(),
-            Place::Module => !is_root || options.module,
-            Place::Component | Place::Anywhere => true,
+        let belongs = match entry.placement {
+            Placement::Root => is_root && module.find(entry.name, "").is_none(),
+            Placement::Module => !is_root || options.module,
+            Placement::Component | Placement::Anywhere => true,
         };
         let is_enabled =
             if entry.community { options.community } else { entry.stability >= options.stability };
-        offers.extend(belongs.then(|| Offer {
+        offers.extend(belongs.then(|| Candidate {
             documentation: Some(describe::entry(entry)),
             tail: (block_snippet(entry.needs_label(), required(entry.schema)), ""),
             rank: 1 + u8::from(!is_enabled),
-            ..Offer::new(entry.name, ItemKind::CLASS, describe::status(entry))
+            ..Candidate::new(entry.name, ItemKind::CLASS, describe::status(entry))
         }));
     }
     let tail = (block_snippet(true, std::iter::empty()), "");
-    offers.push(Offer {
+    offers.push(Candidate {
         tail,
         rank: 1,
-        ..Offer::new("declare", ItemKind::KEYWORD, "defines a custom component")
+        ..Candidate::new("declare", ItemKind::KEYWORD, "defines a custom component")
     });
     for component in scopes(module).flat_map(Module::components) {
         match (component.name(), component.body()) {
@@ -125,14 +125,18 @@ fn components(module: Module, options: &Options) -> Vec<Offer> {
     offers
 }
 
-fn custom(declare: Component, prefix: &str) -> Option<Offer> {
+fn custom(declare: Component, prefix: &str) -> Option<Candidate> {
     let body = declare.body()?;
     let needed =
         describe::ports(body, "argument").filter(|argument| describe::is_required(*argument));
-    Some(Offer {
+    Some(Candidate {
         documentation: Some(describe::declare(body)),
         tail: (block_snippet(true, needed.map(|argument| (argument.label(), Some(Type::Any)))), ""),
-        ..Offer::new(format!("{prefix}{}", declare.label()), ItemKind::CLASS, "custom component")
+        ..Candidate::new(
+            format!("{prefix}{}", declare.label()),
+            ItemKind::CLASS,
+            "custom component",
+        )
     })
 }
 
@@ -166,7 +170,7 @@ fn value_snippet(ty: Type, stop: usize) -> String {
 }
 
 /// What `block` may still be given. The statement at `cursor` is the one being written.
-fn members(block: Block, cursor: u32) -> Vec<Offer> {
+fn members(block: Block, cursor: u32) -> Vec<Candidate> {
     let is_set = |name: &str| {
         let mut others =
             block.syntax().body.iter().filter(|statement| statement.span().start != cursor);
@@ -177,11 +181,11 @@ fn members(block: Block, cursor: u32) -> Vec<Offer> {
     };
     if let Some(body) = block.component().declaration().filter(|_| block.parent().is_none()) {
         let unset = describe::ports(body, "argument").filter(|argument| !is_set(argument.label()));
-        let offer = |argument| Offer {
+        let offer = |argument| Candidate {
             documentation: Some(describe::argument(argument)),
             tail: (String::new(), " = "),
             rank: u8::from(!describe::is_required(argument)),
-            ..Offer::new(argument.label(), ItemKind::PROPERTY, "argument")
+            ..Candidate::new(argument.label(), ItemKind::PROPERTY, "argument")
         };
         return unset.map(offer).collect();
     }
@@ -193,7 +197,7 @@ fn members(block: Block, cursor: u32) -> Vec<Offer> {
         .collect()
 }
 
-fn member(block: Block, field: &'static Field) -> Offer {
+fn member(block: Block, field: &'static Field) -> Candidate {
     let (kind, tail) = match field.schema() {
         Some(schema) => (ItemKind::STRUCT, (block_snippet(schema.labelled, required(schema)), "")),
         None => (
@@ -201,24 +205,24 @@ fn member(block: Block, field: &'static Field) -> Offer {
             (value_snippet(field.ty().copied().unwrap_or(Type::Any), 1), " = "),
         ),
     };
-    Offer {
+    Candidate {
         documentation: Some(describe::field(block, field)),
         tail,
         rank: u8::from(!field.required),
-        ..Offer::new(field.name, kind, describe::type_of(field))
+        ..Candidate::new(field.name, kind, describe::type_of(field))
     }
 }
 
-fn choices(attribute: Attribute, expected: Type, spell: fn(&str) -> String) -> Vec<Offer> {
+fn choices(attribute: Attribute, expected: Type, spell: fn(&str) -> String) -> Vec<Candidate> {
     // They are those of the attribute, not of some string within its value.
     let is_own = expected == attribute.ty().innermost();
     let known = attribute.block().schema().zip(attribute.field()).filter(|_| is_own);
     let choices = known.map_or(&[][..], |(schema, field)| schema.choices(field));
-    let offer = |choice: &&str| Offer::new(spell(choice), ItemKind::ENUM_MEMBER, "");
+    let offer = |choice: &&str| Candidate::new(spell(choice), ItemKind::ENUM_MEMBER, "");
     choices.iter().filter(|choice| !choice.is_empty()).map(offer).collect()
 }
 
-fn values(attribute: Attribute, expected: Type) -> Vec<Offer> {
+fn values(attribute: Attribute, expected: Type) -> Vec<Candidate> {
     // The linter's own test, on a value of which only the type is known.
     let fits = |ty: Type, expected: Type| {
         let (value, mut fits) = (
@@ -230,7 +234,8 @@ fn values(attribute: Attribute, expected: Type) -> Vec<Offer> {
     };
     let mut offers = choices(attribute, expected, quote);
     if expected == Type::Bool {
-        offers.extend(["true", "false"].map(|word| Offer::new(word, ItemKind::KEYWORD, "bool")));
+        offers
+            .extend(["true", "false"].map(|word| Candidate::new(word, ItemKind::KEYWORD, "bool")));
     }
     let owner = attribute.block().component();
     for component in
@@ -245,12 +250,16 @@ fn values(attribute: Attribute, expected: Type) -> Vec<Offer> {
                 _ => continue,
             };
             let rank = 1 + u8::from(ty == Type::Any);
-            offers.push(Offer { rank, ..Offer::new(label, ItemKind::REFERENCE, ty.to_string()) });
+            offers.push(Candidate {
+                rank,
+                ..Candidate::new(label, ItemKind::REFERENCE, ty.to_string())
+            });
         }
     }
     let variables = visible(owner.module()).filter_map(Module::variable);
     offers.extend(
-        variables.map(|name| Offer { rank: 2, ..Offer::new(name, ItemKind::VARIABLE, "item") }),
+        variables
+            .map(|name| Candidate { rank: 2, ..Candidate::new(name, ItemKind::VARIABLE, "item") }),
     );
 
     let is_experimental = attribute.block().config.options.stability == Stability::Experimental;
@@ -259,11 +268,11 @@ fn values(attribute: Attribute, expected: Type) -> Vec<Offer> {
         .filter(|function| !function.deprecated && (is_experimental || !function.experimental));
     let is_data = !matches!(expected, Type::Receiver(_) | Type::Capsule(_));
     offers.extend(usable.filter(|function| is_data && fits(function.result, expected)).map(
-        |function| Offer {
+        |function| Candidate {
             documentation: Some(describe::function(function)),
             tail: (if function.constant { "" } else { "($1)" }.to_owned(), ""),
             rank: 3,
-            ..Offer::new(function.name, ItemKind::FUNCTION, describe::usage(function))
+            ..Candidate::new(function.name, ItemKind::FUNCTION, describe::usage(function))
         },
     ));
     offers

@@ -4,7 +4,7 @@ use alloy_host_lint::catalogue::{self, Type};
 use alloy_host_lint::{Attribute, Block, Component, Config, Module};
 use alloy_host_syntax::{Expr, ExprKind, Span};
 
-pub enum Site<'a> {
+pub enum Context<'a> {
     /// A component, at the top of a module.
     Module(Module<'a>),
     /// An attribute or a block within this one.
@@ -16,7 +16,7 @@ pub enum Site<'a> {
 }
 
 /// A name must stand at `offset`, so that there is something to find in the tree.
-pub fn site<'a>(config: &'a Config<'a>, file: u32, offset: u32) -> Option<Site<'a>> {
+pub fn context<'a>(config: &'a Config<'a>, file: u32, offset: u32) -> Option<Context<'a>> {
     let tree = &config.files()[file as usize].tree;
     let is_inside = |span: Span| span.start <= offset && offset < span.end;
     if tree.comments.iter().copied().any(is_inside) {
@@ -28,12 +28,12 @@ pub fn site<'a>(config: &'a Config<'a>, file: u32, offset: u32) -> Option<Site<'
     if let Some(attribute) = config.attributes().find(holds_value) {
         let (expr, ty) = innermost(&attribute.syntax().value, attribute.ty(), offset);
         return match expr.kind {
-            ExprKind::Path(_) => Some(Site::Value(attribute, ty)),
+            ExprKind::Path(_) => Some(Context::Value(attribute, ty)),
             _ => expr
                 .span
                 .text(tree.text)
                 .starts_with(['"', '`'])
-                .then_some(Site::Text(attribute, ty)),
+                .then_some(Context::Text(attribute, ty)),
         };
     }
     let before = tree.text.get(..offset as usize)?.trim_end_matches([' ', '\t']);
@@ -46,7 +46,7 @@ pub fn site<'a>(config: &'a Config<'a>, file: u32, offset: u32) -> Option<Site<'
     let holds = |block: &Block| block.span().file == file && is_open(block.syntax());
     let around = config.all_components().filter(|component| holds(component));
     let Some(component) = around.max_by_key(|component| component.syntax().open) else {
-        return Some(Site::Module(config.root()));
+        return Some(Context::Module(config.root()));
     };
     let in_template = |foreach: Component| foreach.syntax().blocks().any(is_open);
     Some(match component.body() {
@@ -54,9 +54,9 @@ pub fn site<'a>(config: &'a Config<'a>, file: u32, offset: u32) -> Option<Site<'
             if component.name() == "declare"
                 || in_template(component) && component.name() == "foreach" =>
         {
-            Site::Module(body)
+            Context::Module(body)
         }
-        _ => Site::Body(component.descendants().filter(holds).last().unwrap_or(*component)),
+        _ => Context::Body(component.descendants().filter(holds).last().unwrap_or(*component)),
     })
 }
 

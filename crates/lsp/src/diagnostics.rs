@@ -6,7 +6,7 @@ use lsp_types::{
 };
 
 use super::position::Positions;
-use super::workspace::Unit;
+use super::workspace::OpenConfig;
 use alloy_host_diagnostic::Level;
 use alloy_host_lint::driver::{self, Settings};
 use alloy_host_lint::{Component, Config, Finding, Location, rules};
@@ -46,7 +46,7 @@ fn findings(config: &Config, settings: &Settings) -> Vec<Finding> {
 }
 
 /// For each open file of the config.
-pub fn publish(unit: &Unit) -> Vec<PublishDiagnosticsParams> {
+pub fn publish(unit: &OpenConfig) -> Vec<PublishDiagnosticsParams> {
     let findings = unit.analyse(|config| findings(config, &unit.settings));
     let open = unit.members.iter().enumerate().filter(|(_, member)| member.version.is_some());
     open.map(|(index, member)| {
@@ -60,7 +60,7 @@ pub fn publish(unit: &Unit) -> Vec<PublishDiagnosticsParams> {
 }
 
 /// It stands at the top of each config file, as the editor may not have the settings open.
-fn about_settings(unit: &Unit) -> Option<Diagnostic> {
+fn about_settings(unit: &OpenConfig) -> Option<Diagnostic> {
     let error = unit.bad_settings.as_ref()?;
     let line = error.line.map(|line| format!(":{line}")).unwrap_or_default();
     let message = format!("{}{line}: {}", error.file.as_deref().unwrap_or_default(), error.message);
@@ -88,7 +88,7 @@ fn shown(range: Range, level: Level, code: &str, message: &str, help: Option<&st
 }
 
 /// The fixes of the findings on the lines of `range`.
-pub fn fixes(unit: &Unit, range: Range) -> Vec<CodeActionOrCommand> {
+pub fn fixes(unit: &OpenConfig, range: Range) -> Vec<CodeActionOrCommand> {
     let positions = unit.positions(unit.current);
     let action = |finding: &Finding, edits: &[Edit]| {
         let title = title(finding, edits, unit.text());

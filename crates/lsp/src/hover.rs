@@ -3,10 +3,10 @@
 use lsp_types::{Hover, HoverContents, MarkupContent};
 
 use super::describe;
-use super::workspace::Unit;
+use super::workspace::OpenConfig;
 use alloy_host_lint::{Block, Component, Config, Location, Reference, Target};
 
-pub fn hover(unit: &Unit, offset: u32) -> Option<Hover> {
+pub fn hover(unit: &OpenConfig, offset: u32) -> Option<Hover> {
     let is_here = |at: Location| at.file == unit.file() && at.span.contains(offset);
     let (at, text) = unit.analyse(|config| {
         if let Some(block) = config.blocks().find(|block| is_here(block.span())) {

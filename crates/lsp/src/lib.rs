@@ -2,6 +2,7 @@
 //! enough that nothing but the open files' text is kept.
 
 mod completion;
+mod context;
 mod describe;
 mod diagnostics;
 mod hover;
@@ -9,65 +10,44 @@ mod names;
 mod outline;
 mod position;
 mod server;
-mod site;
+mod transport;
+mod uri;
 mod workspace;
 
-use std::io::{self, Write};
-use std::sync::mpsc::{self, Receiver};
+use std::io::{self, Read, Write};
 
 use lsp_server::Message;
 
 use server::Server;
+use transport::{read_in_background, send};
 
+#[derive(Debug, PartialEq, Eq)]
 pub enum Ending {
     /// The editor asked for a shutdown first.
     Orderly,
     Abrupt,
 }
 
-/// Serves standard input and output until the editor says `exit`, or goes away.
-pub fn serve() -> io::Result<Ending> {
-    let (incoming, mut server) = (read_in_background()?, Server::default());
+/// Serves an editor until it says `exit`, or goes away.
+pub fn serve(input: impl Read + Send + 'static, mut output: impl Write) -> io::Result<Ending> {
+    let (incoming, mut server) = (read_in_background(input)?, Server::default());
     loop {
         // Of a burst of edits, only the last is linted.
-        let message = match incoming.try_recv() {
-            Ok(message) => Some(message),
+        let body = match incoming.try_recv() {
+            Ok(body) => Some(body),
             Err(_) => {
-                send(server.stale_diagnostics().into_iter().map(Message::from))?;
+                send(&mut output, server.stale_diagnostics().into_iter().map(Message::from))?;
                 incoming.recv().ok()
             }
         };
-        match message.transpose()? {
-            Some(Message::Request(request)) => send([server.answer(request).into()])?,
-            Some(Message::Notification(notice)) if notice.method != "exit" => server.note(notice),
+        match body.map(|body| transport::parse(&body?)).transpose()? {
+            Some(Message::Request(request)) => send(&mut output, [server.answer(request).into()])?,
+            Some(Message::Notification(notice)) if notice.method != "exit" => {
+                server.note(notice)?
+            }
             Some(Message::Response(_)) => {}
             _ if server.is_shut_down() => return Ok(Ending::Orderly),
             _ => return Ok(Ending::Abrupt),
         }
-    }
-}
-
-fn read_in_background() -> io::Result<Receiver<io::Result<Message>>> {
-    let (sender, receiver) = mpsc::channel();
-    std::thread::Builder::new().spawn(move || {
-        let mut input = io::stdin().lock();
-        while let Some(message) = Message::read(&mut input).transpose() {
-            let is_last = message.is_err();
-            if sender.send(message).is_err() || is_last {
-                return;
-            }
-        }
-    })?;
-    Ok(receiver)
-}
-
-fn send(messages: impl IntoIterator<Item = Message>) -> io::Result<()> {
-    let mut bytes = Vec::new();
-    messages.into_iter().try_for_each(|message| message.write(&mut bytes))?;
-    let mut output = io::stdout().lock();
-    match output.write_all(&bytes).and_then(|()| output.flush()) {
-        // The editor has gone, as the end of the input is about to say.
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        result => result,
     }
 }

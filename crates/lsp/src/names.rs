@@ -2,7 +2,7 @@
 
 use lsp_types::{PrepareRenameResponse, TextEdit, WorkspaceEdit};
 
-use super::workspace::Unit;
+use super::workspace::OpenConfig;
 use alloy_host_lint::{
     Component, ComponentId, ComponentKind, Config, Location, Reference, Target, catalogue,
 };
@@ -101,7 +101,7 @@ fn at_cursor(config: &Config, file: u32, offset: u32) -> Option<(Mention, Vec<Me
 }
 
 fn locate(
-    unit: &Unit,
+    unit: &OpenConfig,
     offset: u32,
     is_wanted: impl Fn(&Mention) -> bool,
 ) -> Option<Vec<lsp_types::Location>> {
@@ -111,32 +111,32 @@ fn locate(
     })
 }
 
-pub fn definition(unit: &Unit, offset: u32) -> Option<Vec<lsp_types::Location>> {
+pub fn definition(unit: &OpenConfig, offset: u32) -> Option<Vec<lsp_types::Location>> {
     locate(unit, offset, |mention| mention.defines)
 }
 
 pub fn references(
-    unit: &Unit,
+    unit: &OpenConfig,
     offset: u32,
     with_definition: bool,
 ) -> Option<Vec<lsp_types::Location>> {
     locate(unit, offset, |mention| with_definition || !mention.defines)
 }
 
-pub fn prepare_rename(unit: &Unit, offset: u32) -> Option<PrepareRenameResponse> {
+pub fn prepare_rename(unit: &OpenConfig, offset: u32) -> Option<PrepareRenameResponse> {
     let (here, _) = unit.analyse(|config| at_cursor(config, unit.file(), offset))?;
     Some(PrepareRenameResponse::Range(unit.positions(unit.current).range(here.at.span)))
 }
 
 /// The edits, or why they would break the config.
-pub fn rename(unit: &Unit, offset: u32, name: &str) -> Result<WorkspaceEdit, String> {
+pub fn rename(unit: &OpenConfig, offset: u32, name: &str) -> Result<WorkspaceEdit, String> {
     unit.analyse(|config| {
         let (here, all) = at_cursor(config, unit.file(), offset).ok_or("there is no label here")?;
         let component = config.component(here.of);
         check_name(component, name)?;
         if let Some(file) = config.files().iter().find(|file| !file.tree.errors.is_empty()) {
             return Err(format!(
-                "mend the syntax of {} first: a use there could be missed",
+                "fix the syntax of {} first: a use there could be missed",
                 file.name
             ));
         }

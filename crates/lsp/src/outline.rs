@@ -3,7 +3,7 @@
 use lsp_types::{DocumentSymbol, Location, OneOf, SymbolKind, WorkspaceSymbol};
 
 use super::position::Positions;
-use super::workspace::Unit;
+use super::workspace::OpenConfig;
 use alloy_host_syntax::{self as syntax, Block, Statement};
 
 pub fn symbols(body: &[Statement], positions: &Positions) -> Vec<DocumentSymbol> {
@@ -33,7 +33,7 @@ pub fn symbols(body: &[Statement], positions: &Positions) -> Vec<DocumentSymbol>
 }
 
 /// The top-level blocks whose title holds the letters of `query`, in order.
-pub fn search(units: &[Unit], query: &str) -> Vec<WorkspaceSymbol> {
+pub fn search(units: &[OpenConfig], query: &str) -> Vec<WorkspaceSymbol> {
     let query = query.to_lowercase();
     let is_wanted = |block: &&Block| {
         let title = title(block).to_lowercase();

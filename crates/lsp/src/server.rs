@@ -1,5 +1,7 @@
 //! Takes each message to the feature that answers it.
 
+use std::collections::BTreeSet;
+
 use lsp_server::{ErrorCode, Notification, Request, Response};
 use lsp_types::notification::{self as notices, Notification as _};
 use lsp_types::request::{self as requests, Request as _};
@@ -7,14 +9,14 @@ use lsp_types::{PublishDiagnosticsParams, TextDocumentPositionParams, Uri};
 use serde_json::{Value, json};
 
 use super::position::{Encoding, Positions};
-use super::workspace::{Unit, Workspace};
+use super::workspace::{OpenConfig, Workspace};
 use super::{completion, diagnostics, hover, names, outline};
 use alloy_host_syntax::{self as syntax, Span};
 
 type Answer = Result<Value, (ErrorCode, String)>;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Stage {
+enum Lifecycle {
     #[default]
     Starting,
     Running,
@@ -23,32 +25,32 @@ enum Stage {
 
 #[derive(Default)]
 pub struct Server {
-    stage: Stage,
+    lifecycle: Lifecycle,
     workspace: Workspace,
     takes_snippets: bool,
     /// Files whose diagnostics are out of date. They may have been closed since.
-    stale: Vec<Uri>,
+    stale: BTreeSet<Uri>,
 }
 
 impl Server {
     pub fn is_shut_down(&self) -> bool {
-        self.stage == Stage::ShutDown
+        self.lifecycle == Lifecycle::ShutDown
     }
 
     pub fn answer(&mut self, Request { id, method, params }: Request) -> Response {
-        let answer = match (self.stage, method.as_str()) {
-            (Stage::Starting, requests::Initialize::METHOD) => Ok(self.initialize(&params)),
-            (Stage::Starting, _) => {
+        let answer = match (self.lifecycle, method.as_str()) {
+            (Lifecycle::Starting, requests::Initialize::METHOD) => Ok(self.initialize(&params)),
+            (Lifecycle::Starting, _) => {
                 Err((ErrorCode::ServerNotInitialized, "send `initialize` first".into()))
             }
-            (Stage::ShutDown, _) => {
+            (Lifecycle::ShutDown, _) => {
                 Err((ErrorCode::InvalidRequest, "the server is shut down".into()))
             }
-            (Stage::Running, requests::Shutdown::METHOD) => {
-                self.stage = Stage::ShutDown;
+            (Lifecycle::Running, requests::Shutdown::METHOD) => {
+                self.lifecycle = Lifecycle::ShutDown;
                 Ok(Value::Null)
             }
-            (Stage::Running, method) => self.feature(method, params),
+            (Lifecycle::Running, method) => self.feature(method, params),
         };
         match answer {
             Ok(result) => Response::new_ok(id, result),
@@ -64,7 +66,7 @@ impl Server {
         self.workspace.encoding = if is_utf8 { Encoding::Utf8 } else { Encoding::Utf16 };
         self.takes_snippets =
             client["textDocument"]["completion"]["completionItem"]["snippetSupport"] == true;
-        self.stage = Stage::Running;
+        self.lifecycle = Lifecycle::Running;
         json!({
             "serverInfo": {"name": "alloy-host", "version": env!("CARGO_PKG_VERSION")},
             "capabilities": {
@@ -155,15 +157,15 @@ impl Server {
         Some((text, Positions::new(text, self.workspace.encoding)))
     }
 
-    fn cursor(&self, params: &TextDocumentPositionParams) -> Option<(Unit<'_>, u32)> {
+    fn cursor(&self, params: &TextDocumentPositionParams) -> Option<(OpenConfig<'_>, u32)> {
         let unit = self.workspace.unit(&params.text_document.uri)?;
         let offset = unit.positions(unit.current).offset(params.position);
         Some((unit, offset))
     }
 
     /// The configs of some open files, each once.
-    fn units<'u>(&self, uris: impl IntoIterator<Item = &'u Uri>) -> Vec<Unit<'_>> {
-        let mut units: Vec<Unit> = Vec::new();
+    fn units<'u>(&self, uris: impl IntoIterator<Item = &'u Uri>) -> Vec<OpenConfig<'_>> {
+        let mut units: Vec<OpenConfig> = Vec::new();
         for uri in uris {
             if !units.iter().flat_map(|unit| &unit.members).any(|member| member.uri == *uri) {
                 units.extend(self.workspace.unit(uri));
@@ -173,24 +175,26 @@ impl Server {
     }
 
     /// A notification has no answer, so one that can't be read is dropped.
-    pub fn note(&mut self, Notification { method, params }: Notification) {
-        if self.stage == Stage::Running {
+    pub fn note(&mut self, Notification { method, params }: Notification) -> std::io::Result<()> {
+        if self.lifecycle == Lifecycle::Running {
             let _ = self.apply(&method, params);
         }
+        self.workspace.check_size()
     }
 
     fn apply(&mut self, method: &str, params: Value) -> Result<(), (ErrorCode, String)> {
         match method {
             notices::DidOpenTextDocument::METHOD => {
                 let opened = parse::<lsp_types::DidOpenTextDocumentParams>(params)?.text_document;
-                self.stale.push(opened.uri.clone());
+                self.stale.insert(opened.uri.clone());
                 self.workspace.open(opened.uri, opened.text, opened.version);
             }
             notices::DidChangeTextDocument::METHOD => {
                 let lsp_types::DidChangeTextDocumentParams { text_document, content_changes } =
                     parse(params)?;
                 self.workspace.change(&text_document.uri, text_document.version, content_changes);
-                self.stale.push(text_document.uri);
+                let is_open = self.workspace.documents.contains_key(&text_document.uri);
+                self.stale.extend(is_open.then_some(text_document.uri));
             }
             notices::DidCloseTextDocument::METHOD => {
                 let closed = parse::<lsp_types::DidCloseTextDocumentParams>(params)?.text_document;

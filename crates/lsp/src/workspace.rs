@@ -2,19 +2,20 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::ffi::OsString;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 use lsp_types::{TextDocumentContentChangeEvent, Uri};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
 
 use super::position::{Encoding, Positions};
+use super::transport::refuse;
+use super::uri::{path_of, uri_of};
 use alloy_host_diagnostic::Diagnostic;
 use alloy_host_lint::driver::Settings;
-use alloy_host_lint::driver::walk::is_alloy_file;
+use alloy_host_lint::load::is_alloy_file;
 use alloy_host_lint::{self as lint, Config, Location, Source};
 use alloy_host_syntax::{self as syntax, Span};
+
+const MAX_OPEN_FILES: usize = 10_000;
 
 pub struct Document {
     pub text: String,
@@ -51,8 +52,20 @@ impl Workspace {
         }
     }
 
+    /// Keeps an editor that never stops adding from using up the memory.
+    pub fn check_size(&self) -> std::io::Result<()> {
+        let sizes = self.documents.iter().map(|(uri, it)| uri.as_str().len() + it.text.len());
+        if self.documents.len() > MAX_OPEN_FILES || sizes.sum::<usize>() > syntax::MAX_BYTES {
+            let megabytes = syntax::MAX_BYTES >> 20;
+            return refuse(format!(
+                "the open files pass the limit of {MAX_OPEN_FILES} files or {megabytes} MB"
+            ));
+        }
+        Ok(())
+    }
+
     /// An open file, with the `.alloy` files beside it, as `alloy run DIR` would take them.
-    pub fn unit(&self, uri: &Uri) -> Option<Unit<'_>> {
+    pub fn unit(&self, uri: &Uri) -> Option<OpenConfig<'_>> {
         let (uri, document) = self.documents.get_key_value(uri)?;
         let directory = document.path.as_deref().and_then(Path::parent);
         let (settings, bad_settings) = match directory.map(Settings::for_directory).transpose() {
@@ -65,24 +78,24 @@ impl Workspace {
             .filter(|_| !is_alone)
             .map_or_else(Vec::new, |directory| self.members(directory));
         let current = members.iter().position(|member| member.uri == *uri).unwrap_or_else(|| {
-            members = vec![Member::open(uri, document)];
+            members = vec![ConfigFile::open(uri, document)];
             0
         });
-        Some(Unit { workspace: self, members, current, settings, bad_settings })
+        Some(OpenConfig { workspace: self, members, current, settings, bad_settings })
     }
 
-    fn members(&self, directory: &Path) -> Vec<Member<'_>> {
+    fn members(&self, directory: &Path) -> Vec<ConfigFile<'_>> {
         let mut members = BTreeMap::new();
         for (uri, document) in &self.documents {
             let beside = |path: &&PathBuf| path.parent() == Some(directory) && is_alloy_file(path);
             if let Some(path) = document.path.as_ref().filter(beside) {
-                members.insert(path.clone(), Member::open(uri, document));
+                members.insert(path.clone(), ConfigFile::open(uri, document));
             }
         }
         for path in directory.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()) {
             if is_alloy_file(&path)
                 && !members.contains_key(&path)
-                && let Some(member) = Member::saved(&path)
+                && let Some(member) = ConfigFile::saved(&path)
             {
                 members.insert(path, member);
             }
@@ -90,13 +103,19 @@ impl Workspace {
         members.into_values().collect()
     }
 
+    /// `path` is canonical, which the editor's need not be.
     fn open_at(&self, path: &Path) -> Option<(&Uri, &Document)> {
-        self.documents.iter().find(|(_, document)| document.path.as_deref() == Some(path))
+        self.documents.iter().find(|(_, document)| {
+            document
+                .path
+                .as_ref()
+                .is_some_and(|own| own.canonicalize().is_ok_and(|own| own == path))
+        })
     }
 }
 
 /// One file of a config.
-pub struct Member<'w> {
+pub struct ConfigFile<'w> {
     pub uri: Uri,
     name: String,
     pub text: Cow<'w, str>,
@@ -104,7 +123,7 @@ pub struct Member<'w> {
     pub version: Option<i32>,
 }
 
-impl<'w> Member<'w> {
+impl<'w> ConfigFile<'w> {
     fn open(uri: &Uri, document: &'w Document) -> Self {
         let name =
             document.path.as_ref().map_or(uri.as_str().into(), |path| path.to_string_lossy());
@@ -127,9 +146,9 @@ impl<'w> Member<'w> {
 }
 
 /// The files that are one config.
-pub struct Unit<'w> {
+pub struct OpenConfig<'w> {
     workspace: &'w Workspace,
-    pub members: Vec<Member<'w>>,
+    pub members: Vec<ConfigFile<'w>>,
     /// The one that was asked for.
     pub current: usize,
     pub settings: Settings,
@@ -137,7 +156,7 @@ pub struct Unit<'w> {
     pub bad_settings: Option<Diagnostic>,
 }
 
-impl Unit<'_> {
+impl OpenConfig<'_> {
     pub fn file(&self) -> u32 {
         self.current as u32
     }
@@ -214,16 +233,4 @@ impl Unit<'_> {
 /// An editor hides a byte order mark, and does not count it.
 fn as_shown(text: &str) -> &str {
     text.strip_prefix('\u{feff}').unwrap_or(text)
-}
-
-fn path_of(uri: &Uri) -> Option<PathBuf> {
-    let path = uri.as_str().strip_prefix("file://")?;
-    let path = path.strip_prefix("localhost").unwrap_or(path);
-    path.starts_with('/').then(|| OsString::from_vec(percent_decode_str(path).collect()).into())
-}
-
-fn uri_of(path: &Path) -> Option<Uri> {
-    const ESCAPED: &AsciiSet =
-        &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
-    format!("file://{}", percent_encode(path.as_os_str().as_bytes(), ESCAPED)).parse().ok()
 }

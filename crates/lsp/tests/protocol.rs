@@ -1,5 +1,9 @@
 //! What a well-behaved editor never sends.
+#![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
+use std::io::{Cursor, Read, repeat};
+
+use alloy_host_lsp::{Ending, serve};
 use lsp_server::Message;
 use serde_json::{Value, json};
 
@@ -16,25 +20,29 @@ fn open(text: &str) -> Value {
     notice("textDocument/didOpen", json!({"textDocument": document}))
 }
 
-fn run(input: String) -> std::process::Output {
-    let mut command = assert_cmd::Command::new(env!("CARGO_BIN_EXE_alloy-host"));
-    command.args(["lsp", "--stdio"]).write_stdin(input).output().unwrap()
+fn framed(message: &Value) -> String {
+    let body = message.to_string();
+    format!("Content-Length: {}\r\n\r\n{body}", body.len())
 }
 
-/// The exit code, and the responses.
-fn talk(messages: &[Value]) -> (i32, Vec<Value>) {
-    let frame = |body: String| format!("Content-Length: {}\r\n\r\n{body}", body.len());
-    let output = run(messages.iter().map(Value::to_string).map(frame).collect());
-    let mut rest = output.stdout.as_slice();
+/// How the server ended, and the responses.
+fn talk(messages: &[Value]) -> (Ending, Vec<Value>) {
+    let (input, mut output) = (messages.iter().map(framed).collect::<String>(), Vec::new());
+    let ending = serve(Cursor::new(input), &mut output).unwrap();
+    let mut rest = output.as_slice();
     let all = std::iter::from_fn(|| Message::read(&mut rest).unwrap());
     let responses = all.filter(|message| matches!(message, Message::Response(_)));
-    (output.status.code().unwrap(), responses.map(|response| json!(response)).collect())
+    (ending, responses.map(|response| json!(response)).collect())
+}
+
+fn refusal(input: impl Read + Send + 'static) -> String {
+    serve(input, std::io::sink()).unwrap_err().to_string()
 }
 
 #[test]
 fn each_request_is_answered_in_each_stage() {
     let nowhere = json!({"textDocument": {"uri": "file:///not/open"}, "position": {"line": 0, "character": 0}});
-    let (exit, responses) = talk(&[
+    let (ending, responses) = talk(&[
         request(1, "textDocument/hover", nowhere.clone()),
         request(2, "initialize", json!({})),
         notice("textDocument/didOpen", json!("nonsense")),
@@ -47,14 +55,24 @@ fn each_request_is_answered_in_each_stage() {
     ]);
     let codes: Vec<_> =
         responses.iter().map(|response| response["error"]["code"].as_i64().unwrap_or(0)).collect();
-    assert_eq!((exit, codes), (0, vec![-32002, 0, -32602, 0, -32601, 0, -32600]));
+    assert_eq!((ending, codes), (Ending::Orderly, vec![-32002, 0, -32602, 0, -32601, 0, -32600]));
 }
 
 #[test]
-fn an_end_without_a_shutdown_exits_1_and_junk_exits_2() {
-    assert_eq!(talk(&[request(1, "initialize", json!({}))]).0, 1);
-    let junk = run("hello\r\n\r\n".to_owned());
-    assert_eq!((junk.status.code(), junk.stdout.len()), (Some(2), 0));
+fn huge_and_endless_inputs_are_refused_at_a_stated_limit() {
+    let then_endless = |start: &'static str| refusal(start.as_bytes().chain(repeat(b'a')));
+    assert!(then_endless("").contains("limit of 4 KB"));
+    assert!(then_endless("Content-Length: 99999999999\r\n\r\n").contains("limit of 8 MB"));
+    assert!(then_endless("Content-Length: 99999999999999999999\r\n\r\n").contains("of 8 MB"));
+    assert!(refusal(Cursor::new("A: b\r\n".repeat(1000))).contains("limit of 4 KB"));
+
+    let start = json!({"line": 0, "character": 0});
+    let change = json!({"range": {"start": start, "end": start}, "text": "/".repeat(7 << 20)});
+    let document = json!({"uri": "untitled:a", "version": 2});
+    let params = json!({"textDocument": document, "contentChanges": [change]});
+    let growth = framed(&notice("textDocument/didChange", params)).repeat(10);
+    let input = framed(&request(1, "initialize", json!({}))) + &framed(&open("")) + &growth;
+    assert!(refusal(Cursor::new(input)).contains("64 MB"));
 }
 
 #[test]

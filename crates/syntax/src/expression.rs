@@ -196,7 +196,7 @@ impl<'a> Parser<'a> {
         });
         if !self.eat(closer) {
             self.unclosed(open, closer);
-            // The wrong bracket is a slip of the finger, but a brace is its block's.
+            // The wrong bracket is a typo, but a brace is its block's.
             if matches!(self.token.kind, Kind::CloseBracket | Kind::CloseParen) {
                 self.bump();
             }

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::block::{AttributeData, BlockData};
 use super::component::{ComponentData, ModuleData};
 use super::files::Files;
-use super::misfits::Suspect;
+use super::mismatches::MistypedAttribute;
 use super::{Attribute, Block, Component, ComponentId, File, Module, ModuleId};
 use crate::catalogue::Function;
 use crate::catalogue::facts::{Fact, Subject};
@@ -25,7 +25,7 @@ pub struct Config<'a> {
     pub(super) references: Vec<Reference<'a>>,
     pub(super) env_reads: Vec<EnvRead>,
     pub(super) faults: Vec<Fault>,
-    pub(super) suspects: Vec<Suspect>,
+    pub(super) mistyped: Vec<MistypedAttribute>,
     /// Each block with the facts that what it writes could break.
     pub(super) facts: Vec<(u32, &'static Fact)>,
     /// The first component with each module, name and label.
@@ -97,7 +97,7 @@ impl<'a> Config<'a> {
             references: Vec::new(),
             env_reads: Vec::new(),
             faults: Vec::new(),
-            suspects: Vec::new(),
+            mistyped: Vec::new(),
             facts: Vec::new(),
             ids: FxHashMap::default(),
             id_lengths: 0,

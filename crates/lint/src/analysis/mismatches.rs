@@ -11,13 +11,13 @@ use crate::Location;
 use crate::catalogue::Type;
 
 /// An attribute, and a type that some part of its value does not fit.
-pub(super) struct Suspect {
+pub(super) struct MistypedAttribute {
     attribute: usize,
-    demand: Demand,
+    demand: ExpectedType,
 }
 
 #[derive(Clone, Copy)]
-struct Demand {
+struct ExpectedType {
     ty: Type,
     /// Where a module uses its argument as this type.
     used_at: Option<Location>,
@@ -33,12 +33,14 @@ pub struct Mismatch<'a> {
     pub used_at: Option<Location>,
 }
 
-pub(super) fn suspects(config: &Config) -> Vec<Suspect> {
-    let mut suspects = Vec::new();
-    let mut demands = FxHashMap::<ComponentId, Vec<Demand>>::default();
+pub(super) fn mistyped(config: &Config) -> Vec<MistypedAttribute> {
+    let mut mistyped = Vec::new();
+    let mut demands = FxHashMap::<ComponentId, Vec<ExpectedType>>::default();
     for (index, attribute) in config.attributes.iter().enumerate() {
-        let own =
-            attribute.field.and_then(|field| field.ty()).map(|&ty| Demand { ty, used_at: None });
+        let own = attribute
+            .field
+            .and_then(|field| field.ty())
+            .map(|&ty| ExpectedType { ty, used_at: None });
         let passed_on = own.is_none().then(|| demands.get(&argument_of(config, index)?).cloned());
         for demand in own.into_iter().chain(passed_on.flatten().into_iter().flatten()) {
             let mut fits = true;
@@ -49,18 +51,18 @@ pub(super) fn suspects(config: &Config) -> Vec<Suspect> {
                 (Kind::Export { component, .. }, Misfit::Deferred) => {
                     let known = demands.entry(*component).or_default();
                     if known.len() < 4 && known.iter().all(|known| known.ty != ty) {
-                        known.push(Demand { ty, used_at: demand.used_at.or(Some(value.at)) });
+                        known.push(ExpectedType { ty, used_at: demand.used_at.or(Some(value.at)) });
                     }
                 }
                 _ => fits = false,
             });
             if !fits {
-                suspects.push(Suspect { attribute: index, demand });
+                mistyped.push(MistypedAttribute { attribute: index, demand });
                 break;
             }
         }
     }
-    suspects
+    mistyped
 }
 
 /// The `argument` block that an attribute gives the value of.
@@ -76,7 +78,8 @@ fn argument_of(config: &Config, attribute: usize) -> Option<ComponentId> {
 impl<'a> Config<'a> {
     pub fn mismatches(&'a self) -> Vec<Mismatch<'a>> {
         let mut found = Vec::new();
-        for &Suspect { attribute, demand: Demand { ty, used_at } } in &self.suspects {
+        for &MistypedAttribute { attribute, demand: ExpectedType { ty, used_at } } in &self.mistyped
+        {
             let attribute = Attribute::new(self, &self.attributes[attribute]);
             fit::check(attribute.value(), ty, &mut |value, expected, misfit| {
                 found.push(Mismatch { attribute, value, expected, misfit, used_at });

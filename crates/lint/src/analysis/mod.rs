@@ -12,7 +12,7 @@ pub mod cycles;
 mod evaluate;
 mod files;
 pub mod fit;
-mod misfits;
+mod mismatches;
 mod modules;
 mod operators;
 mod pure;
@@ -22,7 +22,7 @@ pub use block::{Attribute, Block};
 pub use component::{Component, ComponentId, ComponentKind, Module, ModuleId, ModuleKind};
 pub use config::{Config, EnvRead, Fault, FaultKind, Reference, Target};
 pub use files::{File, Import};
-pub use misfits::Mismatch;
+pub use mismatches::Mismatch;
 pub use value::{Kind, Member, Value};
 
 use super::{Options, Source};
@@ -34,6 +34,6 @@ pub fn analyse<R>(sources: &[Source], options: &Options, read: impl FnOnce(&Conf
     let mut config = Config::new(options, &files);
     modules::collect(&mut config);
     build::blocks(&mut config);
-    config.suspects = misfits::suspects(&config);
+    config.mistyped = mismatches::mistyped(&config);
     read(&config)
 }

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::component::{ComponentData, ModuleData};
 use super::{ComponentId, ComponentKind, Config, Import, ModuleId, ModuleKind};
-use crate::catalogue::{self, Place, Type};
+use crate::catalogue::{self, Placement, Type};
 use alloy_host_syntax::{self as syntax, ExprKind, Statement};
 
 /// Where the statements of a module stand.
@@ -164,10 +164,10 @@ impl<'a> Collector<'_, 'a> {
             let ComponentData { kind, syntax, module, .. } = self.config.components[index];
             let can_be_hidden = match kind {
                 // A service is known by its whole id, so `http "x"` may be a declare's.
-                ComponentKind::Builtin(entry) if entry.place == Place::Root => {
+                ComponentKind::Builtin(entry) if entry.placement == Placement::Root => {
                     syntax.label.is_some()
                 }
-                ComponentKind::Builtin(entry) => entry.place == Place::Component,
+                ComponentKind::Builtin(entry) => entry.placement == Placement::Component,
                 other => matches!(other, ComponentKind::Unknown),
             };
             if can_be_hidden && let Some(custom) = self.custom(module, syntax.name.as_str()) {

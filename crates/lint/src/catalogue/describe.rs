@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::{Value as Json, json};
 
 use super::facts::Check;
-use super::{Entry, Field, Function, Literal, Place, Schema, Stability, Type};
+use super::{Entry, Field, Function, Literal, Placement, Schema, Stability, Type};
 
 /// `Display` gives the text of `explain NAME`, and `Serialize` its JSON.
 #[derive(Debug, Serialize)]
@@ -86,8 +86,8 @@ fn first_word(name: &str) -> &str {
 
 fn of_entry(entry: &'static Entry) -> Description {
     let name = entry.name;
-    let (kind, page) = match entry.place {
-        Place::Component => ("component", format!("components/{}/{name}/", first_word(name))),
+    let (kind, page) = match entry.placement {
+        Placement::Component => ("component", format!("components/{}/{name}/", first_word(name))),
         _ => ("config block", format!("config-blocks/{name}/")),
     };
     let export = |field: &Field| Some(Export { name: field.name, ty: field.ty()?.to_string() });

@@ -16,7 +16,7 @@ use rustc_hash::FxHashMap;
 pub use describe::{Argument, Description, describe, names};
 pub use generated::{ENTRIES, FUNCTIONS, VERSION};
 pub use schema::{
-    Choices, Entry, Field, Function, Literal, Place, Receiver, Schema, Shape, Stability, Type,
+    Choices, Entry, Field, Function, Literal, Placement, Receiver, Schema, Shape, Stability, Type,
 };
 
 pub fn entry(name: &str) -> Option<&'static Entry> {
@@ -28,7 +28,7 @@ pub fn entry(name: &str) -> Option<&'static Entry> {
 /// Reads a reference as a built-in component, a label and whatever follows the label.
 pub fn split_reference(path: &str) -> Option<(&'static Entry, &str, &str)> {
     path.match_indices('.').take(4).find_map(|(dot, _)| {
-        let entry = entry(&path[..dot]).filter(|entry| entry.place == Place::Component)?;
+        let entry = entry(&path[..dot]).filter(|entry| entry.placement == Placement::Component)?;
         let rest = &path[dot + 1..];
         let (label, export) = rest.split_once('.').unwrap_or((rest, ""));
         Some((entry, label, export))

@@ -7,7 +7,7 @@ use std::str::FromStr;
 #[derive(Debug)]
 pub struct Entry {
     pub name: &'static str,
-    pub place: Place,
+    pub placement: Placement,
     pub stability: Stability,
     /// It needs its own flag, and has no stability level.
     pub community: bool,
@@ -22,13 +22,13 @@ impl Entry {
     }
 
     pub fn needs_label(&self) -> bool {
-        self.place != Place::Root
+        self.placement != Placement::Root
     }
 }
 
 /// Where an entry may stand. All but `Component` are config blocks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Place {
+pub enum Placement {
     Component,
     Anywhere,
     /// Once, without a label, and outside every module.

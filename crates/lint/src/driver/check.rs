@@ -70,7 +70,7 @@ pub fn unit(
     with_levels(Outcome { findings, imported: Vec::new(), rules_ran: true }, settings)
 }
 
-/// Lints the configs within a YAML file. `None` if it is sound YAML, and holds none.
+/// Lints the configs within a YAML file. `None` if it is valid YAML, and holds none.
 pub fn yaml(source: Source, options: &Options, settings: &Settings) -> Option<Outcome> {
     let text = match decoded(&[source]) {
         Ok(texts) => texts[0],

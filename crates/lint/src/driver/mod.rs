@@ -32,7 +32,7 @@ pub const TOPICS: &[Topic] = &[
     Topic {
         code: INVALID_SETTINGS,
         why: "The nearest `alloy-host.toml` above a file says how it is linted. A key or a rule \
-              that does not exist is refused, so that a slip can't turn a check off.",
+              that does not exist is refused, so that a typo can't turn a check off.",
     },
     Topic {
         code: NOT_LINTED,

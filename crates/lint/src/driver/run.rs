@@ -33,7 +33,7 @@ pub struct Summary {
     pub exit: Exit,
     pub diagnostics: Vec<Diagnostic>,
     pub files: usize,
-    /// The findings that `--fix` would mend.
+    /// The findings that `--fix` would fix.
     pub fixable: usize,
     pub changes: Vec<ChangeLine>,
     /// Under `--fix`, standard input as it now is.

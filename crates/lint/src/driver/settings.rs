@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
@@ -174,11 +173,20 @@ impl Settings {
 
 fn nearest_file(directory: &Path) -> Option<PathBuf> {
     let directory = Path::new(".").join(directory).canonicalize().ok()?;
-    directory.ancestors().find_map(|above| {
-        let path = above.join(FILE_NAME);
-        let owner = path.symlink_metadata().ok()?.uid();
-        // Anyone can leave a file in /tmp, and so turn off the checks of root's `validate:`.
-        let is_shared = above.metadata().ok()?.mode() & 0o1002 == 0o1002;
-        (!is_shared || owner == nix::unistd::geteuid().as_raw()).then_some(path)
-    })
+    directory.ancestors().map(|above| above.join(FILE_NAME)).find(|path| is_trusted(path))
+}
+
+/// Anyone can leave a file in /tmp, and so turn off the checks of root's `validate:`.
+#[cfg(unix)]
+fn is_trusted(path: &Path) -> bool {
+    use std::os::unix::fs::MetadataExt;
+
+    let Ok(file) = path.symlink_metadata() else { return false };
+    let Ok(directory) = path.with_file_name(".").metadata() else { return false };
+    directory.mode() & 0o1002 != 0o1002 || file.uid() == nix::unistd::geteuid().as_raw()
+}
+
+#[cfg(not(unix))]
+fn is_trusted(path: &Path) -> bool {
+    path.exists()
 }

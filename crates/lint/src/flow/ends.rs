@@ -60,7 +60,7 @@ impl<'a> Node<'a> {
         }
     }
 
-    /// Only the first of a run of idle nodes is starved: mend that one, and the rest have data.
+    /// Only the first of a run of idle nodes is starved: fix that one, and the rest have data.
     pub fn starved(self) -> Option<Starved> {
         match self.role() {
             Role::Source(_) if self.is_deaf() => return Some(Starved::Deaf),
@@ -88,7 +88,7 @@ impl<'a> Node<'a> {
         self.outputs().all(|edge| edge.signal() == Signals::TARGETS)
     }
 
-    /// Where to mend its outputs: in itself, or in the use of its module that gives them.
+    /// Where to fix its outputs: in itself, or in the use of its module that gives them.
     pub fn outlet(self) -> Location {
         let block = self.block("output").unwrap_or(**self);
         let mut lists =

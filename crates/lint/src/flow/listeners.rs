@@ -67,7 +67,7 @@ impl Socket {
 }
 
 /// Where a component listens.
-struct Place {
+struct ListenArgument {
     /// The block that holds the argument, or nothing for the component.
     block: &'static str,
     argument: &'static str,
@@ -78,33 +78,33 @@ struct Place {
     always: bool,
 }
 
-const fn tcp(block: &'static str, argument: &'static str, default: &'static str) -> Place {
-    Place { block, argument, default, protocol: Protocol::Tcp, always: false }
+const fn tcp(block: &'static str, argument: &'static str, default: &'static str) -> ListenArgument {
+    ListenArgument { block, argument, default, protocol: Protocol::Tcp, always: false }
 }
 
-const fn udp(block: &'static str, argument: &'static str, default: &'static str) -> Place {
-    Place { protocol: Protocol::Udp, ..tcp(block, argument, default) }
+const fn udp(block: &'static str, argument: &'static str, default: &'static str) -> ListenArgument {
+    ListenArgument { protocol: Protocol::Udp, ..tcp(block, argument, default) }
 }
 
 /// Its host is `listen_address`, and its port `listen_port`.
-const fn server(block: &'static str, default: &'static str) -> Place {
-    Place { always: true, ..tcp(block, "listen_address", default) }
+const fn server(block: &'static str, default: &'static str) -> ListenArgument {
+    ListenArgument { always: true, ..tcp(block, "listen_address", default) }
 }
 
-/// The block under which they stand, and the places.
-fn places(component: &str) -> (&'static str, &'static [Place]) {
-    const SERVERS: &[Place] = &[server("http", ":8080"), server("grpc", ":0")];
-    const OTLP: &[Place] =
+/// The block under which they stand, and the arguments.
+fn listen_arguments(component: &str) -> (&'static str, &'static [ListenArgument]) {
+    const SERVERS: &[ListenArgument] = &[server("http", ":8080"), server("grpc", ":0")];
+    const OTLP: &[ListenArgument] =
         &[tcp("grpc", "endpoint", "0.0.0.0:4317"), tcp("http", "endpoint", "0.0.0.0:4318")];
-    const SAMPLING: &[Place] =
+    const SAMPLING: &[ListenArgument] =
         &[tcp("grpc", "endpoint", "0.0.0.0:14250"), tcp("http", "endpoint", "0.0.0.0:5778")];
-    const JAEGER: &[Place] = &[
+    const JAEGER: &[ListenArgument] = &[
         tcp("grpc", "endpoint", "0.0.0.0:14250"),
         tcp("thrift_http", "endpoint", "0.0.0.0:14268"),
         udp("thrift_compact", "endpoint", "0.0.0.0:6831"),
         udp("thrift_binary", "endpoint", "0.0.0.0:6832"),
     ];
-    let places: &[Place] = match component {
+    let listen_arguments: &[ListenArgument] = match component {
         "loki.source.gcplog" => return ("push", SERVERS),
         "otelcol.receiver.jaeger" => return ("protocols", JAEGER),
         "loki.source.api" | "loki.source.heroku" | "loki.source.awsfirehose" => SERVERS,
@@ -131,7 +131,7 @@ fn places(component: &str) -> (&'static str, &'static [Place]) {
         }
         _ => &[],
     };
-    ("", places)
+    ("", listen_arguments)
 }
 
 impl<'a> Graph<'a> {
@@ -143,9 +143,9 @@ impl<'a> Graph<'a> {
         let may_listen = |role| matches!(role, Role::Source(_) | Role::Targets | Role::None);
         let mut sockets = Vec::new();
         for node in self.with_role(may_listen) {
-            let (under, places) = places(node.builtin());
+            let (under, listen_arguments) = listen_arguments(node.builtin());
             // An OpenTelemetry receiver with no output is never started.
-            if places.is_empty()
+            if listen_arguments.is_empty()
                 || node.builtin().starts_with("otelcol.receiver.") && node.dead_end().is_some()
             {
                 continue;
@@ -154,7 +154,7 @@ impl<'a> Graph<'a> {
             else {
                 continue;
             };
-            for place in places {
+            for place in listen_arguments {
                 let own = place.block.is_empty().then_some(top);
                 let mut blocks =
                     own.into_iter().chain(top.blocks(place.block)).map(Some).peekable();
@@ -167,7 +167,7 @@ impl<'a> Graph<'a> {
     }
 }
 
-fn socket<'a>(node: Node<'a>, block: Option<Block<'a>>, place: &Place) -> Option<Socket> {
+fn socket<'a>(node: Node<'a>, block: Option<Block<'a>>, place: &ListenArgument) -> Option<Socket> {
     let value = |name| block.and_then(|block| block.value(name));
     let text = |name| value(name).map(|value| node.sketch(value));
     let written = text(place.argument);

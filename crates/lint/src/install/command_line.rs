@@ -4,7 +4,7 @@ use super::unit_file::{Word, words};
 use super::variables::Variables;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Takes {
+pub(super) enum FlagType {
     Bool,
     Text,
     Number,
@@ -12,41 +12,44 @@ pub(super) enum Takes {
     OneOf(&'static [&'static str]),
 }
 
-pub(super) const FLAGS: [(&str, Takes); 34] = [
-    ("cluster.advertise-address", Takes::Text),
-    ("cluster.advertise-interfaces", Takes::Text),
-    ("cluster.discover-peers", Takes::Text),
-    ("cluster.enable-tls", Takes::Bool),
-    ("cluster.enabled", Takes::Bool),
-    ("cluster.join-addresses", Takes::Text),
-    ("cluster.max-join-peers", Takes::Number),
-    ("cluster.name", Takes::Text),
-    ("cluster.node-name", Takes::Text),
-    ("cluster.rejoin-interval", Takes::Duration),
-    ("cluster.tls-ca-path", Takes::Text),
-    ("cluster.tls-cert-path", Takes::Text),
-    ("cluster.tls-key-path", Takes::Text),
-    ("cluster.tls-server-name", Takes::Text),
-    ("cluster.use-discovery-v1", Takes::Bool),
-    ("cluster.wait-for-size", Takes::Number),
-    ("cluster.wait-timeout", Takes::Duration),
-    ("config.bypass-conversion-errors", Takes::Bool),
-    ("config.extra-args", Takes::Text),
-    ("config.format", Takes::OneOf(&["alloy", "otelcol", "prometheus", "promtail", "static"])),
-    ("disable-reporting", Takes::Bool),
-    ("feature.community-components.enabled", Takes::Bool),
-    ("feature.component-shutdown-deadline", Takes::Duration),
-    ("feature.prometheus.direct-fanout.enabled", Takes::Bool),
-    ("feature.prometheus.metric-validation-scheme", Takes::Bool),
-    ("server.http.disable-support-bundle", Takes::Bool),
-    ("server.http.enable-graphql", Takes::Bool),
-    ("server.http.enable-graphql-playground", Takes::Bool),
-    ("server.http.enable-pprof", Takes::Bool),
-    ("server.http.listen-addr", Takes::Text),
-    ("server.http.memory-addr", Takes::Text),
-    ("server.http.ui-path-prefix", Takes::Text),
-    ("stability.level", Takes::OneOf(&["generally-available", "public-preview", "experimental"])),
-    ("storage.path", Takes::Text),
+pub(super) const FLAGS: [(&str, FlagType); 34] = [
+    ("cluster.advertise-address", FlagType::Text),
+    ("cluster.advertise-interfaces", FlagType::Text),
+    ("cluster.discover-peers", FlagType::Text),
+    ("cluster.enable-tls", FlagType::Bool),
+    ("cluster.enabled", FlagType::Bool),
+    ("cluster.join-addresses", FlagType::Text),
+    ("cluster.max-join-peers", FlagType::Number),
+    ("cluster.name", FlagType::Text),
+    ("cluster.node-name", FlagType::Text),
+    ("cluster.rejoin-interval", FlagType::Duration),
+    ("cluster.tls-ca-path", FlagType::Text),
+    ("cluster.tls-cert-path", FlagType::Text),
+    ("cluster.tls-key-path", FlagType::Text),
+    ("cluster.tls-server-name", FlagType::Text),
+    ("cluster.use-discovery-v1", FlagType::Bool),
+    ("cluster.wait-for-size", FlagType::Number),
+    ("cluster.wait-timeout", FlagType::Duration),
+    ("config.bypass-conversion-errors", FlagType::Bool),
+    ("config.extra-args", FlagType::Text),
+    ("config.format", FlagType::OneOf(&["alloy", "otelcol", "prometheus", "promtail", "static"])),
+    ("disable-reporting", FlagType::Bool),
+    ("feature.community-components.enabled", FlagType::Bool),
+    ("feature.component-shutdown-deadline", FlagType::Duration),
+    ("feature.prometheus.direct-fanout.enabled", FlagType::Bool),
+    ("feature.prometheus.metric-validation-scheme", FlagType::Bool),
+    ("server.http.disable-support-bundle", FlagType::Bool),
+    ("server.http.enable-graphql", FlagType::Bool),
+    ("server.http.enable-graphql-playground", FlagType::Bool),
+    ("server.http.enable-pprof", FlagType::Bool),
+    ("server.http.listen-addr", FlagType::Text),
+    ("server.http.memory-addr", FlagType::Text),
+    ("server.http.ui-path-prefix", FlagType::Text),
+    (
+        "stability.level",
+        FlagType::OneOf(&["generally-available", "public-preview", "experimental"]),
+    ),
+    ("storage.path", FlagType::Text),
 ];
 
 pub(super) const TRUE: [&str; 6] = ["1", "t", "T", "true", "TRUE", "True"];
@@ -65,7 +68,7 @@ pub(super) struct Flag {
     /// As written, up to any `=`.
     pub name: Word,
     /// `None` for a flag that this version of Alloy lacks.
-    pub takes: Option<Takes>,
+    pub takes: Option<FlagType>,
     pub value: Option<Word>,
 }
 
@@ -142,7 +145,7 @@ impl Flag {
         let listed = FLAGS.iter().find(|(listed, _)| name.strip_prefix("--") == Some(listed));
         let takes = listed.map(|(_, takes)| *takes);
         let value = parts.next().map(part).or_else(|| match takes? {
-            Takes::Bool => Some(part("true")),
+            FlagType::Bool => Some(part("true")),
             _ => rest.next(),
         });
         Self { name: part(name), takes, value }

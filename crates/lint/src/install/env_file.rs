@@ -33,9 +33,9 @@ pub struct Entry {
 
 impl EnvFile {
     pub fn parse(bytes: &[u8]) -> Self {
-        let mut reader = Reader { bytes, at: 0, line: 1, file: Self::default() };
-        reader.read();
-        let mut file = reader.file;
+        let mut parser = EnvParser { bytes, at: 0, line: 1, file: Self::default() };
+        parser.read();
+        let mut file = parser.file;
         file.find_repeats();
         file.problems.sort_by_key(|problem| problem.line);
         file.problems.dedup();
@@ -66,14 +66,14 @@ pub fn is_key(key: &[u8]) -> bool {
         && key.iter().all(|byte| byte.is_ascii_alphanumeric() || *byte == b'_')
 }
 
-struct Reader<'a> {
+struct EnvParser<'a> {
     bytes: &'a [u8],
     at: usize,
     line: usize,
     file: EnvFile,
 }
 
-impl Reader<'_> {
+impl EnvParser<'_> {
     fn read(&mut self) {
         if let Some(nul) = memchr::memchr(0, self.bytes) {
             let utf16 = matches!(self.bytes, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);

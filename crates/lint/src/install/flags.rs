@@ -3,10 +3,10 @@
 use alloy_host_diagnostic::Level;
 use alloy_host_diagnostic::text::nearest;
 
-use super::command_line::{CommandLine, FLAGS, Flag, TRUE, Takes};
+use super::command_line::{CommandLine, FLAGS, Flag, FlagType, TRUE};
 use super::unit_file::Word;
 use super::variables::known;
-use super::{FLAG, Remarks};
+use super::{FLAG, UnitReport};
 use crate::Location;
 use crate::strings::duration;
 
@@ -19,27 +19,27 @@ const EXPERIMENTAL: [&str; 3] = [
 const FALSE: [&str; 6] = ["0", "f", "F", "false", "FALSE", "False"];
 
 /// `start` is the `ExecStart=` that holds it.
-pub fn check(line: &CommandLine, start: &Location, remarks: &mut Remarks) {
-    line.flags.iter().for_each(|flag| check_flag(flag, remarks));
+pub fn check(line: &CommandLine, start: &Location, report: &mut UnitReport) {
+    line.flags.iter().for_each(|flag| check_flag(flag, report));
     // After a flag that Alloy lacks, the next word could be anything.
     if line.flags.iter().all(|flag| flag.takes.is_some())
         && line.positional.iter().all(|word| known(&word.text).is_some())
     {
-        check_paths(line, start, remarks);
+        check_paths(line, start, report);
     }
-    check_stability(line, remarks);
+    check_stability(line, report);
 }
 
-fn check_flag(Flag { name, takes, value }: &Flag, remarks: &mut Remarks) {
+fn check_flag(Flag { name, takes, value }: &Flag, report: &mut UnitReport) {
     let Some(written) = known(&name.text) else { return };
-    let Some(takes) = *takes else { return unknown_flag(written, &name.at, remarks) };
+    let Some(takes) = *takes else { return unknown_flag(written, &name.at, report) };
     if let Some(wanted) = value.as_ref().map_or(Some("a value".into()), |it| expected(it, takes)) {
         let message = format!("`{written}` needs {wanted}, so Alloy exits at once");
-        remarks.add(Level::Error, FLAG, &name.at, message, format!("give it {wanted}"));
+        report.add(Level::Error, FLAG, &name.at, message, format!("give it {wanted}"));
     }
 }
 
-fn check_paths(line: &CommandLine, start: &Location, remarks: &mut Remarks) {
+fn check_paths(line: &CommandLine, start: &Location, report: &mut UnitReport) {
     let (at, message, help) = match line.positional.as_slice() {
         [] | [_] if line.is_incomplete => return,
         [run, _] if run.text == "run" => return,
@@ -65,10 +65,10 @@ fn check_paths(line: &CommandLine, start: &Location, remarks: &mut Remarks) {
         }
         _ => (start, "the command lacks `run`", "write `alloy run [flags] CONFIG`"),
     };
-    remarks.add(Level::Error, FLAG, at, message, help);
+    report.add(Level::Error, FLAG, at, message, help);
 }
 
-fn check_stability(line: &CommandLine, remarks: &mut Remarks) {
+fn check_stability(line: &CommandLine, report: &mut UnitReport) {
     let level = line.flag("stability.level").map_or(Some(""), known);
     if line.is_incomplete || matches!(level, None | Some("experimental")) {
         return;
@@ -77,24 +77,26 @@ fn check_stability(line: &CommandLine, remarks: &mut Remarks) {
         let Some(word) = line.value(name).filter(|_| line.is_on(name)) else { continue };
         let message = format!("`--{name}` is experimental, so Alloy exits at once");
         let help = "add `--stability.level=experimental`, or remove the flag";
-        remarks.add(Level::Error, FLAG, &word.at, message, help);
+        report.add(Level::Error, FLAG, &word.at, message, help);
     }
 }
 
 /// What the value should have been.
-fn expected(value: &Word, takes: Takes) -> Option<String> {
+fn expected(value: &Word, takes: FlagType) -> Option<String> {
     let text = known(&value.text)?;
     let (fits, wanted) = match takes {
-        Takes::Text => return None,
-        Takes::Bool => (TRUE.contains(&text) || FALSE.contains(&text), "true or false".to_owned()),
-        Takes::Number => (text.parse::<i64>().is_ok(), "a whole number".to_owned()),
-        Takes::Duration => (duration::parse(text).is_ok(), "a duration such as 90s".to_owned()),
-        Takes::OneOf(all) => (all.contains(&text), format!("one of {}", all.join(", "))),
+        FlagType::Text => return None,
+        FlagType::Bool => {
+            (TRUE.contains(&text) || FALSE.contains(&text), "true or false".to_owned())
+        }
+        FlagType::Number => (text.parse::<i64>().is_ok(), "a whole number".to_owned()),
+        FlagType::Duration => (duration::parse(text).is_ok(), "a duration such as 90s".to_owned()),
+        FlagType::OneOf(all) => (all.contains(&text), format!("one of {}", all.join(", "))),
     };
     (!fits).then_some(wanted)
 }
 
-fn unknown_flag(written: &str, at: &Location, remarks: &mut Remarks) {
+fn unknown_flag(written: &str, at: &Location, report: &mut UnitReport) {
     let name = written.trim_start_matches('-');
     let help = match (name, nearest(name, FLAGS.map(|(name, _)| name))) {
         ("config.expand-env", _) => "remove it, and read variables with `sys.env(\"NAME\")`".into(),
@@ -105,5 +107,5 @@ fn unknown_flag(written: &str, at: &Location, remarks: &mut Remarks) {
         (_, None) => "remove it; `alloy run --help` lists the flags".to_owned(),
     };
     let message = format!("`alloy run` has no flag `{written}`, so Alloy exits at once");
-    remarks.add(Level::Error, FLAG, at, message, help);
+    report.add(Level::Error, FLAG, at, message, help);
 }

@@ -57,9 +57,9 @@ pub const TOPICS: &[Topic] = &[
 
 /// A report that takes findings under several codes.
 #[derive(Default)]
-struct Remarks(Report);
+struct UnitReport(Report);
 
-impl Remarks {
+impl UnitReport {
     fn add(
         &mut self,
         level: Level,

@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use super::command_line::CommandLine;
 use super::unit_file::UnitFile;
 use super::variables::{known, specify};
-use super::{Remarks, STORAGE};
+use super::{STORAGE, UnitReport};
 use crate::Location;
 use alloy_host_diagnostic::Level;
 
@@ -17,7 +17,7 @@ const MANAGED: [(&str, &str); 4] = [
     ("RuntimeDirectory", "/run"),
 ];
 
-pub fn check(service: &UnitFile, line: &CommandLine, start: &Location, remarks: &mut Remarks) {
+pub fn check(service: &UnitFile, line: &CommandLine, start: &Location, report: &mut UnitReport) {
     let flag = line.value("storage.path");
     let at = flag.map_or(start, |word| &word.at);
     if flag.is_none() && line.is_incomplete {
@@ -32,7 +32,7 @@ pub fn check(service: &UnitFile, line: &CommandLine, start: &Location, remarks: 
     let state = "use `StateDirectory=alloy` with `--storage.path=/var/lib/alloy/data`";
     if let Some(cause) = read_only(service, &path) {
         let message = format!("Alloy can't write its storage path {shown}: {cause} forbids it");
-        remarks.add(
+        report.add(
             Level::Error,
             STORAGE,
             at,
@@ -42,13 +42,13 @@ pub fn check(service: &UnitFile, line: &CommandLine, start: &Location, remarks: 
     } else if flag.is_none() && !is_root && path == Path::new("/data-alloy") {
         let message =
             "without `--storage.path`, Alloy stores in /data-alloy, which it may not make";
-        remarks.add(Level::Error, STORAGE, at, message, state);
+        report.add(Level::Error, STORAGE, at, message, state);
     } else if ["/tmp", "/run", "/dev/shm"].iter().any(|volatile| path.starts_with(volatile)) {
         let message = format!(
             "the storage path {shown} does not outlive a reboot, so unsent samples are lost \
              and logs are read again"
         );
-        remarks.add(Level::Warning, STORAGE, at, message, state);
+        report.add(Level::Warning, STORAGE, at, message, state);
     }
 }
 

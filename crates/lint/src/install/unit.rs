@@ -4,7 +4,7 @@ use super::command_line::CommandLine;
 use super::env_file::EnvFile;
 use super::unit_file::{UnitFile, Word};
 use super::variables::{Variables, known, specify};
-use super::{ADMIN_ADDRESS, FLAG, Remarks, SECRET, SETTING, flags, storage};
+use super::{ADMIN_ADDRESS, FLAG, SECRET, SETTING, UnitReport, flags, storage};
 use crate::flow::address::{Address, is_loopback};
 use crate::flow::secrets::{embedded_secrets, is_placeholder, names_secret};
 use crate::{Finding, Location};
@@ -78,20 +78,20 @@ impl Unit {
         all_read: bool,
         loopback_only: bool,
     ) -> Vec<Finding> {
-        let mut remarks = Remarks::default();
+        let mut report = UnitReport::default();
         let line = self.command_line_with(env_files, all_read);
         let subcommand = line.positional.first().map_or("", |word| &word.text);
         if let Some(start) = self.0.last("ExecStart")
             && self.runs_alloy()
             && !["convert", "fmt", "gql", "otel", "tools", "validate"].contains(&subcommand)
         {
-            flags::check(&line, &start.at, &mut remarks);
-            storage::check(&self.0, &line, &start.at, &mut remarks);
-            admin_address(&line, loopback_only, &mut remarks);
+            flags::check(&line, &start.at, &mut report);
+            storage::check(&self.0, &line, &start.at, &mut report);
+            admin_address(&line, loopback_only, &mut report);
         }
-        self.settings(&mut remarks);
-        self.secrets(&mut remarks);
-        remarks.0.findings
+        self.settings(&mut report);
+        self.secrets(&mut report);
+        report.0.findings
     }
 
     fn variables(&self, env_files: &[&EnvFile], all_read: bool) -> Variables {
@@ -107,37 +107,35 @@ impl Unit {
         variables
     }
 
-    fn settings(&self, remarks: &mut Remarks) {
+    fn settings(&self, report: &mut UnitReport) {
         let service = &self.0;
-        let mut report =
-            |key, level, is_wrong: &dyn Fn(&str) -> bool, message: &str, help: &str| {
-                if let Some(setting) = service.last(key).filter(|setting| is_wrong(setting.first()))
-                {
-                    remarks.add(level, SETTING, &setting.at, message, help);
-                }
-            };
-        report(
+        let mut check = |key, level, is_wrong: &dyn Fn(&str) -> bool, message: &str, help: &str| {
+            if let Some(setting) = service.last(key).filter(|setting| is_wrong(setting.first())) {
+                report.add(level, SETTING, &setting.at, message, help);
+            }
+        };
+        check(
             "Type",
             Level::Error,
             &|kind| matches!(kind, "notify" | "notify-reload" | "forking"),
             "Alloy neither notifies systemd nor forks, so the start times out and Alloy is killed",
             "use `Type=simple` or `Type=exec`",
         );
-        report(
+        check(
             "WatchdogSec",
             Level::Error,
             &|time| !matches!(time, "0" | "0s" | "infinity"),
             "Alloy never answers systemd's watchdog, so it is killed each time that runs out",
             "remove `WatchdogSec=`",
         );
-        report(
+        check(
             "PrivateNetwork",
             Level::Warning,
             &|_| service.is_on("PrivateNetwork") && self.value("JoinsNamespaceOf").is_none(),
             "with no network, Alloy can neither scrape nor send",
             "remove `PrivateNetwork=`",
         );
-        report(
+        check(
             "ProcSubset",
             Level::Warning,
             &|subset| subset == "pid",
@@ -149,7 +147,7 @@ impl Unit {
             .any(|word| matches!(word.text.as_str(), "@clock" | "adjtimex" | "@known"));
         let allow_list =
             service.words("SystemCallFilter").next().is_some_and(|w| !w.text.starts_with('~'));
-        report(
+        check(
             "SystemCallFilter",
             Level::Warning,
             &|_| allow_list && !allows_clock && service.last("SystemCallErrorNumber").is_none(),
@@ -158,7 +156,7 @@ impl Unit {
         );
     }
 
-    fn secrets(&self, remarks: &mut Remarks) {
+    fn secrets(&self, report: &mut UnitReport) {
         for word in self.0.words("Environment") {
             let Some((key, value)) = word.text.split_once('=') else { continue };
             let is_pointer =
@@ -167,26 +165,26 @@ impl Unit {
                 let message =
                     "`Environment=` holds a secret, which any user can read with `systemctl show`";
                 let help = "move it to an `EnvironmentFile=` that is root:root 0600";
-                remarks.add(Level::Warning, SECRET, &word.at, message, help);
+                report.add(Level::Warning, SECRET, &word.at, message, help);
             }
         }
     }
 }
 
-fn admin_address(line: &CommandLine, loopback_only: bool, remarks: &mut Remarks) {
+fn admin_address(line: &CommandLine, loopback_only: bool, report: &mut UnitReport) {
     let Some(word) = line.value("server.http.listen-addr") else { return };
     let address = Address::parse(&word.text);
     let is_whole = address.port.is_some() && address.scheme.is_empty() && address.path.is_empty();
     if !is_whole && known(&word.text).is_some() {
         let message = "`--server.http.listen-addr` is not host:port, so Alloy exits at once";
-        return remarks.add(Level::Error, FLAG, &word.at, message, "use 127.0.0.1:12345");
+        return report.add(Level::Error, FLAG, &word.at, message, "use 127.0.0.1:12345");
     }
     if known(address.host).is_none_or(is_loopback) {
         return;
     }
     // The peers of a cluster reach each other through this port.
     let usual = if line.is_on("cluster.enabled") { Level::Note } else { Level::Warning };
-    remarks.add(
+    report.add(
         if loopback_only { Level::Error } else { usual },
         ADMIN_ADDRESS,
         &word.at,

@@ -33,28 +33,28 @@ const SHAPE: &str = "write `{label=\"value\", other=~\"pattern\"}`, and then any
                      such as `|= \"text\"`";
 
 pub fn parse(text: &str) -> Result<Selector<'_>, Fault> {
-    let mut reader = Reader { text, at: 0 };
+    let mut parser = SelectorParser { text, at: 0 };
     let mut selector = Selector { matchers: Vec::new(), filters: 0 };
-    reader.expect(&["{"], "`{`", SHAPE)?;
+    parser.expect(&["{"], "`{`", SHAPE)?;
     loop {
-        selector.matchers.push(reader.matcher()?);
-        if reader.expect(&[",", "}"], "`,` or `}`", SHAPE)? == "}" {
+        selector.matchers.push(parser.matcher()?);
+        if parser.expect(&[",", "}"], "`,` or `}`", SHAPE)? == "}" {
             break;
         }
     }
-    while !reader.peek().is_empty() {
-        reader.filter()?;
+    while !parser.peek().is_empty() {
+        parser.filter()?;
         selector.filters += 1;
     }
     Ok(selector)
 }
 
-struct Reader<'a> {
+struct SelectorParser<'a> {
     text: &'a str,
     at: usize,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> SelectorParser<'a> {
     /// The next token, of which a string shows only its quote. Alloy skips Go's comments here.
     fn peek(&mut self) -> &'a str {
         let mut rest = &self.text[self.at..];

@@ -1,19 +1,28 @@
 //! Real configs from Alloy's repository, and mistakes from public reports. They stay outside.
+#![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
+
+#[path = "../lint/support.rs"]
+mod support;
 
 use std::fs;
+use std::path::{Path, PathBuf};
 
 use alloy_host_diagnostic::{Diagnostic, Level};
 use alloy_host_lint::Options;
+use libtest_mimic::{Arguments, Trial};
 
-use crate::support::{configs_in, diagnostics, everything, line, shared};
+use crate::support::{configs_in, diagnostics, everything, line, survive};
+
+fn shared(folder: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared").join(folder)
+}
 
 fn rows(table: &str) -> impl Iterator<Item = Vec<&str>> {
     table.lines().skip(1).map(|row| row.split('\t').collect())
 }
 
-#[test]
 fn no_valid_config_has_an_error() {
-    let Some(folder) = shared("corpus/valid") else { return };
+    let folder = shared("corpus/valid");
     let configs = configs_in(&folder);
     let found = configs.iter().flat_map(|(name, bytes)| diagnostics(name, bytes, &everything()));
     let errors: Vec<_> = found.filter(Diagnostic::is_error).map(|error| line(&error)).collect();
@@ -51,9 +60,8 @@ fn code_for(message: &str) -> &'static str {
     codes.iter().find(|(words, _)| message.contains(words)).expect(message).1
 }
 
-#[test]
 fn all_that_alloy_validate_says_is_found_on_its_line() {
-    let Some(folder) = shared("corpus/invalid") else { return };
+    let folder = shared("corpus/invalid");
     let table = fs::read_to_string(folder.join("EXPECTED.tsv")).unwrap();
     let expected: Vec<_> = rows(&table).collect();
     assert!(expected.len() > 70);
@@ -77,9 +85,8 @@ fn all_that_alloy_validate_says_is_found_on_its_line() {
     }
 }
 
-#[test]
 fn each_reported_mistake_is_found_and_its_correction_is_clean() {
-    let Some(folder) = shared("cases") else { return };
+    let folder = shared("cases");
     let table = fs::read_to_string(folder.join("cases.tsv")).unwrap();
     let lint = |name: String| {
         diagnostics(&name, fs::read(folder.join(&name)).unwrap(), &Options::default())
@@ -97,4 +104,32 @@ fn each_reported_mistake_is_found_and_its_correction_is_clean() {
     }
     assert!(rows(&table).count() > 20);
     assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+fn every_outside_file_is_survived() {
+    for folder in ["corpus/syntax-ok", "corpus/syntax-bad", "corpus/invalid"] {
+        configs_in(&shared(folder)).iter().for_each(|(_, bytes)| survive(bytes, &everything()));
+    }
+}
+
+macro_rules! trials {
+    ($($test:ident),* $(,)?) => { [$((stringify!($test), $test as fn())),*] };
+}
+
+/// Without the outside files, each test shows as ignored.
+fn main() {
+    let tests = trials![
+        no_valid_config_has_an_error,
+        all_that_alloy_validate_says_is_found_on_its_line,
+        each_reported_mistake_is_found_and_its_correction_is_clean,
+        every_outside_file_is_survived,
+    ];
+    let trial = |(name, test): (&str, fn())| {
+        let run = move || {
+            test();
+            Ok(())
+        };
+        Trial::test(name, run).with_ignored_flag(!shared("").is_dir())
+    };
+    libtest_mimic::run(&Arguments::from_args(), tests.map(trial).into()).exit()
 }

@@ -1,10 +1,10 @@
 //! The catalogue, against what is known of Alloy 1.19 from elsewhere.
 
-use alloy_host_lint::catalogue::{self, ENTRIES, Place, Stability};
+use alloy_host_lint::catalogue::{self, ENTRIES, Placement, Stability};
 
 #[test]
 fn it_has_every_component_at_its_level() {
-    let components = || ENTRIES.iter().filter(|entry| entry.place == Place::Component);
+    let components = || ENTRIES.iter().filter(|entry| entry.placement == Placement::Component);
     let at =
         |level| components().filter(|entry| !entry.community && entry.stability == level).count();
     assert_eq!(Stability::ALL.map(at), [144, 10, 25]);

@@ -1,14 +1,13 @@
-//! The linter, through its library: the rules' examples, the outside corpus and our own cases.
+//! The linter, through its library: the rules' examples and our own cases.
 
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
 mod catalogue;
-mod corpus;
+mod driver_robustness;
 mod examples;
 mod kinds;
 mod options;
 mod own_cases;
-mod robust;
 mod robustness;
 mod strings;
 mod support;

@@ -7,22 +7,7 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed};
 
-use crate::support::{configs_in, everything, shared};
-
-/// Runs every rule, on a damaged tree too, and checks that each finding points into the text.
-fn survive(bytes: &[u8], options: &Options) {
-    let sources = [Source::new("config.alloy", bytes)];
-    let outcome =
-        lint::analyse(&sources, options, |config| config.check_despite_syntax_errors(rules::all()));
-    assert_eq!(outcome.diagnostics(&sources).len(), outcome.findings.len());
-    let Ok(text) = std::str::from_utf8(bytes) else { return };
-    for finding in &outcome.findings {
-        let edits = finding.fix.iter().chain(&finding.suggestion).map(|edit| edit.span);
-        for span in edits.chain([finding.at.span]) {
-            assert!(text.get(span.range()).is_some(), "{finding:?}");
-        }
-    }
-}
+use crate::support::{configs_in, survive};
 
 fn samples() -> Vec<String> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/lint");
@@ -97,15 +82,6 @@ proptest! {
     ) {
         let options = Options { partial, module, policy: Some(Policy::Loopback), ..Options::default() };
         survive(mutated(&text, &changes).as_bytes(), &options);
-    }
-}
-
-#[test]
-fn every_outside_file_is_survived() {
-    for folder in
-        ["corpus/syntax-ok", "corpus/syntax-bad", "corpus/invalid"].into_iter().filter_map(shared)
-    {
-        configs_in(&folder).iter().for_each(|(_, bytes)| survive(bytes, &everything()));
     }
 }
 

@@ -1,4 +1,7 @@
-use std::path::{Path, PathBuf};
+//! Shared by the suites `lint` and `corpus`, each of which uses a part.
+#![allow(dead_code)]
+
+use std::path::Path;
 
 use alloy_host_diagnostic::Diagnostic;
 use alloy_host_lint::catalogue::Stability;
@@ -24,13 +27,19 @@ pub fn line(found: &Diagnostic) -> String {
     format!("{file}:{line}: {:?}[{}] {}", found.level, found.code, found.message)
 }
 
-/// A folder of the outside test files, or `None` after saying that it is absent.
-pub fn shared(folder: &str) -> Option<PathBuf> {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared").join(folder);
-    if !path.is_dir() {
-        eprintln!("skipped: {} is absent", path.display());
+/// Runs every rule, on a damaged tree too, and checks that each finding points into the text.
+pub fn survive(bytes: &[u8], options: &Options) {
+    let sources = [Source::new("config.alloy", bytes)];
+    let outcome =
+        lint::analyse(&sources, options, |config| config.check_despite_syntax_errors(rules::all()));
+    assert_eq!(outcome.diagnostics(&sources).len(), outcome.findings.len());
+    let Ok(text) = std::str::from_utf8(bytes) else { return };
+    for finding in &outcome.findings {
+        let edits = finding.fix.iter().chain(&finding.suggestion).map(|edit| edit.span);
+        for span in edits.chain([finding.at.span]) {
+            assert!(text.get(span.range()).is_some(), "{finding:?}");
+        }
     }
-    path.is_dir().then_some(path)
 }
 
 /// The names and the bytes of a folder's `.alloy` files, in order.

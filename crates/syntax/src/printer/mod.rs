@@ -7,7 +7,7 @@ mod walk;
 mod writer;
 
 use super::{File, Span, SyntaxError, parse};
-use writer::{Placement, Printed, Writer};
+use writer::{CommentPlacement, Printed, Writer};
 
 /// Moving a comment can give the next pass a reason to move it again. No input is known to need
 /// more than half of these.
@@ -44,6 +44,6 @@ fn print(file: File) -> Printed {
         writer.statements(&file.body);
         writer.finish()
     };
-    let printed = print(Placement::AsAlloy);
-    if printed.broken { print(Placement::Exact) } else { printed }
+    let printed = print(CommentPlacement::AsAlloy);
+    if printed.broken { print(CommentPlacement::Exact) } else { printed }
 }

@@ -1,6 +1,6 @@
 //! Says which tokens a tree has, and which gaps go between them.
 
-use super::writer::{Gap, Placement, Writer};
+use super::writer::{CommentPlacement, Gap, Writer};
 use crate::{Block, Expr, ExprKind, Field, Ident, Path, Span, Statement};
 
 impl Writer<'_> {
@@ -33,11 +33,11 @@ impl Writer<'_> {
 
     fn block(&mut self, block: &Block) {
         match self.placement {
-            Placement::AsAlloy => {
+            CommentPlacement::AsAlloy => {
                 self.token(block.span.start, block.name.as_str());
                 self.note_respaced(block.name.as_str().len() != block.name.span.range().len());
             }
-            Placement::Exact => self.path(&block.name),
+            CommentPlacement::Exact => self.path(&block.name),
         }
         if let Some(label) = block.label {
             self.gap(Gap::Space);

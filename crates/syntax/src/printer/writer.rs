@@ -7,7 +7,7 @@ use crate::{File, Span};
 const MAX_BREAKS: usize = 2;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Placement {
+pub enum CommentPlacement {
     /// Alloy does not know where parentheses and the names after dots stand, and guesses that they
     /// touch the token before. So a comment can slip past them.
     AsAlloy,
@@ -39,14 +39,14 @@ pub struct Printed {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Place {
+struct Position {
     offset: usize,
     line: usize,
 }
 
 pub struct Writer<'a> {
     pub source: &'a str,
-    pub placement: Placement,
+    pub placement: CommentPlacement,
     /// The next token starts a statement or ends a block, so a line break may come before it.
     pub between_statements: bool,
     comments: &'a [Span],
@@ -58,7 +58,7 @@ pub struct Writer<'a> {
     breaks: Vec<u32>,
     cursor: usize,
     /// Where in the source the last token or comment ends, or is guessed to.
-    last: Place,
+    last: Position,
     /// The last character of the last token.
     last_byte: u8,
     /// A line break was written since the last token or comment whose place is known.
@@ -70,7 +70,7 @@ pub struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(file: &'a File, placement: Placement) -> Self {
+    pub fn new(file: &'a File, placement: CommentPlacement) -> Self {
         let mut breaks = Vec::with_capacity(file.text.len() / 16);
         breaks.extend(memchr::memchr_iter(b'\n', file.text.as_bytes()).map(|at| at as u32));
         Self {
@@ -84,17 +84,17 @@ impl<'a> Writer<'a> {
             at_line_start: true,
             breaks,
             cursor: 0,
-            last: Place::default(),
+            last: Position::default(),
             last_byte: b'\n',
             broke_line: false,
             adrift: false,
-            settled: placement == Placement::AsAlloy,
+            settled: placement == CommentPlacement::AsAlloy,
             broken: false,
         }
     }
 
     pub fn finish(mut self) -> Printed {
-        self.comments_before(Place { offset: usize::MAX, line: usize::MAX });
+        self.comments_before(Position { offset: usize::MAX, line: usize::MAX });
         self.table.end_line(true);
         let text = self.table.into_text();
         let settled = self.settled || text.as_deref() == Some(self.source);
@@ -121,7 +121,7 @@ impl<'a> Writer<'a> {
     /// A token that stands at `offset` in the source.
     #[inline]
     pub fn token(&mut self, offset: u32, text: &str) {
-        let place = Place { offset: offset as usize, line: self.line(offset) };
+        let place = Position { offset: offset as usize, line: self.line(offset) };
         self.before_token(place);
         self.note_known(place.line);
         self.put(place, text);
@@ -139,7 +139,7 @@ impl<'a> Writer<'a> {
 
     /// A token whose place Alloy guesses, though it is known.
     pub fn guessed(&mut self, offset: u32, text: &str) {
-        if self.placement == Placement::Exact {
+        if self.placement == CommentPlacement::Exact {
             return self.token(offset, text);
         }
         self.adrift |= offset as usize != self.last.offset;
@@ -174,9 +174,9 @@ impl<'a> Writer<'a> {
     }
 
     #[inline]
-    fn put(&mut self, place: Place, text: &str) {
+    fn put(&mut self, place: Position, text: &str) {
         self.write(text);
-        self.last = Place { offset: place.offset + text.len(), line: place.line };
+        self.last = Position { offset: place.offset + text.len(), line: place.line };
         self.last_byte = text.as_bytes().last().copied().unwrap_or_default();
         self.between_statements = false;
     }
@@ -190,7 +190,7 @@ impl<'a> Writer<'a> {
     }
 
     #[inline]
-    fn before_token(&mut self, next: Place) {
+    fn before_token(&mut self, next: Position) {
         if self.has_comment_before(next) {
             self.weave_comments(next);
         } else if !self.gaps.is_empty() {
@@ -224,12 +224,12 @@ impl<'a> Writer<'a> {
     }
 
     #[inline]
-    fn has_comment_before(&self, next: Place) -> bool {
+    fn has_comment_before(&self, next: Position) -> bool {
         self.comments.first().is_some_and(|comment| comment.start as usize <= next.offset)
     }
 
     /// Writes the comments before a token, and the source's gap after them.
-    fn weave_comments(&mut self, next: Place) {
+    fn weave_comments(&mut self, next: Position) {
         let (ends_with_line_comment, spans_lines) = self.comments_before(next);
         if !ends_with_line_comment && next.line == self.last.line {
             self.table.push(" ");
@@ -246,7 +246,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Says whether the last of them is a `//` comment, and whether a line ends among them.
-    fn comments_before(&mut self, next: Place) -> (bool, bool) {
+    fn comments_before(&mut self, next: Position) -> (bool, bool) {
         let (mut is_line_comment, mut spans_lines, mut in_group) = (false, false, false);
         while let Some((&comment, rest)) = self.comments.split_first()
             && (in_group || self.has_comment_before(next))
@@ -271,7 +271,7 @@ impl<'a> Writer<'a> {
         (is_line_comment, spans_lines)
     }
 
-    fn before_comment(&mut self, line: usize, next: Place) {
+    fn before_comment(&mut self, line: usize, next: Position) {
         if self.table.is_empty() {
             return;
         }

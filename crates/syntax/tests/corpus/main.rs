@@ -1,20 +1,17 @@
 //! Files labelled by Alloy's own parser and printer, which are kept beside the checkout.
+#![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
 use std::path::{Path, PathBuf};
 
 use alloy_host_syntax::{decode, format, parse};
+use libtest_mimic::{Arguments, Trial};
 
-fn folder(name: &str) -> Option<PathBuf> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/corpus").join(name);
-    if !folder.is_dir() {
-        eprintln!("skipped: {} is absent", folder.display());
-        return None;
-    }
-    Some(folder)
+fn shared(folder: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared").join(folder)
 }
 
 fn files(name: &str) -> Vec<PathBuf> {
-    let Some(folder) = folder(name) else { return Vec::new() };
+    let folder = shared("corpus").join(name);
     let files: Vec<_> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
     assert!(files.len() >= 300, "{name} has only {} files", files.len());
     files
@@ -26,16 +23,14 @@ fn first_error_line(path: &Path) -> Option<usize> {
     error?.diagnostic(&bytes).line
 }
 
-#[test]
 fn what_alloy_parses_has_no_error() {
     for path in [files("valid"), files("syntax-ok")].concat() {
         assert_eq!(first_error_line(&path), None, "{}", path.display());
     }
 }
 
-#[test]
 fn what_alloy_refuses_fails_first_on_the_same_line() {
-    let Some(folder) = folder("syntax-bad") else { return };
+    let folder = shared("corpus/syntax-bad");
     let table = std::fs::read_to_string(folder.join("ERRORS.tsv")).unwrap();
     let rows: Vec<Vec<_>> = table.lines().skip(1).map(|row| row.split('\t').collect()).collect();
     assert_eq!(rows.len(), 300);
@@ -47,7 +42,6 @@ fn what_alloy_refuses_fails_first_on_the_same_line() {
     assert!(wrong.is_empty(), "{wrong:#?}");
 }
 
-#[test]
 fn formatting_gives_the_bytes_that_alloy_gives() {
     for path in files("fmt") {
         let Some(stem) = path.to_str().unwrap().strip_suffix(".in.alloy") else { continue };
@@ -55,4 +49,25 @@ fn formatting_gives_the_bytes_that_alloy_gives() {
         let input = std::fs::read_to_string(&path).unwrap();
         assert_eq!(format(&input).unwrap(), expected, "{stem}");
     }
+}
+
+macro_rules! trials {
+    ($($test:ident),* $(,)?) => { [$((stringify!($test), $test as fn())),*] };
+}
+
+/// Without the outside files, each test shows as ignored.
+fn main() {
+    let tests = trials![
+        what_alloy_parses_has_no_error,
+        what_alloy_refuses_fails_first_on_the_same_line,
+        formatting_gives_the_bytes_that_alloy_gives,
+    ];
+    let trial = |(name, test): (&str, fn())| {
+        let run = move || {
+            test();
+            Ok(())
+        };
+        Trial::test(name, run).with_ignored_flag(!shared("").is_dir())
+    };
+    libtest_mimic::run(&Arguments::from_args(), tests.map(trial).into()).exit()
 }

@@ -1,7 +1,6 @@
 //! The parser and the formatter.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
-mod corpus;
 mod format;
 mod parse;
 mod properties;

@@ -1,4 +1,4 @@
-use crate::catalogue::Place;
+use crate::catalogue::Placement;
 use crate::{Component, Config, ModuleKind, Report, Rule};
 use alloy_host_diagnostic::Level;
 use alloy_host_syntax::Statement;
@@ -21,9 +21,9 @@ pub const RULE: Rule = Rule {
 
 fn check(config: &Config, report: &mut Report) {
     for component in config.all_components() {
-        match component.entry().map(|entry| entry.place) {
-            Some(Place::Root) => check_root_only(config, report, component),
-            Some(Place::Module) => check_module_only(config, report, component),
+        match component.entry().map(|entry| entry.placement) {
+            Some(Placement::Root) => check_root_only(config, report, component),
+            Some(Placement::Module) => check_module_only(config, report, component),
             _ => {}
         }
     }

@@ -56,9 +56,14 @@ fn constant(text: &str) -> Option<f64> {
 }
 
 /// A quantity as a config writes it.
-pub fn shown(block: Block, name: &str) -> String {
+pub fn quantity_text(block: Block, name: &str) -> String {
     let written =
         block.text(name).filter(|text| !text.is_empty() && text.len() < 40).map(str::to_owned);
-    let text = written.unwrap_or_else(|| quantity(block, name).unwrap_or_default().to_string());
+    written.unwrap_or_else(|| quantity(block, name).unwrap_or_default().to_string())
+}
+
+/// The same, and whether it is the default.
+pub fn shown(block: Block, name: &str) -> String {
+    let text = quantity_text(block, name);
     if block.value(name).is_some() { text } else { format!("{text} by default") }
 }

@@ -1,4 +1,4 @@
-use super::out_of_range::shown;
+use super::out_of_range::{quantity_text, shown};
 use crate::{Config, Report, Rule};
 
 pub const RULE: Rule = Rule {
@@ -29,15 +29,13 @@ fn check(config: &Config, report: &mut Report) {
         if timeout > interval {
             let [timeout, interval] =
                 ["scrape_timeout", "scrape_interval"].map(|name| shown(*scrape, name));
+            let most = quantity_text(*scrape, "scrape_interval");
             report
                 .error(
                     written.at,
                     format!("the time-out, {timeout}, is above the interval, {interval}"),
                 )
-                .help(format!(
-                    "set `scrape_timeout` to \"{}\" or less",
-                    interval.trim_end_matches(" by default")
-                ));
+                .help(format!("set `scrape_timeout` to \"{most}\" or less"));
         }
     }
 }

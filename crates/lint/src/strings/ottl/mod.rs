@@ -33,21 +33,21 @@ pub struct Setting {
 
 pub fn check(text: &str, form: Form, setting: Setting) -> Result<(), Fault> {
     let token = token_at(text, 0)?;
-    let mut reader =
-        Reader { text, setting, token, depth: 0, locals: Vec::new(), path: Vec::new() };
+    let mut parser =
+        OttlParser { text, setting, token, depth: 0, locals: Vec::new(), path: Vec::new() };
     match form {
-        Form::Statement => reader.statement()?,
-        Form::Condition => reader.condition()?,
-        Form::Value => reader.value()?,
+        Form::Statement => parser.statement()?,
+        Form::Condition => parser.condition()?,
+        Form::Value => parser.value()?,
     }
-    if reader.token.kind == Kind::End {
+    if parser.token.kind == Kind::End {
         return Ok(());
     }
     let help = match form {
         Form::Statement => "a statement is one call, and then `where` and a condition, if any",
         _ => "join conditions with `and` or `or`",
     };
-    Err(reader.token.unexpected("the end", help))
+    Err(parser.token.unexpected("the end", help))
 }
 
 /// What the grammar lets an expression be used as.
@@ -64,7 +64,7 @@ enum Sort {
     Literal,
 }
 
-struct Reader<'a> {
+struct OttlParser<'a> {
     text: &'a str,
     setting: Setting,
     token: Token<'a>,
@@ -75,7 +75,7 @@ struct Reader<'a> {
     path: Vec<(usize, &'a str)>,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> OttlParser<'a> {
     fn bump(&mut self) -> Result<Token<'a>, Fault> {
         let next = self.peek()?;
         Ok(std::mem::replace(&mut self.token, next))
@@ -196,7 +196,7 @@ impl<'a> Reader<'a> {
             }
             (Kind::Word, word) if !matches!(word, "and" | "or" | "not") => return self.named(),
             (_, "(") => return self.parenthesised(),
-            (_, "[") => return self.items("]", |reader, _| reader.value()).map(|_| Sort::Literal),
+            (_, "[") => return self.items("]", |parser, _| parser.value()).map(|_| Sort::Literal),
             (_, "{") => return self.map().map(|()| Sort::Literal),
             _ => return Err(token.unexpected("a value", "write a path, a literal or a call")),
         };
@@ -241,18 +241,18 @@ impl<'a> Reader<'a> {
         self.known(known, "function", "see the Collector's list of OTTL functions")?;
         let name = self.bump()?;
         let required = names::required(name.text);
-        let count = self.items(")", |reader, index| {
-            if reader.token.kind == Kind::Word && reader.peek()?.text == "=" {
-                reader.bump()?;
-                reader.bump()?;
-            } else if reader.token.kind == Kind::String
+        let count = self.items(")", |parser, index| {
+            if parser.token.kind == Kind::Word && parser.peek()?.text == "=" {
+                parser.bump()?;
+                parser.bump()?;
+            } else if parser.token.kind == Kind::String
                 && required.get(index) == Some(&names::REGEX)
             {
-                let at = reader.token.at..reader.token.end();
-                let pattern = Str { raw: reader.token.text }.value();
+                let at = parser.token.at..parser.token.end();
+                let pattern = Str { raw: parser.token.text }.value();
                 re2::check(&pattern).map_err(|fault| fault.within_pattern(at))?;
             }
-            reader.value()
+            parser.value()
         })?;
         if count < required.len() {
             let help = format!("write `{}({})`", name.text, required.join(", "));
@@ -332,10 +332,10 @@ impl<'a> Reader<'a> {
 
     fn lambda(&mut self) -> Result<(), Fault> {
         let outer = self.locals.len();
-        self.items(")", |reader, _| {
-            let parameter = reader.bump()?;
-            reader.locals.push(parameter.text);
-            check_depth(reader.locals.len(), parameter.at..parameter.end())
+        self.items(")", |parser, _| {
+            let parameter = parser.bump()?;
+            parser.locals.push(parameter.text);
+            check_depth(parser.locals.len(), parameter.at..parameter.end())
         })?;
         self.bump()?;
         self.expression()?;

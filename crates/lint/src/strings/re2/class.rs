@@ -1,6 +1,6 @@
 //! Character classes and escapes.
 
-use super::{Fault, Reader};
+use super::{Fault, RegexParser};
 
 /// After a backslash, each of these names a class.
 pub const CLASS_LETTERS: [char; 8] = ['d', 'D', 's', 'S', 'w', 'W', 'p', 'P'];
@@ -27,18 +27,18 @@ impl std::fmt::Display for Escaped {
     }
 }
 
-impl Reader<'_> {
+impl RegexParser<'_> {
     /// Reads the rest of `[...]`.
     pub(super) fn class(&mut self, start: usize) -> Result<(), Fault> {
-        self.cased_atom(|reader| {
-            let negated = reader.eat("^");
-            reader.write(if negated { "[^" } else { "[" });
+        self.cased_atom(|parser| {
+            let negated = parser.eat("^");
+            parser.write(if negated { "[^" } else { "[" });
             // The first item may be `]`.
-            reader.class_item(start)?;
-            while !reader.eat("]") {
-                reader.class_item(start)?;
+            parser.class_item(start)?;
+            while !parser.eat("]") {
+                parser.class_item(start)?;
             }
-            reader.write(']');
+            parser.write(']');
             Ok(())
         })
     }

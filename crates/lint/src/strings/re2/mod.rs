@@ -30,13 +30,13 @@ impl<'a> Groups<'a> {
 }
 
 pub fn check(pattern: &str) -> Result<Groups<'_>, Fault> {
-    Ok(Reader::read(pattern, None)?.groups)
+    Ok(RegexParser::read(pattern, None)?.groups)
 }
 
 /// A pattern that means to Rust's `regex` what `pattern` means to Go. Groups keep their numbers,
 /// and lose their names, which [`check`] gives.
 fn translate(pattern: &str) -> Result<String, Fault> {
-    Ok(Reader::read(pattern, Some(String::new()))?.rust.unwrap_or_default())
+    Ok(RegexParser::read(pattern, Some(String::new()))?.rust.unwrap_or_default())
 }
 
 /// None if Go refuses the pattern, or if it is too large to be worth running.
@@ -73,7 +73,7 @@ struct Group {
 }
 
 #[derive(Default)]
-struct Reader<'a> {
+struct RegexParser<'a> {
     pattern: &'a str,
     at: usize,
     /// The translation, if one is wanted.
@@ -91,14 +91,14 @@ struct Reader<'a> {
     past_named_classes: bool,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> RegexParser<'a> {
     fn read(pattern: &'a str, rust: Option<String>) -> Result<Self, Fault> {
-        let mut reader = Self { pattern, rust, ..Self::default() };
-        while let Some(character) = reader.take() {
-            reader.item(character, reader.at - character.len_utf8())?;
+        let mut parser = Self { pattern, rust, ..Self::default() };
+        while let Some(character) = parser.take() {
+            parser.item(character, parser.at - character.len_utf8())?;
         }
-        match reader.open.last() {
-            None => Ok(reader),
+        match parser.open.last() {
+            None => Ok(parser),
             Some(group) => Err(Fault::new(
                 group.at..group.at + 1,
                 "this `(` is never closed",
@@ -185,9 +185,9 @@ impl<'a> Reader<'a> {
     }
 
     fn literal(&mut self, code: u32) {
-        self.cased_atom(|reader| match char::from_u32(code) {
-            Some(character) => reader.write(class::Escaped(character)),
-            None => reader.write(class::NOTHING),
+        self.cased_atom(|parser| match char::from_u32(code) {
+            Some(character) => parser.write(class::Escaped(character)),
+            None => parser.write(class::NOTHING),
         });
     }
 
@@ -205,7 +205,7 @@ impl<'a> Reader<'a> {
                 self.literal(character.into());
             }
         } else if self.rest().starts_with(class::CLASS_LETTERS) {
-            self.cased_atom(|reader| reader.class_escape(start))?;
+            self.cased_atom(|parser| parser.class_escape(start))?;
         } else {
             let code = self.escape(start)?;
             self.literal(code);

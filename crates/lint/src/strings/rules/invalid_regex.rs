@@ -45,7 +45,7 @@ fn plain(pattern: &str) -> Result<(), Fault> {
     re2::check(pattern).map(drop)
 }
 
-/// Relabelling pastes the pattern into a group, which mends `a)|(b`, and breaks `\Qa`.
+/// Relabelling pastes the pattern into a group, which fixes `a)|(b`, and breaks `\Qa`.
 fn anchored(pattern: &str) -> Result<(), Fault> {
     let alone = plain(pattern);
     if alone.is_ok() && !pattern.contains("\\Q") || plain(&format!("^(?s:{pattern})$")).is_ok() {

@@ -16,14 +16,20 @@ const BLANKS: [char; 4] = [' ', '\t', '\r', '\n'];
 
 /// `functions` is [`BUILT_IN`] or [`STAGE`].
 pub fn check(text: &str, functions: &'static [&'static str]) -> Result<(), Fault> {
-    let mut reader =
-        Reader { text, functions, at: 0, action: 0, open: Vec::new(), variables: Vec::new() };
-    while let Some(offset) = reader.rest().find("{{") {
-        reader.action = reader.at + offset;
-        reader.at = reader.action + 2;
-        reader.action()?;
+    let mut parser = TemplateParser {
+        text,
+        functions,
+        at: 0,
+        action: 0,
+        open: Vec::new(),
+        variables: Vec::new(),
+    };
+    while let Some(offset) = parser.rest().find("{{") {
+        parser.action = parser.at + offset;
+        parser.at = parser.action + 2;
+        parser.action()?;
     }
-    match reader.open.pop() {
+    match parser.open.pop() {
         Some(Control { keyword, at, .. }) => {
             Err(Fault::new(at, format!("this `{keyword}` is never ended"), "add `{{ end }}`"))
         }
@@ -47,7 +53,7 @@ impl Control<'_> {
     }
 }
 
-struct Reader<'a> {
+struct TemplateParser<'a> {
     text: &'a str,
     functions: &'static [&'static str],
     at: usize,
@@ -57,7 +63,7 @@ struct Reader<'a> {
     variables: Vec<&'a str>,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> TemplateParser<'a> {
     fn rest(&self) -> &'a str {
         &self.text[self.at..]
     }

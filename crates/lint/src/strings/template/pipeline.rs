@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{Reader, STAGE};
+use super::{STAGE, TemplateParser};
 use crate::strings::fault::{check_depth, nearest_or, shown};
 use crate::strings::{Fault, go_literal, re2};
 use alloy_host_syntax::escape_length;
@@ -21,7 +21,7 @@ enum Operand<'a> {
     Other,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> TemplateParser<'a> {
     /// Reads up to `}}` or `)`.
     pub(super) fn pipeline(&mut self, is_range: bool, depth: usize) -> Result<(), Fault> {
         check_depth(depth, self.at..self.at)?;

@@ -7,6 +7,9 @@ export ALLOY_HOST_CACHE=${ALLOY_HOST_CACHE:-/var/cache/alloy-host-dev}
 # The oldest Rust that we support, with a standard library for both architectures.
 export RELEASE_RUST_VERSION=1.94.0
 export RELEASE_RUST=$ALLOY_HOST_CACHE/rust-$RELEASE_RUST_VERSION
+# Releases are linked against this glibc, which is RHEL 8's.
+export OLDEST_GLIBC=2.28
+export SYSROOTS=$ALLOY_HOST_CACHE/glibc-$OLDEST_GLIBC
 export TARGET_DIR=${CARGO_TARGET_DIR:-$PWD/target}
 export PATH=$ALLOY_HOST_CACHE/bin:$ALLOY_HOST_CACHE/python/bin:$PATH:/usr/sbin:$HOME/.cargo/bin:$RELEASE_RUST/bin
 
@@ -19,13 +22,14 @@ need_root() {
     [ "$(id -u)" = 0 ] || fail "this needs root, for test hosts: run \`sudo env PATH=\"\$PATH\" $0\`"
 }
 
-# Makes $1 the home of Ansible, with the tarball of ansible/build as its only collection.
+# Makes $1 the home of Ansible, with the tarball of ansible/build and Grafana's collection.
 install_collection() {
     local tarball=("$TARGET_DIR"/collection/decdn-alloy_host-*.tar.gz)
     [ -f "${tarball[0]}" ] || fail "there is no collection yet: run ansible/build"
     export ANSIBLE_HOME=$1 ANSIBLE_COLLECTIONS_PATH=$1/collections ANSIBLE_LOCAL_TEMP=$1/tmp
     rm -rf "$ANSIBLE_COLLECTIONS_PATH"
     ansible-galaxy collection install "${tarball[0]}" </dev/null 2>&1 | cat
+    ANSIBLE_COLLECTIONS_PATH+=:$ALLOY_HOST_CACHE/their-collections
 }
 
 declare -A job_ids=()

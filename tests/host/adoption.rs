@@ -11,12 +11,13 @@ fn with_old_role(package: &Package, on: bool) -> TestHost {
 
 fn with_package(package: &Package, then: &str) -> TestHost {
     let host = fresh();
-    host.run(&format!("dpkg -i {}; {then}", package.deb_on_host));
+    host.install_by_hand(package);
+    host.run(then);
     host
 }
 
 #[test]
-fn the_old_roles_host_is_adopted_in_place() {
+pub fn the_old_roles_host_is_adopted_in_place() {
     let host = with_old_role(Package::pinned(), true);
     let (seed, marker) = (host.read(SEED), host.run(&format!("head -qn1 {UNIT} {CONFIG}")));
     status(&host).ok();
@@ -120,7 +121,7 @@ fn a_foreign_alloy_is_refused_and_survives_the_flag_being_off() {
 }
 
 #[test]
-fn adopt_saves_a_foreign_alloy_and_teardown_puts_it_back() {
+pub fn adopt_saves_a_foreign_alloy_and_teardown_puts_it_back() {
     let theirs = format!(
         "echo '// hunter2-their-password' >> {CONFIG}; mkdir {UNIT}.d
          printf '[Service]\\nUser=root\\n' > {UNIT}.d/override.conf

@@ -85,12 +85,12 @@ fn a_killed_install_is_finished() {
 }
 
 #[test]
-fn a_killed_install_is_torn_down() {
+pub fn a_killed_install_is_torn_down() {
     Journey::new(OFF, &on()).kill_everywhere(OFF);
 }
 
 #[test]
-fn a_killed_upgrade_is_finished() {
+pub fn a_killed_upgrade_is_finished() {
     let journey = Journey::upgrade();
     journey.kill_everywhere(&journey.goal);
 }
@@ -106,7 +106,7 @@ fn a_killed_teardown_is_finished() {
 }
 
 #[test]
-fn a_killed_teardown_is_installed_again() {
+pub fn a_killed_teardown_is_installed_again() {
     Journey::new(&on(), OFF).kill_everywhere(&on());
 }
 
@@ -116,7 +116,7 @@ fn a_failed_install_is_undone() {
 }
 
 #[test]
-fn a_failed_upgrade_is_undone() {
+pub fn a_failed_upgrade_is_undone() {
     Journey::upgrade().fail_everywhere();
 }
 

@@ -62,9 +62,9 @@ fn a_32_bit_dpkg_on_a_64_bit_kernel_is_refused() {
 }
 
 #[test]
-fn a_host_without_dpkg_takes_only_a_manual_binary() {
+fn a_host_without_a_package_manager_takes_only_a_manual_binary() {
     let host = fresh();
-    host.run("rm /usr/bin/dpkg");
+    host.run("rm /usr/bin/dpkg /usr/bin/rpm");
     assert_refused(&host, &spec(""), &["unsupported-host"]);
     host.apply(&spec(&format!(
         "install_method = 'manual'\nmanual_bin_src = '{}'",

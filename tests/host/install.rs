@@ -6,7 +6,7 @@ fn manual(package: &Package) -> String {
 }
 
 #[test]
-fn it_installs_then_changes_nothing_then_gives_the_host_back() {
+pub fn it_installs_then_changes_nothing_then_gives_the_host_back() {
     let host = serving(Package::whole());
     let spec = spec_for(Package::whole(), "");
     let before = host.snapshot();
@@ -87,7 +87,7 @@ fn drift_is_repaired() {
 }
 
 #[test]
-fn a_config_change_reloads_and_a_unit_change_restarts() {
+pub fn a_config_change_reloads_and_a_unit_change_restarts() {
     let host = installed();
     let pid = host.service("MainPID");
 
@@ -108,7 +108,7 @@ fn a_config_change_reloads_and_a_unit_change_restarts() {
 }
 
 #[test]
-fn upgrades_and_downgrades_restart_once_and_put_loosened_modes_back() {
+pub fn upgrades_and_downgrades_restart_once_and_put_loosened_modes_back() {
     let host = fresh();
     let before = host.snapshot();
     let without_logs = |package| spec_for(package, "logs_enabled = false");
@@ -127,7 +127,7 @@ fn upgrades_and_downgrades_restart_once_and_put_loosened_modes_back() {
         let log = host.run("journalctl --sync; journalctl -u alloy -o cat");
         assert_eq!(log.matches("Started alloy.service").count(), starts + 1);
         assert!(!host.apply(&without_logs(package)).ok().changed());
-        assert!(host.exists(&format!("/var/lib/alloy-host/kept/{}", package.sha256)));
+        assert!(host.exists(&format!("/var/lib/alloy-host/kept/{}", package.release().1)));
     }
 
     host.apply(OFF).ok();
@@ -181,7 +181,7 @@ fn a_manual_source_may_go_once_it_is_installed() {
 }
 
 #[test]
-fn changed_paths_and_account_leave_nothing_orphaned() {
+pub fn changed_paths_and_account_leave_nothing_orphaned() {
     let host = fresh();
     let before = host.snapshot();
     host.apply(&spec("")).ok();
@@ -251,7 +251,7 @@ fn our_group_stays_if_somebody_else_has_come_to_use_it() {
 }
 
 #[test]
-fn it_comes_back_after_a_power_cut() {
+pub fn it_comes_back_after_a_power_cut() {
     let host = installed();
 
     host.cut_power();

@@ -44,7 +44,7 @@ fn a_bad_upgrade_ends_with_the_old_version_running() {
 }
 
 #[test]
-fn a_bad_first_install_leaves_nothing() {
+pub fn a_bad_first_install_leaves_nothing() {
     let host = fresh();
     let before = host.snapshot();
     for fault in [Fault::CrashAtStart, Fault::PostinstFails] {

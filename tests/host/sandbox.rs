@@ -28,7 +28,7 @@ const TIMEX: &str = "assert ctypes.CDLL(None).syscall({'x86_64': 159, 'aarch64':
 const NETLINK: &str = "socket.socket(socket.AF_NETLINK, socket.SOCK_RAW)";
 
 #[test]
-fn the_unit_is_tight_and_still_lets_the_collectors_and_the_journal_see() {
+pub fn the_unit_is_tight_and_still_lets_the_collectors_and_the_journal_see() {
     let host = installed();
     host.run("logger -t probe needle; journalctl --sync");
 

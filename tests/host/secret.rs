@@ -62,7 +62,7 @@ fn what_systemd_would_misread_is_refused_by_line() {
 }
 
 #[test]
-fn a_rotated_secret_restarts_alloy_and_a_comment_does_not() {
+pub fn a_rotated_secret_restarts_alloy_and_a_comment_does_not() {
     let host = installed();
     host.run(&format!("echo '# rotated yearly' >> {SECRET_FILE}"));
     assert_eq!(host.apply(&spec("")).ok().changes(), [format!("write {RECORD}")]);

@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use crate::{Download, HostCommand, Output, Package, Report, Snapshot, eventually, testhost};
+use crate::{
+    Download, HostCommand, Output, Package, Report, Snapshot, System, eventually, testhost,
+};
 
 pub const SECRET_FILE: &str = "/etc/grafana-alloy.env";
 pub const TOKEN: &str = "glc_planted0token0for0tests";
@@ -60,8 +62,9 @@ impl TestHost {
         let name = format!("t{owner}-{}", BOOTED.fetch_add(1, Ordering::Relaxed));
         let binary = std::env::var("CARGO_BIN_EXE_alloy-host");
         let binary = &binary.expect("`cargo test` runs this, as a test of the top package");
-        let up =
-            testhost(&[&["up", &name, "--owner", &owner, "--binary", binary], options].concat());
+        let system = System::current().name();
+        let up = ["up", &name, "--owner", &owner, "--binary", binary, "--system", system];
+        let up = testhost(&[&up, options].concat());
         let path = |key: &str| PathBuf::from(up[key].as_str().unwrap());
         Self { name, directory: path("directory"), image: path("image") }
     }
@@ -157,11 +160,21 @@ impl TestHost {
         let version = &package.version;
         let release = self.directory.join(format!("releases/v{version}"));
         fs::create_dir_all(&release).unwrap();
+        let (file, _) = package.release();
+        let format = file.extension().unwrap().display();
         for architecture in ["amd64", "arm64"] {
-            let asset = release.join(format!("alloy-{version}-1.{architecture}.deb"));
+            let asset = release.join(format!("alloy-{version}-1.{architecture}.{format}"));
             let _ = fs::remove_file(&asset);
-            std::os::unix::fs::symlink(&package.deb, asset).unwrap();
+            std::os::unix::fs::symlink(file, asset).unwrap();
         }
+    }
+
+    /// Installs a package as an operator would, scripts and all.
+    pub fn install_by_hand(&self, package: &Package) {
+        self.run(&match System::current() {
+            System::Rpm => format!("rpm --upgrade {}", package.rpm().rpm_on_host),
+            System::Debian12 | System::Debian13 => format!("dpkg -i {}", package.deb_on_host),
+        });
     }
 
     pub fn set_download(&self, download: Download) {

@@ -8,13 +8,15 @@ mod host;
 mod output;
 mod package;
 mod snapshot;
+mod system;
 
 pub use alloy::{alloy_binary, without_network};
 pub use command::{Background, HostCommand, Running};
 pub use host::{RELEASE_BASE, SECRET_FILE, TOKEN, TestHost};
 pub use output::{Output, Report};
-pub use package::{Download, Fault, Package};
+pub use package::{Download, Fault, Package, Rpm};
 pub use snapshot::Snapshot;
+pub use system::System;
 
 const MILLISECOND: std::time::Duration = std::time::Duration::from_millis(1);
 

@@ -1,11 +1,11 @@
 //! Alloy's package, its stand-ins, and the ways in which a download goes wrong.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use serde::Deserialize;
 
-use super::{RELEASE_BASE, testhost};
+use super::{RELEASE_BASE, System, testhost};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Fault {
@@ -55,6 +55,18 @@ pub struct Package {
     pub binary: PathBuf,
     pub binary_on_host: String,
     pub binary_sha256: String,
+    #[serde(skip)]
+    options: Vec<String>,
+    #[serde(skip)]
+    rpm: OnceLock<Rpm>,
+}
+
+/// The files of a [`Package`], as an .rpm.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Rpm {
+    pub rpm: PathBuf,
+    pub rpm_on_host: String,
+    pub sha256: String,
 }
 
 impl Package {
@@ -82,15 +94,32 @@ impl Package {
 
     /// The lines of a TOML spec that ask for this package from the release server.
     pub fn spec(&self) -> String {
-        let Self { version, sha256, .. } = self;
+        let (version, (_, sha256)) = (&self.version, self.release());
         format!(
             "version = '{version}'\nrelease_base = '{RELEASE_BASE}'\n\
              sha256 = {{ amd64 = '{sha256}', arm64 = '{sha256}' }}\n"
         )
     }
 
+    pub fn rpm(&self) -> &Rpm {
+        self.rpm.get_or_init(|| {
+            let mut words = vec!["package", "--format=rpm"];
+            words.extend(self.options.iter().map(String::as_str));
+            serde_json::from_value(testhost(&words)).unwrap()
+        })
+    }
+
+    /// The file that the current [`System`] installs, and its digest.
+    pub fn release(&self) -> (&Path, &str) {
+        match System::current() {
+            System::Rpm => (&self.rpm().rpm, &self.rpm().sha256),
+            System::Debian12 | System::Debian13 => (&self.deb, &self.sha256),
+        }
+    }
+
     fn build(options: &[&str]) -> Self {
-        serde_json::from_value(testhost(&[&["package"], options].concat())).unwrap()
+        let built = serde_json::from_value(testhost(&[&["package"], options].concat())).unwrap();
+        Self { options: options.iter().map(|&word| word.to_owned()).collect(), ..built }
     }
 }
 

@@ -11,13 +11,13 @@ use super::TestHost;
 
 /// Paths that start so are left out: they change by themselves, or are compared another way.
 const IGNORED: &str = "/dev /proc /sys /run/ /opt/test /var/log/ /var/lib/alloy/data/ \
-    /var/lib/dpkg/ /var/lib/apt/ /var/lib/systemd/ /var/lib/private /var/cache/private \
+    /var/lib/dpkg/ /var/lib/rpm/ /var/lib/apt/ /var/lib/systemd/ /var/lib/private /var/cache/private \
     /var/cache/apt/ /var/cache/ldconfig/ /var/tmp/systemd-private- /tmp/systemd-private- \
     /tmp/.X /tmp/.ICE-unix /tmp/.font-unix /etc/.pwd.lock /etc/passwd- /etc/group- /etc/shadow- \
     /etc/gshadow- /etc/subuid- /etc/subgid-";
 /// These are in memory, so the disk does not show that they were written to.
 const IN_MEMORY: [&str; 2] = ["/tmp", "/run/systemd/system"];
-const STATE: &str = "dpkg-query -Wf 'package ${Package}\\t${Version} ${Status}\\n'
+const STATE: &str = "/opt/test/hosts/packages
     printf 'unit alloy.service\\t'
     systemctl show -p LoadState,ActiveState,UnitFileState,NeedDaemonReload alloy.service | xargs";
 const LONGEST_TEXT: usize = 64 * 1024;

@@ -7,6 +7,7 @@ import re
 import sys
 from pathlib import Path
 
+from . import rpm
 from .cache import HostError, on_host
 from .deb import PINNED_VERSION
 from .host import HOSTS, Host
@@ -51,6 +52,7 @@ def _parser() -> argparse.ArgumentParser:
         parsers[name].add_argument(
             "--whole", action="store_true", help="with Alloy's binary in it, not a link to that"
         )
+        parsers[name].add_argument("--format", choices=("deb", "rpm"), default="deb")
         group = parsers[name].add_argument_group("any of these asks for the stand-in, not Alloy")
         group.add_argument("--version")
         group.add_argument("--fault", help="`none`, or one that tests/support/package.rs names")
@@ -83,7 +85,9 @@ def _chosen_package(arguments: argparse.Namespace) -> dict[str, str]:
         built = built if arguments.whole else linked(built)
     else:
         built = stand_in(version, arguments.fault or "none", arguments.padding_mb or 0)
-    for name in ("deb", "binary"):
+    if arguments.format == "rpm":
+        built |= rpm.of(built, version)
+    for name in {"deb", "binary", arguments.format}:
         built[f"{name}_on_host"] = on_host(built[name])
     return {"version": version, **built}
 
@@ -126,9 +130,9 @@ def _serve(arguments: argparse.Namespace) -> None:
     release = arguments.host.directory / "releases" / f"v{version}"
     release.mkdir(exist_ok=True)
     for architecture in ("amd64", "arm64"):
-        asset = release / f"alloy-{version}-1.{architecture}.deb"
+        asset = release / f"alloy-{version}-1.{architecture}.{arguments.format}"
         asset.unlink(missing_ok=True)
-        asset.symlink_to(package["deb"])
+        asset.symlink_to(package[arguments.format])
     print(json.dumps(package))
 
 

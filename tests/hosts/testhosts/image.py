@@ -6,16 +6,17 @@ from .cache import TESTS, cached, run
 
 PACKAGES = (
     "systemd,systemd-sysv,libnss-systemd,libpam-systemd,dbus,python3,python3-apt,"
-    "openssh-server,sudo,ca-certificates,iproute2,procps,curl,xz-utils"
+    "openssh-server,sudo,ca-certificates,iproute2,procps,curl,xz-utils,rpm"
 )
 DEFAULT_SYSTEM = "debian-12"
-SUITES = {DEFAULT_SYSTEM: "bookworm", "debian-13": "trixie"}
+# `rpm` is Debian 12 with dpkg taken away, so that its real rpm is the package manager.
+SUITES = {DEFAULT_SYSTEM: "bookworm", "debian-13": "trixie", "rpm": "bookworm"}
 
 
 def image(system: str = DEFAULT_SYSTEM) -> Path:
     """Return a directory with `root/`, `ssh-key`, `ca.pem`, `server.pem` and `server.key`."""
     script = TESTS / "hosts/customise-image"
-    recipe = [PACKAGES] if system == DEFAULT_SYSTEM else [PACKAGES, system]
+    recipe = [PACKAGES, SUITES[system]]
 
     def bootstrap(target: Path) -> None:
         # A mount namespace of its own, so that an interrupted build leaves nothing mounted.
@@ -29,6 +30,6 @@ def image(system: str = DEFAULT_SYSTEM) -> Path:
 
     def customise(target: Path) -> None:
         run("cp", "-a", cached("debian", recipe, bootstrap) / "root", target)
-        run(script, target)
+        run(script, target, system)
 
-    return cached("image", [*recipe, script], customise)
+    return cached("image", [*recipe, system, script, TESTS / "hosts/packages"], customise)

@@ -48,5 +48,4 @@ def _program() -> Path:
         programs = [json.loads(line).get("executable") for line in built.stdout.splitlines()]
         run("strip", "-o", target / "alloy", next(filter(None, programs)))
 
-    sources = [path for path in sorted(SOURCE.iterdir()) if path.is_file()]
-    return cached("stand-in", sources, build) / "alloy"
+    return cached("stand-in", [SOURCE / "alloy.rs"], build) / "alloy"

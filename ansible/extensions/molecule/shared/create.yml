@@ -7,7 +7,7 @@
         argv: "{{ [testhost] + item }}"
       loop:
         - "{{ ['up', ansible_host, '--sink'] + testhost_options | default([]) }}"
-        - [serve, "{{ ansible_host }}"]
+        - [serve, "{{ ansible_host }}", "--format={{ package_format | default('deb') }}"]
       changed_when: true
       connection: local
 

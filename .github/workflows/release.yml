@@ -13,7 +13,7 @@ jobs:
   test:
     uses: ./.github/workflows/debian.yml
     with:
-      command: .ci/run && scripts/release && scripts/check-packages deb arm64
+      command: .ci/run && scripts/release && scripts/check-packages deb rpm arm64
       minutes: 60
 
   draft:

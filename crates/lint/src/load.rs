@@ -1,7 +1,8 @@
 //! Reads configs from disk, as `alloy run` finds them.
 
+use std::collections::BTreeMap;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use alloy_host_diagnostic::Diagnostic;
 use alloy_host_syntax as syntax;
@@ -33,6 +34,45 @@ impl Document {
 
     pub fn directory(&self) -> &Path {
         self.path.as_deref().unwrap_or(Path::new(&self.name)).parent().unwrap_or(Path::new(""))
+    }
+}
+
+/// A config as it will lie on a host.
+#[derive(Debug, Default)]
+pub struct Planned {
+    /// Alloy's working directory.
+    pub directory: String,
+    /// By their absolute paths.
+    pub files: BTreeMap<String, Vec<u8>>,
+}
+
+impl Planned {
+    /// A path of the config, made absolute and free of `.` and `..`.
+    pub fn resolve(&self, written: &str) -> String {
+        let whole = Path::new(&self.directory).join(written);
+        let mut names = Vec::new();
+        for part in whole.components() {
+            match part {
+                Component::Normal(name) => names.push(name.to_string_lossy()),
+                Component::ParentDir => drop(names.pop()),
+                _ => {}
+            }
+        }
+        format!("/{}", names.join("/"))
+    }
+
+    /// Whether a resolved path is one of the files, or a directory that holds one.
+    pub fn has(&self, path: &str) -> bool {
+        self.files.keys().any(|file| Path::new(file).starts_with(path))
+    }
+
+    /// What Alloy loads from a resolved path: a file, or the `.alloy` files at a directory's top.
+    pub fn sources(&self, path: &str) -> Vec<Source<'_>> {
+        let is_loaded = |file: &Path| {
+            file == path || file.parent() == Some(Path::new(path)) && is_alloy_file(file)
+        };
+        let loaded = self.files.iter().filter(|(file, _)| is_loaded(Path::new(file)));
+        loaded.map(|(file, bytes)| Source::new(file, bytes)).collect()
     }
 }
 

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeSet;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use super::catalogue::{self, Stability};
+use super::load::Planned;
 
 /// The default is Alloy's own, and reads no file.
 #[derive(Clone, Debug, Default)]
@@ -18,6 +20,8 @@ pub struct Options {
     pub module: bool,
     /// Follow `import.file` on this machine's disk.
     pub read_imports: bool,
+    /// The config is not on disk yet. Imports look here first, and `module_path` is known.
+    pub planned: Option<Arc<Planned>>,
     /// The variables that Alloy will be given, where they are known.
     pub env_keys: Option<BTreeSet<String>>,
     /// Labels that all metrics, logs and traces must be given before they leave.

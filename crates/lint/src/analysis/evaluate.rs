@@ -102,7 +102,7 @@ impl<'a> Evaluator<'_, 'a> {
                     format!("write `{}(...)`", function.name),
                 )
             }
-            Target::Variable if path.as_str() == "module_path" => Kind::Dynamic(Type::String),
+            Target::Variable if path.as_str() == "module_path" => self.module_path(),
             Target::Variable => ANY,
         };
         let is_whole = matches!(target, Target::Component { export: Some(export), .. } if export.span.end == path.span.end);
@@ -115,6 +115,14 @@ impl<'a> Evaluator<'_, 'a> {
                 })
             }
             whole => whole,
+        }
+    }
+
+    fn module_path(&self) -> Kind<'a> {
+        let file = self.config.files().get(self.file as usize);
+        match file.filter(|_| self.config.options.planned.is_some()) {
+            Some(file) => Kind::String(super::files::directory_of(file.name).to_string_lossy()),
+            None => Kind::Dynamic(Type::String),
         }
     }
 

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use rustc_hash::FxHashMap;
 
 use super::pure;
-use crate::load::{self, Document};
+use crate::load::{self, Document, Planned};
 use crate::{Options, Source};
 use alloy_host_syntax::{self as syntax, BinaryOperator, Expr, ExprKind, Span, Statement};
 
@@ -71,9 +71,10 @@ pub(super) fn load<'a>(sources: &[Source<'a>], options: &Options, arena: &'a Are
             let import = match wanted {
                 _ if loader.files.all.len() >= sources.len() + MAX_IMPORTED_FILES => continue,
                 Wanted::Text(text, span) => loader.embed(next, text, span),
-                Wanted::Path(path, beside) if options.read_imports => {
-                    loader.read(next, path, beside)
-                }
+                Wanted::Path(path, beside) if options.read_imports => match &options.planned {
+                    Some(planned) => loader.read_planned(planned, &path),
+                    None => loader.read(next, path, beside),
+                },
                 Wanted::Path(..) => continue,
             };
             loader.files.imports.insert((next as u32, offset), import);
@@ -120,7 +121,7 @@ fn find_imports(body: &[Statement], file: &str, wanted: &mut Vec<(u32, Wanted)>)
     }
 }
 
-fn directory_of(file: &str) -> &Path {
+pub(super) fn directory_of(file: &str) -> &Path {
     Path::new(file).parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."))
 }
 
@@ -179,6 +180,19 @@ impl<'a> Loader<'a> {
         })
     }
 
+    fn read_planned(&mut self, planned: &Planned, written: &str) -> Import {
+        let path = planned.resolve(written);
+        if !planned.has(&path) {
+            // Whoever made the plan knows whether the host will have it.
+            return self.read_path(Path::new(&path)).unwrap_or(Import::Unknown);
+        }
+        if let Some(known) = self.by_path.get(Path::new(&path)) {
+            return known.clone();
+        }
+        let sources = planned.sources(&path).into_iter();
+        self.add_module(path.into(), sources.map(|it| (it.name.to_owned(), it.bytes.to_vec())))
+    }
+
     fn read_path(&mut self, path: &Path) -> io::Result<Import> {
         let canonical = path.canonicalize()?;
         if let Some(known) = self.by_path.get(&canonical) {
@@ -190,13 +204,22 @@ impl<'a> Loader<'a> {
             Err(error) if error.kind() != io::ErrorKind::InvalidInput => return Err(error),
             _ => return Ok(Import::Unknown),
         };
+        let files = documents.into_iter().map(|Document { name, bytes, .. }| (name, bytes));
+        Ok(self.add_module(canonical, files))
+    }
+
+    fn add_module(
+        &mut self,
+        path: PathBuf,
+        files: impl Iterator<Item = (String, Vec<u8>)>,
+    ) -> Import {
         let first = self.files.all.len() as u32;
-        for Document { name, bytes, .. } in documents {
+        for (name, bytes) in files {
             let file = self.add(name, bytes);
             self.files.all.push(file);
         }
         let import = Import::Read(first..self.files.all.len() as u32);
-        self.by_path.insert(canonical, import.clone());
-        Ok(import)
+        self.by_path.insert(path, import.clone());
+        import
     }
 }

@@ -14,8 +14,6 @@ use crate::{AlloyVersion, Options, Policy};
 use alloy_host_diagnostic::{Diagnostic, Level};
 use alloy_host_syntax::{self as syntax, Lines};
 
-const FILE_NAME: &str = "alloy-host.toml";
-
 /// What is not stated is `None` or empty.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -95,6 +93,8 @@ struct File {
 }
 
 impl Settings {
+    pub const FILE_NAME: &str = "alloy-host.toml";
+
     /// From the nearest `alloy-host.toml` in `directory` or above it. Without one, the defaults.
     pub fn for_directory(directory: &Path) -> Result<Self, Diagnostic> {
         nearest_file(directory).map_or_else(|| Ok(Self::default()), |path| Self::read(&path))
@@ -102,9 +102,12 @@ impl Settings {
 
     pub fn read(path: &Path) -> Result<Self, Diagnostic> {
         let bytes = std::fs::File::open(path).and_then(syntax::read);
-        let bytes = bytes.map_err(|error| unreadable(path, &error))?;
+        Self::parse(path, &bytes.map_err(|error| unreadable(path, &error))?)
+    }
+
+    pub fn parse(path: &Path, bytes: &[u8]) -> Result<Self, Diagnostic> {
         let invalid = |message: &str| Diagnostic::error(INVALID_SETTINGS, message).file(path);
-        let text = syntax::decode(&bytes)
+        let text = syntax::decode(bytes)
             .map_err(|_| invalid("the settings are not UTF-8").help("save the file as UTF-8"))?;
         let file: File = toml::from_str(text).map_err(|error| {
             let (line, column) =
@@ -173,7 +176,7 @@ impl Settings {
 
 fn nearest_file(directory: &Path) -> Option<PathBuf> {
     let directory = Path::new(".").join(directory).canonicalize().ok()?;
-    directory.ancestors().map(|above| above.join(FILE_NAME)).find(|path| is_trusted(path))
+    directory.ancestors().map(|above| above.join(Settings::FILE_NAME)).find(|path| is_trusted(path))
 }
 
 /// Anyone can leave a file in /tmp, and so turn off the checks of root's `validate:`.

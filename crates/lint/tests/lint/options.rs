@@ -1,9 +1,11 @@
 //! What the options change, and configs of several files.
 
 use std::fs;
+use std::sync::Arc;
 
 use alloy_host_diagnostic::Level::{self, Error, Note, Warning};
 use alloy_host_lint::catalogue::Stability;
+use alloy_host_lint::load::Planned;
 use alloy_host_lint::{self as lint, Options, Source};
 
 use crate::support::{line, refusals};
@@ -212,4 +214,22 @@ fn a_caller_can_resolve_the_environment() {
             config.env_reads().iter().map(|read| (&*read.key, read.has_fallback)).collect();
         assert_eq!(reads, [("EMPTY", true), ("DIR", false)]);
     });
+}
+
+#[test]
+fn a_planned_config_imports_the_files_that_come_with_it_however_it_names_them() {
+    for path in [r#""./m""#, r#""/etc/x/../alloy/m/b.alloy""#, r#"module_path + "/m""#] {
+        let main = format!("import.file \"m\" {{ filename = {path} }}");
+        let files = [("a.alloy", &*main), ("m/b.alloy", "a = ["), ("m/c.txt", "b = [")];
+        let files = files.map(|(name, text)| (format!("/etc/alloy/{name}"), text.into())).into();
+        let planned = Arc::new(Planned { directory: "/etc/alloy".into(), files });
+        let sources = planned.sources("/etc/alloy");
+        let options =
+            Options { read_imports: true, planned: Some(planned.clone()), ..Options::default() };
+
+        let found = refusals(&sources, &options).diagnostics(&sources);
+
+        let files: Vec<_> = found.iter().map(|it| (it.code, it.file.as_deref())).collect();
+        assert_eq!(files, [("syntax", Some("/etc/alloy/m/b.alloy"))], "{path}");
+    }
 }

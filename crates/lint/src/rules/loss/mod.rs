@@ -9,6 +9,7 @@ mod env_key_missing;
 mod feedback_loop;
 mod imported_component;
 mod listen_port;
+mod loopback_instance;
 mod match_never_matches;
 mod missing_target_label;
 mod never_fed;
@@ -40,6 +41,7 @@ pub const RULES: &[Rule] = &[
     feedback_loop::RULE,
     imported_component::RULE,
     listen_port::RULE,
+    loopback_instance::RULE,
     match_never_matches::RULE,
     missing_target_label::RULE,
     never_fed::RULE,

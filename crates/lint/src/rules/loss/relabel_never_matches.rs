@@ -44,6 +44,12 @@ fn check(config: &Config, report: &mut Report) {
     for node in Graph::of(config).nodes() {
         for rule in Relabel::all(node) {
             let fault = match rule.action {
+                // It keeps a label that clashes, and is there for data that may never come.
+                Some(Action::Replace)
+                    if rule.target.is_some_and(|it| it.starts_with("exported_")) =>
+                {
+                    by_itself(node, rule)
+                }
                 Some(Action::Drop | Action::Replace | Action::Compute) => {
                     by_itself(node, rule).or_else(|| by_its_input(node, rule))
                 }

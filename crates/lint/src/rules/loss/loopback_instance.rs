@@ -1,0 +1,89 @@
+use crate::flow::address::{Address, is_loopback};
+use crate::flow::labels::{Relabel, Tracer};
+use crate::flow::{Graph, Node, Signals};
+use crate::{Config, Kind, Report, Rule};
+
+pub const RULE: Rule = Rule {
+    code: "loopback-instance",
+    why: "A target's `instance` is its address, unless it is set. `127.0.0.1:9113` is the same on \
+          every host, so the series of all hosts that run this config collide at the backend. An \
+          `instance` in `external_labels` does not help, as the data's own label beats it.",
+    bad: r#"prometheus.scrape "nginx" {
+	targets    = [{"__address__" = "127.0.0.1:9113"}]
+	forward_to = [prometheus.remote_write.central.receiver]
+}
+
+prometheus.remote_write "central" {
+	endpoint {
+		url = "https://metrics.example.com/api/v1/write"
+	}
+}
+"#,
+    good: r#"prometheus.scrape "nginx" {
+	targets    = [{"__address__" = "127.0.0.1:9113", "instance" = constants.hostname}]
+	forward_to = [prometheus.remote_write.central.receiver]
+}
+
+prometheus.remote_write "central" {
+	endpoint {
+		url = "https://metrics.example.com/api/v1/write"
+	}
+}
+"#,
+    check,
+};
+
+fn check(config: &Config, report: &mut Report) {
+    let scrapes = Graph::of(config).sources().filter(|node| node.builtin() == "prometheus.scrape");
+    for scrape in scrapes {
+        let instances = Tracer::new("instance").in_targets(scrape);
+        // Of targets that differ, it is not known which has which address.
+        let is_unset = instances.is_never_set();
+        let values =
+            if is_unset { Tracer::new("__address__").in_targets(scrape) } else { instances };
+        let mut origins = values.origins.iter().filter(|origin| !origin.may_be_replaced);
+        let Some(origin) = origins.find(|origin| is_loopback(Address::parse(&origin.text).host))
+        else {
+            continue;
+        };
+        let keeps = |node: Node| !names_the_host(node);
+        let reached = scrape.downstream(Signals::METRICS, keeps);
+        if let Some(sink) = reached.into_iter().find(|node| is_remote(*node) && keeps(*node)) {
+            let (instance, sink) = (&origin.text, sink.full_path());
+            report
+                .warning(
+                    origin.at,
+                    format!("`instance` reaches `{sink}` as `{instance}` from every host"),
+                )
+                .help("set `instance` on the target, to `constants.hostname` for example");
+        }
+    }
+}
+
+/// Whether it may set `instance`, or add any label that is not the same on every host.
+fn names_the_host(node: Node) -> bool {
+    let varies = |value: &crate::Value| value.text().is_none();
+    let external = node.value("external_labels").is_some_and(|labels| match labels.kind {
+        Kind::Object(_) => {
+            labels.members().iter().any(|it| it.key.text != "instance" && varies(&it.value))
+        }
+        _ => true,
+    });
+    external
+        || Relabel::all(node).any(|rule| {
+            rule.target.is_none_or(|target| target == "instance")
+                || rule.replacement.is_some_and(varies)
+        })
+        || node.builtin().starts_with("otelcol.processor.")
+            && node.builtin() != "otelcol.processor.batch"
+}
+
+fn is_remote(node: Node) -> bool {
+    let urls = match node.builtin() {
+        "prometheus.remote_write" => ("endpoint", "url"),
+        "otelcol.exporter.otlp" | "otelcol.exporter.otlphttp" => ("client", "endpoint"),
+        _ => return false,
+    };
+    let mut urls = node.blocks(urls.0).filter_map(|block| block.value(urls.1));
+    urls.any(|url| !is_loopback(Address::parse(&node.sketch(url)).host))
+}

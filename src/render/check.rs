@@ -3,21 +3,26 @@
 use std::collections::BTreeSet;
 use std::net::SocketAddr;
 
+use super::extra::Extra;
 use crate::diagnostic::{Diagnostic, Level};
 use crate::lint::driver::{self, Settings};
 use crate::lint::flow::{Listener, Protocol};
 use crate::lint::{self, Options, Policy, Source};
 use crate::spec::Spec;
+use crate::spec::value::Buffer;
 use alloy_host_baseline::MANDATORY_LABELS;
 
 /// `extra_config` is a file of its own, so that its lines are the operator's.
-fn sources<'a>(spec: &'a Spec, ours: &'a str) -> [Source<'a>; 2] {
-    [Source::new(&spec.config_file, ours), Source::new("extra_config", &*spec.extra_config)]
+fn lint(spec: &Spec, ours: &str, extra: &str, options: &Options) -> Vec<Diagnostic> {
+    let sources = [Source::new(&spec.config_file, ours), Source::new("extra_config", extra)];
+    let outcome =
+        lint::analyse(&sources, options, |config| driver::check(config, &Settings::default()));
+    driver::show::diagnostics(&outcome, &sources)
 }
 
 /// The TCP addresses that `extra_config` binds, as far as they are known before it runs.
 pub fn extra_listeners(spec: &Spec) -> Vec<SocketAddr> {
-    let [_, extra] = sources(spec, "");
+    let extra = Source::new("extra_config", &*spec.extra_config);
     let options = Options { partial: true, ..Options::default() };
     let address =
         |listener: Listener| Some(SocketAddr::new(listener.host?.parse().ok()?, listener.port?));
@@ -36,23 +41,16 @@ pub fn findings(
     pipelines: &str,
     env_keys: Option<BTreeSet<String>>,
 ) -> Vec<Diagnostic> {
-    let sources = sources(spec, pipelines);
     let options = Options {
         policy: Some(Policy::Loopback),
-        stability: spec.stability_level.as_str().parse().unwrap_or_default(),
+        stability: super::sinks::stability(spec).as_str().parse().unwrap_or_default(),
         alloy_version: spec.version.parse().ok(),
         env_keys,
-        required_labels: spec
-            .cost_labels()
-            .iter()
-            .flat_map(|_| MANDATORY_LABELS)
-            .map(str::to_owned)
-            .collect(),
         ..Options::default()
     };
-    let outcome =
-        lint::analyse(&sources, &options, |config| driver::check(config, &Settings::default()));
-    let mut found = driver::show::diagnostics(&outcome, &sources);
+    let extra = Extra::new(spec, pipelines);
+    let mut found = lint(spec, &(pipelines.to_owned() + &extra.entrances), &extra.text, &options);
+    found.extend(missing_cost_labels(spec, options));
     // A note on our own pipelines is nothing that the operator could act on.
     found.retain(|found| {
         found.level > Level::Note || found.file.as_deref() != Some(&spec.config_file)
@@ -62,5 +60,18 @@ pub fn findings(
         .iter_mut()
         .filter(|found| found.code == "secret-in-file")
         .for_each(|found| found.level = Level::Error);
+    found
+}
+
+/// The ways that `extra_config` takes around the cost labels. Our entrances and the disk buffer keep
+/// every label, but lint can't prove so, and is shown the config without them.
+fn missing_cost_labels(spec: &Spec, options: Options) -> Vec<Diagnostic> {
+    if spec.cost_labels().is_none() || spec.extra_config.is_empty() {
+        return Vec::new();
+    }
+    let options = Options { required_labels: MANDATORY_LABELS.map(String::from).into(), ..options };
+    let ours = super::pipelines(&Spec { buffer: Buffer::Memory, ..spec.clone() });
+    let mut found = lint(spec, &ours.unwrap_or_default(), &spec.extra_config, &options);
+    found.retain(|found| found.code == "required-label");
     found
 }

@@ -2,17 +2,19 @@
 
 use std::collections::BTreeMap;
 use std::io::Write;
+use std::iter;
 use std::time::Duration;
 
 use serde_json::{Value as Json, json};
 
-use super::{CONFIG_MARKER, broken, fill, template};
+use super::extra::Extra;
+use super::{CONFIG_MARKER, broken, fill, sinks, template};
 use crate::diagnostic::Diagnostic;
 use crate::spec::Spec;
 use crate::spec::connection::{self, OTLP_USER};
-use crate::spec::value::{GoDuration, OTLP_GRPC};
+use crate::spec::value::{Buffer, GoDuration, MetricSet, OTLP_GRPC};
 use crate::syntax::{self, quote};
-use alloy_host_baseline::Baseline;
+use alloy_host_baseline::{Baseline, Identity, Section, Signal, redact_logs};
 
 const TEMPLATES: &[(&str, &str)] = &[
     template!("templates", "config.alloy.tera"),
@@ -20,6 +22,7 @@ const TEMPLATES: &[(&str, &str)] = &[
     template!("templates", "metrics.alloy.tera"),
     template!("templates", "journal.alloy.tera"),
     template!("templates", "otlp.alloy.tera"),
+    template!("templates", "buffer.alloy.tera"),
     template!("templates", "fleet.alloy.tera"),
 ];
 
@@ -27,15 +30,25 @@ const TEMPLATES: &[(&str, &str)] = &[
 const SCRAPE_TIMEOUT: Duration = Duration::from_secs(10);
 const RETRY_MAX_INTERVAL: Duration = Duration::from_secs(30);
 
-/// Each pattern's group gives way to the text: first a URL's user, then all after its host.
-/// A JSON escape is taken as a pair, so that a redacted line is still JSON.
-pub(super) const REDACTIONS: [(&str, &str); 2] = [
-    (r#":(?:\\*/){2}((?:[^\s"\\]|\\[^\s"])+)@"#, "<redacted>"),
-    (
-        r#":(?:\\*/){2}(?:[^\s"\\/?#]|\\[^\s"/?#])+((?:[/?#]|\\/)(?:[^\s"\\]|\\[^\s"])*)"#,
-        "/<redacted>",
-    ),
+/// `self_metrics_set = "minimal"`: what `doctor` reads, and what alerts on Alloy usually do.
+const MINIMAL_SELF_METRICS: &[&str] = &[
+    "alloy_build_info",
+    "alloy_config_(hash|last_load_successful|load_failures_total)",
+    "alloy_component_controller_running_components",
+    "alloy_component_evaluation_slow_seconds",
+    "alloy_resources_process_(cpu_seconds_total|resident_memory_bytes|start_time_seconds)",
+    "loki_source_journal_target_lines_total",
+    "loki_write_((sent|dropped)_entries|batch_retries)_total",
+    "otelcol_exporter_((sent|send_failed|enqueue_failed)_.+|queue_(size|capacity))",
+    "otelcol_receiver_(accepted|refused)_.+",
+    "prometheus_remote_storage_samples_(total|pending|(failed|retried|dropped)_total)",
+    "prometheus_remote_storage_(queue_)?highest_(sent_)?timestamp_(in_)?seconds",
+    "prometheus_remote_write_wal_storage_active_series",
+    "remotecfg_(last_load_successful|load_failures_total)",
 ];
+
+/// Each signal has a queue of its own, and its file takes up to twice the bytes that it holds.
+const BUFFER_SHARES: u64 = 3 * 2;
 
 /// Templates put values between double quotes.
 fn escape(text: &str, out: &mut dyn Write) -> std::io::Result<()> {
@@ -45,10 +58,11 @@ fn escape(text: &str, out: &mut dyn Write) -> std::io::Result<()> {
 
 /// Our pipelines, then the operator's own components.
 pub fn config(spec: &Spec, pipelines: &str) -> Result<String, Diagnostic> {
-    let mut text = pipelines.to_owned();
-    if !spec.extra_config.trim().is_empty() {
+    let extra = Extra::new(spec, pipelines);
+    let mut text = pipelines.to_owned() + &extra.entrances;
+    if !extra.text.trim().is_empty() {
         text += "\n// From extra_config.\n";
-        text += &spec.extra_config;
+        text += &extra.text;
     }
     syntax::format(&text)
         .map_err(|errors| broken(errors.first().map_or("", |error| &error.message)))
@@ -56,38 +70,38 @@ pub fn config(spec: &Spec, pipelines: &str) -> Result<String, Diagnostic> {
 
 pub fn pipelines(spec: &Spec) -> Result<String, Diagnostic> {
     let baseline = Baseline { rules: &spec.profile, labels: spec.cost_labels() };
+    let (scraped, exporters) = (scraped(spec, baseline), exporters(spec));
+    let sink = |signal| sinks::input(signal, spec.buffer);
+    let node_service = spec.service_name.as_deref();
+    let node = Identity { service_name: node_service, ..sinks::identity(spec) };
     let (collectors, extra_collectors) = collector_lists(spec);
-    let daemon_names: Vec<_> = spec.daemons.iter().map(|daemon| daemon.name.as_str()).collect();
+    let daemon_names: Vec<_> =
+        iter::once("decdn-node").chain(spec.daemons.iter().map(|daemon| &*daemon.name)).collect();
     let services =
         spec.daemons.iter().map(|daemon| (daemon.name.as_str(), daemon.service_name.as_deref()));
-    let node_service = spec.service_name.as_deref();
     let values = json!({
         "spec": spec,
         "cloud": cloud_expressions(spec),
-        "scraped": scraped(spec),
-        "exporters": exporters(spec),
+        "sends_metrics": !(scraped.is_empty() && exporters.is_empty() && spec.extra_config.is_empty()),
+        "scraped": scraped,
+        "exporters": exporters,
+        "on_disk": spec.buffer == Buffer::Disk,
+        "queue_bytes": (u64::from(spec.buffer_size_mb.get()) << 20) / BUFFER_SHARES,
         "collectors": collectors,
         "extra_collectors": extra_collectors,
         "daemon_schedule": schedule(&spec.scrape_interval),
         "host_schedule": schedule(&spec.host_scrape_interval),
         "limits": baseline.scrape_limits(),
-        "metrics": baseline.metrics("prometheus.remote_write.cloud.receiver"),
-        "logs": baseline.logs("loki.write.cloud.receiver"),
-        "otlp": baseline.otlp("otelcol.processor.batch.decdn.input"),
-        "redactions": REDACTIONS,
+        "metrics": baseline.metrics(sink(Signal::Metrics)),
+        "logs": baseline.logs(sink(Signal::Logs)),
+        "otlp": node.before(baseline.otlp(sink(Signal::Otlp)), Signal::Otlp, "decdn_identity"),
+        "redaction": redact_logs(Section::sink("loki.process.daemon_level.receiver"), "redact_urls"),
         "daemon_names": daemon_names.join("|"),
-        "journal_labels": machine_labels(spec, &spec.logs_job),
+        "journal_labels": with_common_labels(spec, [("instance", spec.instance_id.as_deref())]),
         "services": present([("decdn-node", node_service)].into_iter().chain(services)),
         "otlp_grpc": OTLP_GRPC,
         "otlp_http": spec.otlp_http_bind.with(spec.otlp_http_port),
         "sampling_percentage": spec.trace_sampling_ratio.percentage(),
-        "resource": present([
-            ("deployment.environment", Some(&*spec.deployment_environment)),
-            ("region", spec.region.as_deref()),
-            ("service.instance.id", spec.instance_id.as_deref()),
-            ("service.name", node_service),
-            ("service.namespace", spec.service_namespace.as_deref()),
-        ]),
         "retry_max_interval": retry_max_interval(spec),
         "fleet_attributes": Vec::from_iter(spec.fleet_attributes()),
     });
@@ -100,7 +114,10 @@ fn present<'a>(labels: impl IntoIterator<Item = (&'a str, Option<&'a str>)>) -> 
     labels.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
 }
 
-fn with_common_labels<'a>(spec: &'a Spec, own: [(&'a str, Option<&'a str>); 2]) -> Labels<'a> {
+fn with_common_labels<'a>(
+    spec: &'a Spec,
+    own: impl IntoIterator<Item = (&'a str, Option<&'a str>)>,
+) -> Labels<'a> {
     present(own.into_iter().chain([
         ("service_namespace", spec.service_namespace.as_deref()),
         ("deployment_environment", Some(&*spec.deployment_environment)),
@@ -108,43 +125,62 @@ fn with_common_labels<'a>(spec: &'a Spec, own: [(&'a str, Option<&'a str>); 2]) 
     ]))
 }
 
-fn machine_labels<'a>(spec: &'a Spec, job: &'a str) -> Labels<'a> {
-    with_common_labels(spec, [("job", Some(job)), ("instance", spec.instance_id.as_deref())])
-}
-
 /// The node and the daemons, with the old role's component ids.
-fn scraped(spec: &Spec) -> Vec<Json> {
-    let row = |id: &str, relabel: &str, address, job: Option<&str>, service_name| {
+fn scraped(spec: &Spec, baseline: Baseline) -> Vec<Json> {
+    let row = |id: &str, relabel: &str, address, job: Option<&str>, service_name, names| {
         let own =
             [("service_name", service_name), ("service_instance_id", spec.instance_id.as_deref())];
         let (relabel, labels) = (format!("{relabel}_identity"), with_common_labels(spec, own));
-        json!({"id": id, "relabel": relabel, "address": address, "job": job, "labels": labels})
+        // A scrape counts its target's labels too, and these are not the daemon's.
+        let mut limits = baseline.scrape_limits();
+        limits.iter_mut().filter(|(name, _)| *name == "label_limit").for_each(|(_, limit)| {
+            *limit += labels.len() as u32;
+        });
+        json!({
+            "id": id, "relabel": relabel, "address": address, "job": job, "labels": labels,
+            "limits": limits, "names": names,
+        })
     };
     let node = spec.node_metrics().map(|address| {
-        row("decdn_node", "decdn", address, spec.node_job.as_deref(), spec.service_name.as_deref())
+        let (job, service_name) = (spec.node_job.as_deref(), spec.service_name.as_deref());
+        let names = name_rules(&[&spec.node_metrics_keep], &spec.node_metrics_drop);
+        row("decdn_node", "decdn", address, job, service_name, names)
     });
     let daemons = spec.daemons.iter().filter_map(|daemon| {
-        let scrape = daemon.scrape.as_ref()?;
-        Some(row(
-            daemon.id,
-            daemon.id,
-            scrape.address,
-            Some(&scrape.job),
-            daemon.service_name.as_deref(),
-        ))
+        let (scrape, service_name) = (daemon.scrape.as_ref()?, daemon.service_name.as_deref());
+        let names = name_rules(&[&scrape.keep], &scrape.drop);
+        Some(row(daemon.id, daemon.id, scrape.address, Some(&scrape.job), service_name, names))
     });
     node.into_iter().chain(daemons).collect()
 }
 
 fn exporters(spec: &Spec) -> Vec<Json> {
-    [
-        (spec.host_metrics_enabled, "host", "prometheus.exporter.unix.host", &spec.host_job),
-        (spec.self_metrics_enabled, "alloy_self", "prometheus.exporter.self.alloy", &spec.self_job),
-    ]
-    .into_iter()
-    .filter(|(is_on, ..)| *is_on)
-    .map(|(_, id, component, job)| json!({"id": id, "component": component, "labels": machine_labels(spec, job)}))
-    .collect()
+    let row = |id, component, job: &str, names| {
+        let own = [("job", Some(job)), ("instance", spec.instance_id.as_deref())];
+        let labels = with_common_labels(spec, own);
+        json!({"id": id, "component": component, "labels": labels, "names": names})
+    };
+    let host = spec.host_metrics_enabled.then(|| {
+        let names = name_rules(&[&spec.host_metrics_keep], &spec.host_metrics_drop);
+        row("host", "prometheus.exporter.unix.host", &spec.host_job, names)
+    });
+    let alloy = spec.self_metrics_enabled.then(|| {
+        let set = match spec.self_metrics_set {
+            MetricSet::All => &[],
+            MetricSet::Minimal => MINIMAL_SELF_METRICS,
+        };
+        let keep = [set, &[&spec.self_metrics_keep]].concat();
+        let names = name_rules(&keep, &spec.self_metrics_drop);
+        row("alloy_self", "prometheus.exporter.self.alloy", &spec.self_job, names)
+    });
+    host.into_iter().chain(alloy).collect()
+}
+
+/// Each action with its pattern. `up` is kept too, as it alone tells of a target that is down.
+fn name_rules(keep: &[&str], drop: &str) -> Vec<(&'static str, String)> {
+    let keep: Vec<_> = keep.iter().copied().filter(|pattern| !pattern.is_empty()).collect();
+    let keep = (!keep.is_empty()).then(|| ("keep", format!("up|{}", keep.join("|"))));
+    keep.into_iter().chain((!drop.is_empty()).then(|| ("drop", drop.to_owned()))).collect()
 }
 
 /// `set_collectors` and `enable_collectors`. The first is never empty: Alloy would run all its defaults.

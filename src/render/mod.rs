@@ -2,6 +2,8 @@
 
 mod check;
 mod config;
+mod extra;
+mod sinks;
 mod unit;
 
 use std::io::Write;

@@ -2,9 +2,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::json;
 
-use super::config::REDACTIONS;
 use super::*;
-use crate::lint::strings::re2;
 use crate::spec::{Checked, Spec, example};
 
 fn spec(toml: &str) -> Spec {
@@ -92,41 +90,13 @@ fn extra_config_is_linted_with_ours() {
     }
 }
 
-/// As `stage.replace` does: the first group of every match gives way.
-fn redact(line: &str) -> String {
-    REDACTIONS.iter().fold(line.to_owned(), |line, (pattern, text)| {
-        let replace = |found: &regex::Captures| {
-            let (whole, group) = (found.get(0).unwrap(), found.get(1).unwrap());
-            format!(
-                "{}{text}{}",
-                &line[whole.start()..group.start()],
-                &line[group.end()..whole.end()]
-            )
-        };
-        re2::to_regex(pattern).unwrap().replace_all(&line, replace).into_owned()
-    })
-}
-
 #[test]
-fn a_url_keeps_only_its_scheme_and_host() {
-    for (line, sent) in [
-        ("wss://a:b/c@rpc.test/v1/K?x", "wss://<redacted>@rpc.test/<redacted>"),
-        (
-            "(https://rpc.test?key=K) and HTTP://[::1]:80#K",
-            "(https://rpc.test/<redacted> and HTTP://[::1]:80/<redacted>",
-        ),
-        (
-            r#"{"url":"https:\/\/rpc.test\/v1\u0026K","a":1}"#,
-            r#"{"url":"https:\/\/rpc.test/<redacted>","a":1}"#,
-        ),
-        (
-            r#"{"e":"url \"https://u@rpc.test/K\" failed\\"}"#,
-            r#"{"e":"url \"https://<redacted>@rpc.test/<redacted>\" failed\\"}"#,
-        ),
-        (r#"{"e":"https://rpc.test/K\\"}"#, r#"{"e":"https://rpc.test/<redacted>"}"#),
-        ("https://rpc.test and a@b /path", "https://rpc.test and a@b /path"),
-    ] {
-        assert_eq!(redact(line), sent);
+fn what_extra_config_sends_to_us_takes_an_entrance() {
+    let scrape = "prometheus.scrape \"a\" {\n targets = []\n forward_to = [prometheus.remote_write.cloud.receiver]\n}";
+    for buffer in ["memory", "disk"] {
+        let config = rendered(&format!("buffer = '{buffer}'\nextra_config = '''{scrape}'''"));
+        let (_, theirs) = config.split_once("// From extra_config.").unwrap();
+        assert!(theirs.contains("[prometheus.relabel.to_prometheus_remote_write_cloud.receiver]"));
     }
 }
 
@@ -153,6 +123,7 @@ proptest! {
         interval in "[1-9][0-9]{0,2}(ms|s|m)",
         ratio in 0.01..=1.0,
         in_fleet in any::<bool>(),
+        buffer in "memory|disk",
     ) {
         let pattern = format!("x{}", regex::escape(&text));
         let mut layers = example("").layers;
@@ -161,7 +132,7 @@ proptest! {
             "scrape_interval": interval, "retry_initial_interval": interval, "retry_max_elapsed_time": "0s",
             "logs_drop_unit_regex": pattern, "host_fs_types_exclude": pattern,
             "logs_drop_priority_regex": if optional.is_empty() { "" } else { "debug" },
-            "trace_sampling_ratio": ratio,
+            "trace_sampling_ratio": ratio, "buffer": buffer, "node_metrics_drop": optional, "self_metrics_keep": optional,
         });
         let fleet = json!({
             "team": label, "cost_centre": label, "fleet_url": "https://fleet.test", "fleet_username": 1,

@@ -2,6 +2,7 @@
 
 use std::io::Write;
 
+use alloy_host_baseline::HOST_LABELS;
 use serde_json::json;
 
 use super::{SIGNATURE, UNIT_MARKER, fill, template};
@@ -46,6 +47,8 @@ pub fn unit(spec: &Spec, journal_groups: &[&str]) -> Result<String, Diagnostic> 
         // A percentage must reach systemd as one `%`, and the type admits nothing else.
         "memory_max": spec.memory_max,
         "groups": groups,
+        "variables": fleet_variables(spec),
+        "stability": super::sinks::stability(spec),
         "reads_machine": spec.host_metrics_enabled || runs_others,
         "needs_netlink": collectors.iter().any(|name| NETLINK_COLLECTORS.contains(name)),
         "executes_memory": EXECUTE_MEMORY.iter().any(|minor| spec.version.starts_with(minor)),
@@ -53,6 +56,15 @@ pub fn unit(spec: &Spec, journal_groups: &[&str]) -> Result<String, Diagnostic> 
         "needs_perf": collectors.contains(&"perf"),
     });
     fill(&[template!("units", "alloy.service.tera")], escape, &values).map(marked)
+}
+
+/// The host's labels, for the pipelines that Fleet delivers.
+fn fleet_variables(spec: &Spec) -> Vec<(&'static str, &str)> {
+    let values = HOST_LABELS
+        .iter()
+        .zip(super::sinks::host_labels(spec))
+        .filter(|_| spec.fleet_url.is_some());
+    values.filter_map(|(label, value)| Some((label.variable, value?))).collect()
 }
 
 /// The service that runs `credentials pull`, and its timer.

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::keys::Key;
 use super::reader::Reader;
-use super::value::{Label, Port, ScrapeIp};
+use super::value::{Label, Pattern, Port, ScrapeIp};
 
 struct Row {
     id: &'static str,
@@ -46,6 +46,8 @@ pub struct Scrape {
     pub address: SocketAddr,
     pub port_key: &'static str,
     pub job: Label,
+    pub keep: Pattern,
+    pub drop: Pattern,
 }
 
 pub fn keys() -> Vec<Key> {
@@ -60,6 +62,12 @@ pub fn keys() -> Vec<Key> {
         if let Some((bind, port, usual)) = metrics {
             let about = format!("The `job` label of {name}.");
             keys.push(Key::new::<Label>(&format!("{id}_job"), json!(name), &about));
+            let about = format!(
+                "If set, only {name}'s metrics whose whole name matches are sent, and `up`."
+            );
+            keys.push(Key::new::<Pattern>(&format!("{id}_metrics_keep"), json!(""), &about));
+            let about = "Those whose whole name matches are not sent, whatever keeps them.";
+            keys.push(Key::new::<Pattern>(&format!("{id}_metrics_drop"), json!(""), about));
             let about = format!("The address that the metrics of {name} are bound to.");
             keys.push(Key::new::<ScrapeIp>(bind, json!("127.0.0.1"), &about).variable(bind));
             let about = format!("The port of the metrics of {name}.");
@@ -81,6 +89,8 @@ pub fn read(reader: &mut Reader) -> Option<Vec<Daemon>> {
                 address: reader.get::<ScrapeIp>(bind)?.0.with(reader.get(port_key)?),
                 port_key,
                 job: reader.get(&format!("{id}_job"))?,
+                keep: reader.get(&format!("{id}_metrics_keep"))?,
+                drop: reader.get(&format!("{id}_metrics_drop"))?,
             }),
             None => None,
         };

@@ -192,6 +192,10 @@ spec! {
     node_config: Option<PlainPath> = "";
     /// How often the node and the other daemons are scraped.
     scrape_interval: GoDuration = "30s";
+    /// If set, only the node's metrics whose whole name matches are sent, and `up`.
+    node_metrics_keep: Pattern = "";
+    /// Those whose whole name matches are not sent, whatever keeps them.
+    node_metrics_drop: Pattern = "";
 
     /// Send the machine's metrics.
     host_metrics_enabled: bool = true;
@@ -199,6 +203,10 @@ spec! {
     host_scrape_interval: GoDuration = "60s";
     /// The machine's `job` label. Grafana Cloud's Linux dashboards filter on the default.
     host_job: Label = "integrations/node_exporter";
+    /// If set, only the machine's metrics whose whole name matches are sent, and `up`.
+    host_metrics_keep: Pattern = "";
+    /// Those whose whole name matches are not sent, whatever keeps them.
+    host_metrics_drop: Pattern = "";
     /// The node_exporter collectors that run.
     host_collectors: Vec<Collector> = [
         "cpu", "diskstats", "filefd", "filesystem", "loadavg", "meminfo", "netdev", "os",
@@ -229,6 +237,12 @@ spec! {
     self_metrics_enabled: bool = true;
     /// Their `job` label.
     self_job: Label = "integrations/alloy";
+    /// `minimal` sends only those that tell of health and delivery, and what `self_metrics_keep` adds.
+    self_metrics_set: MetricSet = "all";
+    /// If set, only Alloy's metrics whose whole name matches are sent, and `up`.
+    self_metrics_keep: Pattern = "";
+    /// Those whose whole name matches are not sent, whatever keeps them.
+    self_metrics_drop: Pattern = "";
 
     /// Send the journal to Loki.
     logs_enabled: bool = true;
@@ -243,6 +257,11 @@ spec! {
     /// Lines whose whole unit matches are dropped. Empty drops none.
     logs_drop_unit_regex: Pattern = r"(session-\d+\.scope|user@\d+\.service|systemd-timesyncd\.service|cron\.service|systemd-logind\.service)";
 
+    /// Where unsent data waits. On `disk` it outlasts a restart, and all of it goes to `otlp_endpoint`.
+    buffer: Buffer = "memory";
+    /// The most that `buffer = "disk"` takes of `state_dir`, in MiB. Each signal has a third.
+    buffer_size_mb: Whole<192, 1048576> = 1024;
+
     /// The share of traces that is kept, chosen by trace id.
     trace_sampling_ratio: Ratio = 0.25;
     /// The longest wait before an OTLP batch is sent.
@@ -255,7 +274,7 @@ spec! {
     queue_size: Count = 5000;
     /// The OTLP exporter's first wait before a retry.
     retry_initial_interval: GoDuration = "5s";
-    /// How long it retries one batch. `0s` never gives up.
+    /// How long it retries one batch. `0s` never gives up, and nor does `buffer = "disk"`.
     retry_max_elapsed_time: GoDuration<true> = "5m";
 
     /// Components of your own, in Alloy's language. They are linted with ours, and may refer to them.

@@ -15,7 +15,7 @@ impl Block {
         Self { header: name.to_owned(), attributes: Vec::new(), blocks: Vec::new() }
     }
 
-    /// All that we generate has the label `baseline`.
+    /// One with the label `baseline`.
     pub fn component(name: &str) -> Self {
         Self::new(&format!("{name} \"baseline\""))
     }
@@ -36,19 +36,21 @@ impl Block {
         }
     }
 
-    /// One string a line. It must be the last attribute, as the formatter aligns none after it.
-    pub fn lines(self, name: &'static str, texts: &[String]) -> Self {
-        let line = |text: &String| match text.contains('`') {
-            true => format!("\t{},\n", quote(text)),
-            false => format!("\t`{text}`,\n"),
-        };
-        self.set(name, format!("[\n{}]", texts.iter().map(line).collect::<String>()))
+    /// One expression a line. It must be the last attribute, as the formatter aligns none after it.
+    pub fn list(self, name: &'static str, expressions: &[String]) -> Self {
+        let lines: String = expressions.iter().map(|item| format!("\t{item},\n")).collect();
+        self.set(name, format!("[\n{lines}]"))
     }
 
     pub fn with(mut self, blocks: impl IntoIterator<Item = Block>) -> Self {
         self.blocks.extend(blocks);
         self
     }
+}
+
+/// A string literal, with no escapes where it can do without.
+pub fn raw(text: &str) -> String {
+    if text.contains(['`', '\n', '\r']) { quote(text) } else { format!("`{text}`") }
 }
 
 impl fmt::Display for Block {

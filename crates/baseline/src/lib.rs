@@ -1,14 +1,23 @@
-//! The components that enforce a profile's rules and the mandatory labels.
+//! The components that stand before a sink: the host's identity, redaction, a profile's rules and
+//! the mandatory labels.
 //!
 //! A Fleet pipeline can't relabel another's data, so the same text goes into each pipeline and
 //! into the host's local config. The labels are set last, so that no rule can undo them.
 
 pub mod block;
+mod identity;
+mod label;
+mod redact;
 mod rules;
+mod section;
 
-use block::Block;
+use block::{Block, raw};
+pub use identity::{HOST_LABELS, Identity, Signal, redact_logs};
+pub use label::Value;
 pub use rules::{Limit, Logs, Metrics, Pattern, Rules, Traces};
 use rules::{Relabel, RelabelFields};
+pub use section::Section;
+use section::ottl_block;
 
 // OTTL's strings take Go's escapes, as Alloy's do.
 use alloy_host_syntax::quote;
@@ -18,6 +27,8 @@ pub const MANDATORY_LABELS: [&str; 3] = ["team", "cost_centre", "environment"];
 /// A host sends a burst of lines after each restart, so the rate is kept over this many seconds.
 const BURST_SECONDS: u64 = 60;
 
+const LABEL: &str = "baseline";
+
 /// The values of [`MANDATORY_LABELS`], in that order.
 pub type Labels<'a> = [&'a str; 3];
 
@@ -25,41 +36,6 @@ pub type Labels<'a> = [&'a str; 3];
 pub struct Baseline<'a> {
     pub rules: &'a Rules,
     pub labels: Option<Labels<'a>>,
-}
-
-/// Components to put before a sink. With nothing to enforce there are none, and `input` is the sink.
-#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
-pub struct Section {
-    /// What sources forward to.
-    pub input: String,
-    /// Whole blocks, each followed by a blank line.
-    pub text: String,
-}
-
-impl Section {
-    fn sink(input: &str) -> Self {
-        Self { input: input.to_owned(), text: String::new() }
-    }
-
-    /// Puts a component in front, unless it has nothing to do.
-    fn behind(self, component: &str, work: Vec<Block>) -> Self {
-        if work.is_empty() {
-            return self;
-        }
-        let next = format!("[{}]", self.input);
-        let block = Block::component(component);
-        let (block, export) = if component.starts_with("otelcol.") {
-            let output = Block::new("output").set("metrics", &next).set("logs", &next);
-            let block = block.text("error_mode", "ignore").with(work);
-            (block.with([output.set("traces", &next)]), "input")
-        } else {
-            (block.set("forward_to", next).with(work), "receiver")
-        };
-        Self {
-            input: format!("{component}.baseline.{export}"),
-            text: format!("{block}\n{}", self.text),
-        }
-    }
 }
 
 impl Baseline<'_> {
@@ -84,7 +60,7 @@ impl Baseline<'_> {
         };
         let mut rules: Vec<_> = metrics.drop.iter().map(drop).collect();
         rules.extend(self.relabelling(&metrics.relabel, &metrics.drop_labels));
-        Section::sink(sink).behind("prometheus.relabel", rules)
+        Section::sink(sink).behind("prometheus.relabel", LABEL, rules)
     }
 
     /// `sink` is a Loki receiver.
@@ -99,15 +75,15 @@ impl Baseline<'_> {
             Block::new("stage.limit").set("rate", rate).set("burst", burst).set("drop", true)
         });
         Section::sink(sink)
-            .behind("loki.relabel", self.relabelling(&logs.relabel, &logs.drop_labels))
-            .behind("loki.process", logs.drop.iter().map(drop).chain(limit).collect())
+            .behind("loki.relabel", LABEL, self.relabelling(&logs.relabel, &logs.drop_labels))
+            .behind("loki.process", LABEL, logs.drop.iter().map(drop).chain(limit).collect())
     }
 
     /// `sink` is an OpenTelemetry consumer of all three signals.
     pub fn otlp(&self, sink: &str) -> Section {
         Section::sink(sink)
-            .behind("otelcol.processor.transform", self.otlp_statements())
-            .behind("otelcol.processor.filter", self.otlp_conditions())
+            .behind("otelcol.processor.transform", LABEL, self.otlp_statements())
+            .behind("otelcol.processor.filter", LABEL, self.otlp_conditions())
     }
 
     fn labels(&self) -> impl Iterator<Item = (&'static str, &str)> {
@@ -118,59 +94,55 @@ impl Baseline<'_> {
         let drop = |name: &Pattern| {
             Block::new("rule").text("action", "labeldrop").text("regex", name.as_str())
         };
-        let set = |(name, value): (&str, &str)| {
-            let rule = Block::new("rule").text("target_label", name);
-            rule.text("replacement", &value.replace('$', "$$"))
-        };
+        let set = |(name, value)| label::rules(name, Value::Text(value));
         let own = relabel.iter().map(|rule| relabel_block(&rule.0));
-        own.chain(drop_labels.iter().map(drop)).chain(self.labels().map(set)).collect()
+        own.chain(drop_labels.iter().map(drop)).chain(self.labels().flat_map(set)).collect()
     }
 
     fn otlp_conditions(&self) -> Vec<Block> {
         let Rules { metrics, logs, traces } = self.rules;
-        let named = |name: &Pattern| format!("IsMatch(name, {})", quote(&name.whole()));
-        let holding = |text: &Pattern| format!("IsMatch(body, {})", quote(text.as_str()));
-        ottl_blocks(
-            "conditions",
-            [
-                ("metric", "metric", metrics.drop.iter().map(named).collect()),
-                ("log", "log", logs.drop.iter().map(holding).collect()),
-                ("trace", "span", traces.drop.iter().map(named).collect()),
-            ],
-        )
+        let block = |signal, context, field, patterns: Vec<String>| {
+            let matches = |it: &String| raw(&format!("IsMatch({context}.{field}, {})", quote(it)));
+            ottl_block(signal, "conditions", context, &Vec::from_iter(patterns.iter().map(matches)))
+        };
+        [
+            block("metric", "metric", "name", metrics.drop.iter().map(Pattern::whole).collect()),
+            block("log", "log", "body", logs.drop.iter().map(|it| it.as_str().into()).collect()),
+            block("trace", "span", "name", traces.drop.iter().map(Pattern::whole).collect()),
+        ]
+        .into_iter()
+        .flatten()
+        .collect()
     }
 
     /// A data point's attributes become its labels, so the labels go there as well as on the
     /// resource. A record's or a span's own would contradict the resource's, so those go.
     fn otlp_statements(&self) -> Vec<Block> {
         let Rules { metrics, logs, traces } = self.rules;
-        let set: Vec<_> = self
-            .labels()
-            .map(|(name, value)| format!("set(attributes[{}], {})", quote(name), quote(value)))
-            .collect();
-        let unset: Vec<_> = self
-            .labels()
-            .map(|(name, _)| format!("delete_key(attributes, {})", quote(name)))
-            .collect();
-        let datapoint =
-            trimming(&metrics.drop_labels, metrics.label_limit, metrics.label_value_length_limit);
-        let log = trimming(&logs.drop_labels, None, None);
-        let span = trimming(
-            &traces.drop_attributes,
-            traces.attribute_limit,
-            traces.attribute_value_length_limit,
-        );
-        ottl_blocks(
-            "statements",
-            [
-                ("metric", "datapoint", [datapoint, set.clone()].concat()),
-                ("metric", "resource", set.clone()),
-                ("log", "log", [log, unset.clone()].concat()),
-                ("log", "resource", set.clone()),
-                ("trace", "span", [span, unset].concat()),
-                ("trace", "resource", set),
-            ],
-        )
+        let labels = || self.labels().map(|(name, value)| (name, Value::Text(value)));
+        let resource: Vec<_> =
+            labels().map(|(name, value)| label::set("resource", name, value)).collect();
+        let unset = |context| {
+            labels()
+                .map(move |(name, _)| raw(&format!("delete_key({context}.attributes, \"{name}\")")))
+        };
+        let (count, length) = (metrics.label_limit, metrics.label_value_length_limit);
+        let datapoint = trimming("datapoint", &metrics.drop_labels, count, length)
+            .chain(labels().flat_map(|(name, value)| label::statements("datapoint", name, value)));
+        let log = trimming("log", &logs.drop_labels, None, None).chain(unset("log"));
+        let (count, length) = (traces.attribute_limit, traces.attribute_value_length_limit);
+        let span = trimming("span", &traces.drop_attributes, count, length).chain(unset("span"));
+        [
+            ("metric", "datapoint", datapoint.collect()),
+            ("metric", "resource", resource.clone()),
+            ("log", "log", log.collect()),
+            ("log", "resource", resource.clone()),
+            ("trace", "span", span.collect()),
+            ("trace", "resource", resource),
+        ]
+        .into_iter()
+        .filter_map(|(signal, context, ottl)| ottl_block(signal, "statements", context, &ottl))
+        .collect()
     }
 }
 
@@ -186,24 +158,17 @@ fn relabel_block(rule: &RelabelFields) -> Block {
         .optional("replacement", rule.replacement.as_deref().map(quote))
 }
 
-fn trimming(drop: &[Pattern], count: Option<Limit>, length: Option<Limit>) -> Vec<String> {
+fn trimming(
+    context: &'static str,
+    drop: &[Pattern],
+    count: Option<Limit>,
+    length: Option<Limit>,
+) -> impl Iterator<Item = String> {
     drop.iter()
-        .map(|name| format!("delete_matching_keys(attributes, {})", quote(&name.whole())))
-        .chain(count.map(|count| format!("limit(attributes, {count}, [])")))
-        .chain(length.map(|length| format!("truncate_all(attributes, {length})")))
-        .collect()
-}
-
-/// One `<signal>_<kind>` block for each (signal, context, OTTL) that holds any OTTL.
-fn ottl_blocks<const N: usize>(
-    kind: &'static str,
-    groups: [(&str, &str, Vec<String>); N],
-) -> Vec<Block> {
-    groups
-        .into_iter()
-        .filter(|(_, _, ottl)| !ottl.is_empty())
-        .map(|(signal, context, ottl)| {
-            Block::new(&format!("{signal}_{kind}")).text("context", context).lines(kind, &ottl)
+        .map(|name| ("delete_matching_keys", quote(&name.whole())))
+        .chain(count.map(|count| ("limit", format!("{count}, []"))))
+        .chain(length.map(|length| ("truncate_all", length.to_string())))
+        .map(move |(editor, arguments)| {
+            raw(&format!("{editor}({context}.attributes, {arguments})"))
         })
-        .collect()
 }

@@ -192,6 +192,7 @@ macro_rules! choice {
         }
 
         impl $name {
+            #[allow(dead_code, reason = "most choices are only matched on")]
             pub fn as_str(self) -> &'static str {
                 match self {
                     $(Self::$variant => $word),*
@@ -202,6 +203,8 @@ macro_rules! choice {
 }
 
 choice!(InstallMethod { Release = "release", Deb = "deb", Manual = "manual" });
+choice!(Buffer { Memory = "memory", Disk = "disk" });
+choice!(MetricSet { All = "all", Minimal = "minimal" });
 choice!(Arch { Amd64 = "amd64", Arm64 = "arm64" });
 choice!(Stability {
     GenerallyAvailable = "generally-available",

@@ -153,6 +153,12 @@ grafana_alloy_node_config: ""
 # How often the node and the other daemons are scraped.
 grafana_alloy_scrape_interval: "30s"
 
+# If set, only the node's metrics whose whole name matches are sent, and `up`.
+grafana_alloy_node_metrics_keep: ""
+
+# Those whose whole name matches are not sent, whatever keeps them.
+grafana_alloy_node_metrics_drop: ""
+
 # Send the machine's metrics.
 grafana_alloy_host_metrics_enabled: true
 
@@ -161,6 +167,12 @@ grafana_alloy_host_scrape_interval: "60s"
 
 # The machine's `job` label. Grafana Cloud's Linux dashboards filter on the default.
 grafana_alloy_host_job: "integrations/node_exporter"
+
+# If set, only the machine's metrics whose whole name matches are sent, and `up`.
+grafana_alloy_host_metrics_keep: ""
+
+# Those whose whole name matches are not sent, whatever keeps them.
+grafana_alloy_host_metrics_drop: ""
 
 # The node_exporter collectors that run.
 grafana_alloy_host_collectors:
@@ -218,6 +230,15 @@ grafana_alloy_self_metrics_enabled: true
 # Their `job` label.
 grafana_alloy_self_job: "integrations/alloy"
 
+# `minimal` sends only those that tell of health and delivery, and what `self_metrics_keep` adds.
+grafana_alloy_self_metrics_set: "all"
+
+# If set, only Alloy's metrics whose whole name matches are sent, and `up`.
+grafana_alloy_self_metrics_keep: ""
+
+# Those whose whole name matches are not sent, whatever keeps them.
+grafana_alloy_self_metrics_drop: ""
+
 # Send the journal to Loki.
 grafana_alloy_logs_enabled: true
 
@@ -237,6 +258,12 @@ grafana_alloy_logs_drop_priority_regex: "debug|trace"
 grafana_alloy_logs_drop_unit_regex: "(session-\\d+\\.scope|user@\\d+\\.service|systemd-timesyncd\\.service|cron\\.service\
   |systemd-logind\\.service)"
 
+# Where unsent data waits. On `disk` it outlasts a restart, and all of it goes to `otlp_endpoint`.
+grafana_alloy_buffer: "memory"
+
+# The most that `buffer = "disk"` takes of `state_dir`, in MiB. Each signal has a third.
+grafana_alloy_buffer_size_mb: 1024
+
 # The share of traces that is kept, chosen by trace id.
 grafana_alloy_trace_sampling_ratio: 0.25
 
@@ -255,7 +282,7 @@ grafana_alloy_queue_size: 5000
 # The OTLP exporter's first wait before a retry.
 grafana_alloy_retry_initial_interval: "5s"
 
-# How long it retries one batch. `0s` never gives up.
+# How long it retries one batch. `0s` never gives up, and nor does `buffer = "disk"`.
 grafana_alloy_retry_max_elapsed_time: "5m"
 
 # Components of your own, in Alloy's language. They are linted with ours, and may refer to them.
@@ -295,6 +322,12 @@ grafana_alloy_sponsord_service_name: "sponsord"
 # The `job` label of sponsord.
 grafana_alloy_sponsord_job: "sponsord"
 
+# If set, only sponsord's metrics whose whole name matches are sent, and `up`.
+grafana_alloy_sponsord_metrics_keep: ""
+
+# Those whose whole name matches are not sent, whatever keeps them.
+grafana_alloy_sponsord_metrics_drop: ""
+
 # This host runs sponsord-onramp. Label its journal.
 grafana_alloy_sponsord_onramp_enabled: false
 
@@ -310,6 +343,12 @@ grafana_alloy_iroh_relay_service_name: "iroh-relay"
 # The `job` label of iroh-relay.
 grafana_alloy_iroh_relay_job: "iroh-relay"
 
+# If set, only iroh-relay's metrics whose whole name matches are sent, and `up`.
+grafana_alloy_iroh_relay_metrics_keep: ""
+
+# Those whose whole name matches are not sent, whatever keeps them.
+grafana_alloy_iroh_relay_metrics_drop: ""
+
 # This host runs iroh-dns-server. Scrape it, and label its journal.
 grafana_alloy_iroh_dns_server_enabled: false
 
@@ -319,6 +358,12 @@ grafana_alloy_iroh_dns_server_service_name: "iroh-dns-server"
 # The `job` label of iroh-dns-server.
 grafana_alloy_iroh_dns_server_job: "iroh-dns-server"
 
+# If set, only iroh-dns-server's metrics whose whole name matches are sent, and `up`.
+grafana_alloy_iroh_dns_server_metrics_keep: ""
+
+# Those whose whole name matches are not sent, whatever keeps them.
+grafana_alloy_iroh_dns_server_metrics_drop: ""
+
 # This host runs decdn-gateway. Scrape it, and label its journal.
 grafana_alloy_decdn_gateway_enabled: false
 
@@ -327,6 +372,12 @@ grafana_alloy_decdn_gateway_service_name: "decdn-gateway"
 
 # The `job` label of decdn-gateway.
 grafana_alloy_decdn_gateway_job: "decdn-gateway"
+
+# If set, only decdn-gateway's metrics whose whole name matches are sent, and `up`.
+grafana_alloy_decdn_gateway_metrics_keep: ""
+
+# Those whose whole name matches are not sent, whatever keeps them.
+grafana_alloy_decdn_gateway_metrics_drop: ""
 
 # In the `preflight` entry point, also try the credentials at each endpoint.
 grafana_alloy_preflight_online: false

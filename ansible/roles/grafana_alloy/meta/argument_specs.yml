@@ -221,6 +221,14 @@ argument_specs:
         description: "How often the node and the other daemons are scraped."
         type: "str"
         default: "30s"
+      grafana_alloy_node_metrics_keep:
+        description: "If set, only the node's metrics whose whole name matches are sent, and `up`."
+        type: "str"
+        default: ""
+      grafana_alloy_node_metrics_drop:
+        description: "Those whose whole name matches are not sent, whatever keeps them."
+        type: "str"
+        default: ""
       grafana_alloy_host_metrics_enabled:
         description: "Send the machine's metrics."
         type: "bool"
@@ -233,6 +241,14 @@ argument_specs:
         description: "The machine's `job` label. Grafana Cloud's Linux dashboards filter on the default."
         type: "str"
         default: "integrations/node_exporter"
+      grafana_alloy_host_metrics_keep:
+        description: "If set, only the machine's metrics whose whole name matches are sent, and `up`."
+        type: "str"
+        default: ""
+      grafana_alloy_host_metrics_drop:
+        description: "Those whose whole name matches are not sent, whatever keeps them."
+        type: "str"
+        default: ""
       grafana_alloy_host_collectors:
         description: "The node_exporter collectors that run."
         type: "list"
@@ -305,6 +321,21 @@ argument_specs:
         description: "Their `job` label."
         type: "str"
         default: "integrations/alloy"
+      grafana_alloy_self_metrics_set:
+        description: "`minimal` sends only those that tell of health and delivery, and what `self_metrics_keep` adds."
+        type: "str"
+        choices:
+          - "all"
+          - "minimal"
+        default: "all"
+      grafana_alloy_self_metrics_keep:
+        description: "If set, only Alloy's metrics whose whole name matches are sent, and `up`."
+        type: "str"
+        default: ""
+      grafana_alloy_self_metrics_drop:
+        description: "Those whose whole name matches are not sent, whatever keeps them."
+        type: "str"
+        default: ""
       grafana_alloy_logs_enabled:
         description: "Send the journal to Loki."
         type: "bool"
@@ -330,6 +361,17 @@ argument_specs:
         type: "str"
         default: "(session-\\d+\\.scope|user@\\d+\\.service|systemd-timesyncd\\.service|cron\\.service\
           |systemd-logind\\.service)"
+      grafana_alloy_buffer:
+        description: "Where unsent data waits. On `disk` it outlasts a restart, and all of it goes to `otlp_endpoint`."
+        type: "str"
+        choices:
+          - "memory"
+          - "disk"
+        default: "memory"
+      grafana_alloy_buffer_size_mb:
+        description: "The most that `buffer = \"disk\"` takes of `state_dir`, in MiB. Each signal has a third."
+        type: "int"
+        default: 1024
       grafana_alloy_trace_sampling_ratio:
         description: "The share of traces that is kept, chosen by trace id."
         type: "float"
@@ -355,7 +397,7 @@ argument_specs:
         type: "str"
         default: "5s"
       grafana_alloy_retry_max_elapsed_time:
-        description: "How long it retries one batch. `0s` never gives up."
+        description: "How long it retries one batch. `0s` never gives up, and nor does `buffer = \"disk\"`."
         type: "str"
         default: "5m"
       grafana_alloy_extra_config:
@@ -410,6 +452,14 @@ argument_specs:
         description: "The `job` label of sponsord."
         type: "str"
         default: "sponsord"
+      grafana_alloy_sponsord_metrics_keep:
+        description: "If set, only sponsord's metrics whose whole name matches are sent, and `up`."
+        type: "str"
+        default: ""
+      grafana_alloy_sponsord_metrics_drop:
+        description: "Those whose whole name matches are not sent, whatever keeps them."
+        type: "str"
+        default: ""
       sponsord_bind_address:
         description: "The address that the metrics of sponsord are bound to."
         type: "str"
@@ -436,6 +486,14 @@ argument_specs:
         description: "The `job` label of iroh-relay."
         type: "str"
         default: "iroh-relay"
+      grafana_alloy_iroh_relay_metrics_keep:
+        description: "If set, only iroh-relay's metrics whose whole name matches are sent, and `up`."
+        type: "str"
+        default: ""
+      grafana_alloy_iroh_relay_metrics_drop:
+        description: "Those whose whole name matches are not sent, whatever keeps them."
+        type: "str"
+        default: ""
       iroh_relay_metrics_bind:
         description: "The address that the metrics of iroh-relay are bound to."
         type: "str"
@@ -454,6 +512,14 @@ argument_specs:
         description: "The `job` label of iroh-dns-server."
         type: "str"
         default: "iroh-dns-server"
+      grafana_alloy_iroh_dns_server_metrics_keep:
+        description: "If set, only iroh-dns-server's metrics whose whole name matches are sent, and `up`."
+        type: "str"
+        default: ""
+      grafana_alloy_iroh_dns_server_metrics_drop:
+        description: "Those whose whole name matches are not sent, whatever keeps them."
+        type: "str"
+        default: ""
       iroh_dns_server_metrics_bind:
         description: "The address that the metrics of iroh-dns-server are bound to."
         type: "str"
@@ -472,6 +538,14 @@ argument_specs:
         description: "The `job` label of decdn-gateway."
         type: "str"
         default: "decdn-gateway"
+      grafana_alloy_decdn_gateway_metrics_keep:
+        description: "If set, only decdn-gateway's metrics whose whole name matches are sent, and `up`."
+        type: "str"
+        default: ""
+      grafana_alloy_decdn_gateway_metrics_drop:
+        description: "Those whose whole name matches are not sent, whatever keeps them."
+        type: "str"
+        default: ""
       decdn_gateway_metrics_address:
         description: "The address that the metrics of decdn-gateway are bound to."
         type: "str"

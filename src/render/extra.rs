@@ -1,0 +1,97 @@
+//! Leads what `extra_config` sends to a component of ours through an entrance, which gives it the
+//! host's labels and redacts it. A sink can do neither for itself.
+
+use std::collections::BTreeMap;
+
+use alloy_host_baseline::{Section, Signal};
+
+use super::sinks;
+use crate::spec::Spec;
+use crate::spec::value::Buffer;
+use crate::syntax::{self, ExprKind, Path, Statement};
+
+/// How the names of the components that take data start.
+const RECEIVERS: [(&str, Signal); 7] = [
+    ("prometheus.relabel.", Signal::Metrics),
+    ("prometheus.remote_write.", Signal::Metrics),
+    ("loki.process.", Signal::Logs),
+    ("loki.relabel.", Signal::Logs),
+    ("loki.write.", Signal::Logs),
+    ("otelcol.processor.", Signal::Otlp),
+    ("otelcol.exporter.", Signal::Otlp),
+];
+
+#[derive(Default)]
+pub struct Extra {
+    /// The operator's text, line for line, with our entrances in the place of our components.
+    pub text: String,
+    pub entrances: String,
+}
+
+impl Extra {
+    pub fn new(spec: &Spec, pipelines: &str) -> Self {
+        let written: &str = &spec.extra_config;
+        if written.is_empty() {
+            return Self::default();
+        }
+        let receivers = receivers(spec, pipelines);
+        let (mut text, mut done, mut entrances) = (String::new(), 0, BTreeMap::new());
+        references(&syntax::parse(written).body, &mut |path| {
+            // With no export, the path goes on in brackets.
+            let (id, has_export) = match path.as_str().rsplit_once('.') {
+                Some((id, "receiver" | "input")) => (id, true),
+                _ => (path.as_str(), false),
+            };
+            let Some((signal, next)) = receivers.get(id) else { return };
+            let entrance = entrances.entry(id.to_owned()).or_insert_with(|| {
+                let label = format!("to_{}", id.replace('.', "_"));
+                sinks::identity(spec).before(Section::sink(next), *signal, &label)
+            });
+            text += written.get(done..path.span.range().start).unwrap_or_default();
+            text += if has_export { &entrance.input } else { component(&entrance.input) };
+            done = path.span.range().end;
+        });
+        text += written.get(done..).unwrap_or_default();
+        Self { text, entrances: entrances.into_values().map(|section| section.text).collect() }
+    }
+}
+
+/// By the id that `extra_config` knows it under: each one's signal, and where that data goes on to.
+fn receivers(spec: &Spec, pipelines: &str) -> BTreeMap<String, (Signal, String)> {
+    let file = syntax::parse(pipelines);
+    let blocks = file.body.iter().filter_map(Statement::as_block);
+    let ids: Vec<_> = blocks
+        .filter_map(|block| Some(format!("{}.{}", block.name.as_str(), block.label?.text)))
+        .collect();
+    let ours = ids.iter().filter_map(|id| {
+        let (_, signal) = RECEIVERS.into_iter().find(|(start, _)| id.starts_with(start))?;
+        let export = if signal == Signal::Otlp { "input" } else { "receiver" };
+        Some((id.clone(), (signal, format!("{id}.{export}"))))
+    });
+    // A sink keeps its name, whichever buffer stands in its place.
+    let sinks = [Signal::Metrics, Signal::Logs, Signal::Otlp].into_iter().filter_map(|signal| {
+        let [named, real] = [Buffer::Memory, spec.buffer].map(|it| sinks::input(signal, it));
+        let exists = ids.iter().any(|id| id == component(real));
+        exists.then(|| (component(named).to_owned(), (signal, real.to_owned())))
+    });
+    ours.chain(sinks).collect()
+}
+
+fn component(export: &str) -> &str {
+    export.rsplit_once('.').map_or(export, |(id, _)| id)
+}
+
+/// In the order of the text. A `declare` can't see our components, so its names are its own.
+fn references(body: &[Statement], visit: &mut impl FnMut(&Path)) {
+    for statement in body {
+        match statement {
+            Statement::Attribute(attribute) => attribute.value.walk(&mut |expr| {
+                if let ExprKind::Path(path) = &expr.kind {
+                    visit(path);
+                }
+            }),
+            Statement::Block(block) if block.name.as_str() == "declare" => {}
+            Statement::Block(block) => references(&block.body, visit),
+        }
+    }
+}

@@ -3,6 +3,7 @@
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
 mod alloy;
+mod backend;
 mod command;
 mod host;
 mod output;
@@ -11,6 +12,7 @@ mod snapshot;
 mod system;
 
 pub use alloy::{alloy_binary, without_network};
+pub use backend::{Backend, Labels, Record};
 pub use command::{Background, HostCommand, Running};
 pub use host::{RELEASE_BASE, SECRET_FILE, TOKEN, TestHost};
 pub use output::{Output, Report};

@@ -94,6 +94,25 @@ function editor.errors(expected, name)
   editor.same(shown(), expected)
 end
 
+-- Waits until Neovim's own semantic tokens are `expected`, each as its type and its text.
+function editor.colours(expected)
+  local function shown()
+    local all = {}
+    for row, line in ipairs(vim.split(editor.text(), "\n")) do
+      for byte = 0, #line - 1 do
+        for _, token in ipairs(vim.lsp.semantic_tokens.get_at_pos(0, row - 1, byte) or {}) do
+          if token.start_col == byte then
+            table.insert(all, token.type .. " " .. line:sub(byte + 1, token.end_col))
+          end
+        end
+      end
+    end
+    return all
+  end
+  vim.wait(WAIT, function() return #shown() > 0 end, 5)
+  editor.same(shown(), expected)
+end
+
 -- Each location as its file and the text that it marks, with the line counted from 1.
 function editor.places(locations)
   return vim.tbl_map(function(item)

@@ -43,6 +43,7 @@ scenarios! {
     definitions_and_references_cross_files,
     rename_changes_every_use_or_none,
     rename_follows_modules,
+    tokens_colour_the_file,
     symbols_outline_the_file,
     formatting_and_fixes_edit_the_buffer,
 }

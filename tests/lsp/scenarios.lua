@@ -187,6 +187,15 @@ function scenarios.rename_follows_modules(editor)
   editor.same(editor.text("relay.alloy"), renamed(MODULE))
 end
 
+function scenarios.tokens_colour_the_file(editor)
+  editor.open("a.alloy", '/* 🦀\n\né */ a.b "c" {\n\td = sys.env(`é\nf`) + g /* h */ .i\n\tj = {k = !true, l = 1}\n\tm =\n}')
+  editor.colours({
+    "comment /* 🦀", "comment é */", "type a.b", 'string "c"', "property d", "function sys.env", "string `é", "string f`",
+    "operator +", "variable g", "comment /* h */", "variable i", "property j", "property k", "operator !", "keyword true",
+    "property l", "number 1", "property m",
+  })
+end
+
 function scenarios.symbols_outline_the_file(editor)
   editor.write("sinks.alloy", SINKS)
   editor.open("a.alloy", MODULE .. "\nhalf written")

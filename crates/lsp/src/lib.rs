@@ -5,6 +5,7 @@ mod completion;
 mod context;
 mod describe;
 mod diagnostics;
+mod highlight;
 mod hover;
 mod names;
 mod outline;

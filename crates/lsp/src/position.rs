@@ -12,6 +12,14 @@ pub enum Encoding {
     Utf16,
 }
 
+impl Encoding {
+    /// How many columns a piece of a line takes.
+    pub fn width(self, text: &str) -> u32 {
+        let counts_bytes = self == Self::Utf8 || text.is_ascii();
+        (if counts_bytes { text.len() } else { text.encode_utf16().count() }) as u32
+    }
+}
+
 pub struct Positions<'a> {
     text: &'a str,
     lines: Lines<'a>,
@@ -39,9 +47,7 @@ impl<'a> Positions<'a> {
         let offset = self.text.floor_char_boundary(offset as usize);
         let (line, column) = self.lines.position(offset as u32);
         let before = &self.text[offset + 1 - column..offset];
-        let counts_bytes = self.encoding == Encoding::Utf8 || before.is_ascii();
-        let character = if counts_bytes { before.len() } else { before.encode_utf16().count() };
-        Position::new(line as u32 - 1, character as u32)
+        Position::new(line as u32 - 1, self.encoding.width(before))
     }
 
     pub fn span(&self, range: Range) -> Span {

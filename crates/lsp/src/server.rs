@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::position::{Encoding, Positions};
 use super::workspace::{OpenConfig, Workspace};
-use super::{completion, diagnostics, hover, names, outline};
+use super::{completion, diagnostics, highlight, hover, names, outline};
 use alloy_host_syntax::{self as syntax, Span};
 
 type Answer = Result<Value, (ErrorCode, String)>;
@@ -85,6 +85,10 @@ impl Server {
                 "workspaceSymbolProvider": true,
                 "documentFormattingProvider": true,
                 "codeActionProvider": {"codeActionKinds": ["quickfix"]},
+                "semanticTokensProvider": {
+                    "legend": {"tokenTypes": highlight::KINDS, "tokenModifiers": []},
+                    "full": true,
+                },
             },
         })
     }
@@ -124,6 +128,12 @@ impl Server {
                     &params.query,
                 )))
             }),
+            SemanticTokensFullRequest::METHOD => {
+                call::<SemanticTokensFullRequest>(params, |params| {
+                    let text = &self.workspace.documents.get(&params.text_document.uri)?.text;
+                    Some(highlight::tokens(text, self.workspace.encoding).into())
+                })
+            }
             Formatting::METHOD => call::<Formatting>(params, |params| {
                 let (text, positions) = self.document(&params.text_document.uri)?;
                 let changed = Some(syntax::format(text).ok()?).filter(|new| new != text);

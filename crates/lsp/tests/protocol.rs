@@ -91,7 +91,14 @@ fn every_stage_of_typing_a_config_gets_answers() {
         });
         for typed in [&text[..end], text] {
             messages.push(open(typed));
-            for method in ["completion", "hover", "references", "documentSymbol", "codeAction"] {
+            for method in [
+                "completion",
+                "hover",
+                "references",
+                "documentSymbol",
+                "codeAction",
+                "semanticTokens/full",
+            ] {
                 messages.push(request(
                     messages.len(),
                     &format!("textDocument/{method}"),

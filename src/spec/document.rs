@@ -36,8 +36,15 @@ pub struct Entry {
 }
 
 pub struct Malformed {
-    pub cause: String,
+    pub cause: Cause,
     pub offset: Option<usize>,
+}
+
+/// A parser quotes a value that it can't take, and that may be a token. So only one has its words.
+pub enum Cause {
+    Syntax(String),
+    NotATable,
+    Value,
 }
 
 impl Document {
@@ -132,7 +139,7 @@ fn plain(name: String, value: Json) -> Entry {
 
 fn toml_entries(text: &str) -> Result<Vec<Entry>, Malformed> {
     let table: toml::Table = toml::from_str(text).map_err(|error| Malformed {
-        cause: error.message().to_owned(),
+        cause: Cause::Syntax(error.message().to_owned()),
         offset: error.span().map(|span| span.start),
     })?;
     let json = |value: toml::Value| match value {
@@ -147,7 +154,9 @@ fn json_entries(text: &str) -> Result<Vec<Entry>, Malformed> {
     let Pairs::<Json>(pairs) = serde_json::from_str(text).map_err(|error| {
         let lines = text.split_inclusive('\n').take(error.line().saturating_sub(1));
         let offset = lines.map(str::len).sum::<usize>() + error.column().saturating_sub(1);
-        Malformed { cause: error.to_string(), offset: Some(offset) }
+        let cause =
+            if error.is_data() { Cause::NotATable } else { Cause::Syntax(error.to_string()) };
+        Malformed { cause, offset: Some(offset) }
     })?;
     let entry = |(name, value): (String, Json)| Entry {
         is_vault: value.get("__ansible_vault").is_some(),
@@ -158,15 +167,17 @@ fn json_entries(text: &str) -> Result<Vec<Entry>, Malformed> {
 
 impl Malformed {
     fn diagnostic(&self, name: &str, text: &str, format: Format) -> Diagnostic {
-        let (format, example) = match format {
+        let (language, example) = match format {
             Format::Toml => ("TOML", "region = \"eu-west\""),
             Format::Yaml => ("YAML", "region: eu-west"),
             Format::Json => ("JSON", "{\"region\": \"eu-west\"}"),
         };
-        // A parser quotes a value of the wrong type, and that may be a token.
-        let cause = match self.cause.contains("invalid type") {
-            true => "it is not a table of keys".into(),
-            false => mask_tokens(self.cause.split(" at line ").next().unwrap_or_default()),
+        let cause = match &self.cause {
+            Cause::Syntax(words) => {
+                mask_tokens(words.split(" at line ").next().unwrap_or_default())
+            }
+            Cause::NotATable => "it is not a table of keys".into(),
+            Cause::Value => "a value repeats a key, or does not fit its type".into(),
         };
         let before = &text[..text.floor_char_boundary(self.offset.unwrap_or(0))];
         let start = before.rfind('\n').map_or(0, |newline| newline + 1);
@@ -175,16 +186,16 @@ impl Malformed {
             "replace the curly quotes with straight ones".into()
         } else if line.contains('\u{a0}') {
             "replace the no-break space with a plain one".into()
-        } else if line.starts_with('\t') && format == "YAML" {
+        } else if line.starts_with('\t') && format == Format::Yaml {
             "indent with spaces, not tabs".into()
         } else if line.starts_with("```") {
             "remove the Markdown fence around it".into()
-        } else if format == "JSON" && line.trim_start().starts_with(['/', '#']) {
+        } else if format == Format::Json && line.trim_start().starts_with(['/', '#']) {
             "remove the comment, or use TOML or YAML, which have comments".into()
         } else {
             format!("write each key once, as in `{example}`")
         };
-        unreadable(name, &format!("it is not valid {format}: {cause}"), &help)
+        unreadable(name, &format!("it is not valid {language}: {cause}"), &help)
             .at(before.matches('\n').count() + 1, before.len() - start + 1)
     }
 }

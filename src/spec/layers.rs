@@ -176,6 +176,12 @@ fn is_inventory(document: &Document) -> bool {
 
 fn unknown(name: &str, is_inventory: bool) -> Option<Diagnostic> {
     let variables = || keys::all().iter().map(|key| key.variable.as_str());
+    let unquoted = name.trim_matches(['“', '”', '„', '‘', '’']);
+    if let Some(key) = keys::find(unquoted).filter(|key| !is_inventory || key.variable == unquoted)
+    {
+        let message = format!("the key `{}` stands in curly quotes", key.name);
+        return Some(Diagnostic::error(code::UNKNOWN_KEY, message).help("remove the quotes"));
+    }
     let (level, near) = if let Some(short) = name.strip_prefix(PREFIX) {
         let own = variables().filter_map(|variable| variable.strip_prefix(PREFIX));
         let near = keys::find(short).map(|key| key.variable.clone());

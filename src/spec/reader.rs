@@ -36,6 +36,10 @@ impl<'a> Reader<'a> {
                 format!("{what} that only Ansible can read"),
                 format!("give the plain value in a later file, or with `--set {key}=VALUE`"),
             )),
+            (None, _) if has_curly_quotes(&given.value) => Err(Invalid::new(
+                "with curly quotes, which would become part of the value",
+                "replace the curly quotes with straight ones",
+            )),
             (None, Ok(_)) if key != "api_token" && has_token(&given.value.to_string()) => {
                 Err(Invalid::new(
                     "which looks like a token, and the config is readable by all",
@@ -104,5 +108,15 @@ fn shown(key: &str, value: &Json) -> String {
         _ if value.is_array() => "a list".into(),
         _ if value.is_object() => "a table".into(),
         _ => "a value".into(),
+    }
+}
+
+fn has_curly_quotes(value: &Json) -> bool {
+    let in_text = crate::text::has_curly_quotes;
+    match value {
+        Json::String(text) => in_text(text),
+        Json::Array(items) => items.iter().any(has_curly_quotes),
+        Json::Object(table) => table.iter().any(|(key, it)| in_text(key) || has_curly_quotes(it)),
+        _ => false,
     }
 }

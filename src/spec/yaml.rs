@@ -1,9 +1,10 @@
 //! The only user of `serde_yaml`, which is no longer maintained.
 
+use serde::de::IgnoredAny;
 use serde_json::Value as Json;
 use serde_yaml::Value as Yaml;
 
-use super::document::{Entry, Malformed, Pairs};
+use super::document::{Cause, Entry, Malformed, Pairs};
 
 pub fn entries(text: &str) -> Result<Vec<Entry>, Malformed> {
     let is_content =
@@ -11,10 +12,8 @@ pub fn entries(text: &str) -> Result<Vec<Entry>, Malformed> {
     if !text.lines().any(is_content) {
         return Ok(Vec::new());
     }
-    let Pairs::<Yaml>(pairs) = serde_yaml::from_str(text).map_err(|error| Malformed {
-        offset: error.location().map(|location| location.index()),
-        cause: error.to_string(),
-    })?;
+    let Pairs::<Yaml>(pairs) =
+        serde_yaml::from_str(text).map_err(|error| malformed(text, error))?;
     let (merges, own): (Vec<_>, Vec<_>) = pairs.into_iter().partition(|(name, _)| name == "<<");
     let mut entries: Vec<Entry> = own.into_iter().map(|(name, value)| entry(name, value)).collect();
     for (_, merged) in merges {
@@ -27,6 +26,16 @@ pub fn entries(text: &str) -> Result<Vec<Entry>, Malformed> {
         }
     }
     Ok(entries)
+}
+
+/// The parser's errors have no kinds, so this asks for less and less until it is content.
+fn malformed(text: &str, error: serde_yaml::Error) -> Malformed {
+    let (cause, error) = match serde_yaml::from_str::<IgnoredAny>(text) {
+        Err(syntax) => (Cause::Syntax(syntax.to_string()), syntax),
+        Ok(_) if serde_yaml::from_str::<Pairs<IgnoredAny>>(text).is_ok() => (Cause::Value, error),
+        Ok(_) => (Cause::NotATable, error),
+    };
+    Malformed { cause, offset: error.location().map(|location| location.index()) }
 }
 
 fn entry(name: String, mut value: Yaml) -> Entry {

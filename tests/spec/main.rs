@@ -285,6 +285,7 @@ fn a_file_that_cant_be_read_exits_2_with_its_cause() {
         ("region = “US”".into(), "curly quotes"),
         ("$ANSIBLE_VAULT;1.1;AES256\n".into(), "Ansible Vault"),
         ("- a\n- b".into(), "not a table"),
+        ("region: {a: 1, a: 2}".into(), "repeats a key"),
         ("```toml\nregion = 'a'\n```".into(), "Markdown fence"),
         ("{\n// note\n\"region\": \"a\"}".into(), "remove the comment"),
         ("region = 'a'\nregion = 'b'".into(), "duplicate key"),
@@ -296,6 +297,27 @@ fn a_file_that_cant_be_read_exits_2_with_its_cause() {
         assert!(rendered.json.to_string().contains(cause), "{}", rendered.json);
     }
     assert_eq!(render("region: a\nregion: b").codes(), ["invalid-value"]);
+}
+
+#[test]
+fn curly_quotes_never_become_part_of_a_value() {
+    for (spec, code) in [
+        ("grafana_alloy_region: “eu-west”", "invalid-value"),
+        ("grafana_alloy_extra_groups: [‘adm’]", "invalid-value"),
+        ("“grafana_alloy_region”: eu-west", "unknown-key"),
+        ("api_token: “glc_planted0token”", "invalid-value"),
+    ] {
+        let rendered = render(spec);
+        assert_eq!(rendered.codes(), [code], "{spec}");
+        assert!(rendered.first("message").contains("curly quotes"), "{}", rendered.json);
+    }
+    let plain = render("grafana_alloy_region: a\nansible_user: b\n");
+    for spec in [
+        "grafana_alloy_region: a\nansible_user: “b”\n",
+        "# c\rgrafana_alloy_region: a\ransible_user: b\r",
+    ] {
+        assert_eq!(render(spec).config(), plain.config(), "{spec}");
+    }
 }
 
 #[test]

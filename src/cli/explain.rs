@@ -4,13 +4,14 @@ use serde::Serialize;
 
 use crate::code;
 use crate::diagnostic::{Diagnostic, Topic};
-use crate::lint::{catalogue, rules};
+use crate::lint::catalogue::{self, nested};
+use crate::lint::rules;
 use crate::report::Report;
 use crate::text::nearest;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// A diagnostic's code, such as `secret-mode`, or a component, such as `loki.write`
+    /// A diagnostic's code, such as `secret-mode`, a component, such as `loki.write`, or a block, such as `stage.regex`
     name: Option<String>,
 }
 
@@ -64,12 +65,28 @@ pub fn run(args: &Args) -> Report {
     if let Some(component) = catalogue::describe(name) {
         return Report::default().text(component.to_string()).detail("component", component);
     }
+    let blocks = nested::find(name);
+    if let [block] = blocks.as_slice()
+        && let Some(block) = block.describe()
+    {
+        return Report::default().text(block.to_string()).detail("component", block);
+    }
+    if !blocks.is_empty() {
+        let mut paths: Vec<_> = blocks.iter().map(|block| block.path.as_str()).collect();
+        paths.sort_unstable();
+        let rows: String = paths.iter().map(|path| format!("  {path}\n")).collect();
+        let text = format!("`{name}` differs from place to place. Explain one of these:\n\n{rows}");
+        return Report::default().text(text).detail("components", paths);
+    }
+    let blocks = nested::all();
+    let blocks = blocks.iter().flat_map(|block| [block.name(), block.path.as_str()]);
     let known = explanations().map(|found| found.code).chain(catalogue::names());
+    let known = known.map(|name| -> &str { name }).chain(blocks);
     let help = match nearest(name, known) {
         Some(near) => format!("did you mean `{near}`?"),
         None => "`alloy-host explain` lists them".into(),
     };
-    let message = format!("`{name}` is no gate, rule or component");
+    let message = format!("`{name}` is no gate, rule, component or block");
     Report::usage(Diagnostic::error(code::USAGE, message).help(help))
 }
 

@@ -2,6 +2,7 @@
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
 mod command;
+mod explain;
 mod fixes;
 mod fmt;
 mod graph;

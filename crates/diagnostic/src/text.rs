@@ -10,9 +10,17 @@ pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     candidates
         .into_iter()
         .map(|known| (strsim::damerau_levenshtein(&lowered, &known.to_lowercase()), known))
-        .filter(|(distance, known)| *distance <= (name.len().max(known.len()) / 3).max(1))
+        .filter(|(distance, known)| *distance <= most_edits(name, known))
         .min_by_key(|(distance, _)| *distance)
         .map(|(_, known)| known)
+}
+
+/// At most a third of the name, and half of what follows the dotted words that both start with.
+fn most_edits(one: &str, other: &str) -> usize {
+    let words = one.split_inclusive('.').zip(other.split_inclusive('.'));
+    let shared: usize = words.take_while(|(a, b)| a == b).map(|(word, _)| word.len()).sum();
+    let length = one.len().max(other.len());
+    (length / 3).min((length - shared) / 2).clamp(1, 5)
 }
 
 /// "1 change", "2 changes".
@@ -73,5 +81,9 @@ mod tests {
     fn only_a_close_name_is_suggested() {
         assert_eq!(nearest("regoin", ["user", "region"]), Some("region"));
         assert_eq!(nearest("colour", ["user", "region"]), None);
+        let exporters = ["prometheus.exporter.unix", "prometheus.exporter.redis"];
+        assert_eq!(nearest("prometheus.exporter.nginx", exporters), None);
+        assert_eq!(nearest("prometheus.exporter.reddis", exporters), Some(exporters[1]));
+        assert_eq!(nearest("promethues.exporter.unix", exporters), Some(exporters[0]));
     }
 }

@@ -12,7 +12,7 @@ use super::{Entry, Field, Function, Literal, Placement, Schema, Stability, Type}
 #[derive(Debug, Serialize)]
 pub struct Description {
     pub name: &'static str,
-    /// `component`, `config block`, `function` or `constant`.
+    /// `component`, `config block`, `block`, `function` or `constant`.
     pub kind: &'static str,
     /// A level, or `community`.
     pub stability: &'static str,
@@ -144,7 +144,11 @@ fn of_function(function: &'static Function) -> Description {
     }
 }
 
-fn body(schema: &'static Schema, path: &str, seen: &mut Vec<(&'static Schema, String)>) -> Body {
+pub(super) fn body(
+    schema: &'static Schema,
+    path: &str,
+    seen: &mut Vec<(&'static Schema, String)>,
+) -> Body {
     let mut body = Body::default();
     // All of one level come first, so that a stage is listed in full at the top, not in `stage.match`.
     let mut fresh = Vec::new();

@@ -7,6 +7,7 @@ mod describe;
 pub mod facts;
 #[rustfmt::skip]
 mod generated;
+pub mod nested;
 mod schema;
 
 use std::sync::LazyLock;

@@ -7,6 +7,7 @@ mod fixes;
 mod fmt;
 mod graph;
 mod install;
+mod limits;
 mod manual;
 mod silencers;
 mod support;

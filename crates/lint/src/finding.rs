@@ -73,10 +73,36 @@ impl Finding {
 pub struct Report {
     pub(super) code: &'static str,
     pub(super) findings: Vec<Finding>,
+    /// How many findings there were when the rule started.
+    before_rule: usize,
+    /// The worst level of the rule's findings past the limit, and the first place that has it.
+    left_out: Option<(Level, Location)>,
 }
 
+/// One long list can hold a million mistakes, and each finding takes a kilobyte to show.
+const MAX_FINDINGS_OF_A_RULE: usize = 10_000;
+
 impl Report {
+    /// Runs a rule's check. What it finds past the limit is summed up in one finding.
+    #[inline]
+    pub(super) fn run(&mut self, code: &'static str, check: impl FnOnce(&mut Self)) {
+        (self.code, self.before_rule) = (code, self.findings.len());
+        check(self);
+        if let Some((level, at)) = self.left_out.take() {
+            let message =
+                format!("this rule finds more than the limit of {MAX_FINDINGS_OF_A_RULE}");
+            let level = self.findings.pop().map_or(level, |last| last.level.max(level));
+            self.add(level, at, message).help("fix those that are shown, and lint again");
+        }
+    }
+
     pub fn add(&mut self, level: Level, at: Location, message: impl Into<String>) -> &mut Finding {
+        if self.findings.len() - self.before_rule > MAX_FINDINGS_OF_A_RULE
+            && let Some(last) = self.findings.pop()
+            && self.left_out.is_none_or(|(worst, _)| last.level > worst)
+        {
+            self.left_out = Some((last.level, last.at));
+        }
         let (code, message, index) = (self.code, shortened(message.into()), self.findings.len());
         self.findings.push(Finding {
             code,

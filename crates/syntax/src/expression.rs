@@ -220,12 +220,9 @@ impl<'a> Parser<'a> {
             return false;
         }
         let place = Span::empty(self.last_end);
-        self.scanner.report(place, || {
-            let help = "add `,`: every item before a line break needs one, the last too";
-            SyntaxError::new(place, "a comma is missing at the end of the line", help)
-                .fix(place, ",")
-        });
         self.bump();
+        let next = self.token.kind;
+        self.scanner.report(place, || missing_comma(place, next));
         self.eat(Kind::Comma);
         true
     }
@@ -257,6 +254,19 @@ impl<'a> Parser<'a> {
         };
         self.expected("`=` after the key", help);
         Field { key, quoted, value: self.skip_item() }
+    }
+}
+
+/// `next` starts the next line. If it could go on with the item, a comma would make two of one.
+fn missing_comma(place: Span, next: Kind) -> SyntaxError {
+    let error = |help| SyntaxError::new(place, "a comma is missing at the end of the line", help);
+    match next {
+        Kind::Operator(_) | Kind::Dot | Kind::OpenBracket | Kind::OpenParen => {
+            error("add `,` if the next line is a new item; if it goes on with this one, join them")
+        }
+        _ => {
+            error("add `,`: every item before a line break needs one, the last too").fix(place, ",")
+        }
     }
 }
 

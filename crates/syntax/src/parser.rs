@@ -33,7 +33,12 @@ pub fn parse(text: &str) -> File<'_> {
     }
     let Parser { scanner, statements: body, .. } = parser;
     let mut errors = scanner.errors.into_sorted();
-    if !errors.is_empty() {
+    // With no line break, a `//` comment takes all the rest of the file, and nothing seems amiss.
+    let swallows = |comment: &Span| {
+        let comment = comment.text(text);
+        comment.starts_with("//") && comment.trim_end().contains('\r')
+    };
+    if !errors.is_empty() || scanner.comments.last().is_some_and(swallows) {
         errors = lone_returns(text).map_or(errors, |cause| vec![cause]);
     }
     File { text, body, comments: scanner.comments, errors }

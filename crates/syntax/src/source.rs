@@ -121,7 +121,7 @@ pub(super) fn too_large() -> SyntaxError {
 
 /// To Alloy a carriage return is a blank, so a file with no other line breaks is one line.
 pub(super) fn lone_returns(text: &str) -> Option<SyntaxError> {
-    let at = text.find('\r').filter(|_| !text.contains('\n'))?;
+    let at = alloy_host_diagnostic::text::lone_return(text)?;
     Some(SyntaxError::new(
         Span::new(at, at + 1),
         "the lines end in a carriage return alone, which is no line break to Alloy",

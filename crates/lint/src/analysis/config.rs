@@ -12,7 +12,7 @@ use super::{Attribute, Block, Component, ComponentId, File, Module, ModuleId};
 use crate::catalogue::Function;
 use crate::catalogue::facts::{Fact, Subject};
 use crate::{Finding, Location, Options, Outcome, Report, Rule};
-use alloy_host_syntax::{self as syntax, Ident, Lines, Span, Str};
+use alloy_host_syntax::{self as syntax, Edit, Ident, Lines, Span, Str};
 
 /// Flat tables, which `Module`, `Component`, `Block` and `Attribute` are views of.
 pub struct Config<'a> {
@@ -208,10 +208,10 @@ impl<'a> Config<'a> {
         }
         let imported = &self.files()[self.files.given..];
         for rule in rules {
-            report.code = rule.code;
-            (rule.check)(self, &mut report);
+            report.run(rule.code, |report| (rule.check)(self, report));
         }
         let mut findings = report.findings;
+        findings.iter_mut().for_each(|finding| self.keep_comments(finding));
         if !imported.is_empty() {
             findings.iter_mut().for_each(|finding| self.move_to_real_file(finding));
         }
@@ -220,6 +220,20 @@ impl<'a> Config<'a> {
         let on_disk = imported.iter().filter(|file| file.host.is_none());
         let imported = on_disk.map(|file| (file.name.to_owned(), file.bytes.to_vec())).collect();
         Outcome { findings, imported, rules_ran: true }
+    }
+
+    /// An edit that would take a comment away is not offered.
+    fn keep_comments(&self, finding: &mut Finding) {
+        let Some(file) = self.files().get(finding.at.file as usize) else { return };
+        let comments = &file.tree.comments;
+        let takes_one = |Edit { span, .. }: &Edit| {
+            let next = comments.get(comments.partition_point(|comment| comment.start < span.start));
+            next.is_some_and(|comment| comment.start < span.end)
+        };
+        if finding.fix.iter().any(takes_one) {
+            finding.fix.clear();
+        }
+        finding.suggestion.take_if(|edit| takes_one(edit));
     }
 
     /// Callers know only files, so a finding in an `import.string` must point into that string.

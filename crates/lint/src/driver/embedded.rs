@@ -1,5 +1,6 @@
 //! Finds Alloy configs inside Kubernetes ConfigMaps and Helm values.
 
+use alloy_host_diagnostic::text::lone_return;
 use saphyr_parser::{Event, Parser, ScalarStyle, ScanError, Span};
 
 /// The files of one config. A ConfigMap's `.alloy` keys are mounted as one directory.
@@ -47,6 +48,9 @@ struct Frame {
 }
 
 pub fn find(yaml: &str) -> Result<Vec<EmbeddedConfig>, ScanError> {
+    // To YAML a carriage return is a line end. Changing it moves no offset.
+    let with_line_feeds = lone_return(yaml).map(|_| yaml.replace('\r', "\n"));
+    let yaml = with_line_feeds.as_deref().unwrap_or(yaml);
     let body = yaml.strip_prefix('\u{feff}').unwrap_or(yaml);
     let lines = line_starts(body, yaml.len() - body.len());
     let (mut configs, mut frames) = (Vec::new(), Vec::<Frame>::new());

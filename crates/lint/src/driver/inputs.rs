@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::walk::{files_under, is_alloy_file};
+use super::walk::{files_under, is_alloy_file, unreadable};
 use crate::install::env_file::is_key;
 pub use crate::load::{Document, files_in};
 use alloy_host_diagnostic::Diagnostic;
@@ -29,6 +29,25 @@ impl Kind {
             "env" => Some(Self::Env),
             _ => None,
         }
+    }
+
+    pub fn read(self, path: &Path) -> Result<Document, Diagnostic> {
+        Document::read(path).and_then(|document| self.check_size(&document).map(|()| document))
+    }
+
+    /// Refuses a file that would take too much memory. A config has limits of its own.
+    pub fn check_size(self, document: &Document) -> Result<(), Diagnostic> {
+        let (megabytes, what) = match self {
+            Self::Alloy => return Ok(()),
+            Self::Env => (1, "an env file"),
+            Self::Unit => (1, "a unit"),
+            Self::Yaml => (8, "a YAML file"),
+        };
+        if document.bytes.len() <= megabytes << 20 {
+            return Ok(());
+        }
+        let cause = format!("it is over {megabytes} MB, the limit for {what}");
+        Err(unreadable(Path::new(&document.name), &cause).help("check the path, or split the file"))
     }
 
     /// By the first line that is no comment. None of the others can start an Alloy config.

@@ -2,7 +2,7 @@
 
 mod check;
 mod embedded;
-mod fix;
+pub mod fix;
 pub mod formats;
 pub mod inputs;
 pub mod mask;
@@ -51,7 +51,8 @@ pub fn codes() -> impl Iterator<Item = Topic> {
 }
 
 fn finding(code: &'static str, level: Level, at: Location, message: &str, help: &str) -> Finding {
-    let mut report = Report { code, ..Report::default() };
+    let mut report = Report::default();
+    report.code = code;
     report.add(level, at, message).help(help).clone()
 }
 

@@ -137,6 +137,10 @@ impl Run<'_> {
         for (kind, path) in found.others {
             // It may have nothing to do with Alloy, so it is no error if it can't be read.
             let is_ours = |document: &Document| match (kind, std::str::from_utf8(&document.bytes)) {
+                // Too large to look into, so its job will refuse it.
+                (_, Ok(_)) if kind.check_size(document).is_err() => {
+                    kind == Kind::Yaml && memchr::memmem::find(&document.bytes, b".alloy").is_some()
+                }
                 (Kind::Unit, Ok(text)) => Unit::parse([text]).runs_alloy(),
                 (_, Ok(text)) => {
                     embedded::may_hold_configs(&document.bytes)
@@ -186,6 +190,9 @@ impl Run<'_> {
         else {
             return;
         };
+        if self.ok(kind.check_size(&documents[0])).is_none() {
+            return;
+        }
         let env_keys = (!self.request.env_files.is_empty()).then(|| self.env_keys.clone());
         let options = Options { env_keys, ..settings.options() };
         match kind {
@@ -229,7 +236,7 @@ impl Run<'_> {
         let drop_ins = documents[0].path.as_ref().map(|path| path.with_added_extension("d"));
         let drop_ins = drop_ins.and_then(|directory| inputs::files_in(&directory, "conf").ok());
         documents
-            .extend(drop_ins.iter().flatten().filter_map(|path| self.ok(Document::read(path))));
+            .extend(drop_ins.iter().flatten().filter_map(|path| self.ok(Kind::Unit.read(path))));
         let unit = Unit::parse(
             documents.iter().map(|it| std::str::from_utf8(&it.bytes).unwrap_or_default()),
         );
@@ -241,7 +248,7 @@ impl Run<'_> {
             .map(Path::new)
             .filter(|path| named.is_empty() && path.is_absolute() && path.is_file());
         let own: Vec<_> = readable
-            .filter_map(|path| Some(self.env_file(&Document::read(path).ok()?, settings)))
+            .filter_map(|path| Some(self.env_file(&Kind::Env.read(path).ok()?, settings)))
             .collect();
         let files: Vec<_> = named.iter().chain(&own).collect();
         // A drop-in by itself says nothing of what its unit sets.

@@ -101,7 +101,7 @@ impl Settings {
     }
 
     pub fn read(path: &Path) -> Result<Self, Diagnostic> {
-        let bytes = std::fs::File::open(path).and_then(syntax::read);
+        let bytes = std::fs::File::open(path).and_then(|file| alloy_host_fs::read_limited(file, 1));
         Self::parse(path, &bytes.map_err(|error| unreadable(path, &error))?)
     }
 

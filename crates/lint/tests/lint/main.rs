@@ -5,6 +5,7 @@
 mod catalogue;
 mod driver_robustness;
 mod examples;
+mod fixes;
 mod kinds;
 mod options;
 mod own_cases;

@@ -103,3 +103,12 @@ fn long_chains_and_deep_nests_do_not_overflow_the_stack() {
         assert!(outcome.rules_ran && !outcome.findings.is_empty());
     }
 }
+
+#[test]
+fn a_rule_stops_at_ten_thousand_findings_and_says_so() {
+    let text = format!("logging {{ write_to = [{}] }}", "1,".repeat(20_000));
+    let findings = lint::lint(&[Source::new("config.alloy", &text)], &Options::default()).findings;
+
+    assert_eq!(findings.len(), 10_001);
+    assert!(findings[10_000].message.contains("limit of 10000"));
+}

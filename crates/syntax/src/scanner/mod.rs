@@ -11,6 +11,9 @@ use super::{BinaryOperator, Span, SyntaxError};
 
 const BYTE_ORDER_MARK: char = '\u{feff}';
 
+/// A token can cost a hundred times its size once it is analysed. Comments count too.
+pub const MAX_TOKENS: u32 = 3_000_000;
+
 /// Which bytes may go on an ASCII identifier.
 static IN_WORD: [bool; 256] = {
     let mut table = [false; 256];
@@ -55,12 +58,14 @@ pub(super) struct Scanner<'a> {
     at: usize,
     /// The last token can end a statement, so that a line break now counts.
     after_value: bool,
+    tokens: u32,
 }
 
 impl<'a> Scanner<'a> {
     pub fn new(text: &'a str) -> Self {
         let at = if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len_utf8() } else { 0 };
-        Self { text, comments: Vec::new(), errors: Errors::default(), at, after_value: false }
+        let (comments, errors) = Default::default();
+        Self { text, comments, errors, at, after_value: false, tokens: 0 }
     }
 
     /// Goes to the end of the text, reading none of it.
@@ -84,6 +89,10 @@ impl<'a> Scanner<'a> {
     #[inline]
     pub fn next(&mut self) -> Token {
         loop {
+            self.tokens += 1;
+            if self.tokens > MAX_TOKENS {
+                self.too_many_tokens();
+            }
             let after_value = self.after_value;
             self.skip(|byte| matches!(byte, b' ' | b'\t' | b'\r') || byte == b'\n' && !after_value);
             let start = self.at;
@@ -92,6 +101,19 @@ impl<'a> Scanner<'a> {
                 return Token { kind, span: Span::new(start, self.at) };
             }
         }
+    }
+
+    #[cold]
+    fn too_many_tokens(&mut self) {
+        self.errors.add_last(SyntaxError::new(
+            Span::new(self.at, self.at),
+            format!(
+                "the file has more than the limit of {} million tokens",
+                MAX_TOKENS / 1_000_000
+            ),
+            "read long lists of targets from a file, with `discovery.file`, or split the config",
+        ));
+        self.stop();
     }
 
     /// None after a comment, or anything else that the parser need not see.
@@ -158,10 +180,12 @@ impl<'a> Scanner<'a> {
     #[inline]
     pub fn dotted_names(&mut self) -> u32 {
         while self.peek(0) == Some(b'.')
+            && self.tokens <= MAX_TOKENS
             && self.peek(1).is_some_and(|byte| byte.is_ascii_alphabetic() || byte == b'_')
         {
             let dot = self.at;
             self.at += 1;
+            self.tokens += 1;
             if self.word() != Kind::Identifier {
                 self.at = dot;
                 break;

@@ -1,4 +1,4 @@
-use alloy_host_syntax::{ExprKind, MAX_BYTES, Number, Str, decode, format, parse};
+use alloy_host_syntax::{ExprKind, MAX_BYTES, MAX_TOKENS, Number, Str, decode, format, parse};
 
 use crate::shape;
 
@@ -178,4 +178,23 @@ fn a_missing_value_does_not_swallow_the_next_attribute() {
     let file = parse(text);
     assert_eq!((shape::body(&file.body).as_str(), file.comments.len()), ("a = ?; b = 1", 1));
     assert_eq!(error_lines(text), [2]);
+}
+
+#[test]
+fn too_many_tokens_are_refused_at_a_stated_limit() {
+    for (start, piece) in [("a = [", "1,"), ("a = b", ".c"), ("", "//\n")] {
+        let text = start.to_owned() + &piece.repeat(MAX_TOKENS as usize + 1);
+        let errors = parse(&text).errors;
+        assert!(errors.len() == 1 && errors[0].message.contains("3 million tokens"), "{errors:?}");
+    }
+}
+
+#[test]
+fn lone_carriage_returns_are_named_unless_they_do_no_harm() {
+    for text in ["a = 1\rb = 2\r", "// c\ra { }\r", "a { } // c\rb { }\r\n"] {
+        assert!(parse(text).errors[0].message.contains("carriage return"), "{text:?}");
+    }
+    for text in ["a {\rb = 1\r}\r", "a { } // c\r", "/* b\rc */ a { }"] {
+        assert_eq!(parse(text).errors, [], "{text:?}");
+    }
 }

@@ -125,7 +125,7 @@ impl Facts {
     fn digest_of_program(&mut self, checked: &Checked, receipt: &Receipt) -> Option<String> {
         let spec = &checked.spec;
         if spec.install_method != InstallMethod::Manual {
-            return Some(spec.sha256.of(self.machine.arch()?)?.to_string());
+            return Some(super::source::pinned(spec, self.machine.arch()?)?.to_string());
         }
         if let Some(pinned) = &spec.manual_bin_sha256 {
             return Some(pinned.to_string());

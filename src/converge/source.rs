@@ -10,9 +10,10 @@ use super::kept;
 use crate::code;
 use crate::diagnostic::{Diagnostic, Level};
 use crate::host::dpkg::{self, PACKAGE};
+use crate::host::machine::Arch;
 use crate::host::{download, files, machine};
 use crate::spec::Spec;
-use crate::spec::value::{Arch, InstallMethod};
+use crate::spec::value::InstallMethod;
 
 /// A proven copy with no name yet, so a refusal or a kill leaves nothing of it.
 pub struct Proven {
@@ -194,4 +195,11 @@ fn check_package(spec: &Spec, arch: Arch, name: &str, file: &File) -> Result<u64
         return Err(mismatch(code::UNSUPPORTED_ARCH, format!("is built for {built_for}")));
     }
     Ok(control.field("Installed-Size").parse::<u64>().unwrap_or(0).saturating_mul(1024))
+}
+
+pub fn pinned(spec: &Spec, arch: Arch) -> Option<&str> {
+    match arch {
+        Arch::Amd64 => spec.sha256.amd64.as_deref(),
+        Arch::Arm64 => spec.sha256.arm64.as_deref(),
+    }
 }

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use nix::unistd::{Gid, Group, Uid, User};
 use serde::{Deserialize, Serialize};
 
-use super::command::{MINUTE, command, run};
+use crate::command::{MINUTE, command, run};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Account {
@@ -75,7 +75,7 @@ pub fn add_group(name: &str, gid: Option<u32>) -> Result<()> {
 /// Whether it is somebody's primary group, which groupdel would refuse.
 pub fn is_in_use(name: &str) -> Result<bool> {
     let Some(gid) = group(name)?.map(|group| group.gid.to_string()) else { return Ok(false) };
-    let users = super::files::text("/etc/passwd").unwrap_or_default();
+    let users = crate::files::text("/etc/passwd").unwrap_or_default();
     Ok(users.lines().any(|user| user.split(':').nth(3) == Some(&gid)))
 }
 

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, bail};
 
-use super::{files, signals};
 use crate::progress;
+use crate::{files, signals};
 
 const TRIES: u32 = 3;
 const SILENCE: Duration = Duration::from_secs(30);

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-use super::{files, process, signals};
 use crate::progress;
+use crate::{files, process, signals};
 
 const PATH: &str = "/run/alloy-host.lock";
 

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use nix::libc::O_PATH;
 
-use super::files::{self, Ownership, Place};
+use crate::files::{self, Ownership, Place};
 
 /// It has no `Debug`, as it holds secrets.
 #[derive(Clone, Default)]

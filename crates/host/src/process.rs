@@ -5,10 +5,10 @@ use std::fs;
 use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 
-use crate::secret::Secret;
+use alloy_host_diagnostic::secret::Secret;
 
 pub fn all() -> impl Iterator<Item = i32> {
-    super::files::names("/proc").into_iter().filter_map(|name| name.parse().ok())
+    crate::files::names("/proc").into_iter().filter_map(|name| name.parse().ok())
 }
 
 fn name(pid: i32) -> Option<String> {

@@ -5,7 +5,7 @@ use std::net::{IpAddr, SocketAddr};
 
 use serde::Serialize;
 
-use super::process;
+use crate::process;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Listener {
@@ -36,7 +36,7 @@ impl Listener {
         };
         match process::all().find(holds) {
             Some(pid) => process::describe(pid),
-            None => format!("a process of {}", super::accounts::user_name(self.uid)),
+            None => format!("a process of {}", crate::accounts::user_name(self.uid)),
         }
     }
 }
@@ -59,7 +59,7 @@ pub fn listeners() -> std::io::Result<Vec<Listener>> {
 }
 
 fn table(file: &str, protocol: &'static str) -> std::io::Result<Vec<Listener>> {
-    let Some(file) = super::files::if_present(std::fs::File::open(format!("/proc/net/{file}")))?
+    let Some(file) = crate::files::if_present(std::fs::File::open(format!("/proc/net/{file}")))?
     else {
         return Ok(Vec::new());
     };
@@ -97,7 +97,7 @@ fn row(line: &str, protocol: &'static str) -> Option<Listener> {
 }
 
 /// Those of a service. Without the right to look into it, all of its user's.
-pub fn of_service(all: &[Listener], service: &super::systemd::Service) -> Vec<Listener> {
+pub fn of_service(all: &[Listener], service: &crate::systemd::Service) -> Vec<Listener> {
     use std::os::unix::fs::MetadataExt;
 
     let Some(main) = service.pid else { return Vec::new() };

@@ -4,7 +4,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::Result;
 
-use super::command::{HOUR, MINUTE, command, finish, run};
+use crate::command::{HOUR, MINUTE, command, finish, run};
 
 pub const ALLOY: &str = "alloy.service";
 
@@ -46,7 +46,7 @@ impl Service {
 }
 
 pub fn is_running() -> bool {
-    std::path::Path::new("/run/systemd/system").is_dir() && super::command::exists("systemctl")
+    std::path::Path::new("/run/systemd/system").is_dir() && crate::command::exists("systemctl")
 }
 
 pub fn show(unit: &str) -> Result<Service> {

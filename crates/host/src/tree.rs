@@ -10,7 +10,7 @@ use nix::fcntl::AtFlags;
 use nix::libc::{O_DIRECTORY, O_PATH};
 use nix::unistd::{Gid, Uid, fchownat};
 
-use super::files::{Ownership, Place, if_present, open_with, path_of};
+use crate::files::{Ownership, Place, if_present, open_with, path_of};
 
 /// Each level holds two descriptors open.
 const MAX_DEPTH: usize = 200;

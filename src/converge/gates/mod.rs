@@ -57,7 +57,7 @@ fn host(spec: &Spec, machine: &Machine) -> Vec<Diagnostic> {
                     .help("leave the flag off on this host"),
             );
         }
-        Some(arch) if needs_package && spec.sha256.of(arch).is_none() => {
+        Some(arch) if needs_package && super::source::pinned(spec, arch).is_none() => {
             let message =
                 format!("`sha256` has no digest for {}, which this host is", arch.as_str());
             found.push(

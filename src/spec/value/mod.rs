@@ -205,7 +205,6 @@ macro_rules! choice {
 choice!(InstallMethod { Release = "release", Deb = "deb", Manual = "manual" });
 choice!(Buffer { Memory = "memory", Disk = "disk" });
 choice!(MetricSet { All = "all", Minimal = "minimal" });
-choice!(Arch { Amd64 = "amd64", Arm64 = "arm64" });
 choice!(Stability {
     GenerallyAvailable = "generally-available",
     PublicPreview = "public-preview",

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 
-use super::{Arch, Invalid, Value, text_type};
+use super::{Invalid, Value, text_type};
 use crate::lint::strings::re2;
 use crate::secret::Secret;
 use crate::text::nearest;
@@ -65,17 +65,8 @@ text_type!(Sha256, |digest| {
 /// The package's digest for each architecture. A bare digest serves for both.
 #[derive(Clone, Debug, Serialize)]
 pub struct Digests {
-    amd64: Option<Sha256>,
-    arm64: Option<Sha256>,
-}
-
-impl Digests {
-    pub fn of(&self, arch: Arch) -> Option<&Sha256> {
-        match arch {
-            Arch::Amd64 => self.amd64.as_ref(),
-            Arch::Arm64 => self.arm64.as_ref(),
-        }
-    }
+    pub amd64: Option<Sha256>,
+    pub arm64: Option<Sha256>,
 }
 
 impl Value for Digests {
@@ -84,7 +75,7 @@ impl Value for Digests {
             let both = Some(Sha256::parse(json)?);
             return Ok(Self { amd64: both.clone(), arm64: both });
         };
-        if table.keys().any(|arch| Arch::parse(&arch.as_str().into()).is_err()) {
+        if table.keys().any(|arch| arch != "amd64" && arch != "arm64") {
             return Err(Invalid::new("with an unknown architecture", "name amd64 and arm64 only"));
         }
         Ok(Self { amd64: Value::parse(&json["amd64"])?, arm64: Value::parse(&json["arm64"])? })

@@ -7,8 +7,8 @@ use anyhow::{Context, Result};
 use nix::fcntl::{FcntlArg, fcntl};
 use nix::libc;
 
-use super::command::{HOUR, MINUTE, command, finish, run};
-use super::{files, lock, process};
+use crate::command::{HOUR, MINUTE, command, finish, run};
+use crate::{files, lock, process};
 
 pub const PACKAGE: &str = "alloy";
 

@@ -6,9 +6,9 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::command::{HOUR, MINUTE, command, run};
-use super::dpkg::{self, Control, PACKAGE};
-use super::{files, tree};
+use crate::command::{HOUR, MINUTE, command, run};
+use crate::dpkg::{self, Control, PACKAGE};
+use crate::{files, tree};
 
 const SCRIPTS: [&str; 6] = ["preinst", "postinst", "prerm", "postrm", "md5sums", "triggers"];
 

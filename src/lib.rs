@@ -4,13 +4,13 @@
 
 mod cli;
 mod cloud;
-mod converge;
-mod doctor;
+mod install;
+mod preset;
 mod render;
 mod spec;
 
 use alloy_host_diagnostic::{code, report, secret, text};
-use alloy_host_host::{self as host, fault, http, progress};
+use alloy_host_host::{self as host, fault, http};
 use alloy_host_lsp as lsp;
 
 // The paths that these had before they were crates.

@@ -2,7 +2,6 @@
 
 use super::Format;
 use super::install::{SpecArgs, taken_as_enabled};
-use crate::converge;
 use crate::report::Report;
 
 #[derive(Debug, clap::Args)]
@@ -18,5 +17,5 @@ enum Command {
 }
 
 pub fn run(Args { command: Command::Pull(spec) }: &Args, _format: Format) -> Report {
-    spec.run(taken_as_enabled(), converge::pull_credentials)
+    spec.run(taken_as_enabled(), crate::install::pull_credentials)
 }

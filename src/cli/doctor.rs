@@ -4,9 +4,12 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use alloy_host_doctor::{self as doctor, Request};
+
 use super::Format;
-use crate::doctor::{self, Request};
+use super::install::taken_as_enabled;
 use crate::lint::strings::duration;
+use crate::preset::decdn::node::Node;
 use crate::report::Report;
 
 #[derive(Debug, clap::Args)]
@@ -36,5 +39,8 @@ fn window(text: &str) -> Result<Duration, &'static str> {
 
 pub fn run(Args { config, admin, env_file, window }: &Args, _format: Format) -> Report {
     let (config, env_file) = (config.clone(), env_file.clone());
-    doctor::doctor(&Request { config, admin: *admin, env_file, window: *window })
+    // The stored spec, if there is one, knows where the node's config is.
+    let node = crate::install::check(&taken_as_enabled()).ok().map(|it| Node::observe(&it.spec));
+    let request = Request { config, admin: *admin, env_file, window: *window };
+    doctor::doctor(&request, &|ports| node.iter().flat_map(|node| node.links(ports)).collect())
 }

@@ -18,7 +18,7 @@ pub struct Args {
 /// Every code that is not a lint rule, by the commands that report it.
 pub const SECTIONS: &[(&str, &[Topic])] = &[
     ("Gates and failures of the installer", code::TOPICS),
-    ("Findings of doctor and the probes", crate::doctor::TOPICS),
+    ("Findings of doctor and the probes", crate::diagnostic::doctor_code::TOPICS),
     ("Findings of cloud and credentials", crate::cloud::TOPICS),
     ("Findings of lint that are no rule's", crate::lint::driver::TOPICS),
     ("Findings of lint in units and env files", crate::lint::install::TOPICS),

@@ -2,11 +2,10 @@
 
 use std::path::PathBuf;
 
-use crate::converge::{self, Request};
 use crate::diagnostic::Diagnostic;
-use crate::render;
 use crate::report::Report;
-use crate::spec::Document;
+use crate::spec::{Document, Request};
+use crate::{install, render};
 
 #[derive(Debug, clap::Args)]
 pub struct SpecArgs {
@@ -21,7 +20,11 @@ pub struct SpecArgs {
 
 impl SpecArgs {
     /// Runs `command`, unless a file can't be read.
-    pub fn run(&self, base: Request, command: impl FnOnce(&Request) -> Report) -> Report {
+    pub fn run(
+        &self,
+        base: Request,
+        command: impl FnOnce(&Request) -> Result<Report, Diagnostic>,
+    ) -> Report {
         let split = |assignment: &String| match assignment.split_once('=') {
             Some((key, value)) => Ok((key.trim().to_owned(), value.to_owned())),
             // Not quoted back: it may be a token.
@@ -34,7 +37,9 @@ impl SpecArgs {
                     self.files.iter().map(|path| Document::open(path)).collect::<Result<_, _>>()?;
                 Ok(Request { documents, assignments, ..base })
             });
-        request.map_or_else(Report::usage, |request| command(&request))
+        request.map_or_else(Report::usage, |request| {
+            command(&request).unwrap_or_else(|error| Report::refused(vec![error]))
+        })
     }
 }
 
@@ -52,16 +57,20 @@ pub struct PreflightArgs {
 }
 
 pub fn preflight(args: &PreflightArgs) -> Report {
-    args.spec.run(taken_as_enabled(), |request| converge::preflight(request, args.online))
+    args.spec.run(taken_as_enabled(), |request| install::preflight(request, args.online))
 }
 
 pub fn plan(spec: &SpecArgs) -> Report {
-    spec.run(Request::default(), converge::plan)
+    spec.run(Request::default(), install::plan)
+}
+
+pub fn status() -> Report {
+    install::status().unwrap_or_else(|error| Report::findings(vec![error]))
 }
 
 /// The text form leaves the diffs to `plan`.
 pub fn apply(spec: &SpecArgs, forced: Option<bool>, format: super::Format) -> Report {
-    let mut report = spec.run(Request { forced, ..Request::default() }, converge::apply);
+    let mut report = spec.run(Request { forced, ..Request::default() }, install::apply);
     if format == super::Format::Text {
         report.changes.iter_mut().for_each(|change| change.diff = None);
     }
@@ -85,7 +94,7 @@ enum Rendered {
 
 pub fn render(args: &RenderArgs) -> Report {
     let render = |request: &Request| {
-        let checked = request.check()?;
+        let checked = install::check(request)?;
         let (spec, mut diagnostics) = (&checked.spec, checked.diagnostics.clone());
         if !checked.is_valid() || !spec.enabled {
             return Ok(Report::findings(diagnostics));
@@ -102,6 +111,6 @@ pub fn render(args: &RenderArgs) -> Report {
         Ok(Report::findings(diagnostics).detail("content", &text).text(text))
     };
     let report =
-        |request: &Request| render(request).unwrap_or_else(|error| Report::findings(vec![error]));
+        |request: &Request| render(request).or_else(|error| Ok(Report::findings(vec![error])));
     args.spec.run(taken_as_enabled(), report).raw()
 }

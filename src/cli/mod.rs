@@ -135,7 +135,7 @@ fn run(Cli { command, format }: &Cli) -> Report {
         Command::Plan(spec) => install::plan(spec),
         Command::Apply(spec) => install::apply(spec, None, format),
         Command::Teardown(spec) => install::apply(spec, Some(false), format),
-        Command::Status => crate::converge::status(),
+        Command::Status => install::status(),
         Command::Render(args) => install::render(args),
         Command::Explain(args) => explain::run(args),
         Command::Schema => describe::schema(),

@@ -1,12 +1,10 @@
 //! Lints the config before anything is written.
 
 use std::collections::BTreeSet;
-use std::net::SocketAddr;
 
 use super::extra::Extra;
 use crate::diagnostic::{Diagnostic, Level};
 use crate::lint::driver::{self, Settings};
-use crate::lint::flow::{Listener, Protocol};
 use crate::lint::{self, Options, Policy, Source};
 use crate::spec::Spec;
 use crate::spec::value::Buffer;
@@ -18,21 +16,6 @@ fn lint(spec: &Spec, ours: &str, extra: &str, options: &Options) -> Vec<Diagnost
     let outcome =
         lint::analyse(&sources, options, |config| driver::check(config, &Settings::default()));
     driver::show::diagnostics(&outcome, &sources)
-}
-
-/// The TCP addresses that `extra_config` binds, as far as they are known before it runs.
-pub fn extra_listeners(spec: &Spec) -> Vec<SocketAddr> {
-    let extra = Source::new("extra_config", &*spec.extra_config);
-    let options = Options { partial: true, ..Options::default() };
-    let address =
-        |listener: Listener| Some(SocketAddr::new(listener.host?.parse().ok()?, listener.port?));
-    lint::analyse(&[extra], &options, |config| {
-        let listeners = lint::flow::listeners(config).into_iter();
-        listeners
-            .filter(|listener| listener.protocol == Protocol::Tcp)
-            .filter_map(address)
-            .collect()
-    })
 }
 
 /// `env_keys` are those of the secret file, where it could be read.

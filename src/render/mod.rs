@@ -8,19 +8,14 @@ mod unit;
 
 use std::io::Write;
 
-pub use check::{extra_listeners, findings};
+pub use alloy_host_desired::JOURNAL_GROUPS;
+use alloy_host_desired::{CONFIG_MARKER, SIGNATURE, UNIT_MARKER};
+pub use check::findings;
 pub use config::{config, pipelines};
-pub use unit::{JOURNAL_GROUPS, credentials_units, unit};
+pub use unit::{credentials_units, unit};
 
 use crate::code;
 use crate::diagnostic::Diagnostic;
-
-/// The first lines of our files: the old role's, byte for byte, so each knows the other's hosts.
-pub const UNIT_MARKER: &str = "# MANAGED BY the grafana_alloy role — do not edit by hand.";
-pub const CONFIG_MARKER: &str =
-    "// MANAGED BY the grafana_alloy Ansible role — do not edit by hand.";
-/// A unit's second line, which the old role's lacks.
-pub const SIGNATURE: &str = "# Written by alloy-host. `alloy-host status` shows what has drifted.";
 
 type Escape = fn(&str, &mut dyn Write) -> std::io::Result<()>;
 

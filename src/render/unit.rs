@@ -10,8 +10,6 @@ use crate::diagnostic::Diagnostic;
 use crate::spec::Spec;
 use crate::spec::value::GoDuration;
 
-pub const JOURNAL_GROUPS: [&str; 2] = ["systemd-journal", "adm"];
-
 /// The collectors that ask the kernel over netlink.
 const NETLINK_COLLECTORS: [&str; 5] = ["ethtool", "network_route", "qdisc", "tcpstat", "wifi"];
 

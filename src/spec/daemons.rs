@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::keys::Key;
-use super::reader::Reader;
+use super::reader::KeyReader;
 use super::value::{Label, Pattern, Port, ScrapeIp};
 
 struct Row {
@@ -78,7 +78,7 @@ pub fn keys() -> Vec<Key> {
 }
 
 /// The keys of a daemon that is off are never read, so they are not checked.
-pub fn read(reader: &mut Reader) -> Option<Vec<Daemon>> {
+pub fn read(reader: &mut KeyReader) -> Option<Vec<Daemon>> {
     let mut daemons = Vec::new();
     for &Row { id, metrics } in DAEMONS {
         if !reader.get::<bool>(&format!("{id}_enabled"))? {

@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::{Value as Json, json};
 
 use super::daemons::{self, Daemon};
-use super::reader::Reader;
+use super::reader::KeyReader;
 use super::value::*;
 use alloy_host_baseline::Rules;
 
@@ -22,22 +22,44 @@ pub struct Key {
     pub default: Json,
     pub about: String,
     pub schema: fn() -> Json,
+    pub scope: Scope,
+}
+
+/// What can't be done while a key is refused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    Install,
+    /// The host's gates too: they would check a default that nobody asked for.
+    Host,
+    /// All else too. Teardown waits on no other key.
+    Teardown,
 }
 
 impl Key {
     pub fn new<T: Value>(name: &str, default: Json, about: &str) -> Self {
         let (name, about) = (name.to_owned(), about.trim().to_owned());
-        Self { variable: format!("{PREFIX}{name}"), name, default, about, schema: T::schema }
+        Self {
+            variable: format!("{PREFIX}{name}"),
+            name,
+            default,
+            about,
+            schema: T::schema,
+            scope: Scope::Install,
+        }
     }
 
     /// For a variable that is not the role's own.
     pub fn variable(self, variable: &str) -> Self {
         Self { variable: variable.to_owned(), ..self }
     }
+
+    fn scope(self, scope: Scope) -> Self {
+        Self { scope, ..self }
+    }
 }
 
 macro_rules! spec {
-    ($($(#[doc = $about:literal])+ $name:ident $(($variable:literal))?: $type:ty = $default:tt;)*) => {
+    ($($(#[doc = $about:literal])+ $name:ident $(($variable:literal))?: $type:ty = $default:tt $(, $scope:ident)?;)*) => {
         /// What the operator asks for.
         #[derive(Clone, Debug, Serialize)]
         pub struct Spec {
@@ -47,7 +69,7 @@ macro_rules! spec {
         }
 
         impl Spec {
-            pub(super) fn read(reader: &mut Reader) -> Option<Self> {
+            pub(super) fn read(reader: &mut KeyReader) -> Option<Self> {
                 Some(Self {
                     $($name: reader.get(stringify!($name))?,)*
                     daemons: daemons::read(reader)?,
@@ -59,6 +81,7 @@ macro_rules! spec {
             vec![$(
                 Key::new::<$type>(stringify!($name), json!($default), concat!($($about),+))
                     $(.variable($variable))?
+                    $(.scope(Scope::$scope))?
             ),*]
         }
     };
@@ -76,44 +99,44 @@ pub fn find(name: &str) -> Option<&'static Key> {
 
 spec! {
     /// Install Alloy and keep it right; false takes it off again.
-    enabled("decdn_grafana_cloud_enabled"): bool = false;
+    enabled("decdn_grafana_cloud_enabled"): bool = false, Teardown;
     /// Take over an Alloy that is not ours. Its files are saved, and teardown puts them back.
-    adopt: bool = false;
+    adopt: bool = false, Host;
 
     /// `release` downloads the pinned .deb, `deb` installs `deb_path`, `manual` copies `manual_bin_src` to `bin`.
-    install_method: InstallMethod = "release";
+    install_method: InstallMethod = "release", Host;
     /// The version of Alloy. `manual` does not check it.
-    version: Version = "1.19.2";
+    version: Version = "1.19.2", Host;
     /// The digest of the .deb, by `amd64` and `arm64`.
     sha256: Digests = {
         "amd64": "9872732d43c6d14996e1ad5a075086a93381ea6375c8c756820da68b85422eea",
         "arm64": "04dcc80ae4fe75832bfb9d3f376753210c635f1c0a9e851f3cded9ab20dc2b7d"
-    };
+    }, Host;
     /// Where releases are: `/v<version>/alloy-<version>-1.<arch>.deb` is added to it.
     release_base: ReleaseBase = "https://github.com/grafana/alloy/releases/download";
     /// The longest that a download may take, retries included.
     download_timeout: GoDuration = "15m";
     /// The package that `deb` installs: a path on the host, or for the role on the control machine.
-    deb_path: Option<SourcePath> = "";
+    deb_path: Option<SourcePath> = "", Host;
     /// The binary that `manual` installs: a path on the host, or for the role on the control machine.
-    manual_bin_src: Option<SourcePath> = "";
+    manual_bin_src: Option<SourcePath> = "", Host;
     /// If set, the digest that `manual_bin_src` must have. The source may then go once it is installed.
-    manual_bin_sha256: Option<Sha256> = "";
+    manual_bin_sha256: Option<Sha256> = "", Host;
     /// Where `manual` puts the binary. A package's is /usr/bin/alloy.
-    bin: PlainPath = "/usr/local/bin/alloy";
+    bin: PlainPath = "/usr/local/bin/alloy", Host;
 
     /// The account that Alloy runs as. It is created if it is absent.
-    user: Account = "alloy";
+    user: Account = "alloy", Teardown;
     /// That account's group.
-    group: Account = "alloy";
+    group: Account = "alloy", Teardown;
     /// Further groups of the service, which must exist: `docker`, say.
     extra_groups: Vec<Account> = [];
     /// The config's directory, below /etc.
-    config_dir: ConfigDir = "/etc/alloy";
+    config_dir: ConfigDir = "/etc/alloy", Teardown;
     /// The config, directly in `config_dir`.
-    config_file: PlainPath = "/etc/alloy/config.alloy";
+    config_file: PlainPath = "/etc/alloy/config.alloy", Teardown;
     /// Alloy's home, WAL and journal position, below /var/lib.
-    state_dir: StateDir = "/var/lib/alloy";
+    state_dir: StateDir = "/var/lib/alloy", Teardown;
     /// systemd's `MemoryMax`, such as `512M`. Empty sets no limit.
     memory_max: Option<MemorySize> = "";
     /// Seconds that systemd gives Alloy to stop.
@@ -126,29 +149,29 @@ spec! {
     lock_timeout: GoDuration<true> = "120s";
 
     /// The unit's `EnvironmentFile`, directly in /etc, root:root 0600.
-    secret_file: PlainPath = "/etc/grafana-alloy.env";
+    secret_file: PlainPath = "/etc/grafana-alloy.env", Teardown;
     /// If set, the secret file is written with this token alone, so every URL and user must be a key.
-    api_token: Option<ApiToken> = "";
+    api_token: Option<ApiToken> = "", Host;
     /// The record of who wrote the secret file. It is always `secret_file` plus `.sha256`.
-    env_checksum_file: PlainPath = "/etc/grafana-alloy.env.sha256";
+    env_checksum_file: PlainPath = "/etc/grafana-alloy.env.sha256", Host;
     /// Let `api_token` replace a secret file that it did not write.
-    overwrite_host_file: bool = false;
+    overwrite_host_file: bool = false, Host;
     /// This host's enrolment from `cloud enroll`, root:root 0600. The secret file is then filled from the store.
-    credentials_file: Option<PlainPath> = "";
+    credentials_file: Option<PlainPath> = "", Host;
     /// If set, a timer runs `credentials pull` this often.
     credentials_pull_interval: Option<GoDuration> = "";
     /// The remote-write URL. Empty reads `GC_PROM_REMOTE_WRITE_URL` from the secret file.
-    prom_url: Option<HttpsUrl> = "";
+    prom_url: Option<HttpsUrl> = "", Host;
     /// The Prometheus instance id. Empty reads `GC_PROM_USERNAME`.
-    prom_username: Option<Id> = "";
+    prom_username: Option<Id> = "", Host;
     /// The OTLP gateway's URL. Empty reads `GC_OTLP_ENDPOINT`.
-    otlp_endpoint: Option<HttpsUrl> = "";
+    otlp_endpoint: Option<HttpsUrl> = "", Host;
     /// The stack's id. Empty reads `GC_OTLP_USERNAME`, else uses the Prometheus user.
-    otlp_username: Option<Id> = "";
+    otlp_username: Option<Id> = "", Host;
     /// The Loki push URL. Empty reads `GC_LOKI_URL`.
-    loki_url: Option<HttpsUrl> = "";
+    loki_url: Option<HttpsUrl> = "", Host;
     /// The Loki instance id. Empty reads `GC_LOKI_USERNAME`.
-    loki_username: Option<Id> = "";
+    loki_username: Option<Id> = "", Host;
     /// An HTTP proxy for all that Alloy sends. Scrapes and our loopback checks never use it.
     proxy_url: Option<ProxyUrl> = "";
 
@@ -245,7 +268,7 @@ spec! {
     self_metrics_drop: Pattern = "";
 
     /// Send the journal to Loki.
-    logs_enabled: bool = true;
+    logs_enabled: bool = true, Host;
     /// The journal's `job` label.
     logs_job: Label = "integrations/node_exporter";
     /// How far back Alloy reads when it catches up.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use serde::{Deserialize, Serialize};
+use alloy_host_desired::Stored;
 use serde_json::Value as Json;
 
 use super::document::{Document, Entry, Format};
@@ -21,6 +21,8 @@ pub struct Layers {
     given: BTreeMap<String, Given>,
     /// `api_token` was set when the stored spec was applied.
     pub token_was_set: bool,
+    /// A misspelt `enabled` may have meant true, so it must not pass as a teardown's stray key.
+    pub is_flag_misspelt: bool,
     /// What is wrong with the keys themselves.
     pub remarks: Vec<Diagnostic>,
 }
@@ -30,11 +32,11 @@ pub struct Given {
     pub value: Json,
     /// What stands in place of a value: "a vault value", say.
     pub unreadable: Option<&'static str>,
-    place: Option<Place>,
+    origin: Option<Origin>,
 }
 
 #[derive(Clone, Debug)]
-struct Place {
+struct Origin {
     file: String,
     line: Option<Line>,
 }
@@ -45,13 +47,6 @@ struct Line {
     text: String,
     /// The offset of the value.
     value: usize,
-}
-
-/// The spec as the receipt keeps it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Stored {
-    pub keys: BTreeMap<String, Json>,
-    pub api_token_set: bool,
 }
 
 impl From<&Stored> for Layers {
@@ -70,7 +65,7 @@ impl Layers {
     }
 
     pub fn put(&mut self, key: &str, value: Json) {
-        self.given.insert(key.to_owned(), Given { value, unreadable: None, place: None });
+        self.given.insert(key.to_owned(), Given { value, unreadable: None, origin: None });
     }
 
     pub fn values(&self) -> impl Iterator<Item = (&String, &Json)> {
@@ -83,23 +78,23 @@ impl Layers {
         let lines = key_lines(&document.text);
         let mut seen = BTreeMap::new();
         for entry in &document.entries {
-            let place =
-                || Place { file: document.name.clone(), line: lines.get(&*entry.name).cloned() };
+            let origin =
+                || Origin { file: document.name.clone(), line: lines.get(&*entry.name).cloned() };
             let remark = match keys::find(&entry.name) {
                 None if self.remarks.len() >= MAX_REMARKS => None,
-                None => unknown(&entry.name, is_inventory),
+                None => unknown(&entry.name, is_inventory, &mut self.is_flag_misspelt),
                 Some(key) if is_inventory && key.variable != entry.name => Some(passed_over(key)),
                 Some(key) => {
                     let (value, unreadable) = (entry.value.clone(), unreadable(key, entry));
                     self.given.insert(
                         key.name.clone(),
-                        Given { value, unreadable, place: Some(place()) },
+                        Given { value, unreadable, origin: Some(origin()) },
                     );
                     let earlier = seen.insert(&key.name, &entry.value);
                     earlier.filter(|earlier| **earlier != entry.value).map(|_| repeated(key))
                 }
             };
-            self.remarks.extend(remark.map(|remark| place().point_at_key(remark)));
+            self.remarks.extend(remark.map(|remark| origin().point_at_key(remark)));
         }
     }
 
@@ -110,7 +105,7 @@ impl Layers {
             None => (name, None),
         };
         let Some(key) = keys::find(name) else {
-            self.remarks.extend(unknown(name, false));
+            self.remarks.extend(unknown(name, false, &mut self.is_flag_misspelt));
             return;
         };
         if key.name == "api_token" && !text.is_empty() {
@@ -130,11 +125,11 @@ impl Layers {
 
     /// Points a diagnostic at the value of `key`, where its place is known.
     pub fn locate(&self, key: &str, diagnostic: Diagnostic) -> Diagnostic {
-        let Some(Given { value, place: Some(place), .. }) = self.get(key) else {
+        let Some(Given { value, origin: Some(origin), .. }) = self.get(key) else {
             return diagnostic;
         };
-        let Some(line) = &place.line else { return diagnostic.file(&place.file) };
-        let diagnostic = diagnostic.file(&place.file).at(line.number, line.value + 1);
+        let Some(line) = &origin.line else { return diagnostic.file(&origin.file) };
+        let diagnostic = diagnostic.file(&origin.file).at(line.number, line.value + 1);
         // Another key on the same line may hold a secret.
         let stands_alone = line.text.len() <= line.value + value.to_string().len() + 2;
         if stands_alone && line.text.len() <= 200 && may_show(key, value) && !has_token(&line.text)
@@ -146,7 +141,7 @@ impl Layers {
     }
 }
 
-impl Place {
+impl Origin {
     fn point_at_key(&self, diagnostic: Diagnostic) -> Diagnostic {
         let diagnostic = diagnostic.file(&self.file);
         match &self.line {
@@ -174,7 +169,7 @@ fn is_inventory(document: &Document) -> bool {
     in_inventory || (names().any(is_inventory_name) && !is_spec)
 }
 
-fn unknown(name: &str, is_inventory: bool) -> Option<Diagnostic> {
+fn unknown(name: &str, is_inventory: bool, is_flag: &mut bool) -> Option<Diagnostic> {
     let variables = || keys::all().iter().map(|key| key.variable.as_str());
     let unquoted = name.trim_matches(['“', '”', '„', '‘', '’']);
     if let Some(key) = keys::find(unquoted).filter(|key| !is_inventory || key.variable == unquoted)
@@ -196,6 +191,8 @@ fn unknown(name: &str, is_inventory: bool) -> Option<Diagnostic> {
         let names = keys::all().iter().map(|key| key.name.as_str());
         (Level::Error, nearest(name, names.chain(variables())).map(str::to_owned))
     };
+    *is_flag |= level == Level::Error
+        && near.as_deref().and_then(keys::find).is_some_and(|key| key.name == "enabled");
     let shown = mask_tokens(&name[..name.floor_char_boundary(80)]);
     let help = match near {
         Some(near) => format!("did you mean `{near}`?"),

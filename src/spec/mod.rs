@@ -7,6 +7,7 @@ pub mod keys;
 mod layers;
 mod reader;
 mod relations;
+mod request;
 pub mod schema;
 pub mod value;
 mod yaml;
@@ -14,41 +15,17 @@ mod yaml;
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
 
+use alloy_host_desired::Stored;
 pub use document::Document;
+use keys::Scope;
 pub use keys::Spec;
-pub use layers::{Layers, Stored};
-use reader::Reader;
+pub use layers::Layers;
+use reader::KeyReader;
+pub use request::Request;
 use value::{InstallMethod, OTLP_GRPC};
 
 use crate::code;
 use crate::diagnostic::{Diagnostic, Level};
-
-/// The keys that teardown reads. It waits on no other.
-const TEARDOWN_KEYS: &[&str] =
-    &["enabled", "user", "group", "config_dir", "config_file", "state_dir", "secret_file"];
-
-/// With one of these refused, the host would be checked against a default that nobody asked for.
-const HOST_KEYS: &[&str] = &[
-    "adopt",
-    "api_token",
-    "bin",
-    "credentials_file",
-    "deb_path",
-    "env_checksum_file",
-    "install_method",
-    "logs_enabled",
-    "loki_url",
-    "loki_username",
-    "manual_bin_sha256",
-    "manual_bin_src",
-    "otlp_endpoint",
-    "otlp_username",
-    "overwrite_host_file",
-    "prom_url",
-    "prom_username",
-    "sha256",
-    "version",
-];
 
 /// A spec with all that is wrong with it. A refused key holds its default.
 #[derive(Debug)]
@@ -63,7 +40,7 @@ pub struct Checked {
 
 impl Checked {
     pub fn new(layers: Layers) -> Result<Self, Diagnostic> {
-        let mut reader = Reader::new(&layers);
+        let mut reader = KeyReader::new(&layers);
         let mut spec = Spec::read(&mut reader).ok_or_else(|| {
             Diagnostic::error(code::INVALID_VALUE, "a built-in default is invalid")
                 .help("report this as a bug")
@@ -77,16 +54,15 @@ impl Checked {
         let mut refused = reader.refused;
         let usable = |key: &str| !refused.contains_key(key);
         let stored = spec.stored(&layers, usable);
-        let is_teardown =
-            !spec.enabled && usable("enabled") && !layers.remarks.iter().any(names_the_flag);
+        let is_teardown = !spec.enabled && usable("enabled") && !layers.is_flag_misspelt;
+        let scope = |key: &str| keys::find(key).map_or(Scope::Install, |key| key.scope);
         let is_undecided = !spec.enabled && !is_teardown;
         refused.retain(|key, refusal| match is_teardown {
-            true => TEARDOWN_KEYS.contains(&key.as_str()),
+            true => scope(key) == Scope::Teardown,
             false if is_undecided && refusal.code == code::MISSING_KEY => key == "enabled",
             false => spec.reads(key),
         });
-        let fits_host = !is_undecided
-            && !TEARDOWN_KEYS.iter().chain(HOST_KEYS).any(|key| refused.contains_key(*key));
+        let fits_host = !is_undecided && refused.keys().all(|key| scope(key) == Scope::Install);
 
         let mut diagnostics = layers.remarks.clone();
         if is_teardown {
@@ -101,13 +77,6 @@ impl Checked {
     pub fn is_valid(&self) -> bool {
         !self.diagnostics.iter().any(Diagnostic::is_error)
     }
-}
-
-/// A misspelt `enabled` may have meant true, so it must not pass as a teardown's stray key.
-fn names_the_flag(remark: &Diagnostic) -> bool {
-    let names = ["`enabled`", "`decdn_grafana_cloud_enabled`"];
-    remark.is_error()
-        && remark.help.as_ref().is_some_and(|help| names.iter().any(|name| help.contains(name)))
 }
 
 impl Spec {
@@ -146,12 +115,8 @@ impl Spec {
     pub fn binary(&self) -> &str {
         match self.install_method {
             InstallMethod::Manual => &self.bin,
-            InstallMethod::Release | InstallMethod::Deb => "/usr/bin/alloy",
+            InstallMethod::Release | InstallMethod::Deb => alloy_host_desired::PACKAGE_BINARY,
         }
-    }
-
-    pub fn data_dir(&self) -> String {
-        format!("{}/data", self.state_dir)
     }
 
     /// What Alloy binds, each with the key that sets it.

@@ -11,13 +11,13 @@ use crate::code;
 use crate::diagnostic::Diagnostic;
 use crate::secret::has_token;
 
-pub struct Reader<'a> {
+pub struct KeyReader<'a> {
     layers: &'a Layers,
     /// By key: one refusal each is enough.
     pub refused: BTreeMap<String, Diagnostic>,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> KeyReader<'a> {
     pub fn new(layers: &'a Layers) -> Self {
         Self { layers, refused: BTreeMap::new() }
     }
@@ -56,7 +56,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Whether none of these keys was refused, so that they can be compared.
-    pub fn sound(&self, keys: &[&str]) -> bool {
+    pub fn are_valid(&self, keys: &[&str]) -> bool {
         !keys.iter().any(|key| self.refused.contains_key(*key))
     }
 

@@ -3,12 +3,12 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use super::reader::Reader;
+use super::reader::KeyReader;
 use super::value::*;
 use super::{Spec, connection};
 use crate::code;
 
-pub fn check(spec: &mut Spec, reader: &mut Reader) {
+pub fn check(spec: &mut Spec, reader: &mut KeyReader) {
     identity(spec, reader);
     paths(spec, reader);
     source(spec, reader);
@@ -18,15 +18,15 @@ pub fn check(spec: &mut Spec, reader: &mut Reader) {
     fleet(spec, reader);
 }
 
-fn identity(spec: &mut Spec, reader: &mut Reader) {
-    if spec.region.is_none() && reader.sound(&["region"]) {
+fn identity(spec: &mut Spec, reader: &mut KeyReader) {
+    if spec.region.is_none() && reader.are_valid(&["region"]) {
         spec.region = reader.given::<Option<Label>>("decdn_region").flatten();
-        if spec.region.is_none() && reader.sound(&["decdn_region"]) {
+        if spec.region.is_none() && reader.are_valid(&["decdn_region"]) {
             let help = "set `region`, or `decdn_region`, to a label such as \"eu-west\"";
             reader.missing("region", "and all data is labelled with it", help);
         }
     }
-    if spec.instance_id.is_none() && reader.sound(&["instance_id"]) {
+    if spec.instance_id.is_none() && reader.are_valid(&["instance_id"]) {
         let name = match spec.inventory_hostname.as_str() {
             "" => nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned(),
             name => name.to_owned(),
@@ -39,8 +39,8 @@ fn identity(spec: &mut Spec, reader: &mut Reader) {
     }
 }
 
-fn paths(spec: &mut Spec, reader: &mut Reader) {
-    if reader.sound(&["config_dir"]) && parent(&spec.config_file) != &*spec.config_dir {
+fn paths(spec: &mut Spec, reader: &mut KeyReader) {
+    if reader.are_valid(&["config_dir"]) && parent(&spec.config_file) != &*spec.config_dir {
         let help = format!("set `config_file` to {}/config.alloy", spec.config_dir);
         reader.refuse("config_file", Invalid::new("which is not directly in `config_dir`", help));
     }
@@ -49,7 +49,7 @@ fn paths(spec: &mut Spec, reader: &mut Reader) {
         reader.refuse("secret_file", invalid);
     }
     let record = format!("{}.sha256", spec.secret_file);
-    if *spec.env_checksum_file != record && reader.sound(&["secret_file"]) {
+    if *spec.env_checksum_file != record && reader.are_valid(&["secret_file"]) {
         // The role passes its default on, also where only `secret_file` was changed.
         let is_default = super::keys::find("env_checksum_file")
             .is_some_and(|key| key.default == *spec.env_checksum_file);
@@ -72,7 +72,7 @@ fn paths(spec: &mut Spec, reader: &mut Reader) {
     }
 }
 
-fn source(spec: &Spec, reader: &mut Reader) {
+fn source(spec: &Spec, reader: &mut KeyReader) {
     let (key, path) = match spec.install_method {
         InstallMethod::Release => return,
         InstallMethod::Deb => ("deb_path", &spec.deb_path),
@@ -84,7 +84,7 @@ fn source(spec: &Spec, reader: &mut Reader) {
     }
 }
 
-fn addresses(spec: &Spec, reader: &mut Reader) {
+fn addresses(spec: &Spec, reader: &mut KeyReader) {
     let grpc = spec.otlp_grpc_bind.with(spec.otlp_grpc_port);
     let fixed = || Invalid::new(format!("but the node exports to {OTLP_GRPC}"), "remove the key");
     if grpc.ip() != OTLP_GRPC.ip() {
@@ -98,7 +98,7 @@ fn addresses(spec: &Spec, reader: &mut Reader) {
     for (key, address) in spec.listeners().into_iter().chain(spec.scrape_targets()) {
         if let Some((other, _)) = taken.iter().find(|(_, held)| *held == address) {
             let (key, other) = if reader.is_given(key) { (key, *other) } else { (*other, key) };
-            if reader.sound(&[other]) {
+            if reader.are_valid(&[other]) {
                 let problem = format!("but `{other}` takes {address} too");
                 reader.refuse(key, Invalid::new(problem, "give each its own port"));
             }
@@ -114,7 +114,7 @@ fn addresses(spec: &Spec, reader: &mut Reader) {
     }
 }
 
-fn credentials(spec: &Spec, reader: &mut Reader) {
+fn credentials(spec: &Spec, reader: &mut KeyReader) {
     if spec.api_token.is_some() {
         for setting in connection::from_secret_file(spec) {
             let reason = "and `api_token` writes a secret file that holds only the token";
@@ -133,8 +133,8 @@ fn credentials(spec: &Spec, reader: &mut Reader) {
     }
 }
 
-fn pipelines(spec: &Spec, reader: &mut Reader) {
-    if spec.batch_max_size < spec.batch_send_size && reader.sound(&["batch_send_size"]) {
+fn pipelines(spec: &Spec, reader: &mut KeyReader) {
+    if spec.batch_max_size < spec.batch_send_size && reader.are_valid(&["batch_send_size"]) {
         let least = spec.batch_send_size.get();
         let invalid =
             Invalid::new("which is below `batch_send_size`", format!("use {least} or more"));
@@ -146,13 +146,13 @@ fn pipelines(spec: &Spec, reader: &mut Reader) {
         reader.refuse("retry_max_elapsed_time", Invalid::new(problem, "raise it"));
     }
     let lists = ["host_extra_collectors", "host_disable_collectors"];
-    if spec.collectors().is_empty() && reader.sound(&lists) {
+    if spec.collectors().is_empty() && reader.are_valid(&lists) {
         let help = "name one that `host_disable_collectors` does not, or set `host_metrics_enabled` to false";
         reader.refuse("host_collectors", Invalid::new("which leaves no collector", help));
     }
 }
 
-fn fleet(spec: &Spec, reader: &mut Reader) {
+fn fleet(spec: &Spec, reader: &mut KeyReader) {
     let labels = [("team", &spec.team), ("cost_centre", &spec.cost_centre)];
     let attributed = labels.iter().any(|(_, label)| label.is_some());
     for (key, _) in labels.iter().filter(|(_, label)| attributed && label.is_none()) {

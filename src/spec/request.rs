@@ -1,8 +1,9 @@
 //! What a command was given, on top of what the host has stored.
 
-use super::receipt::{Loaded, Receipt};
+use alloy_host_desired::Stored;
+
+use super::{Checked, Document, Layers};
 use crate::diagnostic::Diagnostic;
-use crate::spec::{Checked, Document, Layers};
 
 #[derive(Default)]
 pub struct Request {
@@ -16,11 +17,8 @@ pub struct Request {
 
 impl Request {
     /// Without a file, the base is the spec last applied on this host.
-    pub(super) fn check_against(&self, loaded: &Loaded) -> Result<Checked, Diagnostic> {
-        let stored = match loaded {
-            Loaded::Receipt(receipt) if self.documents.is_empty() => receipt.stored_spec(),
-            _ => None,
-        };
+    pub fn check(&self, stored: Option<&Stored>) -> Result<Checked, Diagnostic> {
+        let stored = stored.filter(|_| self.documents.is_empty());
         let mut layers = stored.map(Layers::from).unwrap_or_default();
         if let Some(enabled) = self.assumed {
             layers.put("enabled", enabled.into());
@@ -31,10 +29,5 @@ impl Request {
             layers.put("enabled", enabled.into());
         }
         Checked::new(layers)
-    }
-
-    /// Looks at the host only for the stored spec, and only if no file is given.
-    pub fn check(&self) -> Result<Checked, Diagnostic> {
-        self.check_against(&if self.documents.is_empty() { Receipt::load()? } else { Loaded::None })
     }
 }

@@ -1,10 +1,15 @@
 //! What a run does, as data. The receipt stores these types, so their names are a format.
 
+use std::collections::BTreeMap;
+
+use alloy_host_desired::Setting;
+use alloy_host_diagnostic::report::ChangeLine;
+use alloy_host_host::accounts::Account;
+use alloy_host_host::package;
 use serde::{Deserialize, Serialize};
 
-use crate::host::accounts::Account;
-use crate::host::dpkg::PACKAGE;
-use crate::report::ChangeLine;
+/// What each thing was before we first touched it. `Absent` means that we made it.
+pub type Found = BTreeMap<Thing, State>;
 
 /// Something on the host that we may change.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -22,8 +27,8 @@ pub enum Thing {
     Tree(String),
     /// Whether a directory has anything in it.
     Contents(String),
-    /// Our line in a node.toml.
-    NodeEndpoint(String),
+    /// Our line in another program's file.
+    Setting(Setting),
     Group(String),
     User(String),
     Member {
@@ -50,7 +55,7 @@ pub enum State {
         target: String,
     },
     Directory(Access),
-    /// A device, a pipe or the like. It is never changed.
+    /// A device, a pipe, or a setting that its operator has made. It is never changed.
     Special,
     /// `None` lets the system choose.
     Group {
@@ -64,7 +69,7 @@ pub enum State {
     },
     /// Removed but not purged.
     Residue,
-    /// dpkg failed or was cut off.
+    /// Its installation failed, or was cut off.
     Broken,
 }
 
@@ -134,6 +139,10 @@ impl Thing {
         Self::File(path.to_owned())
     }
 
+    pub fn member(user: &str, group: &str) -> Self {
+        Self::Member { user: user.to_owned(), group: group.to_owned() }
+    }
+
     pub fn path(&self) -> Option<&str> {
         match self {
             Self::File(path)
@@ -141,8 +150,8 @@ impl Thing {
             | Self::Record(path)
             | Self::Directory(path)
             | Self::Tree(path)
-            | Self::Contents(path)
-            | Self::NodeEndpoint(path) => Some(path),
+            | Self::Contents(path) => Some(path),
+            Self::Setting(setting) => Some(&setting.file),
             Self::Group(_) | Self::User(_) | Self::Member { .. } | Self::Package => None,
         }
     }
@@ -154,7 +163,7 @@ impl std::fmt::Display for Thing {
             Self::Group(name) => write!(out, "group {name}"),
             Self::User(name) => write!(out, "user {name}"),
             Self::Member { user, group } => write!(out, "{user} in group {group}"),
-            Self::Package => write!(out, "package {PACKAGE}"),
+            Self::Package => write!(out, "package {}", package::NAME),
             other => out.write_str(other.path().unwrap_or_default()),
         }
     }
@@ -182,18 +191,12 @@ impl State {
 }
 
 impl Change {
-    /// Deleted state can't be brought back, so such changes come after the commit.
-    pub fn is_final(&self) -> bool {
-        matches!(self.thing, Thing::Tree(_) | Thing::Contents(_) | Thing::Directory(_))
-            && self.to == State::Absent
-    }
-
     fn action(&self) -> &'static str {
         let is_enablement = self.thing.path().is_some_and(|path| path.contains(".wants/"));
         match (&self.thing, &self.from, &self.to) {
             (Thing::File(_), _, State::Absent) if is_enablement => "disable",
             (Thing::File(_), ..) if is_enablement => "enable",
-            (Thing::NodeEndpoint(_), ..) => "write",
+            (Thing::Setting(_), ..) => "write",
             (Thing::Contents(_), ..) => "empty",
             (_, _, State::Absent | State::Residue) => "remove",
             (Thing::Package, ..) => "install",
@@ -252,8 +255,14 @@ impl Step {
         }
     }
 
+    pub fn writes_secret(&self) -> bool {
+        matches!(self.changed(), Some(Thing::Secret(_)))
+    }
+
+    /// Deleted state can't be brought back, so such steps come after the commit.
     pub fn is_final(&self) -> bool {
-        matches!(self, Self::Change(change) if change.is_final())
+        matches!(self, Self::Change(Change { thing, to: State::Absent, .. })
+            if matches!(thing, Thing::Tree(_) | Thing::Contents(_) | Thing::Directory(_)))
     }
 }
 

@@ -2,22 +2,20 @@
 
 use std::time::SystemTime;
 
+use alloy_host_diagnostic::{Diagnostic, Level, code};
+use alloy_host_host::admin::Admin;
+use alloy_host_host::systemd::{self, ALLOY};
+use alloy_host_host::{fault, files, process, progress, signals, tree};
 use anyhow::{Context, Result};
 
-use super::assess::Assessment;
-use super::change::{Change, State, Step, Thing, Verb};
-use super::failure::{Failure, diagnose};
-use super::health::{self, Expectation};
-use super::make::{Means, drop_draft, make, tidy};
-use super::receipt::{Receipt, Run, Stamp};
-use super::source::Proven;
-use super::{kept, layout, undo, validate};
-use crate::diagnostic::Diagnostic;
-use crate::host::admin::Admin;
-use crate::host::systemd::{self, ALLOY};
-use crate::host::{dpkg, files, signals, tree};
-use crate::spec::Checked;
-use crate::{code, fault, progress};
+use crate::change::{Change, Step, Thing, Verb};
+use crate::failure::{Failure, diagnose};
+use crate::gates::Case;
+use crate::health::Expected;
+use crate::make::{Means, make, remove_leftover, tidy};
+use crate::receipt::{Receipt, Run, Stamp};
+use crate::source::Proven;
+use crate::{kept, layout, undo, validate, verify};
 
 pub enum Outcome {
     Done,
@@ -30,8 +28,8 @@ pub enum Outcome {
 }
 
 struct Transaction<'a> {
-    assessment: &'a Assessment,
-    means: Means<'a>,
+    case: Case<'a>,
+    means: &'a Means,
     receipt: Receipt,
     diagnostics: Vec<Diagnostic>,
     /// Alloy's log from here on tells why it failed.
@@ -39,28 +37,18 @@ struct Transaction<'a> {
     has_changed: bool,
 }
 
-pub fn execute(
-    assessment: &Assessment,
-    means: Means,
-    program: Option<Proven>,
-) -> (Outcome, Vec<Diagnostic>) {
-    let receipt = assessment.receipt.clone();
+pub fn execute(case: Case, means: &Means, program: Option<Proven>) -> (Outcome, Vec<Diagnostic>) {
+    let (receipt, started) = (case.host.receipt.clone(), SystemTime::now());
     let has_changed = receipt.run.is_some();
-    let mut transaction = Transaction {
-        assessment,
-        means,
-        receipt,
-        diagnostics: Vec::new(),
-        started: SystemTime::now(),
-        has_changed,
-    };
+    let mut transaction =
+        Transaction { case, means, receipt, diagnostics: Vec::new(), started, has_changed };
     let outcome = transaction.run(program);
     (outcome, transaction.diagnostics)
 }
 
 impl Transaction<'_> {
     fn run(&mut self, program: Option<Proven>) -> Outcome {
-        let steps = &self.assessment.steps;
+        let steps = self.case.steps;
         let (reversible, last) = steps.split_at(steps.partition_point(|step| !step.is_final()));
         let committed = self
             .begin(program)
@@ -84,23 +72,25 @@ impl Transaction<'_> {
     }
 
     fn report(&mut self, error: &anyhow::Error) {
-        self.diagnostics.push(diagnose(error, code::STEP_FAILED, "mend that, then run again"));
+        self.diagnostics.push(diagnose(error, code::STEP_FAILED, "fix that, then run again"));
     }
 
     fn begin(&mut self, program: Option<Proven>) -> Result<()> {
-        let Assessment { checked, facts, observed, desired, .. } = self.assessment;
-        self.receipt.pending_steps().iter().filter_map(Step::changed).try_for_each(drop_draft)?;
+        let Case { desired, host, goals, .. } = self.case;
+        let pending = self.receipt.pending_steps();
+        pending.iter().filter_map(Step::changed).try_for_each(remove_leftover)?;
+        let _ = tree::remove(validate::CANDIDATE, true);
         let run = self.receipt.run.get_or_insert_with(|| Run {
-            adopted: facts.adopted.clone(),
-            was_running: observed.service.is_started(),
+            adopted: host.adopted.clone(),
+            was_running: host.service.is_started(),
             ..Run::default()
         });
-        run.spec = checked.stored.clone();
+        run.spec = desired.stored.clone();
         self.receipt.save()?;
         if let Some(Proven { sha256, file }) = program {
             kept::keep_unnamed(&sha256, &file)?;
         }
-        desired.texts.iter().try_for_each(|(sha256, text)| kept::keep(sha256, &mut text.as_bytes()))
+        goals.contents.iter().try_for_each(|(sha256, bytes)| kept::keep(sha256, &bytes[..]))
     }
 
     fn take(&mut self, step: &Step) -> Result<()> {
@@ -134,10 +124,9 @@ impl Transaction<'_> {
     }
 
     fn make(&mut self, step: &Step) -> Result<()> {
-        let spec = &self.assessment.checked.spec;
         match step {
             Step::Change(Change { thing, to: state, .. }) | Step::Restore(thing, state) => {
-                let left = make(thing, state, &self.means)?;
+                let left = make(thing, state, self.means)?;
                 self.diagnostics.extend(
                     left.iter().filter(|_| step.changed().is_some()).map(|path| left_behind(path)),
                 );
@@ -150,22 +139,31 @@ impl Transaction<'_> {
             Step::Move { .. } | Step::Remember(..) => {}
             Step::ReloadUnits => systemd::reload_units()?,
             Step::Service(verb, unit) => self.drive(*verb, unit)?,
-            Step::Validate => validate::validate(spec, &self.assessment.desired.config)?,
-            Step::Verify => {
-                let health = health::settle(&Expectation::of(spec), spec, self.started)?;
-                self.diagnostics.extend(
-                    health.failed(true).map(|failed| Diagnostic::warning(code::UNHEALTHY, failed)),
-                );
-            }
+            Step::Validate => validate::validate(self.case.desired)?,
+            Step::Verify => self.verify()?,
         }
         Ok(())
     }
 
+    fn verify(&mut self) -> Result<()> {
+        let desired = self.case.desired;
+        let (pid, health) = verify::settle(&Expected::of(desired), desired.timeouts, self.started)?;
+        let binary = &desired.program.binary;
+        if process::runs(pid, binary) == Some(false) {
+            let message = format!("the service runs another program than {binary}");
+            let help = "remove the drop-in that `systemctl cat alloy` shows";
+            return Err(Failure::new(code::VERSION_MISMATCH, &message, help).into());
+        }
+        let found = health.problems.iter().map(|problem| problem.diagnostic(true));
+        self.diagnostics.extend(found.map(|found| Diagnostic { level: Level::Warning, ..found }));
+        Ok(())
+    }
+
     fn drive(&mut self, verb: Verb, unit: &str) -> Result<()> {
-        let spec = &self.assessment.checked.spec;
+        let desired = self.case.desired;
         self.started = SystemTime::now();
         let unhealthy = |cause: String| {
-            Failure::new(code::UNHEALTHY, cause.trim_end(), "mend the cause, then run again").into()
+            Failure::new(code::UNHEALTHY, cause.trim_end(), "fix the cause, then run again").into()
         };
         match verb {
             Verb::Start | Verb::Restart if unit == ALLOY => systemd::restart(unit).map_err(|_| {
@@ -180,8 +178,8 @@ impl Transaction<'_> {
                 systemd::stop(unit).and_then(|()| systemd::stop(layout::PULL))
             }
             Verb::Stop => systemd::stop(unit),
-            Verb::Reload => Admin::new(spec.server_http_addr.get())
-                .reload(spec.start_timeout.length)
+            Verb::Reload => Admin::new(desired.admin.unwrap_or(layout::DEFAULT_ADMIN))
+                .reload(desired.timeouts.start)
                 .map_err(|error| unhealthy(format!("Alloy can't load the new config: {error:#}"))),
         }
     }
@@ -189,15 +187,8 @@ impl Transaction<'_> {
     /// From here on there is no way back: only the deletion of old state is left.
     fn commit(&mut self, last: &[Step]) -> Result<()> {
         signals::check()?;
-        let Assessment { checked, desired, .. } = self.assessment;
-        let mut next = self.receipt.clone();
-        next.found = self.receipt.all_found();
-        next.found.retain(|thing, _| {
-            desired.wants(thing) || last.iter().any(|step| step.changed() == Some(thing))
-        });
-        next.found_running = checked.spec.enabled && self.receipt.was_foreign_running();
-        next.spec = Some(checked.stored.clone());
-        next.run = None;
+        let Case { desired, goals, .. } = self.case;
+        let mut next = self.receipt.committed(desired, |thing| goals.wants(thing), last);
         self.note_program(&mut next)?;
         next.save()?;
         let steps = std::mem::replace(&mut self.receipt, next).run.unwrap_or_default().steps;
@@ -208,22 +199,21 @@ impl Transaction<'_> {
 
     /// Records the installed program, so that the next run knows it without reading it.
     fn note_program(&self, next: &mut Receipt) -> Result<()> {
-        let Assessment { checked: Checked { spec, .. }, desired, facts, .. } = self.assessment;
-        let binary = spec.binary();
-        next.stamps = facts.stamps.clone();
-        next.stamps.retain(|path, _| {
-            spec.enabled && [Some(binary), spec.manual_bin_src.as_deref()].contains(&Some(path))
-        });
+        let Case { desired, goals, host, .. } = self.case;
+        let binary = &*desired.program.binary;
+        next.stamps = host.stamps.clone();
+        next.stamps
+            .retain(|path, _| desired.enabled && desired.program.paths().any(|it| it == path));
         let mut changed = self.receipt.pending_steps().iter().filter_map(Step::changed);
         let is_new = changed.any(|thing| *thing == Thing::Package || thing.path() == Some(binary));
-        if !spec.enabled || (!is_new && next.stamps.contains_key(binary)) {
-            next.package.take_if(|_| !desired.wants(&Thing::Package));
+        if !desired.enabled || (!is_new && next.stamps.contains_key(binary)) {
+            next.package.take_if(|_| !goals.wants(&Thing::Package));
             return Ok(());
         }
-        let mut digest = facts.program_digest.clone();
+        let mut digest = host.program_digest.clone();
         next.package = None;
-        if desired.wants(&Thing::Package) {
-            let version = dpkg::installed()?.map(|package| package.field("Version").to_owned());
+        if let Some(manager) = host.machine.packages.filter(|_| goals.wants(&Thing::Package)) {
+            let version = manager.installed()?.map(|package| package.version);
             next.package = version.zip(digest.take().filter(|deb| kept::has(deb)));
         }
         next.stamps.extend(
@@ -236,14 +226,14 @@ impl Transaction<'_> {
         for step in last {
             self.make_between_fault_points(step).with_context(|| format!("can't {step}"))?;
         }
-        self.receipt.found.retain(|thing, _| self.assessment.desired.wants(thing));
+        self.receipt.found.retain(|thing, _| self.case.goals.wants(thing));
         self.receipt.save_or_remove()
     }
 
     fn undo(&mut self) -> Outcome {
         let steps = self.receipt.pending_steps().to_vec();
-        let spec = &self.assessment.checked.spec;
-        let standing = undo::undo(&mut self.receipt, spec, &self.means, &mut self.diagnostics);
+        let timeouts = self.case.desired.timeouts;
+        let standing = undo::undo(&mut self.receipt, timeouts, self.means, &mut self.diagnostics);
         match (standing.is_empty(), self.has_changed) {
             (true, true) => Outcome::Undone(steps),
             (true, false) => Outcome::Refused,
@@ -255,9 +245,4 @@ impl Transaction<'_> {
 fn left_behind(path: &str) -> Diagnostic {
     Diagnostic::warning(code::LEFT_BEHIND, format!("{path} stays: it is a mount, or others use it"))
         .help("remove it by hand if you don't need it")
-}
-
-/// Whether making or undoing these steps calls dpkg.
-pub fn needs_dpkg<'a>(mut steps: impl Iterator<Item = &'a Step>) -> bool {
-    steps.any(|step| matches!(step, Step::Change(Change { thing: Thing::Package, to, .. }) if *to != State::Broken))
 }

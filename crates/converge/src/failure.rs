@@ -2,10 +2,9 @@
 
 use std::io::ErrorKind;
 
-use crate::code;
-use crate::diagnostic::Diagnostic;
-use crate::host::lock::Held;
-use crate::host::signals::Interrupted;
+use alloy_host_diagnostic::{Diagnostic, code};
+use alloy_host_host::lock::Held;
+use alloy_host_host::signals::Interrupted;
 
 /// An error that knows its own code and fix.
 #[derive(Debug)]
@@ -51,5 +50,5 @@ pub fn diagnose(error: &anyhow::Error, code: &'static str, help: &str) -> Diagno
 }
 
 pub fn unreadable(error: anyhow::Error) -> Diagnostic {
-    diagnose(&error, code::HOST_UNREADABLE, "mend that, then run again")
+    diagnose(&error, code::HOST_UNREADABLE, "fix that, then run again")
 }

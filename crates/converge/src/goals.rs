@@ -1,16 +1,15 @@
-//! What the host should have. With the flag off, that is nothing.
+//! A `Desired` as the things that the host should have. With the flag off, there are none.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::change::{Access, State, Thing};
-use super::layout;
-use super::observe::Facts;
-use crate::diagnostic::Diagnostic;
-use crate::host::accounts::Account;
-use crate::host::files::sha256;
-use crate::render;
-use crate::spec::Spec;
-use crate::spec::value::InstallMethod;
+use alloy_host_desired::names::parent;
+use alloy_host_desired::{Desired, JOURNAL_GROUPS, SecretSource};
+use alloy_host_host::accounts::Account;
+use alloy_host_host::files::sha256;
+
+use crate::change::{Access, State, Thing};
+use crate::layout;
+use crate::observed::Observed;
 
 #[derive(Clone, Debug)]
 pub enum Want {
@@ -22,8 +21,8 @@ pub enum Want {
 }
 
 /// The order in which things are made.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Stage {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
     Account,
     Directories,
     Program,
@@ -34,161 +33,138 @@ pub enum Stage {
 
 #[derive(Clone, Debug)]
 pub struct Goal {
-    pub stage: Stage,
+    pub phase: Phase,
     pub thing: Thing,
     pub want: Want,
 }
 
-#[derive(Debug, Default)]
-pub struct Desired {
-    pub goals: Vec<Goal>,
+#[derive(Default)]
+pub struct Goals {
+    pub all: Vec<Goal>,
     /// The contents of our files, by digest.
-    pub texts: BTreeMap<String, String>,
-    /// The config, without `extra_config`.
-    pub pipelines: String,
-    pub config: String,
-    pub unit: String,
+    pub contents: BTreeMap<String, Vec<u8>>,
 }
 
-impl Desired {
-    pub fn new(spec: &Spec, facts: &Facts) -> Result<Self, Diagnostic> {
-        let mut desired = Self::default();
-        if spec.enabled {
-            desired.pipelines = render::pipelines(spec)?;
-            desired.config = render::config(spec, &desired.pipelines)?;
-            desired.unit = render::unit(spec, &facts.journal_groups)?;
-            desired.account(spec, facts);
-            desired.directories(spec);
-            desired.program(spec, facts);
-            desired.files(spec, facts)?;
+impl Goals {
+    pub fn new(desired: &Desired, host: &Observed) -> Self {
+        let mut goals = Self::default();
+        if desired.enabled {
+            goals.account(desired, host);
+            goals.directories(desired);
+            goals.program(desired, host);
+            goals.files(desired, host);
         }
-        Ok(desired)
+        goals
     }
 
     pub fn wants(&self, thing: &Thing) -> bool {
-        self.goals.iter().any(|goal| goal.thing == *thing)
+        self.all.iter().any(|goal| goal.thing == *thing)
     }
 
-    fn add(&mut self, stage: Stage, thing: Thing, want: Want) {
-        if let Some(path) =
-            thing.path().filter(|_| !matches!(thing, Thing::NodeEndpoint(_) | Thing::Contents(_)))
-        {
-            let parent = crate::spec::value::parent(path);
-            if parent != "/" && self.goals.iter().all(|goal| goal.thing.path() != Some(parent)) {
-                let plain = Want::Usable(State::Directory(Access::root(0o755)));
-                self.add(Stage::Directories, Thing::Directory(parent.to_owned()), plain);
-            }
+    fn add(&mut self, phase: Phase, thing: Thing, want: Want) {
+        if !matches!(thing, Thing::Setting(_) | Thing::Contents(_)) {
+            thing.path().into_iter().for_each(|path| self.directory(parent(path)));
         }
-        self.goals.push(Goal { stage, thing, want });
+        self.all.push(Goal { phase, thing, want });
     }
 
-    fn text(&mut self, stage: Stage, thing: Thing, text: &str, access: Access) {
-        let sha256 = sha256(text.as_bytes());
-        self.texts.insert(sha256.clone(), text.to_owned());
-        self.add(stage, thing, Want::Exactly(State::File { sha256, access }));
+    fn directory(&mut self, path: &str) {
+        if path != "/" && self.all.iter().all(|goal| goal.thing.path() != Some(path)) {
+            let plain = Want::Usable(State::Directory(Access::root(0o755)));
+            self.add(Phase::Directories, Thing::Directory(path.to_owned()), plain);
+        }
+    }
+
+    fn file(&mut self, phase: Phase, thing: Thing, bytes: &[u8], access: Access) {
+        let sha256 = sha256(bytes);
+        self.contents.insert(sha256.clone(), bytes.to_vec());
+        self.add(phase, thing, Want::Exactly(State::File { sha256, access }));
     }
 
     fn unit(&mut self, path: &str, text: &str, link: Option<&str>) {
-        self.text(Stage::Files, Thing::file(path), text, Access::root(0o644));
+        self.file(Phase::Files, Thing::file(path), text.as_bytes(), Access::root(0o644));
         if let Some(link) = link {
-            self.add(
-                Stage::Files,
-                Thing::file(link),
-                Want::Exactly(State::Link { target: path.to_owned() }),
-            );
+            let target = State::Link { target: path.to_owned() };
+            self.add(Phase::Files, Thing::file(link), Want::Exactly(target));
         }
     }
 
-    fn account(&mut self, spec: &Spec, facts: &Facts) {
-        let account = Account {
+    fn account(&mut self, desired: &Desired, host: &Observed) {
+        let Desired { user, group, .. } = desired;
+        let account = State::User(Account {
             uid: None,
-            group: spec.group.to_string(),
-            home: spec.state_dir.to_string(),
+            group: group.clone(),
+            home: desired.state_dir.clone(),
             shell: "/usr/sbin/nologin".into(),
             comment: String::new(),
-        };
-        self.add(
-            Stage::Account,
-            Thing::Group(spec.group.to_string()),
-            Want::Usable(State::Group { gid: None }),
-        );
-        self.add(
-            Stage::Account,
-            Thing::User(spec.user.to_string()),
-            Want::Usable(State::User(account)),
-        );
-        for group in &facts.journal_groups {
-            let member = Want::Exactly(State::present(spec.logs_enabled));
-            self.add(Stage::Account, layout::member(&spec.user, group), member);
+        });
+        let mut add = |thing, want| self.add(Phase::Account, thing, want);
+        add(Thing::Group(group.clone()), Want::Usable(State::Group { gid: None }));
+        add(Thing::User(user.clone()), Want::Usable(account));
+        for group in JOURNAL_GROUPS.into_iter().filter(|group| host.groups.contains_key(*group)) {
+            add(Thing::member(user, group), Want::Exactly(State::present(desired.reads_journal)));
         }
     }
 
-    fn directories(&mut self, spec: &Spec) {
-        let config = State::Directory(Access::new("root", &spec.group, 0o755));
-        let state = State::Directory(Access::new(&spec.user, &spec.group, 0o750));
-        self.add(
-            Stage::Directories,
-            Thing::Directory(spec.config_dir.to_string()),
-            Want::Exactly(config),
-        );
-        self.add(
-            Stage::Directories,
-            Thing::Tree(spec.state_dir.to_string()),
-            Want::Exactly(state.clone()),
-        );
-        self.add(Stage::Directories, Thing::Tree(spec.data_dir()), Want::Usable(state));
-        self.add(Stage::Directories, Thing::Contents(spec.data_dir()), Want::Tracked);
+    fn directories(&mut self, desired: &Desired) {
+        let config = State::Directory(Access::new("root", &desired.group, 0o755));
+        let state = State::Directory(Access::new(&desired.user, &desired.group, 0o750));
+        let mut add = |thing, want| self.add(Phase::Directories, thing, want);
+        add(Thing::Directory(desired.config.directory.clone()), Want::Exactly(config));
+        add(Thing::Tree(desired.state_dir.clone()), Want::Exactly(state.clone()));
+        add(Thing::Tree(desired.data_dir()), Want::Usable(state));
+        add(Thing::Contents(desired.data_dir()), Want::Tracked);
     }
 
-    fn program(&mut self, spec: &Spec, facts: &Facts) {
-        let digest = facts.program_digest.clone().unwrap_or_default();
-        if spec.install_method == InstallMethod::Manual {
+    fn program(&mut self, Desired { program, .. }: &Desired, host: &Observed) {
+        let digest = host.program_digest.clone().unwrap_or_default();
+        if program.is_package() {
+            self.directory(layout::PACKAGE_CONFIG_DIR);
+            let package = State::Package { version: program.version.clone(), deb: digest };
+            self.add(Phase::Program, Thing::Package, Want::Exactly(package));
+        } else {
             let binary = State::File { sha256: digest, access: Access::root(0o755) };
-            return self.add(Stage::Program, Thing::file(&spec.bin), Want::Exactly(binary));
+            self.add(Phase::Program, Thing::file(&program.binary), Want::Exactly(binary));
         }
-        let directory = Thing::Directory(layout::PACKAGE_CONFIG_DIR.into());
-        if !self.wants(&directory) {
-            self.add(
-                Stage::Directories,
-                directory,
-                Want::Usable(State::Directory(Access::root(0o755))),
-            );
-        }
-        let package = State::Package { version: spec.version.to_string(), deb: digest };
-        self.add(Stage::Program, Thing::Package, Want::Exactly(package));
     }
 
-    fn files(&mut self, spec: &Spec, facts: &Facts) -> Result<(), Diagnostic> {
-        let secret = Thing::Secret(spec.secret_file.to_string());
-        if facts.secrets.must_be_written() {
-            self.add(Stage::Files, secret, Want::Exactly(State::Rewritten));
-        } else if facts.secrets.is_ours_to_write {
-            self.add(Stage::Files, secret, Want::Usable(State::Present));
+    fn files(&mut self, desired: &Desired, host: &Observed) {
+        if let Some(secret) = &desired.secret {
+            let file = Thing::Secret(secret.path.clone());
+            if host.secrets.must_be_written() {
+                self.add(Phase::Files, file, Want::Exactly(State::Rewritten));
+            } else if !matches!(secret.source, SecretSource::Host) {
+                self.add(Phase::Files, file, Want::Usable(State::Present));
+            }
+            let record = Thing::Record(format!("{}.sha256", secret.path));
+            match host.secrets.wanted_record(&secret.source) {
+                Some(text) => {
+                    self.file(Phase::Afterwards, record, text.as_bytes(), Access::root(0o600))
+                }
+                None => self.add(Phase::Afterwards, record, Want::Usable(State::Absent)),
+            }
         }
-        let access = Access::new("root", &spec.group, 0o644);
-        self.text(Stage::Files, Thing::file(&spec.config_file), &self.config.clone(), access);
-        for drop_in in &facts.adopted_drop_ins {
-            self.add(Stage::Files, Thing::file(drop_in), Want::Exactly(State::Absent));
+        for (path, file) in &desired.config.files {
+            let access = Access::new("root", &desired.group, file.mode);
+            self.file(Phase::Files, Thing::file(path), &file.bytes, access);
         }
-        self.unit(layout::UNIT, &self.unit.clone(), Some(layout::UNIT_LINK));
-        if let Some(interval) = &spec.credentials_pull_interval {
-            let [service, timer] = render::credentials_units(interval)?;
-            self.unit(layout::PULL_UNIT, &service, None);
-            self.unit(layout::TIMER_UNIT, &timer, Some(layout::TIMER_LINK));
+        // An adopted Alloy's drop-ins are set aside while we run.
+        let present = host.drop_ins.keys().filter(|_| desired.adopt && !host.is_installed());
+        let drop_ins = present.map(String::as_str).chain(host.found.keys().filter_map(Thing::path));
+        for path in BTreeSet::from_iter(drop_ins.filter(|path| parent(path) == layout::DROP_INS)) {
+            self.add(Phase::Files, Thing::file(path), Want::Exactly(State::Absent));
         }
-
-        let record = Thing::Record(spec.env_checksum_file.to_string());
-        match facts.secrets.wanted_record() {
-            Some(text) => self.text(Stage::Afterwards, record, &text, Access::root(0o600)),
-            None => self.add(Stage::Afterwards, record, Want::Usable(State::Absent)),
+        self.unit(layout::UNIT, &desired.unit, Some(layout::UNIT_LINK));
+        if let Some([service, timer]) = &desired.pull_units {
+            self.unit(layout::PULL_UNIT, service, None);
+            self.unit(layout::TIMER_UNIT, timer, Some(layout::TIMER_LINK));
         }
-        if let Some(path) = spec.node_config.as_ref().filter(|_| !facts.node.has_own_endpoint()) {
+        for setting in &desired.settings {
             self.add(
-                Stage::Afterwards,
-                Thing::NodeEndpoint(path.to_string()),
+                Phase::Afterwards,
+                Thing::Setting(setting.clone()),
                 Want::Exactly(State::Present),
             );
         }
-        Ok(())
     }
 }

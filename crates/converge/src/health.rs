@@ -1,173 +1,160 @@
-//! Whether Alloy is healthy and on loopback: at one moment, and for a settling time.
+//! The one judgement of a running Alloy, which `apply`, `status` and `doctor` share.
 
+use std::fmt;
 use std::net::SocketAddr;
-use std::time::{Duration, Instant, SystemTime};
 
-use anyhow::Result;
+use alloy_host_desired::{Desired, Listener, is_allowed};
+use alloy_host_diagnostic::{Diagnostic, code};
+use alloy_host_host::admin::{Admin, Component};
+use alloy_host_host::sockets;
+use alloy_host_host::systemd::{ALLOY, Service};
 
-use super::failure::Failure;
-use super::layout::UnitText;
-use crate::code;
-use crate::host::admin::{Admin, Component};
-use crate::host::sockets::{self, Listener};
-use crate::host::systemd::{self, ALLOY, Service};
-use crate::host::{process, signals};
-use crate::spec::Spec;
+use crate::layout::UnitText;
 
-/// A component may stumble as it starts. One that is down for this long has failed.
-const GRACE: Duration = Duration::from_secs(2);
-
-#[derive(Clone, Debug)]
-pub struct Expectation {
+#[derive(Clone, Debug, Default)]
+pub struct Expected {
     /// `None` for an Alloy that is not ours: it only has to stay up.
     pub admin: Option<SocketAddr>,
-    pub listeners: Vec<SocketAddr>,
-    pub binary: Option<String>,
-    pub with_remote: bool,
+    pub listeners: Vec<Listener>,
+    /// What may be bound off loopback. `None` allows anything.
+    pub allowed: Option<Vec<SocketAddr>>,
+    pub is_remote: bool,
 }
 
-impl Expectation {
-    pub fn of(spec: &Spec) -> Self {
+impl Expected {
+    pub fn of(desired: &Desired) -> Self {
         Self {
-            admin: Some(spec.server_http_addr.get()),
-            listeners: spec.listeners().map(|(_, address)| address).to_vec(),
-            binary: Some(spec.binary().to_owned()),
-            with_remote: spec.fleet_url.is_some(),
+            admin: desired.admin,
+            listeners: desired.listeners.clone(),
+            allowed: Some(desired.allowed_listeners.clone()),
+            is_remote: desired.config.is_remote,
         }
     }
 
-    /// For the Alloy that an undo or a teardown brings back.
-    pub fn of_unit(unit: &UnitText) -> Self {
-        let admin = unit.is_marked().then(|| unit.admin());
-        Self { admin, listeners: admin.into_iter().collect(), binary: None, with_remote: false }
+    /// For an Alloy whose spec is not at hand.
+    pub(crate) fn of_unit(unit: &UnitText) -> Self {
+        Self { admin: unit.is_marked().then(|| unit.admin()), ..Self::default() }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Problem {
+    /// With systemd's word for its state.
+    Down(String),
+    /// Its admin server does not answer, for this reason.
+    NotReady(String),
+    /// A socket off loopback that is not allowed.
+    Open(sockets::Listener),
+    Unbound(Listener),
+    NotStarted(String),
+    Failed(Component),
+}
+
+/// Alloy's own words, which may hold a secret, are shown only by `{:#}`.
+impl fmt::Display for Problem {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Down(state) => write!(out, "{ALLOY} is {state}"),
+            Self::NotReady(cause) => out.write_str(cause),
+            Self::Open(sockets::Listener { address, protocol, .. }) => {
+                write!(out, "it listens off loopback, on {address} ({protocol})")
+            }
+            Self::Unbound(Listener { owner, protocol, address: Some(address) }) => {
+                write!(out, "it does not listen on {address} ({protocol}), for `{owner}`")
+            }
+            Self::Unbound(Listener { owner, protocol, .. }) => {
+                write!(out, "it has no {protocol} socket for `{owner}`")
+            }
+            Self::NotStarted(id) => write!(out, "{id} has not started"),
+            Self::Failed(it) if out.alternate() => write!(out, "{self}: {}", it.health.message),
+            Self::Failed(it) => write!(out, "{} is {}", it.full_id(), it.health.state),
+        }
+    }
+}
+
+impl Problem {
+    /// It lies in what `remotecfg` brought, not in our own config.
+    pub fn is_remote(&self) -> bool {
+        matches!(self, Self::Failed(component) if component.remote)
+    }
+
+    /// With `verbatim` it holds Alloy's own words, and must be redacted.
+    pub fn diagnostic(&self, verbatim: bool) -> Diagnostic {
+        let (code, help) = match self {
+            Self::Open(_) => (
+                code::NOT_LOOPBACK,
+                "look for it in the config, a drop-in (`systemctl cat alloy`) or a remote pipeline",
+            ),
+            _ => (code::UNHEALTHY, "see `alloy-host doctor` and `journalctl -u alloy`"),
+        };
+        let cause = if verbatim { format!("{self:#}") } else { self.to_string() };
+        Diagnostic::error(code, format!("Alloy is not healthy: {cause}")).help(help)
     }
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Health {
-    pub listeners: Vec<Listener>,
+    pub sockets: Vec<sockets::Listener>,
     pub components: Vec<Component>,
-    /// Why it is not ready, which may pass.
-    pub waiting: Option<String>,
+    /// It is healthy if there are none.
+    pub problems: Vec<Problem>,
 }
 
-impl Health {
-    pub fn open_listeners(&self) -> Option<String> {
-        let open = self.listeners.iter().filter(|listener| !listener.is_loopback());
-        let open: Vec<_> =
-            open.map(|listener| format!("{} ({})", listener.address, listener.protocol)).collect();
-        (!open.is_empty()).then(|| format!("Alloy listens off loopback, on {}", open.join(", ")))
-    }
-
-    /// The failed components of our own config, or with `remote` of Fleet's. Not redacted.
-    pub fn failed(&self, remote: bool) -> Option<String> {
-        let is_down = |component: &&Component| {
-            !matches!(component.health.state.as_str(), "healthy" | "unknown")
+/// `all` are the host's listening sockets.
+pub fn look(expected: &Expected, service: &Service, all: &[sockets::Listener]) -> Health {
+    if !service.is_active() {
+        return Health {
+            problems: vec![Problem::Down(service.state.clone())],
+            ..Health::default()
         };
-        let describe = |component: &Component| {
-            let id = [&*component.module, &component.id].join("/");
-            format!(
-                "{} is {}: {}",
-                id.trim_start_matches('/'),
-                component.health.state,
-                component.health.message
-            )
-        };
-        let down =
-            self.components.iter().filter(|component| component.remote == remote).filter(is_down);
-        Some(down.map(describe).collect::<Vec<_>>().join("\n")).filter(|text| !text.is_empty())
     }
-
-    /// Not redacted.
-    pub fn trouble(&self) -> Option<String> {
-        self.failed(false).or_else(|| self.waiting.clone())
-    }
-}
-
-pub fn look(expected: &Expectation, service: &Service, all: &[Listener]) -> Health {
-    let mut health = Health::default();
-    let Some(address) = expected.admin else { return health };
-    health.listeners = sockets::of_service(all, service);
-    let is_bound =
-        |wanted: &SocketAddr| health.listeners.iter().any(|listener| listener.blocks(*wanted));
-    let unbound = expected.listeners.iter().find(|wanted| !is_bound(wanted));
-    health.waiting = unbound.map(|address| format!("it does not listen on {address}"));
+    let Some(address) = expected.admin else { return Health::default() };
+    let sockets = sockets::of_service(all, service);
+    let admin = Admin::new(address);
     // Until the socket is Alloy's, whoever answers there is not.
-    if is_bound(&address) {
-        let admin = Admin::new(address);
-        match admin.check_ready().and_then(|()| admin.components(expected.with_remote)) {
-            Ok(components) => health.components = components,
-            Err(error) => health.waiting = Some(format!("{error:#}")),
-        }
-    }
-    let unknown = health
-        .components
-        .iter()
-        .find(|component| !component.remote && component.health.state == "unknown");
-    health.waiting = health
-        .waiting
-        .take()
-        .or(unknown.map(|component| format!("{} has not started", component.id)));
-    health
-}
-
-/// Waits until Alloy is healthy, and has stayed so in one process for `spec.settle_time`.
-pub fn settle(expected: &Expectation, spec: &Spec, since: SystemTime) -> Result<Health> {
-    let unhealthy = |cause: &str| {
-        let log = systemd::log_since(ALLOY, since);
-        let help = "mend the cause, then run again; `journalctl -u alloy` has the whole log";
-        Failure::new(code::UNHEALTHY, format!("{cause}\n{log}").trim_end(), help).into()
+    let components = match sockets.iter().any(|socket| socket.blocks("tcp", address)) {
+        true => admin.check_ready().and_then(|()| admin.components(expected.is_remote)),
+        false => Err(anyhow::anyhow!("it does not listen on {address}")),
     };
-    let started = Instant::now();
-    let (mut first_pid, mut healthy_since, mut failing_since) = (None, None, None);
-    loop {
-        let service = systemd::show(ALLOY)?;
-        let Some(pid) =
-            service.pid.filter(|pid| service.is_active() && *first_pid.get_or_insert(*pid) == *pid)
-        else {
-            return Err(unhealthy(&format!(
-                "Alloy exited within {:.1?} of its start",
-                since.elapsed().unwrap_or_default()
-            )));
-        };
-        let health = look(expected, &service, &sockets::listeners()?);
-        if let Some(message) = health.open_listeners() {
-            let help = "look for it in `extra_config`, a drop-in (`systemctl cat alloy`) or a Fleet pipeline";
-            return Err(Failure::new(code::NOT_LOOPBACK, &message, help).into());
-        }
-        match health.trouble() {
-            None if healthy_since.get_or_insert_with(Instant::now).elapsed()
-                < spec.settle_time.length =>
-            {
-                failing_since = None
-            }
-            None => return runs_our_binary(expected, pid).map(|()| health),
-            Some(trouble) => {
-                healthy_since = None;
-                let has_failed = health.failed(false).is_some()
-                    && failing_since.get_or_insert_with(Instant::now).elapsed() > GRACE;
-                if has_failed || started.elapsed() > spec.start_timeout.length {
-                    return Err(unhealthy(&format!("Alloy is not healthy: {trouble}")));
-                }
-            }
-        }
-        signals::pause(
-            (started.elapsed() / 4).clamp(Duration::from_millis(10), Duration::from_millis(250)),
-        )?;
-    }
+    judge(expected, sockets, components.map_err(|error| format!("{error:#}")))
 }
 
-fn runs_our_binary(expected: &Expectation, pid: i32) -> Result<()> {
-    match expected.binary.as_ref().filter(|binary| process::runs(pid, binary) == Some(false)) {
-        Some(binary) => {
-            let message = format!("the service runs another program than {binary}");
-            Err(Failure::new(
-                code::VERSION_MISMATCH,
-                &message,
-                "remove the drop-in that `systemctl cat alloy` shows",
-            )
-            .into())
+pub fn judge(
+    expected: &Expected,
+    sockets: Vec<sockets::Listener>,
+    components: Result<Vec<Component>, String>,
+) -> Health {
+    let is_open = |socket: &&sockets::Listener| {
+        expected.allowed.as_ref().is_some_and(|allowed| !is_allowed(socket.address, allowed))
+    };
+    let mut problems: Vec<_> = sockets.iter().filter(is_open).copied().map(Problem::Open).collect();
+    match &components {
+        Err(cause) => problems.push(Problem::NotReady(cause.clone())),
+        Ok(components) => {
+            problems.extend(components.iter().filter_map(|it| match &*it.health.state {
+                "healthy" => None,
+                "unknown" => (!it.remote).then(|| Problem::NotStarted(it.full_id())),
+                _ => Some(Problem::Failed(it.clone())),
+            }));
+            problems.extend(unbound(&expected.listeners, sockets.clone()).map(Problem::Unbound));
         }
-        None => Ok(()),
     }
+    Health { sockets, components: components.unwrap_or_default(), problems }
+}
+
+/// Each socket serves one listener. One whose port is not known takes any that is left.
+fn unbound(
+    declared: &[Listener],
+    mut sockets: Vec<sockets::Listener>,
+) -> impl Iterator<Item = Listener> {
+    let known = |listener: &Listener| listener.address.filter(|address| address.port() != 0);
+    let mut declared = declared.to_vec();
+    declared.sort_by_key(|listener| known(listener).is_none());
+    declared.into_iter().filter(move |listener| {
+        let serves = |socket: &sockets::Listener| match known(listener) {
+            Some(address) => socket.blocks(listener.protocol, address),
+            None => socket.protocol == listener.protocol,
+        };
+        sockets.iter().position(serves).map(|index| sockets.remove(index)).is_none()
+    })
 }

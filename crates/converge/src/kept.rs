@@ -3,13 +3,12 @@
 use std::fs::File;
 use std::io::{self, Read, Seek};
 
+use alloy_host_host::files::{self, Ownership, PinnedPath};
+use alloy_host_host::{package, tree};
 use anyhow::{Context, Result};
 use nix::fcntl::{AT_FDCWD, AtFlags};
 
-use super::change::{State, Thing};
-use super::receipt::{Found, Receipt};
-use crate::host::files::{self, Ownership, Place};
-use crate::host::{repack, tree};
+use crate::change::{Found, State, Thing};
 
 const DIRECTORY: &str = "/var/lib/alloy-host/kept";
 
@@ -23,54 +22,50 @@ pub fn has(name: &str) -> bool {
 
 /// Whether it is there and still has the digest that it is named by.
 pub fn is_whole(sha256: &str) -> bool {
-    let digest = File::open(path(sha256))
-        .and_then(|mut file| files::copy_hashing(&mut file, &mut io::sink()));
-    digest.is_ok_and(|digest| digest == sha256)
+    File::open(path(sha256)).and_then(|it| files::sha256_of(&it)).is_ok_and(|it| it == sha256)
 }
 
-fn place(name: &str) -> io::Result<Place> {
+fn pin(name: &str) -> io::Result<PinnedPath> {
     tree::make_directory(DIRECTORY, Ownership { mode: 0o700, ..Ownership::PRIVATE }, false)?;
-    Place::open(&path(name))
+    PinnedPath::open(&path(name))
 }
 
-pub fn keep(name: &str, content: &mut dyn Read) -> Result<()> {
-    let written = place(name).and_then(|place| place.write(content, Ownership::PRIVATE));
+pub fn keep(name: &str, content: impl Read) -> Result<()> {
+    let written = pin(name).and_then(|pinned| pinned.write(content, Ownership::PRIVATE));
     written.with_context(|| format!("can't write to {DIRECTORY}"))
 }
 
 /// Gives a name to a file that has none, or copies it if it lies on another file system.
 pub fn keep_unnamed(name: &str, mut file: &File) -> Result<()> {
     file.sync_all()?;
-    let link = |draft: &std::path::Path| {
+    let link = |staged: &std::path::Path| {
         let source = files::path_of(file);
-        Ok(nix::unistd::linkat(AT_FDCWD, &source, AT_FDCWD, draft, AtFlags::AT_SYMLINK_FOLLOW)?)
+        Ok(nix::unistd::linkat(AT_FDCWD, &source, AT_FDCWD, staged, AtFlags::AT_SYMLINK_FOLLOW)?)
     };
-    if place(name).and_then(|place| place.replace(link)).is_ok() {
+    if pin(name).and_then(|pinned| pinned.replace(link)).is_ok() {
         return Ok(());
     }
     file.rewind()?;
-    keep(name, &mut file)
+    keep(name, file)
 }
 
 /// Keeps what is needed to bring `thing` back to the state that it has now.
 pub fn save(thing: &Thing, state: &State, found: &Found) -> Result<()> {
     let Some(name) = state.kept().filter(|name| !has(name)) else { return Ok(()) };
     match thing.path() {
-        Some(path) => keep(name, &mut Place::open(path)?.open_file()?),
+        Some(path) => keep(name, PinnedPath::open(path)?.open_file()?),
         None => {
-            place(name)?;
-            repack::repack(&path(name), &|conffile| {
-                found.get(&Thing::file(conffile))?.kept().map(path)
-            })
+            pin(name)?;
+            package::manager()
+                .context("there is no package manager")?
+                .repack(&path(name), &|conffile| {
+                    found.get(&Thing::file(conffile))?.kept().map(path)
+                })
         }
     }
 }
 
-pub fn drop_all_but(receipt: &Receipt) -> Result<()> {
-    let pending = receipt.pending_steps().iter().filter_map(|step| Some(step.before()?.1));
-    let mut needed: Vec<_> =
-        receipt.found.values().chain(pending).filter_map(State::kept).collect();
-    needed.extend(receipt.package.as_ref().map(|(_, deb)| deb.as_str()));
+pub fn drop_all_but(needed: &[&str]) -> Result<()> {
     for name in files::names(DIRECTORY).iter().filter(|name| !needed.contains(&name.as_str())) {
         tree::remove(&path(name), true).with_context(|| format!("can't clean {DIRECTORY}"))?;
     }

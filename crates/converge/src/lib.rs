@@ -1,34 +1,42 @@
-//! `preflight`, `plan`, `apply` and `status`: one line of work, cut off at different points.
+//! Brings a host to a `Desired`: observe, plan, gates, execute, verify, receipt.
 //!
-//! spec -> desired, and host -> observed; then plan, gates, execute, verify, receipt.
+//! `preflight`, `plan`, `apply` and `status` are this one line, cut off at different points.
+
+#![cfg(target_os = "linux")]
 
 mod apply;
 mod assess;
 mod change;
-mod desired;
+mod checks;
+pub mod delivery;
+mod diff;
 mod execute;
 mod failure;
 mod gates;
-mod health;
+mod goals;
+pub mod health;
 mod kept;
-pub mod layout;
+mod layout;
 mod make;
 mod markers;
-pub mod node;
+#[cfg(test)]
+mod model;
 mod observe;
-mod online;
+mod observed;
 mod plan;
 mod preview;
 mod receipt;
-mod request;
-mod running;
 mod secrets;
+pub mod setting;
 mod source;
 mod status;
 mod undo;
 mod validate;
+mod verify;
 
-pub use apply::{apply, pull_credentials};
+pub use apply::{Locked, has_trace_of_us};
+pub use checks::{Checks, Stage};
+pub use layout::DEFAULT_ADMIN;
 pub use preview::{plan, preflight};
-pub use request::Request;
-pub use status::status;
+pub use receipt::Loaded;
+pub use status::{status, status_by_markers};

@@ -1,23 +1,38 @@
 //! Brings one thing to one state. Doing so twice does no harm.
 
 use std::fs::{self, File};
-use std::io;
+use std::os::unix::fs::symlink;
+use std::time::Duration;
 
+use alloy_host_desired::Setting;
+use alloy_host_host::files::{self, Ownership, PinnedPath};
+use alloy_host_host::package::{self, Manager};
+use alloy_host_host::{accounts, tree};
 use anyhow::{Context, Result, bail};
 
-use super::change::{Access, State, Thing};
-use super::{kept, node};
-use crate::host::dpkg::{self, Dpkg};
-use crate::host::files::{self, Ownership, Place};
-use crate::host::{accounts, tree};
+use crate::change::{Access, Change, State, Step, Thing};
+use crate::{kept, setting};
 
 const PREVIOUS: &str = "old";
 
 /// What making needs besides the kept files.
 #[derive(Default)]
-pub struct Means<'a> {
-    pub dpkg: Option<Dpkg>,
-    pub secret: Option<&'a [u8]>,
+pub struct Means {
+    /// With its lock.
+    packages: Option<(&'static dyn Manager, File)>,
+    pub secret: Option<Vec<u8>>,
+}
+
+impl Means {
+    /// Takes the package manager's lock, if making or undoing these steps calls it.
+    pub fn lock_for(&mut self, steps: &[Step], timeout: Duration) -> Result<()> {
+        let calls = |step: &Step| matches!(step, Step::Change(Change { thing: Thing::Package, to, .. }) if *to != State::Broken);
+        if self.packages.is_none() && steps.iter().any(calls) {
+            let manager = package::manager().context("there is no package manager")?;
+            self.packages = Some((manager, manager.lock(timeout)?));
+        }
+        Ok(())
+    }
 }
 
 /// Returns what a removal had to leave.
@@ -32,8 +47,10 @@ pub fn make(thing: &Thing, state: &State, means: &Means) -> Result<Vec<String>> 
             tree::make_directory(path, ownership(access)?, matches!(thing, Thing::Tree(_)))?;
         }
         (Thing::File(path) | Thing::Record(path), _) => file(path, state)?,
-        (Thing::Secret(path), _) => secret(&Place::open(path)?, state, means.secret)?,
-        (Thing::NodeEndpoint(path), _) => endpoint(path, *state == State::Present)?,
+        (Thing::Secret(path), _) => {
+            secret(&PinnedPath::open(path)?, state, means.secret.as_deref())?
+        }
+        (Thing::Setting(setting), _) => edit(setting, *state == State::Present)?,
         (Thing::Group(name), State::Group { gid }) => accounts::add_group(name, *gid)?,
         (Thing::Group(name), _) if accounts::is_in_use(name)? => {
             return Ok(vec![thing.to_string()]);
@@ -44,7 +61,7 @@ pub fn make(thing: &Thing, state: &State, means: &Means) -> Result<Vec<String>> 
         (Thing::Member { user, group }, _) => {
             accounts::set_member(user, group, *state == State::Present)?
         }
-        (Thing::Package, _) => package(state, means.dpkg.as_ref().context("dpkg is not locked")?)?,
+        (Thing::Package, _) => package(state, means)?,
         // Something else stands where a directory would, and we never changed it.
         (Thing::Directory(_) | Thing::Tree(_) | Thing::Contents(_), _) => {}
     }
@@ -61,19 +78,16 @@ fn ownership(access: &Access) -> Result<Ownership> {
 
 fn file(path: &str, state: &State) -> Result<()> {
     match state {
-        State::Absent => Place::find(path)?.map_or(Ok(()), |place| place.remove())?,
-        State::Link { target } => Place::open(path)?.link_to(target)?,
+        State::Absent => PinnedPath::find(path)?.map_or(Ok(()), |pinned| pinned.remove())?,
+        State::Link { target } => PinnedPath::open(path)?.replace(|it| symlink(target, it))?,
         State::File { sha256, access } => {
-            let (place, wanted) = (Place::open(path)?, ownership(access)?);
-            let has_content = |mut file: &File| {
-                files::copy_hashing(&mut file, &mut io::sink())
-                    .is_ok_and(|digest| digest == *sha256)
-            };
-            match place.open_file().ok().filter(has_content) {
+            let (pinned, wanted) = (PinnedPath::open(path)?, ownership(access)?);
+            let has_content = |it: &File| files::sha256_of(it).is_ok_and(|it| it == *sha256);
+            match pinned.open_file().ok().filter(has_content) {
                 Some(file) if Ownership::of(&file.metadata()?) == wanted => {}
                 Some(file) => wanted.give(&file)?,
-                None => place.write(
-                    &mut File::open(kept::path(sha256)).context("its kept copy is gone")?,
+                None => pinned.write(
+                    File::open(kept::path(sha256)).context("its kept copy is gone")?,
                     wanted,
                 )?,
             }
@@ -84,65 +98,64 @@ fn file(path: &str, state: &State) -> Result<()> {
 }
 
 /// The old version waits beside the file, as private as it was, until the run ends.
-fn secret(place: &Place, state: &State, wanted: Option<&[u8]>) -> Result<()> {
-    let previous = place.beside(PREVIOUS);
+fn secret(pinned: &PinnedPath, state: &State, wanted: Option<&[u8]>) -> Result<()> {
+    let previous = pinned.beside(PREVIOUS);
     let has_previous = fs::symlink_metadata(&previous).is_ok();
     if *state == State::Present {
         if has_previous {
-            place.replace(|draft| fs::hard_link(&previous, draft))?;
-            // A rename onto the same file does nothing, and leaves the draft.
-            place.drop_draft()?;
+            pinned.replace(|staged| fs::hard_link(&previous, staged))?;
+            // A rename onto the same file does nothing, and leaves the new name.
+            pinned.remove_leftover()?;
         }
         return Ok(());
     }
-    if !has_previous && place.metadata()?.is_some() {
-        fs::hard_link(place.path(), &previous)?;
+    if !has_previous && pinned.metadata()?.is_some() {
+        fs::hard_link(pinned.path(), &previous)?;
     }
     match (state, wanted) {
-        (State::Absent, _) => place.remove()?,
-        (_, Some(mut wanted)) => place.write(&mut wanted, Ownership::PRIVATE)?,
+        (State::Absent, _) => pinned.remove()?,
+        (_, Some(wanted)) => pinned.write(wanted, Ownership::PRIVATE)?,
         (_, None) => bail!("there is nothing to write to it"),
     }
     Ok(())
 }
 
-fn endpoint(path: &str, is_wanted: bool) -> Result<()> {
-    let place = Place::open(path)?;
-    let file = place.open_file()?;
+fn edit(setting: &Setting, is_wanted: bool) -> Result<()> {
+    let pinned = PinnedPath::open(&setting.file)?;
+    let file = pinned.open_file()?;
     let text = String::from_utf8(files::read_limited(&file)?).ok().context("it is not UTF-8")?;
     let edited = match is_wanted {
-        true => {
-            node::with_endpoint(&text).context("it has changed, and has no place for the key")?
-        }
-        false => node::without_endpoint(&text),
+        true => setting::add(setting, &text).context("it has no place for the key")?,
+        false => setting::remove(setting, &text),
     };
     if edited != text {
-        place.write(&mut edited.as_bytes(), Ownership::of(&file.metadata()?))?;
+        pinned.rewrite(&file, edited.as_bytes())?;
     }
     Ok(())
 }
 
-fn package(state: &State, dpkg: &Dpkg) -> Result<()> {
+fn package(state: &State, means: &Means) -> Result<()> {
+    let (manager, _) = means.packages.as_ref().context("the package manager is not locked")?;
     match state {
-        State::Package { deb, .. } => dpkg.install(&kept::path(deb)),
-        State::Absent | State::Residue if dpkg::installed()?.is_some() => {
-            dpkg.remove(*state == State::Absent)
+        State::Package { deb, .. } => manager.install(&kept::path(deb)),
+        State::Absent | State::Residue if manager.installed()?.is_some() => {
+            manager.remove(*state == State::Absent)
         }
         _ => Ok(()),
     }
 }
 
-fn place_of(thing: &Thing) -> Result<Option<Place>> {
-    Ok(thing.path().map(Place::find).transpose()?.flatten())
+fn pin(thing: &Thing) -> Result<Option<PinnedPath>> {
+    Ok(thing.path().map(PinnedPath::find).transpose()?.flatten())
 }
 
 /// Removes what a killed write left beside a file.
-pub fn drop_draft(thing: &Thing) -> Result<()> {
-    Ok(place_of(thing)?.map_or(Ok(()), |place| place.drop_draft())?)
+pub fn remove_leftover(thing: &Thing) -> Result<()> {
+    Ok(pin(thing)?.map_or(Ok(()), |pinned| pinned.remove_leftover())?)
 }
 
 /// Removes the old secret, once no undo can need it.
 pub fn tidy(thing: &Thing) -> Result<()> {
-    let place = place_of(thing)?.filter(|_| matches!(thing, Thing::Secret(_)));
-    Ok(place.map_or(Ok(()), |place| files::unlink(&place.beside(PREVIOUS)))?)
+    let pinned = pin(thing)?.filter(|_| matches!(thing, Thing::Secret(_)));
+    Ok(pinned.map_or(Ok(()), |pinned| files::unlink(&pinned.beside(PREVIOUS)))?)
 }

@@ -1,13 +1,12 @@
 //! What is ours by its marker alone: on a host of the old role, or after the receipt is lost.
 
-use super::change::{State, Thing};
-use super::layout::{self, UnitText};
-use super::node;
-use super::receipt::Found;
-use crate::host::{accounts, files};
-use crate::render::{CONFIG_MARKER, JOURNAL_GROUPS};
-use crate::spec::Spec;
-use crate::spec::value::{Account, ConfigDir, StateDir, Value, parent};
+use alloy_host_desired::names::{is_account, is_own_directory, parent};
+use alloy_host_desired::{CONFIG_MARKER, Desired, JOURNAL_GROUPS, Setting};
+use alloy_host_host::{accounts, files};
+
+use crate::change::{Found, State, Thing};
+use crate::layout::{self, UnitText};
+use crate::setting;
 
 const MADE: &str = "Grafana Alloy - alloy-host made this user";
 const MADE_GROUP: &str = " and its group";
@@ -15,83 +14,65 @@ const MADE_HOME: &str = " and its home";
 
 /// An account can't bear a marker line, so its comment says what we made with it.
 pub fn account_comment(made_group: bool, made_home: bool) -> String {
-    format!(
-        "{MADE}{}{}",
-        if made_group { MADE_GROUP } else { "" },
-        if made_home { MADE_HOME } else { "" }
-    )
+    let part = |is_made, words| if is_made { words } else { "" };
+    [MADE, part(made_group, MADE_GROUP), part(made_home, MADE_HOME)].concat()
 }
 
-/// The unit's word passes the spec's own checks, so that no edit of it can widen a removal.
-fn checked<T: Value>(text: Option<&str>) -> Option<T> {
-    T::parse(&text?.into()).ok()
-}
-
-pub fn marked_things(spec: &Spec, unit: &UnitText) -> anyhow::Result<Found> {
+/// The unit's words pass the checks of a spec's, so that no edit of it can widen a removal.
+pub fn marked_things(desired: &Desired, text: &UnitText) -> anyhow::Result<Found> {
     let mut ours = Vec::new();
-    let is_old_roles = unit.is_old_roles();
-    let ignored = UnitText::default();
-    let unit = if unit.is_marked() { unit } else { &ignored };
-    if unit.is_marked() {
+    let (is_marked, is_old_roles) = (text.is_marked(), text.is_old_roles());
+    let unit = if is_marked { text.parse() } else { UnitText::default().parse() };
+    let line = unit.command_line();
+    if is_marked {
         ours.extend([layout::UNIT, layout::UNIT_LINK].map(Thing::file));
     }
-    if UnitText::new(&files::text(layout::TIMER_UNIT).unwrap_or_default()).is_marked() {
+    if UnitText::read(layout::TIMER_UNIT).is_marked() {
         ours.extend([layout::TIMER_UNIT, layout::TIMER_LINK, layout::PULL_UNIT].map(Thing::file));
     }
-    if let Some(path) = spec
-        .node_config
-        .as_deref()
-        .filter(|path| files::text(path).is_some_and(|text| node::has_our_line(&text)))
-    {
-        ours.push(Thing::NodeEndpoint(path.to_owned()));
-    }
+    let is_set =
+        |it: &&Setting| files::text(&it.file).is_some_and(|text| setting::is_ours(it, &text));
+    ours.extend(desired.settings.iter().filter(is_set).cloned().map(Thing::Setting));
 
-    // A marked config that some other unit may run is not ours to take.
-    let is_unused = files::metadata(layout::UNIT)?.is_none();
-    let config = unit.config_file().unwrap_or(&spec.config_file);
-    if let Some(directory) = checked::<ConfigDir>(Some(parent(config)))
-        && (unit.is_marked() || is_unused)
-        && (is_old_roles
-            || files::text(config).is_some_and(|text| text.lines().next() == Some(CONFIG_MARKER)))
+    // What some other unit may use is not ours to take.
+    let is_unshared = is_marked || files::metadata(layout::UNIT)?.is_none();
+    let config = line.config().unwrap_or(&desired.config.path);
+    let bears_marker = |text: String| text.lines().next() == Some(CONFIG_MARKER);
+    if is_own_directory(parent(config), "/etc")
+        && is_unshared
+        && (is_old_roles || files::text(config).is_some_and(bears_marker))
     {
-        ours.extend([Thing::file(config), Thing::Directory(directory.to_string())]);
+        ours.extend([Thing::file(config), Thing::Directory(parent(config).to_owned())]);
         // An upgrade puts its stock config beside the one that the role wrote.
         ours.extend(is_old_roles.then(|| Thing::File(format!("{config}.dpkg-dist"))));
     }
 
-    let user = checked::<Account>(unit.setting("User")).unwrap_or_else(|| spec.user.clone());
-    let account = accounts::user(&user)?;
-    let made = |what| match &account {
-        _ if is_old_roles => true,
-        Some(account) => {
-            (unit.is_marked() || is_unused)
-                && account.comment.starts_with(MADE)
-                && account.comment.contains(what)
-        }
-        None => false,
-    };
+    let user = unit.value("User").filter(|name| is_account(name)).unwrap_or(&desired.user);
+    let account = accounts::user(user)?;
+    let comment = account.as_ref().map_or("", |account| &account.comment);
+    let made =
+        |what| is_old_roles || (is_unshared && comment.starts_with(MADE) && comment.contains(what));
     // The old role took any account that it was given. A person's is not ours to delete.
-    let is_system = |id: Option<u32>| id.is_none_or(|id| (1..1000).contains(&id));
-    if made(MADE) && is_system(account.as_ref().and_then(|account| account.uid)) {
-        ours.push(Thing::User(user.to_string()));
-        ours.extend(JOURNAL_GROUPS.map(|group| layout::member(&user, group)));
-    }
-    let group = unit.setting("Group").or(account.as_ref().map(|account| account.group.as_str()));
-    if let Some(group) = checked::<Account>(group)
-        && made(MADE_GROUP)
-        && accounts::gid(&group).ok().is_none_or(|gid| (100..1000).contains(&gid))
+    if made(MADE) && account.as_ref().and_then(|it| it.uid).is_none_or(|id| (1..1000).contains(&id))
     {
-        ours.push(Thing::Group(group.to_string()));
+        ours.push(Thing::User(user.to_owned()));
+        ours.extend(JOURNAL_GROUPS.map(|group| Thing::member(user, group)));
     }
-    let home = if is_old_roles {
-        unit.state_dir()
-    } else {
-        account.as_ref().map(|account| account.home.as_str())
+    if let Some(group) = unit.value("Group").or(account.as_ref().map(|account| &*account.group))
+        && is_account(group)
+        && made(MADE_GROUP)
+        && accounts::gid(group).ok().is_none_or(|gid| (100..1000).contains(&gid))
+    {
+        ours.push(Thing::Group(group.to_owned()));
+    }
+    let home = match is_old_roles {
+        true => line.flag("storage.path").and_then(|path| path.strip_suffix("/data")),
+        false => account.as_ref().map(|account| &*account.home),
     };
-    if let Some(state) = checked::<StateDir>(home).filter(|_| made(MADE_HOME)) {
-        let data = format!("{state}/data");
+    if let Some(home) = home.filter(|home| is_own_directory(home, "/var/lib") && made(MADE_HOME)) {
+        let data = format!("{home}/data");
         ours.extend([
-            Thing::Tree(state.to_string()),
+            Thing::Tree(home.to_owned()),
             Thing::Tree(data.clone()),
             Thing::Contents(data),
         ]);

@@ -3,41 +3,35 @@
 //! Whatever we once touched and no longer want goes back to how we found it. That one rule is
 //! teardown, and also the clean-up after a changed path, user or install method.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::change::{Change, State, Step, Thing, Verb};
-use super::desired::{Desired, Goal, Stage, Want};
-use super::observe::{Facts, Observed, REPACKED};
-use super::receipt::Receipt;
-use super::{layout, markers, node};
-use crate::host::accounts::Account;
-use crate::host::systemd::ALLOY;
-use crate::spec::Spec;
+use alloy_host_desired::Desired;
+use alloy_host_desired::names::is_within;
+use alloy_host_host::accounts::Account;
+use alloy_host_host::package;
+use alloy_host_host::systemd::ALLOY;
+
+use crate::change::{Change, State, Step, Thing, Verb};
+use crate::goals::{Goal, Goals, Phase, Want};
+use crate::health::Problem;
+use crate::observed::{Observed, REPACKED};
+use crate::{layout, markers};
 
 struct Planner<'a> {
-    spec: &'a Spec,
-    facts: &'a Facts,
     desired: &'a Desired,
-    observed: &'a Observed,
-    receipt: &'a Receipt,
+    host: &'a Observed,
+    goals: &'a Goals,
     /// The states that the steps so far lead to.
     now: BTreeMap<Thing, State>,
     steps: Vec<Step>,
 }
 
-pub fn plan(
-    spec: &Spec,
-    facts: &Facts,
-    desired: &Desired,
-    observed: &Observed,
-    receipt: &Receipt,
-) -> Vec<Step> {
-    let now = observed.states.clone();
-    let mut planner = Planner { spec, facts, desired, observed, receipt, now, steps: Vec::new() };
-    if spec.enabled {
-        planner.install()
-    } else {
-        planner.tear_down()
+pub fn plan(desired: &Desired, host: &Observed, goals: &Goals) -> Vec<Step> {
+    let mut planner = Planner { desired, host, goals, now: host.states.clone(), steps: Vec::new() };
+    if desired.enabled {
+        planner.install();
+    } else if !host.is_taken_over() {
+        planner.tear_down();
     }
     let (last, mut steps): (Vec<_>, Vec<_>) = planner.steps.into_iter().partition(Step::is_final);
     steps.extend(last);
@@ -46,10 +40,10 @@ pub fn plan(
 
 /// The part of a plan that brings a new secret into use. A timer runs it, so it repairs no drift,
 /// and starts no Alloy that somebody has stopped.
-pub fn rotation(mut steps: Vec<Step>, observed: &Observed) -> Vec<Step> {
-    let is_rewritten = steps.iter().any(|step| matches!(step.changed(), Some(Thing::Secret(_))));
+pub fn rotation(mut steps: Vec<Step>, host: &Observed) -> Vec<Step> {
+    let is_rewritten = steps.iter().any(Step::writes_secret);
     steps.retain(|step| matches!(step.changed(), Some(Thing::Secret(_) | Thing::Record(_))));
-    if observed.service.is_started() && (is_rewritten || observed.is_secret_stale) {
+    if host.service.is_started() && (is_rewritten || host.is_secret_stale) {
         let after_secret = usize::from(is_rewritten);
         steps.splice(
             after_secret..after_secret,
@@ -69,13 +63,16 @@ fn is_unit(thing: &Thing) -> bool {
 
 impl Planner<'_> {
     fn install(&mut self) {
-        self.reach(Stage::Account);
-        self.reach(Stage::Directories);
+        self.reach(Phase::Account);
+        self.reach(Phase::Directories);
         self.carry_data_over();
         let is_stopped = self.stop_before_moving();
-        self.reach(Stage::Program);
+        self.reach(Phase::Program);
         let validate_at = self.steps.len();
-        self.reach(Stage::Files);
+        self.reach(Phase::Files);
+        // Alloy would load a file that has left the config, if that is a directory.
+        let config = &self.desired.config;
+        self.give_back(|thing| matches!(thing, Thing::File(path) if is_within(path, &config.path)));
         self.withdraw_timer();
         self.reload_units();
         if let Some(verb) = self.service_verb(is_stopped) {
@@ -83,26 +80,26 @@ impl Planner<'_> {
             self.steps.extend([Step::Service(verb, ALLOY.into()), Step::Verify]);
         }
         let timer = Thing::file(layout::TIMER_UNIT);
-        if self.desired.wants(&timer)
-            && (self.touched(|thing| *thing == timer) || !self.observed.timer.is_started())
+        if self.goals.wants(&timer)
+            && (self.touched(|thing| *thing == timer) || !self.host.started.contains(layout::TIMER))
         {
             self.steps.push(Step::Service(Verb::Start, layout::TIMER.into()));
         }
-        self.reach(Stage::Afterwards);
-        self.rewire_node();
+        self.reach(Phase::Afterwards);
+        self.restart_for_settings();
         self.give_back_the_rest();
     }
 
     fn tear_down(&mut self) {
-        self.rewire_node();
+        self.restart_for_settings();
         self.withdraw_timer();
-        if self.facts.is_installed() && self.observed.service.state != "inactive" {
+        if self.host.is_installed() && self.host.service.state != "inactive" {
             self.steps.push(Step::Service(Verb::Stop, ALLOY.into()));
         }
         self.give_back_the_rest();
         self.reload_units();
-        let is_back = !self.facts.is_installed() && self.observed.service.is_started();
-        if self.receipt.was_foreign_running() && !is_back {
+        let is_back = !self.host.is_installed() && self.host.service.is_started();
+        if self.host.receipt.was_foreign_running() && !is_back {
             self.steps.push(Step::Service(Verb::Start, ALLOY.into()));
         }
     }
@@ -113,11 +110,19 @@ impl Planner<'_> {
 
     /// By this run, or by a killed one that it takes over.
     fn touched(&self, is_it: impl Fn(&Thing) -> bool) -> bool {
-        self.receipt.pending_steps().iter().chain(&self.steps).filter_map(Step::changed).any(is_it)
+        self.host
+            .receipt
+            .pending_steps()
+            .iter()
+            .chain(&self.steps)
+            .filter_map(Step::changed)
+            .any(is_it)
     }
 
     fn set(&mut self, thing: &Thing, to: State) {
-        if *self.state(thing) != to && !self.observed.unknown.contains(thing) {
+        let is_operators =
+            matches!((thing, self.state(thing)), (Thing::Setting(_), State::Special));
+        if *self.state(thing) != to && !is_operators && !self.host.unknown.contains(thing) {
             self.change(thing, to);
         }
     }
@@ -125,17 +130,14 @@ impl Planner<'_> {
     fn change(&mut self, thing: &Thing, to: State) {
         // The package's scripts loosen modes and add accounts and groups. Each is put back.
         let mut others =
-            if *thing == Thing::Package { layout::touched_by_package() } else { Vec::new() };
+            if *thing == Thing::Package { self.host.touched_by_package() } else { Vec::new() };
         others.retain(|other| {
-            *self.state(other) != State::Absent
-                || !layout::CONFFILES.contains(&other.path().unwrap_or_default())
+            *self.state(other) != State::Absent || !other.path().is_some_and(package::is_conffile)
         });
         if to == State::Absent {
             // A purge takes the package's own conffiles along.
             others.retain(|other| {
-                !matches!(other, Thing::File(_))
-                    || self.desired.wants(other)
-                    || self.is_found(other)
+                !matches!(other, Thing::File(_)) || self.goals.wants(other) || self.is_found(other)
             });
         }
         let others: Vec<_> =
@@ -150,12 +152,11 @@ impl Planner<'_> {
 
     /// It was there before we came.
     fn is_found(&self, thing: &Thing) -> bool {
-        self.facts.found.get(thing).is_some_and(|state| *state != State::Absent)
+        self.host.found.get(thing).is_some_and(|state| *state != State::Absent)
     }
 
-    fn reach(&mut self, stage: Stage) {
-        for Goal { thing, want, .. } in self.desired.goals.iter().filter(|goal| goal.stage == stage)
-        {
+    fn reach(&mut self, phase: Phase) {
+        for Goal { thing, want, .. } in self.goals.all.iter().filter(|goal| goal.phase == phase) {
             match want {
                 Want::Exactly(wanted) if *thing == Thing::Package => {
                     if !self.has_package(wanted) {
@@ -166,7 +167,7 @@ impl Planner<'_> {
                     if matches!(thing, Thing::Member { .. }) && !self.manages_account() => {}
                 Want::Exactly(wanted) => self.set(thing, wanted.clone()),
                 Want::Usable(wanted) => self.set(thing, self.usable(thing, wanted)),
-                Want::Tracked if self.facts.found.contains_key(thing) => {}
+                Want::Tracked if self.host.found.contains_key(thing) => {}
                 Want::Tracked => {
                     self.steps.push(Step::Remember(thing.clone(), self.state(thing).clone()))
                 }
@@ -177,20 +178,22 @@ impl Planner<'_> {
     fn has_package(&self, wanted: &State) -> bool {
         let State::Package { version, deb } = self.state(&Thing::Package) else { return false };
         let is_pinned = deb.starts_with(REPACKED) || Some(deb.as_str()) == wanted.kept();
-        self.spec.version.is_package(version) && is_pinned && self.observed.is_package_intact
+        package::is_release(version, &self.desired.program.version)
+            && is_pinned
+            && self.host.is_package_intact
     }
 
     /// Somebody else's account keeps its groups. The unit gives the service the ones that it needs.
     fn manages_account(&self) -> bool {
-        let user = Thing::User(self.spec.user.to_string());
-        &*self.spec.user == layout::PACKAGE_ACCOUNT
-            || self.facts.made(&user)
-            || *self.observed.state(&user) == State::Absent
+        let user = Thing::User(self.desired.user.clone());
+        self.desired.user == layout::PACKAGE_ACCOUNT
+            || self.host.made(&user)
+            || *self.host.state(&user) == State::Absent
     }
 
     fn usable(&self, thing: &Thing, wanted: &State) -> State {
         let is_ours =
-            |thing: &Thing| self.facts.made(thing) || *self.observed.state(thing) == State::Absent;
+            |thing: &Thing| self.host.made(thing) || *self.host.state(thing) == State::Absent;
         match (self.state(thing), wanted) {
             (State::Absent, State::User(account)) => {
                 let group = is_ours(&Thing::Group(account.group.clone()));
@@ -211,13 +214,13 @@ impl Planner<'_> {
 
     /// The WAL and the journal position follow a changed `state_dir`.
     fn carry_data_over(&mut self) {
-        let to = self.spec.data_dir();
+        let to = self.desired.data_dir();
         let is_old_data = |thing: &&Thing| {
             matches!(thing, Thing::Contents(_))
-                && self.facts.made(thing)
+                && self.host.made(thing)
                 && *self.state(thing) == State::Present
         };
-        let old = self.facts.found.keys().find(is_old_data).and_then(Thing::path);
+        let old = self.host.found.keys().find(is_old_data).and_then(Thing::path);
         let Some(from) = old.filter(|_| *self.state(&Thing::Contents(to.clone())) == State::Absent)
         else {
             return;
@@ -243,7 +246,7 @@ impl Planner<'_> {
             }
             step => matches!(step, Step::Move { .. }),
         };
-        let must_stop = self.observed.service.is_started() && self.steps.iter().any(moves);
+        let must_stop = self.host.service.is_started() && self.steps.iter().any(moves);
         if must_stop {
             self.steps.insert(0, Step::Service(Verb::Stop, ALLOY.into()));
         }
@@ -251,7 +254,7 @@ impl Planner<'_> {
     }
 
     fn service_verb(&self, is_stopped: bool) -> Option<Verb> {
-        if is_stopped || !self.observed.service.is_started() {
+        if is_stopped || !self.host.service.is_started() {
             return Some(Verb::Start);
         }
         let rewrites = |is_it: &dyn Fn(&Thing) -> bool| {
@@ -263,14 +266,17 @@ impl Planner<'_> {
             })
         };
         let is_read_at_start = |thing: &Thing| match thing {
-            Thing::File(path) => path == self.spec.binary() || path.starts_with(layout::UNIT),
+            Thing::File(path) => {
+                *path == self.desired.program.binary || path.starts_with(layout::UNIT)
+            }
             other => matches!(other, Thing::Secret(_) | Thing::Member { .. }),
         };
+        let is_harmless = |it: &Problem| it.is_remote() || matches!(it, Problem::Open(_));
         let is_healthy =
-            self.observed.health.as_ref().is_some_and(|health| health.trouble().is_none());
-        let is_stale = self.observed.is_binary_stale
-            || self.observed.is_secret_stale
-            || self.receipt.run.is_some();
+            self.host.health.problems.iter().all(is_harmless) && self.host.is_installed();
+        let is_stale = self.host.is_binary_stale
+            || self.host.is_secret_stale
+            || self.host.receipt.run.is_some();
         if !is_healthy
             || is_stale
             || self.touched(|thing| *thing == Thing::Package)
@@ -278,7 +284,12 @@ impl Planner<'_> {
         {
             return Some(Verb::Restart);
         }
-        rewrites(&|thing| thing.path() == Some(&self.spec.config_file)).then_some(Verb::Reload)
+        rewrites(&|thing| self.is_config(thing)).then_some(Verb::Reload)
+    }
+
+    fn is_config(&self, thing: &Thing) -> bool {
+        let config = &self.desired.config;
+        matches!(thing, Thing::File(path) if config.files.contains_key(path) || is_within(path, &config.path))
     }
 
     fn reload_units(&mut self) {
@@ -289,8 +300,8 @@ impl Planner<'_> {
 
     fn withdraw_timer(&mut self) {
         let timer = Thing::file(layout::TIMER_UNIT);
-        if !self.desired.wants(&timer) && self.facts.found.contains_key(&timer) {
-            if self.observed.timer.is_started() {
+        if !self.goals.wants(&timer) && self.host.found.contains_key(&timer) {
+            if self.host.started.contains(layout::TIMER) {
                 self.steps.push(Step::Service(Verb::Stop, layout::TIMER.into()));
             }
             self.give_back(|thing| {
@@ -300,20 +311,24 @@ impl Planner<'_> {
         }
     }
 
-    /// The node drains for minutes, so it restarts only if its key changed.
-    fn rewire_node(&mut self) {
-        let is_endpoint = |thing: &Thing| matches!(thing, Thing::NodeEndpoint(_));
-        self.give_back(is_endpoint);
-        if self.touched(is_endpoint) && self.observed.node.is_started() {
-            self.steps.push(Step::Service(Verb::RestartIfRunning, node::UNIT.into()));
-        }
+    /// Another program may drain for minutes, so it restarts only if its setting changed.
+    fn restart_for_settings(&mut self) {
+        self.give_back(|thing| matches!(thing, Thing::Setting(_)));
+        let changed = self.host.receipt.pending_steps().iter().chain(&self.steps);
+        let units = changed.filter_map(|step| match step.changed()? {
+            Thing::Setting(setting) => self.host.started.get(&setting.unit).cloned(),
+            _ => None,
+        });
+        let units: BTreeSet<_> = units.collect();
+        self.steps
+            .extend(units.into_iter().map(|unit| Step::Service(Verb::RestartIfRunning, unit)));
     }
 
     fn give_back_the_rest(&mut self) {
         self.give_back(is_file);
         let before = self.steps.len();
         self.give_back(|thing| *thing == Thing::Package);
-        if self.spec.enabled && self.steps.len() > before {
+        if self.desired.enabled && self.steps.len() > before {
             self.steps.push(Step::ReloadUnits);
         }
         self.give_back(|thing| {
@@ -326,9 +341,9 @@ impl Planner<'_> {
 
     /// In reverse, so that what is within goes first.
     fn give_back(&mut self, is_due: impl Fn(&Thing) -> bool) {
-        let (found, desired) = (&self.facts.found, self.desired);
+        let (found, goals) = (&self.host.found, self.goals);
         for (thing, state) in
-            found.iter().rev().filter(|(thing, _)| is_due(thing) && !desired.wants(thing))
+            found.iter().rev().filter(|(thing, _)| is_due(thing) && !goals.wants(thing))
         {
             if let Some(state) = self.state_to_leave(thing, state) {
                 self.set(thing, state);
@@ -338,14 +353,14 @@ impl Planner<'_> {
 
     /// `None` leaves it as it is.
     fn state_to_leave(&self, thing: &Thing, found: &State) -> Option<State> {
-        let is_lost = self.observed.lost.contains(thing);
+        let is_lost = self.host.lost.contains(thing);
         let is_in_our_tree = |path: &str| {
             let above = std::path::Path::new(path)
                 .ancestors()
                 .skip(usize::from(matches!(thing, Thing::Tree(_))));
             above
                 .map(|path| Thing::Tree(path.display().to_string()))
-                .any(|tree| self.facts.made(&tree) && !self.desired.wants(&tree))
+                .any(|tree| self.host.made(&tree) && !self.goals.wants(&tree))
         };
         match (thing, found, self.state(thing)) {
             (Thing::Secret(path), ..) => self.removes_secret(path).then_some(State::Absent),
@@ -375,9 +390,13 @@ impl Planner<'_> {
     /// Only one that we created, and that nobody has edited since.
     fn removes_secret(&self, path: &str) -> bool {
         let secret = Thing::Secret(path.to_owned());
-        let is_in_use = self.spec.enabled && path == &*self.spec.secret_file;
+        let is_in_use =
+            self.desired.enabled && self.desired.secret.as_ref().is_some_and(|it| it.path == path);
         let is_unedited =
-            self.observed.recorded_secrets.contains(path) || self.touched(|thing| *thing == secret);
-        self.facts.made(&secret) && is_unedited && !is_in_use
+            self.host.recorded_secrets.contains(path) || self.touched(|thing| *thing == secret);
+        self.host.made(&secret) && is_unedited && !is_in_use
     }
 }
+
+#[cfg(test)]
+mod tests;

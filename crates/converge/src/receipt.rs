@@ -5,23 +5,20 @@ use std::fs::Metadata;
 use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
 
+use alloy_host_desired::{Desired, Stored};
+use alloy_host_diagnostic::{Diagnostic, code};
+use alloy_host_host::files::{self, Ownership, PinnedPath};
+use alloy_host_host::{package, tree};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
+use serde_json::{Value as Json, json};
 
-use super::change::{State, Step, Thing};
-use super::layout::CONFFILES;
-use crate::code;
-use crate::diagnostic::Diagnostic;
-use crate::host::files::{self, Ownership, Place};
-use crate::host::tree;
-use crate::spec::Stored;
+use crate::change::{Found, State, Step, Thing};
+use crate::kept;
+use crate::layout::RECORDS;
 
-pub const DIRECTORY: &str = "/var/lib/alloy-host";
 pub const PATH: &str = "/var/lib/alloy-host/receipt.json";
-const FORMAT: u32 = 1;
-
-/// What each thing was before we first touched it. `Absent` means that we made it.
-pub type Found = BTreeMap<Thing, State>;
+const FORMAT: u64 = 2;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Receipt {
@@ -31,7 +28,7 @@ pub struct Receipt {
     pub found: Found,
     /// An adopted Alloy was running, so teardown starts it again.
     pub found_running: bool,
-    /// The pinned digest of the package that we installed, by dpkg's version.
+    /// The pinned digest of the package that we installed, by its version.
     pub package: Option<(String, String)>,
     /// Large files as we last saw them, so that a run need not hash them.
     pub stamps: BTreeMap<String, Stamp>,
@@ -52,7 +49,7 @@ pub struct Run {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Stamp {
-    /// Size, mode and modification time, which dpkg reproduces.
+    /// Size, mode and modification time, which a package reproduces.
     pub shape: (u64, u32, i64),
     pub changed_at: (i64, i64),
     pub sha256: Option<String>,
@@ -66,13 +63,6 @@ impl Stamp {
     }
 }
 
-#[derive(Serialize, Deserialize)]
-struct Versioned<T> {
-    format: u32,
-    #[serde(flatten)]
-    receipt: T,
-}
-
 pub enum Loaded {
     Receipt(Box<Receipt>),
     None,
@@ -81,68 +71,107 @@ pub enum Loaded {
     Damaged(String),
 }
 
-impl Receipt {
-    pub fn load() -> Result<Loaded, Diagnostic> {
-        let bytes = Place::open(PATH).and_then(|place| files::read_limited(&place.open_file()?));
+impl Loaded {
+    pub fn read() -> Result<Self, Diagnostic> {
+        let bytes = PinnedPath::open(PATH).and_then(|it| files::read_limited(&it.open_file()?));
         match files::if_present(bytes) {
             Ok(Some(bytes)) => Self::parse(&bytes),
-            Ok(None) => Ok(Loaded::None),
-            Err(error) if error.kind() == ErrorKind::PermissionDenied => Ok(Loaded::Denied),
-            Err(error) => Ok(Loaded::Damaged(error.to_string())),
+            Ok(None) => Ok(Self::None),
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => Ok(Self::Denied),
+            Err(error) => Ok(Self::Damaged(error.to_string())),
         }
     }
 
-    fn parse(bytes: &[u8]) -> Result<Loaded, Diagnostic> {
-        #[derive(Deserialize)]
-        struct Anything {}
-
-        if let Ok(Versioned { format, receipt: Anything {} }) = serde_json::from_slice(bytes)
-            && format > FORMAT
-        {
-            let message = format!(
-                "the receipt has format {format}, and this alloy-host knows up to {FORMAT}"
-            );
-            return Err(Diagnostic::error(code::RECEIPT_NEWER, message)
-                .file(PATH)
-                .help("upgrade alloy-host"));
-        }
-        Ok(match serde_json::from_slice::<Versioned<Self>>(bytes) {
-            Ok(versioned) => Loaded::Receipt(Box::new(versioned.receipt)),
-            Err(error) => {
-                Loaded::Damaged(format!("it is not a receipt from line {}", error.line()))
+    fn parse(bytes: &[u8]) -> Result<Self, Diagnostic> {
+        let mut json: Json = serde_json::from_slice(bytes).unwrap_or_default();
+        match json["format"].as_u64() {
+            Some(1) => from_format_1(&mut json),
+            Some(format) if format > FORMAT => {
+                let message = format!(
+                    "the receipt has format {format}, and this alloy-host knows up to {FORMAT}"
+                );
+                let error = Diagnostic::error(code::RECEIPT_NEWER, message).file(PATH);
+                return Err(error.help("upgrade alloy-host"));
             }
-        })
+            _ => {}
+        }
+        // Serde's own message could quote the file.
+        Ok(serde_json::from_value(json)
+            .map_or(Self::Damaged("it is not a receipt".into()), Self::Receipt))
     }
 
-    fn to_json(&self) -> Result<Vec<u8>> {
-        Ok(serde_json::to_vec_pretty(&Versioned { format: FORMAT, receipt: self })?)
+    pub(crate) fn receipt(&self) -> Option<&Receipt> {
+        if let Self::Receipt(receipt) = self { Some(receipt) } else { None }
+    }
+
+    /// The spec last applied. A run that was killed still says what is wanted.
+    pub fn stored(&self) -> Option<&Stored> {
+        let receipt = self.receipt()?;
+        receipt.run.as_ref().map(|run| &run.spec).or(receipt.spec.as_ref())
+    }
+}
+
+/// Format 1 knew of one setting only, and stored no more than its file.
+fn from_format_1(json: &mut Json) {
+    match json {
+        Json::Object(fields) => match fields.remove("node_endpoint") {
+            Some(file) => {
+                *json = json!({"setting": {
+                    "file": file, "table": "observability", "key": "otlp_endpoint",
+                    "value": "http://127.0.0.1:4317", "unit": "decdn-node.service",
+                }});
+            }
+            None => {
+                fields.iter_mut().filter(|it| it.0 != "spec").for_each(|it| from_format_1(it.1))
+            }
+        },
+        Json::Array(items) => items.iter_mut().for_each(from_format_1),
+        _ => {}
+    }
+}
+
+impl Receipt {
+    fn to_json(&self) -> Result<Json> {
+        let mut json = serde_json::to_value(self)?;
+        json["format"] = FORMAT.into();
+        Ok(json)
     }
 
     pub fn save(&self) -> Result<()> {
-        let json = self.to_json()?;
+        let json = format!("{:#}", self.to_json()?);
         let write = || {
-            tree::make_directory(
-                DIRECTORY,
-                Ownership { mode: 0o700, ..Ownership::PRIVATE },
-                false,
-            )?;
-            Place::open(PATH)?.write(&mut &json[..], Ownership::PRIVATE)
+            tree::make_directory(RECORDS, Ownership { mode: 0o700, ..Ownership::PRIVATE }, false)?;
+            PinnedPath::open(PATH)?.write(json.as_bytes(), Ownership::PRIVATE)
         };
         write().with_context(|| format!("can't write {PATH}"))
     }
 
     /// Once nothing is ours, our own directory goes too.
     pub fn save_or_remove(&self) -> Result<()> {
-        if self.run.is_some() || !self.found.is_empty() {
-            super::kept::drop_all_but(self)?;
-            return self.save();
+        if self.run.is_none() && self.found.is_empty() {
+            return tree::remove(RECORDS, true)
+                .map(drop)
+                .with_context(|| format!("can't remove {RECORDS}"));
         }
-        tree::remove(DIRECTORY, true).map(drop).with_context(|| format!("can't remove {DIRECTORY}"))
+        let pending = self.pending_steps().iter().filter_map(|step| Some(step.before()?.1));
+        let mut needed: Vec<_> =
+            self.found.values().chain(pending).filter_map(State::kept).collect();
+        needed.extend(self.package.as_ref().map(|(_, deb)| deb.as_str()));
+        kept::drop_all_but(&needed)?;
+        self.save()
     }
 
-    /// A run that was killed still says what is wanted.
-    pub fn stored_spec(&self) -> Option<&Stored> {
-        self.run.as_ref().map(|run| &run.spec).or(self.spec.as_ref())
+    /// As it is once its run has succeeded, with the `last` steps still to be made.
+    pub fn committed(
+        &self,
+        desired: &Desired,
+        is_wanted: impl Fn(&Thing) -> bool,
+        last: &[Step],
+    ) -> Self {
+        let mut found = self.all_found();
+        found.retain(|it, _| is_wanted(it) || last.iter().any(|step| step.changed() == Some(it)));
+        let found_running = desired.enabled && self.was_foreign_running();
+        Self { spec: Some(desired.stored.clone()), found, found_running, run: None, ..self.clone() }
     }
 
     /// Whether an Alloy that we took over was running, before our first run.
@@ -163,7 +192,7 @@ impl Receipt {
         for step in self.pending_steps() {
             let Some((thing, state)) = step.before() else { continue };
             // A conffile that we first meet after installing the package came with it.
-            let is_conffile = thing.path().is_some_and(|path| CONFFILES.contains(&path));
+            let is_conffile = thing.path().is_some_and(package::is_conffile);
             let state = match is_conffile && found.get(&Thing::Package) == Some(&State::Absent) {
                 true if step.changed().is_none() => continue,
                 true => State::Absent,
@@ -192,21 +221,29 @@ mod pairs {
 mod tests {
     use super::*;
 
+    /// Saved again, it differs from the sample in the spelling of its setting alone.
     #[test]
     fn every_released_format_opens_whole() {
-        let samples =
-            std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/receipts")).unwrap();
-        let samples: Vec<_> =
-            samples.map(|sample| std::fs::read(sample.unwrap().path()).unwrap()).collect();
-        assert!(!samples.is_empty());
-        for sample in samples {
-            let Ok(Loaded::Receipt(receipt)) = Receipt::parse(&sample) else {
-                panic!("it does not open")
-            };
-            let json = |bytes: &[u8]| serde_json::from_slice::<serde_json::Value>(bytes).unwrap();
-            assert_eq!(json(&receipt.to_json().unwrap()), json(&sample));
-            let spec = crate::spec::Checked::new(receipt.stored_spec().unwrap().into()).unwrap();
-            assert_eq!(spec.diagnostics, []);
+        let samples = concat!(env!("CARGO_MANIFEST_DIR"), "/../../fixtures/receipts");
+        let setting = serde_json::to_string(&Thing::Setting(alloy_host_desired::Setting {
+            file: "/etc/decdn/node.toml".into(),
+            table: "observability".into(),
+            key: "otlp_endpoint".into(),
+            value: "http://127.0.0.1:4317".into(),
+            unit: "decdn-node.service".into(),
+        }));
+        for (name, is_finished) in [("format-1-adopted", true), ("format-1-killed", false)] {
+            let sample = std::fs::read(format!("{samples}/{name}.json")).unwrap();
+            let loaded = Loaded::parse(&sample).unwrap();
+            let receipt = loaded.receipt().unwrap();
+
+            let expected = serde_json::from_slice::<Json>(&sample).unwrap().to_string();
+            let expected = expected
+                .replace(r#""format":1"#, r#""format":2"#)
+                .replace(r#"{"node_endpoint":"/etc/decdn/node.toml"}"#, setting.as_ref().unwrap());
+            assert_eq!(receipt.to_json().unwrap(), expected.parse::<Json>().unwrap());
+            assert_eq!(receipt.run.is_none(), is_finished);
+            assert_eq!(Loaded::parse(expected.as_bytes()).unwrap().receipt(), Some(receipt));
         }
     }
 }

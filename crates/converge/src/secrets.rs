@@ -2,17 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use alloy_host_desired::{SecretFile, SecretSource};
+use alloy_host_diagnostic::Diagnostic;
+use alloy_host_diagnostic::secret::{Secret, mask_tokens};
+use alloy_host_host::files::{Ownership, sha256};
+use alloy_host_host::private_file::{self, PrivateFile};
+use alloy_host_lint::install::env_file::EnvFile;
 use anyhow::{Context, Result};
-
-use crate::host::files::{Ownership, sha256};
-use crate::host::private_file::{self, PrivateFile};
-use crate::lint::install::env_file::EnvFile;
-use crate::secret::{Secret, mask_tokens};
-use crate::spec::Spec;
-use crate::spec::connection::TOKEN;
-
-/// Keys from the secret store, to put in the file.
-pub type Pulled = Vec<(&'static str, Secret)>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Writer {
@@ -27,11 +23,8 @@ pub struct Secrets {
     pub parents: Vec<(String, Ownership)>,
     /// The content that this run brings, if any.
     pub wanted: Option<Vec<u8>>,
-    /// `api_token` or the secret store fills it, in this run or an earlier one.
-    pub is_ours_to_write: bool,
     /// What Alloy will be given, where that is known.
     pub environment: Option<EnvFile>,
-    has_token: bool,
 }
 
 /// The record's form is the old role's.
@@ -46,24 +39,16 @@ pub fn parse_record(bytes: &[u8]) -> Option<(Writer, &str)> {
 }
 
 impl Secrets {
-    /// `token_was_set` is the stored spec's word that `api_token` wrote the file.
-    pub fn observe(spec: &Spec, token_was_set: bool, pulled: Option<&Pulled>) -> Result<Self> {
-        let mut secrets = Self::at(&spec.secret_file)?;
-        secrets.has_token = spec.api_token.is_some();
-        secrets.is_ours_to_write = token_was_set || spec.credentials_file.is_some();
-        secrets.wanted = match (&spec.api_token, pulled) {
-            (Some(token), _) => Some(
-                format!("{TOKEN}={}\n", serde_json::Value::from(token.0.expose())).into_bytes(),
-            ),
-            (None, Some(pulled)) => Some(merged(secrets.file.bytes().unwrap_or_default(), pulled)),
+    pub fn observe(SecretFile { path, source, .. }: &SecretFile) -> Result<Self> {
+        let mut secrets = Self::at(path)?;
+        secrets.wanted = match (source, &secrets.file) {
+            (SecretSource::Inventory(Some(text)), _) => Some(text.expose().into()),
+            (SecretSource::Store(Some(keys)), file) => Some(merged(file.bytes(), keys)),
             // What `plan` shows for the file that `apply` will fill from the store.
-            (None, None)
-                if spec.credentials_file.is_some()
-                    && matches!(secrets.file, PrivateFile::Missing) =>
-            {
+            (SecretSource::Store(None), PrivateFile::Missing) => {
                 return Ok(Self { wanted: Some(Vec::new()), ..secrets });
             }
-            (None, None) => None,
+            _ => None,
         };
         secrets.environment = secrets.content().map(EnvFile::parse);
         Ok(secrets)
@@ -78,10 +63,6 @@ impl Secrets {
 
     fn content(&self) -> Option<&[u8]> {
         self.wanted.as_deref().or(self.file.bytes())
-    }
-
-    pub fn value(&self, key: &str) -> Option<&Secret> {
-        Some(&self.environment.as_ref()?.get(key)?.value).filter(|value| !value.expose().is_empty())
     }
 
     pub fn must_be_written(&self) -> bool {
@@ -100,24 +81,27 @@ impl Secrets {
         self.record.bytes().is_some() && self.file.bytes().is_some() && self.writer().is_none()
     }
 
-    pub fn wanted_record(&self) -> Option<String> {
-        let from_inventory =
-            self.has_token || (self.wanted.is_none() && self.writer() == Some(Writer::Inventory));
-        Some(format!(
-            "{} {}\n",
-            if from_inventory { "inventory" } else { "host" },
-            sha256(self.content()?)
-        ))
+    pub fn wanted_record(&self, source: &SecretSource) -> Option<String> {
+        let from_inventory = matches!(source, SecretSource::Inventory(Some(_)))
+            || (self.wanted.is_none() && self.writer() == Some(Writer::Inventory));
+        let writer = if from_inventory { "inventory" } else { "host" };
+        Some(format!("{writer} {}\n", sha256(self.content()?)))
     }
 
-    /// Whether a running Alloy has other values than the file gives. `None` if that can't be told.
-    pub fn differ_from(&self, running: Option<&BTreeMap<String, Secret>>) -> Option<bool> {
-        let (file, running) = (self.environment.as_ref()?, running?);
+    /// Whether a running Alloy has other values than the file gives.
+    pub fn differ_from(&self, running: Option<&BTreeMap<String, Secret>>) -> bool {
+        let Some((file, running)) = self.environment.as_ref().zip(running) else {
+            return self.differs_from_record();
+        };
         let is_current = |key: &str| running.get(key) == file.get(key).map(|entry| &entry.value);
         let all_current = file.entries.iter().all(|entry| is_current(&entry.key));
         // A key that was taken out of the file shows only in the record.
         let has_stray = |key: &String| file.get(key).is_none() && !is_systemds(key);
-        Some(!all_current || (self.differs_from_record() && running.keys().any(has_stray)))
+        !all_current || (self.differs_from_record() && running.keys().any(has_stray))
+    }
+
+    pub fn redacted(&self, diagnostic: Diagnostic) -> Diagnostic {
+        Diagnostic { message: self.redact(&diagnostic.message), ..diagnostic }
     }
 
     /// For text that we did not write: Alloy's errors, or a file that was edited by hand.
@@ -137,26 +121,15 @@ impl Secrets {
 
 /// The variables that systemd gives every service.
 fn is_systemds(key: &str) -> bool {
-    const NAMES: [&str; 8] = [
-        "PATH",
-        "HOME",
-        "USER",
-        "LOGNAME",
-        "SHELL",
-        "INVOCATION_ID",
-        "JOURNAL_STREAM",
-        "STATE_DIRECTORY",
-    ];
-    NAMES.contains(&key)
-        || ["LANG", "LC_", "SYSTEMD_", "MEMORY_PRESSURE_"]
-            .iter()
-            .any(|prefix| key.starts_with(prefix))
+    let names = "PATH HOME USER LOGNAME SHELL INVOCATION_ID JOURNAL_STREAM STATE_DIRECTORY";
+    let prefixes = ["LANG", "LC_", "SYSTEMD_", "MEMORY_PRESSURE_"];
+    names.split(' ').any(|name| name == key) || prefixes.iter().any(|it| key.starts_with(it))
 }
 
 /// The file with these keys set, and all else in it kept. The store's values need no quotes.
-fn merged(bytes: &[u8], pulled: &Pulled) -> Vec<u8> {
-    let mut bytes = bytes.to_vec();
-    for (key, value) in pulled {
+fn merged(bytes: Option<&[u8]>, keys: &[(&str, Secret)]) -> Vec<u8> {
+    let mut bytes = bytes.unwrap_or_default().to_vec();
+    for (key, value) in keys {
         let assignment = format!("{key}={}", value.expose()).into_bytes();
         match EnvFile::parse(&bytes).get(key) {
             Some(entry) if entry.value == *value => {}

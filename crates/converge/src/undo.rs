@@ -2,24 +2,24 @@
 
 use std::time::SystemTime;
 
+use alloy_host_desired::Timeouts;
+use alloy_host_diagnostic::{Diagnostic, code};
+use alloy_host_host::systemd::{self, ALLOY};
+use alloy_host_host::{files, progress, signals, tree};
 use anyhow::{Context, Result};
 
-use super::change::{Step, Thing, Verb};
-use super::failure::diagnose;
-use super::health::{self, Expectation};
-use super::layout::{self, UnitText};
-use super::make::{Means, make, tidy};
-use super::receipt::{Receipt, Run};
-use crate::diagnostic::Diagnostic;
-use crate::host::systemd::{self, ALLOY};
-use crate::host::{files, signals, tree};
-use crate::spec::Spec;
-use crate::{code, progress};
+use crate::change::{Step, Thing, Verb};
+use crate::failure::{Failure, diagnose};
+use crate::health::Expected;
+use crate::layout::{self, UnitText};
+use crate::make::{Means, make, tidy};
+use crate::receipt::{Receipt, Run};
+use crate::verify;
 
 /// Goes on past a failure. Returns the steps that stand; all stay on record if any does.
 pub fn undo(
     receipt: &mut Receipt,
-    spec: &Spec,
+    timeouts: Timeouts,
     means: &Means,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Vec<Step> {
@@ -29,7 +29,7 @@ pub fn undo(
     let mut standing = Vec::new();
     let mut complain = |error: anyhow::Error| {
         let diagnostic =
-            diagnose(&error, code::UNDO_FAILED, "mend that, then run `apply` or `teardown`");
+            diagnose(&error, code::UNDO_FAILED, "fix that, then run `apply` or `teardown`");
         diagnostics.push(Diagnostic { code: code::UNDO_FAILED, ..diagnostic });
     };
     for step in run.steps.iter().rev() {
@@ -39,13 +39,13 @@ pub fn undo(
             standing.insert(0, step.clone());
         }
     }
-    if let Err(error) = bring_services_back(&run, spec) {
+    if let Err(error) = bring_services_back(&run, timeouts) {
         let cause = diagnose(&error, code::UNHEALTHY, "see `alloy-host status`");
         let message = format!(
             "the earlier files are back, but their service is not well either: {}",
             cause.message
         );
-        complain(super::failure::Failure(Diagnostic { message, ..cause }).into());
+        complain(Failure(Diagnostic { message, ..cause }).into());
     }
     if standing.is_empty() {
         receipt.run = None;
@@ -66,7 +66,7 @@ fn take_back(step: &Step, means: &Means) -> Result<()> {
     }
 }
 
-fn bring_services_back(run: &Run, spec: &Spec) -> Result<()> {
+fn bring_services_back(run: &Run, timeouts: Timeouts) -> Result<()> {
     if run.steps.iter().all(|step| step.line().is_none()) {
         return Ok(());
     }
@@ -77,23 +77,25 @@ fn bring_services_back(run: &Run, spec: &Spec) -> Result<()> {
     if drove(layout::TIMER) && files::metadata(layout::TIMER_LINK)?.is_some() {
         systemd::restart(layout::TIMER)?;
     }
-    let unit = UnitText::read();
+    let unit = UnitText::read(layout::UNIT);
     // A process whose binary was replaced and put back runs a deleted file.
     let is_program = |thing: &Thing| {
-        *thing == Thing::Package || thing.path().is_some_and(|path| unit.binary() == Some(path))
+        *thing == Thing::Package
+            || thing.path().is_some_and(|path| unit.parse().program() == Some(path))
     };
     if run.was_running
         && (drove(ALLOY) || run.steps.iter().filter_map(Step::changed).any(is_program))
     {
         let since = SystemTime::now();
         systemd::restart(ALLOY)?;
-        health::settle(&Expectation::of_unit(&unit), spec, since)?;
+        verify::settle(&Expected::of_unit(&unit), timeouts, since)?;
     }
-    if drove(super::node::UNIT) {
+    for step in &run.steps {
         // It ran before, if our restart left it failed.
-        match systemd::show(super::node::UNIT)?.state.as_str() {
-            "inactive" => {}
-            _ => systemd::restart(super::node::UNIT)?,
+        if let Step::Service(Verb::RestartIfRunning, unit) = step
+            && systemd::show(unit)?.state != "inactive"
+        {
+            systemd::restart(unit)?;
         }
     }
     Ok(())

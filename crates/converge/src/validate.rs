@@ -1,54 +1,67 @@
 //! Asks the installed binary about itself and the new config, before that replaces the live one.
 
+use std::fs::{self, DirBuilder};
+use std::os::unix::fs::DirBuilderExt;
 use std::os::unix::process::CommandExt;
 
+use alloy_host_desired::{Config, Desired, Program};
+use alloy_host_diagnostic::code;
+use alloy_host_host::command::{Finished, MINUTE, command, finish, last_lines};
+use alloy_host_host::files::Ownership;
+use alloy_host_host::{accounts, tree};
 use anyhow::Result;
 
-use super::failure::Failure;
-use crate::code;
-use crate::host::accounts;
-use crate::host::command::{Finished, MINUTE, command, finish, last_lines};
-use crate::host::files::{Ownership, Place};
-use crate::spec::Spec;
-use crate::spec::value::{InstallMethod, Stability};
+use crate::failure::Failure;
 
-pub const CANDIDATE: &str = "/run/alloy-host-candidate.alloy";
+/// Holds a copy of the config's directory.
+pub const CANDIDATE: &str = "/run/alloy-host-candidate";
 
-pub fn validate(spec: &Spec, config: &str) -> Result<()> {
+pub fn validate(Desired { program, config, user, group, .. }: &Desired) -> Result<()> {
+    let Program { binary, version, .. } = program;
     // It needs no privilege, so it gets none.
-    let (uid, gid) = (accounts::uid(&spec.user)?, accounts::gid(&spec.group)?);
-    let alloy = |args: &[&str]| {
-        finish(command(spec.binary(), args.iter().copied()).uid(uid).gid(gid), MINUTE * 2)
+    let (uid, gid) = (accounts::uid(user)?, accounts::gid(group)?);
+    let alloy = |args: Vec<&str>| {
+        let Finished { status, stdout, stderr } =
+            finish(command(binary, args).uid(uid).gid(gid), MINUTE * 2)?;
+        anyhow::Ok((status.success(), stdout + &stderr))
     };
-
-    if spec.install_method != InstallMethod::Manual {
-        let Finished { stdout, stderr, .. } = alloy(&["--version"])?;
-        let printed = stdout + &stderr;
-        if version_in(&printed) != Some(&spec.version) {
+    if program.is_package() {
+        let (_, printed) = alloy(vec!["--version"])?;
+        if version_in(&printed) != Some(version) {
             let first = printed.lines().next().unwrap_or_default();
-            let message =
-                format!("{} says `{first}`, but `version` is {}", spec.binary(), spec.version);
+            let message = format!("{binary} says `{first}`, but `version` is {version}");
             let help = "pin a package whose binary has that version";
             return Err(Failure::new(code::VERSION_MISMATCH, &message, help).into());
         }
     }
 
-    let candidate = Place::open(CANDIDATE)?;
-    candidate.write(&mut config.as_bytes(), Ownership { uid: 0, gid, mode: 0o640 })?;
-    let stability = format!("--stability.level={}", spec.stability_level.as_str());
-    let finished = match spec.stability_level {
-        Stability::GenerallyAvailable => alloy(&["validate", CANDIDATE]),
-        _ => alloy(&["validate", &stability, CANDIDATE]),
-    };
-    candidate.remove()?;
-    let Finished { succeeded, stdout, stderr } = finished?;
-    let printed = (stdout + &stderr).replace(CANDIDATE, &spec.config_file);
+    let path = config.path.replacen(&config.directory, CANDIDATE, 1);
+    let args = ["validate"].into_iter().chain(config.flags.iter().map(String::as_str));
+    let finished = lay_out(config, gid).and_then(|()| alloy(args.chain([&*path]).collect()));
+    tree::remove(CANDIDATE, true)?;
+    let (succeeded, printed) = finished?;
     if succeeded || has_only_warnings(&printed) {
         return Ok(());
     }
+    let printed = printed.replace(CANDIDATE, &config.directory);
     let message = format!("`alloy validate` rejects the new config:\n{}", last_lines(&printed, 30));
-    Err(Failure::new(code::VALIDATE_FAILED, &message, "`alloy-host render config` prints it")
-        .into())
+    let help = "`alloy-host render config` prints it";
+    Err(Failure::new(code::VALIDATE_FAILED, &message, help).into())
+}
+
+/// Only Alloy's group can enter it.
+fn lay_out(config: &Config, gid: u32) -> Result<()> {
+    let access = |mode| Ownership { uid: 0, gid, mode };
+    DirBuilder::new().mode(0o700).create(CANDIDATE)?;
+    for (path, file) in &config.files {
+        let copy = path.replacen(&config.directory, CANDIDATE, 1);
+        for (end, _) in copy.match_indices('/').filter(|(end, _)| *end >= CANDIDATE.len()) {
+            tree::make_directory(&copy[..end], access(0o750), false)?;
+        }
+        fs::write(&copy, &file.bytes)?;
+        access(0o640).give(&fs::File::open(&copy)?)?;
+    }
+    Ok(())
 }
 
 fn version_in(printed: &str) -> Option<&str> {

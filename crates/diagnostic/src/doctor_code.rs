@@ -1,8 +1,6 @@
 //! The codes that the probes and `doctor` report, each with what `explain` says of it.
 
-use alloy_host_diagnostic::codes;
-
-codes! {
+crate::codes! {
     TOKEN_REJECTED = "token-rejected":
         "The endpoint does not know the token: it is wrong, expired or revoked. Alloy stays \
          healthy and drops all that it sends there.";

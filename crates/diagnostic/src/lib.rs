@@ -1,6 +1,7 @@
 //! The one type that preflight, lint and doctor all report with.
 
 pub mod code;
+pub mod doctor_code;
 pub mod report;
 pub mod secret;
 pub mod text;

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use crate::Diagnostic;
+use crate::text::count;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Exit {
@@ -47,6 +48,12 @@ impl Report {
             diagnostics,
             ..Self::default()
         }
+    }
+
+    /// For a command that would have changed the host.
+    pub fn refused(diagnostics: Vec<Diagnostic>) -> Self {
+        let errors = count(diagnostics.iter().filter(|it| it.is_error()).count(), "error");
+        Self::findings(diagnostics).text(format!("Refused: {errors}. Nothing was changed.\n"))
     }
 
     /// Exits 2.

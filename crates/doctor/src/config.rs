@@ -1,21 +1,21 @@
-//! Reads the config that Alloy runs, and says whether that is sound and in force.
+//! Reads the config that Alloy runs, and says whether that is valid and in force.
 
-use std::io::{self, ErrorKind};
-use std::path::{Path, PathBuf};
+use std::io::ErrorKind;
+use std::path::Path;
 
-use super::code::CONFIG_BROKEN;
-use super::counters::Counters;
-use super::identity::{Disk, read_regular};
-use super::link::{Link, State, level};
-use super::subject::Subject;
-use super::survey::Survey;
-use crate::code::USAGE;
-use crate::diagnostic::Diagnostic;
-use crate::host::files::sha256;
-use crate::lint::{self, Options, Source};
-use crate::text::count;
+use alloy_host_diagnostic::Diagnostic;
+use alloy_host_diagnostic::code::USAGE;
+use alloy_host_diagnostic::doctor_code::CONFIG_BROKEN;
+use alloy_host_diagnostic::text::count;
+use alloy_host_host::files::sha256;
+use alloy_host_host::metrics::Counters;
+use alloy_host_lint::load::{Document, read_config};
+use alloy_host_lint::{self as lint, Options};
 
-type Files = Vec<(String, Vec<u8>)>;
+use crate::identity::Disk;
+use crate::link::{Link, State, level};
+use crate::subject::Subject;
+use crate::survey::Survey;
 
 /// An error is for a config that the operator named. One that we found is a link.
 pub fn examine(
@@ -32,12 +32,13 @@ pub fn examine(
     if !is_given && subject.command.flag("config.format").is_some_and(|format| format != "alloy") {
         return Ok(unchecked(&name, "it is not in Alloy's own format"));
     }
-    let given = is_given.then(|| read(path, Path::to_owned)).transpose().map_err(|error| {
-        Diagnostic::error(USAGE, format!("can't read {name}: {error}")).help("check `--config`")
-    })?;
+    let given =
+        is_given.then(|| read_config(path, Path::to_owned)).transpose().map_err(|error| {
+            Diagnostic::error(USAGE, format!("can't read {name}: {error}")).help("check `--config`")
+        })?;
     let is_as_alloy = subject.identity.as_ref().is_some_and(|identity| identity.can_be_taken());
     let examined = Disk::enter(subject.identity.as_ref(), |disk| {
-        match given.map_or_else(|| read(path, |path| disk.path(path)), Ok) {
+        match given.map_or_else(|| read_config(path, |path| disk.path(path)), Ok) {
             Ok(files) => judge(&name, &files, subject, disk, counters),
             Err(error) if error.kind() == ErrorKind::PermissionDenied && !is_as_alloy => {
                 unchecked(&name, "this user can't read it; run as root")
@@ -55,31 +56,14 @@ pub fn examine(
     Ok(examined.unwrap_or_else(|_| unchecked(&name, "can't take on Alloy's user to read it")))
 }
 
-/// A directory means the `.alloy` files at its top, in the order of their names.
-fn read(path: &Path, locate: impl Fn(&Path) -> PathBuf) -> io::Result<Files> {
-    let mut paths = vec![path.to_owned()];
-    if locate(path).is_dir() {
-        let entries = std::fs::read_dir(locate(path))?.flatten();
-        paths = entries.map(|entry| path.join(entry.file_name())).collect();
-        paths.retain(|path| {
-            path.extension().is_some_and(|it| it == "alloy") && !locate(path).is_dir()
-        });
-        paths.sort();
-    }
-    paths
-        .iter()
-        .map(|path| Ok((path.display().to_string(), read_regular(&locate(path))?)))
-        .collect()
-}
-
 fn judge(
     name: &str,
-    files: &Files,
+    files: &[Document],
     subject: &Subject,
     disk: &Disk,
     counters: Option<&Counters>,
 ) -> (Link, Survey) {
-    let sources: Vec<_> = files.iter().map(|(name, bytes)| Source::new(name, bytes)).collect();
+    let sources: Vec<_> = files.iter().map(Document::source).collect();
     // Where the flags can't be seen, any may be set.
     let flag = |name, usual, open| match subject.identity {
         Some(_) => subject.command.flag(name).unwrap_or(usual),
@@ -101,7 +85,7 @@ fn judge(
     let errors: Vec<_> =
         outcome.diagnostics(&sources).into_iter().filter(Diagnostic::is_error).collect();
     let loaded = counters.and_then(|counters| counters.info("alloy_config_hash", "sha256"));
-    let on_disk = sha256(&files.iter().flat_map(|(_, bytes)| bytes).copied().collect::<Vec<_>>());
+    let on_disk = sha256(&files.iter().flat_map(|file| &file.bytes).copied().collect::<Vec<_>>());
     let is_changed = loaded.is_some_and(|loaded| loaded != on_disk);
     let finding = match errors.first() {
         // The linter's own words may quote the file, and only `lint` masks them.

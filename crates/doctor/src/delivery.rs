@@ -3,60 +3,21 @@
 
 use std::time::{Duration, Instant};
 
-use super::code::DELIVERY_FAILING;
-use super::counters::Counters;
-use super::endpoint::Signal;
-use super::link::{Link, State, level, see_log};
-use super::running::{Running, read_counters};
-use super::survey::kind_of;
-use crate::diagnostic::Diagnostic;
+use alloy_host_converge::delivery::{Tally, otel_items, tally};
+use alloy_host_diagnostic::Diagnostic;
+use alloy_host_diagnostic::doctor_code::DELIVERY_FAILING;
+use alloy_host_host::admin::kind_of;
+use alloy_host_host::metrics::Counters;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Tally {
-    pub passed: u64,
-    /// Refused for good, or dropped.
-    pub lost: u64,
-    pub retried: u64,
-    pub waiting: u64,
-}
-
-impl Tally {
-    pub fn has_moved(self) -> bool {
-        self != Self::default()
-    }
-
-    fn has_failed(self) -> bool {
-        self.lost > 0 || self.retried > 0
-    }
-
-    fn since(self, before: Self) -> Self {
-        Self {
-            passed: self.passed.saturating_sub(before.passed),
-            lost: self.lost.saturating_sub(before.lost),
-            retried: self.retried.saturating_sub(before.retried),
-            waiting: self.waiting.min(before.waiting),
-        }
-    }
-}
+use crate::endpoint::Signal;
+use crate::link::{Link, State, level, see_log};
+use crate::running::Running;
 
 /// The counters of one component, for one signal.
 #[derive(Clone, Copy, Debug)]
 pub struct Meter<'a> {
     pub id: &'a str,
     pub signal: Signal,
-}
-
-fn otel_items(signal: Signal) -> &'static str {
-    match signal {
-        Signal::Metrics => "metric_points",
-        Signal::Logs => "log_records",
-        Signal::Traces => "spans",
-    }
-}
-
-pub fn received(counters: &Counters, id: &str, signal: Signal) -> Tally {
-    let sum = |what| counters.sum(id, &format!("otelcol_receiver_{what}_{}", otel_items(signal)));
-    Tally { passed: sum("accepted"), lost: sum("refused"), ..Tally::default() }
 }
 
 impl<'a> Meter<'a> {
@@ -81,36 +42,7 @@ impl<'a> Meter<'a> {
     }
 
     fn read(self, counters: &Counters) -> Tally {
-        let Self { id, signal } = self;
-        match kind_of(id) {
-            "prometheus.remote_write" => {
-                let name = |what| format!("prometheus_remote_storage_samples{what}");
-                let [tried, failed, retried, waiting] =
-                    ["", "_failed", "_retried", "_pending"].map(|it| counters.sum(id, &name(it)));
-                // `dropped_series` is what a `write_relabel_config` drops on purpose.
-                let is_loss = |reason: &str| reason != "dropped_series";
-                let dropped = counters.sum_where(id, &name("_dropped"), "reason", is_loss);
-                // The total counts attempts.
-                let passed = tried.saturating_sub(failed).saturating_sub(retried);
-                Tally { passed, lost: failed.saturating_add(dropped), retried, waiting }
-            }
-            "loki.write" => {
-                let [passed, lost, retried] = ["sent_entries", "dropped_entries", "batch_retries"]
-                    .map(|what| counters.sum(id, &format!("loki_write_{what}")));
-                Tally { passed, lost, retried, waiting: 0 }
-            }
-            _ if self.is_receiver() => received(counters, id, signal),
-            _ => {
-                let [passed, failed, turned_away] =
-                    ["sent", "send_failed", "enqueue_failed"].map(|what| {
-                        counters.sum(id, &format!("otelcol_exporter_{what}_{}", otel_items(signal)))
-                    });
-                let is_ours = |kind: &str| kind.is_empty() || kind == signal.name();
-                let waiting =
-                    counters.sum_where(id, "otelcol_exporter_queue_size", "data_type", is_ours);
-                Tally { passed, lost: failed.saturating_add(turned_away), retried: 0, waiting }
-            }
-        }
+        tally(counters, self.id, self.signal)
     }
 
     /// Whether watching for longer could change what we say of it.
@@ -194,9 +126,9 @@ impl<'a> Watch<'a> {
     pub fn keep(running: &'a Running, meters: &[Meter], since: Instant, window: Duration) -> Self {
         let before = &running.counters;
         let mut after = before.clone();
-        let _spinner = crate::progress::spinner("Watching Alloy's counters".into());
+        let _spinner = alloy_host_host::progress::spinner("Watching Alloy's counters".into());
         loop {
-            after = read_counters(&running.admin).unwrap_or(after);
+            after = running.admin.counters().unwrap_or(after);
             let left = window.saturating_sub(since.elapsed());
             if left.is_zero() || !meters.iter().any(|meter| meter.is_open(before, &after)) {
                 return Self { before, after, time: since.elapsed() };

@@ -1,6 +1,7 @@
 //! A place that Alloy sends to, with all that it takes to ask it as Alloy would.
 
-use crate::secret::Secret;
+pub use alloy_host_converge::delivery::Signal;
+use alloy_host_diagnostic::secret::Secret;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Protocol {
@@ -9,23 +10,6 @@ pub enum Protocol {
     /// OTLP over HTTP, for one signal.
     Otlp(Signal),
     Fleet,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Signal {
-    Metrics,
-    Logs,
-    Traces,
-}
-
-impl Signal {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Metrics => "metrics",
-            Self::Logs => "logs",
-            Self::Traces => "traces",
-        }
-    }
 }
 
 impl Protocol {
@@ -98,5 +82,5 @@ pub struct Names {
 }
 
 pub fn basic_auth(user: &str, password: &str) -> (String, Secret) {
-    ("Authorization".into(), crate::secret::basic_auth(user, password))
+    ("Authorization".into(), alloy_host_diagnostic::secret::basic_auth(user, password))
 }

@@ -2,17 +2,17 @@
 
 use std::time::Instant;
 
+use alloy_host_diagnostic::Diagnostic;
+use alloy_host_diagnostic::doctor_code::{DELIVERY_FAILING, NO_ROUTE};
 use serde::Serialize;
 
-use super::code::{DELIVERY_FAILING, NO_ROUTE};
-use super::delivery::{Meter, Watch};
-use super::endpoint::Signal;
-use super::link::{Chain, Link, State, see_log};
-use super::running::{Running, service_link, variables_link};
-use super::subject::{Request, Subject};
-use super::survey::{Path, SIGNALS, Sink, Source, Survey};
-use super::{config, journal, reach, scrape, side_by_side, wiring};
-use crate::diagnostic::Diagnostic;
+use crate::delivery::{Meter, Watch};
+use crate::endpoint::Signal;
+use crate::link::{Chain, Link, State, see_log};
+use crate::running::{Running, service_link, variables_link};
+use crate::subject::{Request, Subject};
+use crate::survey::{Path, SIGNALS, Sink, Source, Survey};
+use crate::{Wiring, config, journal, reach, scrape, side_by_side};
 
 const NOT_RUNNING: &str = "Alloy's admin server can't be asked";
 
@@ -37,7 +37,7 @@ pub struct Count {
     pub series: Option<u64>,
 }
 
-pub fn examine(request: &Request) -> Result<Examination, Diagnostic> {
+pub fn examine(request: &Request, wiring: Wiring) -> Result<Examination, Diagnostic> {
     let subject = Subject::find(request)?;
     // Whoever answers on the address of a stopped Alloy is not that Alloy.
     let is_stopped = subject.unit.is_some() && subject.pid.is_none();
@@ -57,17 +57,17 @@ pub fn examine(request: &Request) -> Result<Examination, Diagnostic> {
         survey.add_unseen(running);
     }
     let paths = paths(&survey);
-    let spinner = crate::progress::spinner("Probing sources and endpoints".into());
+    let spinner = alloy_host_host::progress::spinner("Probing sources and endpoints".into());
     let looks = side_by_side(&paths, |(_, _, path)| Look::at(path, &subject, running));
     let fleet = survey.fleet.as_ref().map(|sink| fleet_links(sink, running));
     drop(spinner);
     let watch = running.map(|it| Watch::keep(it, &meters(&paths, &looks), since, request.window));
 
-    let wiring = wiring::examine(&survey);
+    let wiring = wiring(&survey.scraped_ports());
     let mut series = Series::default();
     let mut chains = vec![Chain::new("alloy", None, own)];
     for ((name, signal, path), look) in paths.into_iter().zip(looks) {
-        let wired = wiring.iter().flatten().filter(|(signal, _)| *signal == name);
+        let wired = wiring.iter().filter(|(signal, _)| *signal == name);
         let mut links: Vec<_> = wired.map(|(_, link)| link.clone()).collect();
         for (source, (link, count)) in path.sources.iter().zip(look.sources) {
             let metered = || Some(Meter::new(&source.id, signal)?.link(watch.as_ref()?));

@@ -1,8 +1,9 @@
 //! What a probe can find, and its words. They hold no value of a setting and no text of a server.
 
-use super::code;
-use super::endpoint::{Endpoint, Names, Protocol};
-use crate::diagnostic::{Diagnostic, Level};
+use alloy_host_diagnostic::{Diagnostic, Level};
+
+use crate::endpoint::{Endpoint, Names, Protocol};
+use alloy_host_diagnostic::doctor_code as code;
 
 /// In the order that a request passes them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

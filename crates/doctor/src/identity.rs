@@ -3,15 +3,13 @@
 //! Alloy's user can often write its config. If root read the files that a config names, that user
 //! could have any file sent to any server.
 
-use std::fs::{File, OpenOptions};
+use std::fs::File;
 use std::io;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
-use nix::unistd::{User, geteuid, getgrouplist};
-use rustix::thread::{Gid, Uid, set_thread_groups, set_thread_res_gid, set_thread_res_uid};
-
-use crate::host::{accounts, files};
+use alloy_host_host::{accounts, files};
+use nix::sys::statfs::{PROC_SUPER_MAGIC, fstatfs};
+use nix::unistd::{User, geteuid, getgrouplist, setfsgid, setfsuid, setgroups};
 
 const NOBODY: u32 = 65534;
 
@@ -63,17 +61,19 @@ impl Identity {
         geteuid().is_root()
     }
 
-    /// For this thread only, and for good.
+    /// The user and the group are this thread's alone. The further groups are the process's, whose
+    /// other threads are root and gain nothing by them.
     fn take(&self) -> io::Result<()> {
-        let (uid, gid) = (Uid::from_raw(self.uid), Gid::from_raw(self.gid));
-        let groups: Vec<_> = self.groups.iter().copied().map(Gid::from_raw).collect();
-        set_thread_groups(&groups)?;
-        set_thread_res_gid(gid, gid, gid)?;
-        Ok(set_thread_res_uid(uid, uid, uid)?)
+        setgroups(&Vec::from_iter(self.groups.iter().map(|gid| (*gid).into())))?;
+        let (uid, gid) = (self.uid.into(), self.gid.into());
+        // Each gives the earlier id, and no error.
+        let ids = || (setfsgid(gid), setfsuid(uid));
+        ids();
+        if ids() == (gid, uid) { Ok(()) } else { Err(io::ErrorKind::PermissionDenied.into()) }
     }
 }
 
-/// The disk as Alloy sees it. One exists only in a thread that has given up root's rights.
+/// The disk as Alloy sees it. One exists only in a thread that has given up root's rights over files.
 pub struct Disk<'a>(Option<&'a Identity>);
 
 impl<'a> Disk<'a> {
@@ -109,9 +109,10 @@ impl<'a> Disk<'a> {
 
 /// Never waits on a pipe or a device.
 pub fn read_regular(path: &Path) -> io::Result<Vec<u8>> {
-    let file = OpenOptions::new().read(true).custom_flags(nix::libc::O_NONBLOCK).open(path)?;
-    match file.metadata()?.is_file() {
-        true => files::read_limited(&file),
-        false => Err(io::Error::other("it is not a regular file")),
+    let file = alloy_host_fs::open_regular(path)?;
+    // /proc goes by the capabilities that a `Disk` still has, and not by its user alone.
+    match fstatfs(&file)?.filesystem_type() {
+        PROC_SUPER_MAGIC => Err(io::ErrorKind::PermissionDenied.into()),
+        _ => files::read_limited(&file),
     }
 }

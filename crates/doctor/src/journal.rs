@@ -3,13 +3,14 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::code::JOURNAL_UNREADABLE;
-use super::counters::Counters;
-use super::identity::{Disk, Identity};
-use super::link::{Link, State};
-use super::survey::Source;
-use crate::diagnostic::Diagnostic;
-use crate::host::accounts;
+use alloy_host_diagnostic::Diagnostic;
+use alloy_host_diagnostic::doctor_code::JOURNAL_UNREADABLE;
+use alloy_host_host::accounts;
+use alloy_host_host::metrics::Counters;
+
+use crate::identity::{Disk, Identity};
+use crate::link::{Link, State};
+use crate::survey::Source;
 
 const USUAL: [&str; 2] = ["/var/log/journal", "/run/log/journal"];
 
@@ -42,7 +43,7 @@ pub fn examine(source: &Source, identity: Option<&Identity>, counters: Option<&C
     let (message, help): (String, String) = match group {
         None if source.directory.is_some() => (
             "there is no journal in the source's `path`".into(),
-            "remove `path` (`logs_journal_path` in a spec), or mend it".into(),
+            "remove `path` (`logs_journal_path` in a spec), or fix it".into(),
         ),
         None => (
             "journald keeps no journal on this host".into(),

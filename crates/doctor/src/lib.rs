@@ -3,19 +3,19 @@
 //! `subject` finds the Alloy, `survey` reads its config into paths, and `examine` has each link
 //! looked at. No value of a variable, and no word of a server or of Alloy, reaches the result.
 
+#![cfg(target_os = "linux")]
+
 mod client;
-mod code;
 mod config;
-mod counters;
 mod delivery;
-mod endpoint;
+pub mod endpoint;
 mod examine;
 mod fault;
 mod identity;
 mod journal;
-mod link;
+pub mod link;
 pub mod probe;
-mod proxy;
+pub mod proxy;
 mod reach;
 mod running;
 mod scrape;
@@ -24,15 +24,18 @@ mod subject;
 mod survey;
 mod table;
 mod transport;
-mod wiring;
 
-pub use code::TOPICS;
+use std::collections::BTreeMap;
+
+use alloy_host_diagnostic::report::Report;
+
 pub use subject::{Request, admin_address};
 
-use crate::report::Report;
+/// Links that only the caller knows of, each with its signal's name. It is given each scrape's port.
+pub type Wiring<'a> = &'a dyn Fn(&BTreeMap<&str, u16>) -> Vec<(&'static str, link::Link)>;
 
-pub fn doctor(request: &Request) -> Report {
-    examine::examine(request).map_or_else(Report::usage, |found| table::report(&found))
+pub fn doctor(request: &Request, wiring: Wiring) -> Report {
+    examine::examine(request, wiring).map_or_else(Report::usage, |found| table::report(&found))
 }
 
 /// Enough to wait out the silent ones together, and few enough for a config with thousands.

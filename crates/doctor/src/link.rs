@@ -1,8 +1,7 @@
 //! The result: for each signal, its links from source to cloud.
 
+use alloy_host_diagnostic::{Diagnostic, Level};
 use serde::Serialize;
-
-use crate::diagnostic::{Diagnostic, Level};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -81,9 +80,9 @@ impl Chain {
 
 /// A line of the config.
 #[derive(Clone, Debug, Default)]
-pub struct Place(pub Option<(String, usize)>);
+pub struct ConfigLine(pub Option<(String, usize)>);
 
-impl Place {
+impl ConfigLine {
     pub fn mark(&self, finding: Diagnostic) -> Diagnostic {
         match &self.0 {
             Some((file, line)) => finding.file(file).line(*line),

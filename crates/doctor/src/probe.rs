@@ -2,117 +2,46 @@
 
 use std::time::Duration;
 
+use alloy_host_diagnostic::{Diagnostic, Level};
 use ureq::http::{Request, Uri};
 
-use super::endpoint::{Endpoint, Names, Protocol, Signal, Tls, basic_auth};
-use super::fault::Fault;
-use super::transport::{self, Reply, Route};
-use super::{proxy, side_by_side};
-use crate::diagnostic::{Diagnostic, Level};
-use crate::host::files;
-use crate::secret::Secret;
-use crate::spec::Spec;
-use crate::spec::connection::{self, FLEET_TOKEN, OTLP_USER, TOKEN};
+use crate::endpoint::{Endpoint, Protocol, Signal, Tls};
+use crate::fault::Fault;
+use crate::side_by_side;
+use crate::transport::{self, Reply, Route};
 
-pub const PATIENCE: Duration = Duration::from_secs(10);
+pub const TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Clocks that differ by fewer seconds are taken to agree.
 pub const CLOCK_TOLERANCE: i64 = 60;
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Outcome {
+pub(crate) struct Outcome {
     pub fault: Option<Fault>,
     /// How many seconds our clock is ahead of the endpoint's.
     pub skew: Option<i64>,
 }
 
-/// A value, after the name by which the operator knows it.
-type Named = (String, Secret);
-
-/// Probes the spec's endpoints side by side. A rejection is an error, and no answer is `silence`.
-///
-/// `secret` looks a key up in the secret file. An endpoint with a key missing is left to the gates.
-pub fn credentials<'a>(
-    spec: &Spec,
-    secret: impl Fn(&str) -> Option<&'a Secret>,
-    silence: Level,
-) -> Vec<Diagnostic> {
-    let mut endpoints = endpoints_of(spec, &|key| secret(key).cloned());
-    endpoints.retain(|endpoint| endpoint.protocol != Protocol::Fleet);
-    let findings = side_by_side(&endpoints, |endpoint| {
-        let fault = probe(endpoint, PATIENCE).fault?;
+/// Probes the endpoints side by side. A rejection is an error, and no answer is `silence`.
+pub fn credentials(endpoints: &[Endpoint], silence: Level) -> Vec<Diagnostic> {
+    let findings = side_by_side(endpoints, |endpoint| {
+        let fault = probe(endpoint, TIMEOUT).fault?;
         Some(fault.diagnostic(endpoint, if fault.is_rejection() { Level::Error } else { silence }))
     });
-    findings.into_iter().flatten().map(|finding| finding.file(&*spec.secret_file)).collect()
+    findings.into_iter().flatten().collect()
 }
 
-/// Why Alloy could not register with the spec's Fleet Management, and whether that is a rejection.
-pub fn fleet<'a>(
-    spec: &Spec,
-    secret: impl Fn(&str) -> Option<&'a Secret>,
-) -> Option<(bool, Diagnostic)> {
-    let endpoints = endpoints_of(spec, &|key| secret(key).cloned());
-    let endpoint = endpoints.iter().find(|endpoint| endpoint.protocol == Protocol::Fleet)?;
-    let fault = probe(endpoint, PATIENCE).fault?;
+/// Why Alloy could not register with Fleet Management, and whether that is a rejection.
+pub fn fleet(endpoint: &Endpoint) -> Option<(bool, Diagnostic)> {
+    let fault = probe(endpoint, TIMEOUT).fault?;
     Some((fault.is_rejection(), fault.diagnostic(endpoint, Level::Error)))
 }
 
-fn endpoints_of(spec: &Spec, secret: &dyn Fn(&str) -> Option<Secret>) -> Vec<Endpoint> {
-    let needed = connection::needed(spec);
-    let inline = |key: &str, value: Option<&str>| Some((format!("`{key}`"), Secret::new(value?)));
-    let from_file = |variable: &str| Some((variable.to_owned(), secret(variable)?));
-    let setting = |key: &str| {
-        let setting = needed.iter().find(|setting| setting.key == key)?;
-        inline(key, setting.inline).or_else(|| from_file(setting.variable))
-    };
-    let otlp_user = inline("otlp_username", spec.otlp_username.as_deref())
-        .or_else(|| from_file(OTLP_USER))
-        .or_else(|| Some((OTLP_USER.to_owned(), setting("prom_username")?.1)));
-    let roots = secret(Tls::ROOTS_VARIABLE).and_then(|path| files::text(path.expose()));
-    let roots = roots.as_deref().map(Tls::beside_the_systems);
-    let endpoint = |(protocol, url, user): (Protocol, Option<Named>, Option<Named>)| {
-        let ((url_name, url), (user_name, user)) = (url?, user?);
-        let own_token = from_file(FLEET_TOKEN).filter(|_| protocol == Protocol::Fleet);
-        let (token_name, token) = own_token.or_else(|| from_file(TOKEN))?;
-        let url = protocol.url(url.expose());
-        // Of Alloy's clients, only the OTLP exporter reads the proxy variables unasked.
-        let implied = proxy::from_environment(&url, secret)
-            .filter(|_| matches!(protocol, Protocol::Otlp(_)))
-            .map(|(variable, proxy)| (variable.to_owned(), proxy));
-        let (proxy_name, proxy) =
-            inline("proxy_url", spec.proxy_url.as_deref()).or(implied).unzip();
-        Some(Endpoint {
-            protocol,
-            url,
-            headers: vec![basic_auth(user.expose(), token.expose())],
-            proxy,
-            tls: Tls { roots: roots.clone(), ..Tls::default() },
-            names: Names {
-                url: url_name,
-                user: user_name,
-                token: token_name,
-                proxy: proxy_name.unwrap_or("`proxy_url`".into()),
-            },
-        })
-    };
-    let all = [
-        (Protocol::RemoteWrite, setting("prom_url"), setting("prom_username")),
-        (Protocol::Loki, setting("loki_url"), setting("loki_username")),
-        (Protocol::Otlp(Signal::Traces), setting("otlp_endpoint"), otlp_user),
-        (
-            Protocol::Fleet,
-            inline("fleet_url", spec.fleet_url.as_deref()),
-            inline("fleet_username", spec.fleet_username.as_deref()),
-        ),
-    ];
-    all.into_iter().filter_map(endpoint).collect()
-}
-
-pub fn probe(endpoint: &Endpoint, patience: Duration) -> Outcome {
+pub(crate) fn probe(endpoint: &Endpoint, timeout: Duration) -> Outcome {
     let failed = |fault| Outcome { fault: Some(fault), skew: None };
     let Some(uri) = transport::parse_url(&endpoint.url) else { return failed(Fault::BadUrl) };
     let Some(request) = empty_request(endpoint, &uri) else { return failed(Fault::BadHeader) };
-    let route = Route { proxy: endpoint.proxy.as_ref(), tls: &endpoint.tls, patience };
+    let route = Route { proxy: endpoint.proxy.as_ref(), tls: &endpoint.tls, timeout };
     match transport::send(request, &route) {
         Ok(reply) => Outcome { fault: judge(endpoint.protocol, &reply), skew: reply.skew },
         Err(Fault::Clock(_)) => failed(match unverified_skew(&uri, &route) {

@@ -2,9 +2,8 @@
 
 use std::net::IpAddr;
 
+use alloy_host_diagnostic::secret::Secret;
 use ureq::http::Uri;
-
-use crate::secret::Secret;
 
 /// The variable that applies to `url`, and its value. `variable` is Alloy's environment, not ours.
 pub fn from_environment(

@@ -1,13 +1,14 @@
 //! The links between a sink and its endpoint, from one probe.
 
-use super::client::Client;
-use super::code::CLOCK_SKEW;
-use super::fault::{self, Fault, Stage};
-use super::link::{Link, State, level};
-use super::probe::{self, CLOCK_TOLERANCE, Outcome};
-use super::settings::Unknown;
-use super::survey::Sink;
-use crate::diagnostic::{Diagnostic, Level};
+use alloy_host_diagnostic::doctor_code::CLOCK_SKEW;
+use alloy_host_diagnostic::{Diagnostic, Level};
+
+use crate::client::Client;
+use crate::fault::{self, Fault, Stage};
+use crate::link::{Link, State, level};
+use crate::probe::{self, CLOCK_TOLERANCE, Outcome};
+use crate::settings::Unknown;
+use crate::survey::Sink;
 
 /// Mimir and Loki refuse data from further in the future than this many seconds.
 const CLOCK_LIMIT: i64 = 600;
@@ -22,7 +23,7 @@ pub fn examine(sink: &Sink) -> Vec<Link> {
         };
         match client {
             Ok(client) => {
-                links(sink, &subject, client, probe::probe(&client.endpoint, probe::PATIENCE))
+                links(sink, &subject, client, probe::probe(&client.endpoint, probe::TIMEOUT))
             }
             Err(why) => vec![Link::new("endpoint", &subject, State::Unchecked, *why)],
         }

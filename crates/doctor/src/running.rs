@@ -3,16 +3,17 @@
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
 
-use super::code::ALLOY_DOWN;
-use super::counters::Counters;
-use super::link::{Link, State, see_log};
-use super::settings::NO_VARIABLES;
-use super::subject::Subject;
-use crate::code::{SECRET_CHANGED, UNHEALTHY};
-use crate::diagnostic::Diagnostic;
-use crate::host::admin::{Admin, Component};
-use crate::host::systemd::ALLOY;
-use crate::text::count;
+use alloy_host_diagnostic::Diagnostic;
+use alloy_host_diagnostic::code::{SECRET_CHANGED, UNHEALTHY};
+use alloy_host_diagnostic::doctor_code::ALLOY_DOWN;
+use alloy_host_diagnostic::text::count;
+use alloy_host_host::admin::{Admin, Component};
+use alloy_host_host::metrics::Counters;
+use alloy_host_host::systemd::ALLOY;
+
+use crate::link::{Link, State, see_log};
+use crate::settings::NO_VARIABLES;
+use crate::subject::Subject;
 
 pub struct Running {
     pub admin: Admin,
@@ -32,10 +33,9 @@ impl Running {
             Ok(_) => return Err("is not Alloy's"),
             Err(_) => return Err("does not answer"),
         }
-        let full_id = |it: &Component| [&*it.module, &it.id].join("/").trim_matches('/').to_owned();
         let listed = admin.components(true).unwrap_or_default();
-        let components = listed.into_iter().map(|it| (full_id(&it), it)).collect();
-        let counters = read_counters(&admin).ok_or("gives no /metrics")?;
+        let components = listed.into_iter().map(|it| (it.full_id(), it)).collect();
+        let counters = admin.counters().ok_or("gives no /metrics")?;
         Ok(Self { admin, components, counters })
     }
 
@@ -50,7 +50,7 @@ impl Running {
         let message = health.message.to_lowercase();
         let causes = [
             ("address already in use", "its port is taken", "`ss -ltnp` shows by whom; free it"),
-            ("no such file", "a file is missing", "make the file, or mend its path"),
+            ("no such file", "a file is missing", "make the file, or fix its path"),
             ("permission denied", "it is denied access", "let Alloy's user read what it names"),
         ];
         Some(match causes.into_iter().find(|(words, ..)| message.contains(words)) {
@@ -70,11 +70,6 @@ impl Running {
         };
         vec![Link::new("component", "Alloy", state, detail)]
     }
-}
-
-pub fn read_counters(admin: &Admin) -> Option<Counters> {
-    let (status, text) = admin.get("/metrics").ok()?;
-    (status == 200).then(|| Counters::parse(&text))
 }
 
 /// `answer` is `None` where there is no address to ask.
@@ -115,7 +110,7 @@ pub fn service_link(subject: &Subject, answer: Option<&Result<Running, &'static 
     }
 }
 
-const WHY: &str = "`journalctl -u alloy -n 50` says why; mend that, and restart it";
+const WHY: &str = "`journalctl -u alloy -n 50` says why; fix that, and restart it";
 
 pub fn variables_link(subject: &Subject, is_given: bool) -> Link {
     if let Some(finding) = &subject.lost_line {

@@ -1,17 +1,17 @@
 //! A scrape's targets: whether they answer, and how many series they give.
 
+use alloy_host_diagnostic::Diagnostic;
+use alloy_host_diagnostic::doctor_code::TARGET_DOWN;
+use alloy_host_diagnostic::secret::{Secret, has_token};
+use alloy_host_diagnostic::text::count;
+use alloy_host_host::metrics::count_series;
 use serde_json::Value;
 
-use super::code::TARGET_DOWN;
-use super::counters::count_series;
-use super::link::{Link, State, level, see_log};
-use super::running::Running;
-use super::subject::Subject;
-use super::survey::Source;
-use super::{probe, proxy, side_by_side, transport};
-use crate::diagnostic::Diagnostic;
-use crate::secret::{Secret, has_token};
-use crate::text::count;
+use crate::link::{Link, State, level, see_log};
+use crate::running::Running;
+use crate::subject::Subject;
+use crate::survey::Source;
+use crate::{probe, proxy, side_by_side, transport};
 
 /// Counting is one more scrape of each target, so that of a large discovery is left out.
 const MAX_COUNTED: usize = 64;
@@ -132,7 +132,7 @@ fn fetch(url: &Secret, running: Option<&Running>) -> Fetched {
         let body = reply.body_mut().with_config().limit(64 << 20).lossy_utf8(true);
         body.read_to_string().map(|body| (reply.status().as_u16(), body))
     };
-    match crate::http::loopback(probe::PATIENCE).get(uri).call().and_then(read) {
+    match alloy_host_host::http::loopback(probe::TIMEOUT).get(uri).call().and_then(read) {
         Ok((200, body)) if body.trim_start().starts_with('<') => Fetched::Failed("parsing".into()),
         Ok((200, body)) => Fetched::Series(count_series(&body)),
         Ok((300..=399 | 401 | 403, _)) => Fetched::NotAsked,

@@ -2,11 +2,12 @@
 
 use std::cell::Cell;
 
-use super::identity::Disk;
-use super::subject::Variables;
-use crate::lint::flow::Node;
-use crate::lint::{Block, Kind, Value};
-use crate::secret::Secret;
+use alloy_host_diagnostic::secret::Secret;
+use alloy_host_lint::flow::Node;
+use alloy_host_lint::{Block, Kind, Value};
+
+use crate::identity::Disk;
+use crate::subject::Variables;
 
 /// More steps than any real value takes. They end a cycle, or a text that doubles at each step.
 const MAX_STEPS: u32 = 200;

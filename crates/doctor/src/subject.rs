@@ -5,15 +5,17 @@ use std::io::ErrorKind;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 
-use super::identity::{Identity, read_regular};
-use crate::code::{SECRET_SYNTAX, USAGE};
-use crate::converge::layout::DEFAULT_ADMIN;
-use crate::diagnostic::{Diagnostic, Level};
-use crate::host::command::{MINUTE, command, run};
-use crate::host::process;
-use crate::host::systemd::{self, ALLOY};
-use crate::lint::install::env_file::EnvFile;
-use crate::secret::Secret;
+use alloy_host_converge::DEFAULT_ADMIN;
+use alloy_host_diagnostic::code::{SECRET_SYNTAX, USAGE};
+use alloy_host_diagnostic::secret::Secret;
+use alloy_host_diagnostic::{Diagnostic, Level};
+use alloy_host_host::command::{MINUTE, command, run};
+use alloy_host_host::process;
+use alloy_host_host::systemd::{self, ALLOY};
+use alloy_host_lint::install::CommandLine;
+use alloy_host_lint::install::env_file::EnvFile;
+
+use crate::identity::{Identity, read_regular};
 
 pub type Variables = BTreeMap<String, Secret>;
 
@@ -32,7 +34,7 @@ pub struct Subject {
     pub unit: Option<Unit>,
     pub pid: Option<i32>,
     pub identity: Option<Identity>,
-    pub command: Command,
+    pub command: CommandLine,
     pub config: Option<PathBuf>,
     pub admin: Option<SocketAddr>,
     /// What Alloy runs with, or will. `None` if that is not known.
@@ -46,11 +48,11 @@ pub struct Subject {
 impl Subject {
     pub fn find(request: &Request) -> Result<Self, Diagnostic> {
         let is_wanted =
-            |command: &Command| request.admin.is_none_or(|it| command.admin() == Some(it));
+            |command: &CommandLine| request.admin.is_none_or(|it| admin_of(command) == Some(it));
         let unit = Unit::load().filter(|unit| is_wanted(&unit.command()));
         let by_hand = || {
             let mut all = process::running_alloys().into_iter();
-            all.find(|pid| Command::of_process(*pid).is_some_and(|command| is_wanted(&command)))
+            all.find(|pid| command_of(*pid).is_some_and(|command| is_wanted(&command)))
         };
         // The package brings a unit, which one who runs Alloy otherwise never starts.
         let (unit, pid) = match unit {
@@ -62,7 +64,7 @@ impl Subject {
         };
         let command = match &unit {
             Some(unit) => unit.command(),
-            None => pid.and_then(Command::of_process).unwrap_or_default(),
+            None => pid.and_then(command_of).unwrap_or_default(),
         };
         let identity = pid.and_then(Identity::of_process).or(unit.as_ref().map(Unit::identity));
         // Any user can start an `alloy run`, and it must not choose where an env file's values go.
@@ -84,7 +86,7 @@ impl Subject {
             lost_line,
             config: (request.config.clone())
                 .or(found_config.map(|(identity, path)| identity.absolute(Path::new(path)))),
-            admin: request.admin.or(command.admin().filter(|_| identity.is_some())),
+            admin: request.admin.or(admin_of(&command).filter(|_| identity.is_some())),
             unit,
             pid,
             identity,
@@ -166,70 +168,26 @@ impl Unit {
     }
 
     /// The running process's, or else the one that the next start will run.
-    fn command(&self) -> Command {
-        self.pid().and_then(Command::of_process).unwrap_or_else(|| {
-            let start = self.get("ExecStart").split(" ; ");
-            let line = start.filter_map(|part| part.strip_prefix("argv[]=")).next();
+    fn command(&self) -> CommandLine {
+        self.pid().and_then(command_of).unwrap_or_else(|| {
+            let line = self.get("ExecStart").split(" ; ").find_map(|it| it.strip_prefix("argv[]="));
             let variables = self.variables().unwrap_or_default();
-            let expand = |word: &str| match word.strip_prefix('$') {
-                Some(key) => variables
-                    .get(key.trim_matches(['{', '}']))
-                    .map_or("", Secret::expose)
-                    .to_owned(),
-                None => word.to_owned(),
-            };
-            let words: Vec<_> = line.unwrap_or_default().split(' ').map(expand).collect();
-            Command(words.join(" ").split_whitespace().map(str::to_owned).collect())
+            let pairs = variables.iter().map(|(key, value)| (&**key, value.expose()));
+            CommandLine::of_exec_start(line.unwrap_or_default(), pairs)
         })
     }
 }
 
-/// The words of an `alloy run`.
-#[derive(Default)]
-pub struct Command(Vec<String>);
+/// `None` unless the process is an `alloy run`.
+fn command_of(pid: i32) -> Option<CommandLine> {
+    let bytes = std::fs::read(format!("/proc/{pid}/cmdline")).ok()?;
+    let line = CommandLine::of_process(String::from_utf8_lossy(&bytes).split_terminator('\0'));
+    line.is_run().then_some(line)
+}
 
-impl Command {
-    fn of_process(pid: i32) -> Option<Self> {
-        let bytes = std::fs::read(format!("/proc/{pid}/cmdline")).ok()?;
-        let text = String::from_utf8_lossy(&bytes);
-        Some(Self(text.split_terminator('\0').map(str::to_owned).collect()))
-            .filter(|command| command.is_run())
-    }
-
-    fn is_run(&self) -> bool {
-        self.0.iter().any(|word| word == "run")
-    }
-
-    /// Its flags with their values, and its other words with no name.
-    fn arguments(&self) -> impl Iterator<Item = (&str, &str)> {
-        let is_switch = |name: &str| {
-            ["enable", "disable-", "bypass-", "use-discovery", "validation-scheme"]
-                .iter()
-                .any(|part| name.contains(part))
-        };
-        let mut words = self.0.iter().map(String::as_str).skip_while(|word| *word != "run").skip(1);
-        std::iter::from_fn(move || {
-            let word = words.next()?;
-            let Some(flag) = word.strip_prefix("--") else { return Some(("", word)) };
-            Some(flag.split_once('=').unwrap_or_else(|| match is_switch(flag) {
-                true => (flag, "true"),
-                false => (flag, words.next().unwrap_or_default()),
-            }))
-        })
-    }
-
-    pub fn flag(&self, name: &str) -> Option<&str> {
-        self.arguments().filter(|(flag, _)| *flag == name).last().map(|(_, value)| value)
-    }
-
-    fn config(&self) -> Option<&str> {
-        self.flag("")
-    }
-
-    fn admin(&self) -> Option<SocketAddr> {
-        let given = self.flag("server.http.listen-addr");
-        given.map_or(Some(DEFAULT_ADMIN), admin_address).filter(|_| self.is_run())
-    }
+fn admin_of(command: &CommandLine) -> Option<SocketAddr> {
+    let given = command.flag("server.http.listen-addr");
+    given.map_or(Some(DEFAULT_ADMIN), admin_address).filter(|_| command.is_run())
 }
 
 /// Where to reach a server that listens on `text`, which may be a URL too.
@@ -255,8 +213,8 @@ mod tests {
             ("alloy run --server.http.listen-addr :80 /c", "127.0.0.1:80"),
             ("alloy run /c --server.http.listen-addr=[::]:80", "[::1]:80"),
         ] {
-            let command = Command(line.split(' ').map(str::to_owned).collect());
-            assert_eq!((command.config(), command.admin()), (Some("/c"), admin.parse().ok()));
+            let command = CommandLine::of_process(line.split(' '));
+            assert_eq!((command.config(), admin_of(&command)), (Some("/c"), admin.parse().ok()));
         }
     }
 }

@@ -2,18 +2,21 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::client::{Client, clients};
-use super::counters::Counters;
-use super::endpoint::Signal;
-use super::identity::Disk;
-use super::link::Place;
-use super::running::Running;
-use super::settings::{Settings, Unknown};
-use super::subject::Variables;
-use crate::lint::flow::{Graph, Leaf, Node, Role, Signals};
-use crate::lint::{Config, Location};
-use crate::secret::Secret;
-use crate::syntax::Lines;
+use alloy_host_converge::delivery::received;
+use alloy_host_diagnostic::secret::Secret;
+use alloy_host_host::admin::kind_of;
+use alloy_host_host::metrics::Counters;
+use alloy_host_lint::flow::{Graph, Leaf, Node, Role, Signals};
+use alloy_host_lint::{Config, Location};
+use alloy_host_syntax::Lines;
+
+use crate::client::{Client, clients};
+use crate::endpoint::Signal;
+use crate::identity::Disk;
+use crate::link::ConfigLine;
+use crate::running::Running;
+use crate::settings::{Settings, Unknown};
+use crate::subject::Variables;
 
 /// In the order of the table.
 pub const SIGNALS: [(&str, Signals, Option<Signal>); 4] = [
@@ -40,9 +43,9 @@ pub struct Path {
 pub struct Source {
     pub id: String,
     pub kind: String,
-    pub place: Place,
+    pub place: ConfigLine,
     /// The component where its data stops, if none of it reaches a sink.
-    pub dead_end: Option<(String, Place)>,
+    pub dead_end: Option<(String, ConfigLine)>,
     /// For a scrape: the URLs that are written out.
     pub targets: Vec<Secret>,
     /// For a scrape: the exporters whose targets it takes.
@@ -53,13 +56,8 @@ pub struct Source {
 
 pub struct Sink {
     pub id: String,
-    pub place: Place,
+    pub place: ConfigLine,
     pub clients: Vec<Result<Client, Unknown>>,
-}
-
-pub fn kind_of(id: &str) -> &str {
-    let local = id.rsplit('/').next().unwrap_or(id);
-    local.rsplit_once('.').map_or(local, |(kind, _label)| kind)
 }
 
 impl Survey {
@@ -74,7 +72,9 @@ impl Survey {
         let place = |at: Location| {
             let at = config.in_host(at);
             let file = config.files().get(at.file as usize).zip(lines.get(at.file as usize));
-            Place(file.map(|(file, lines)| (file.name.to_owned(), lines.position(at.span.start).0)))
+            ConfigLine(
+                file.map(|(file, lines)| (file.name.to_owned(), lines.position(at.span.start).0)),
+            )
         };
         let settings = |node| Settings { node, variables, disk };
         let sink = |node: Node<'a>, signal| Sink {
@@ -103,6 +103,14 @@ impl Survey {
         let fleet = graph.with_role(|role| role == Role::None).find(is_fleet);
         survey.fleet = fleet.map(|node| sink(node, None));
         survey
+    }
+
+    /// The port of each scrape's first target.
+    pub fn scraped_ports(&self) -> BTreeMap<&str, u16> {
+        let port =
+            |source: &Source| super::transport::parse_url(source.targets.first()?)?.port_u16();
+        let sources = self.paths.values().flat_map(|path| &path.sources);
+        sources.filter_map(|source| Some((&*source.id, port(source)?))).collect()
     }
 
     /// Adds what runs and is not in the config: Fleet's pipelines, and modules that we can't read.
@@ -134,9 +142,11 @@ impl Survey {
                         ..Source::default()
                     });
                 }
-                false => {
-                    path.sinks.push(Sink { id, place: Place::default(), clients: vec![Err(why)] })
-                }
+                false => path.sinks.push(Sink {
+                    id,
+                    place: ConfigLine::default(),
+                    clients: vec![Err(why)],
+                }),
             }
         }
     }
@@ -159,7 +169,7 @@ fn starts(node: Node, signal: Signals, counters: Option<&Counters>) -> bool {
     let has_come = || {
         let otlp = SIGNALS.iter().find(|(_, known, _)| *known == signal).and_then(|it| it.2);
         otlp.zip(counters).is_some_and(|(signal, counters)| {
-            super::delivery::received(counters, &node.full_path(), signal).has_moved()
+            received(counters, &node.full_path(), signal).has_moved()
         })
     };
     gives.has(signal)

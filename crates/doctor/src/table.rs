@@ -1,11 +1,12 @@
 //! An examination as a report: the findings with their fixes, a table, and a verdict a signal.
 
-use super::examine::{Count, Examination, Series};
-use super::link::{Chain, Link, State};
-use crate::code::NOT_CHECKED;
-use crate::diagnostic::Diagnostic;
-use crate::report::Report;
-use crate::text::count;
+use alloy_host_diagnostic::Diagnostic;
+use alloy_host_diagnostic::code::NOT_CHECKED;
+use alloy_host_diagnostic::report::Report;
+use alloy_host_diagnostic::text::count;
+
+use crate::examine::{Count, Examination, Series};
+use crate::link::{Chain, Link, State};
 
 pub fn report(Examination { chains, series }: &Examination) -> Report {
     let links = || chains.iter().flat_map(|chain| &chain.links);

@@ -4,6 +4,7 @@ use std::io::{ErrorKind, Read};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use alloy_host_diagnostic::secret::Secret;
 use jiff::Timestamp;
 use rustls::CertificateError;
 use ureq::http::{Request, Uri};
@@ -14,9 +15,8 @@ use ureq::unversioned::transport::{
 };
 use ureq::{Agent, Error, Proxy, ProxyProtocol};
 
-use super::endpoint::Tls;
-use super::fault::{Fault, Stage};
-use crate::secret::Secret;
+use crate::endpoint::Tls;
+use crate::fault::{Fault, Stage};
 
 pub struct Reply {
     pub status: u16,
@@ -29,7 +29,7 @@ pub struct Reply {
 pub struct Route<'a> {
     pub proxy: Option<&'a Secret>,
     pub tls: &'a Tls,
-    pub patience: Duration,
+    pub timeout: Duration,
 }
 
 pub fn parse_url(url: &Secret) -> Option<Uri> {
@@ -61,7 +61,7 @@ fn agent(route: &Route, stage: &Arc<Mutex<Stage>>) -> Result<Agent, Fault> {
         let usable = Proxy::new(url.expose()).ok().filter(is_http);
         usable.ok_or(Fault::Proxy("is not given as an http or https URL"))
     });
-    let config = crate::http::client(route.patience)
+    let config = alloy_host_host::http::client(route.timeout)
         .proxy(proxy.transpose()?)
         .tls_config(tls_config(route.tls)?)
         .build();
@@ -84,7 +84,7 @@ fn tls_config(tls: &Tls) -> Result<TlsConfig, Fault> {
         key.map(|key| ClientCert::new_with_certs(&certificates(chain), key))
             .map_err(|_| Fault::Handshake("can't start: the client's key is not PEM"))
     });
-    Ok(crate::http::tls()
+    Ok(alloy_host_host::http::tls()
         .root_certs(roots.unwrap_or(RootCerts::PlatformVerifier))
         .client_cert(identity.transpose()?)
         .disable_verification(tls.skip_verify)

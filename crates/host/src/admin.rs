@@ -7,6 +7,8 @@ use anyhow::{Context, Result, bail};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 
+use crate::metrics::Counters;
+
 const MAX_MODULES: usize = 1000;
 const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'_').remove(b'-').remove(b'/');
 
@@ -38,6 +40,19 @@ pub struct Health {
     pub message: String,
 }
 
+impl Component {
+    /// As Alloy's logs and metrics have it.
+    pub fn full_id(&self) -> String {
+        [&*self.module, &self.id].join("/").trim_start_matches('/').to_owned()
+    }
+}
+
+/// `loki.write` for `module.a/loki.write.b`.
+pub fn kind_of(id: &str) -> &str {
+    let local = id.rsplit('/').next().unwrap_or(id);
+    local.rsplit_once('.').map_or(local, |(kind, _label)| kind)
+}
+
 impl Admin {
     pub fn new(address: SocketAddr) -> Self {
         Self { address, agent: crate::http::loopback(Duration::from_secs(10)) }
@@ -53,6 +68,11 @@ impl Admin {
         Ok((reply.status().as_u16(), body))
     }
 
+    pub fn counters(&self) -> Option<Counters> {
+        let (status, text) = self.get("/metrics").ok()?;
+        (status == 200).then(|| Counters::parse(&text))
+    }
+
     pub fn check_ready(&self) -> Result<()> {
         match self.get("/-/ready")? {
             (200, _) => Ok(()),
@@ -61,9 +81,9 @@ impl Admin {
     }
 
     /// Unlike a signal, this says whether the config was loaded.
-    pub fn reload(&self, patience: Duration) -> Result<()> {
-        let patient = Self { agent: crate::http::loopback(patience), ..*self };
-        match patient.get("/-/reload")? {
+    pub fn reload(&self, timeout: Duration) -> Result<()> {
+        let slow = Self { agent: crate::http::loopback(timeout), ..*self };
+        match slow.get("/-/reload")? {
             (200, _) => Ok(()),
             (_, error) => bail!("{}", error.trim()),
         }

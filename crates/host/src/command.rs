@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
@@ -30,7 +30,7 @@ pub fn exists(program: &str) -> bool {
 }
 
 pub struct Finished {
-    pub succeeded: bool,
+    pub status: ExitStatus,
     pub stdout: String,
     pub stderr: String,
 }
@@ -56,13 +56,13 @@ pub fn finish(command: &mut Command, limit: Duration) -> Result<Finished> {
             (started.elapsed() / 20).clamp(Duration::from_micros(200), Duration::from_millis(50)),
         );
     };
-    Ok(Finished { succeeded: status.success(), stdout: tail(stdout)?, stderr: tail(stderr)? })
+    Ok(Finished { status, stdout: tail(stdout)?, stderr: tail(stderr)? })
 }
 
 /// Its standard output, or an error with its last words.
 pub fn run(command: &mut Command, limit: Duration) -> Result<String> {
     let finished = finish(command, limit)?;
-    if !finished.succeeded {
+    if !finished.status.success() {
         let said =
             if finished.stderr.trim().is_empty() { finished.stdout } else { finished.stderr };
         bail!("{} failed: {}", command.get_program().display(), last_lines(&said, 10));

@@ -21,12 +21,12 @@ enum Failure {
 }
 
 /// Returns the digest. `room` is how many bytes the disk can spare.
-pub fn download(url: &str, into: &File, patience: Duration, room: u64) -> Result<String> {
+pub fn download(url: &str, into: &File, timeout: Duration, room: u64) -> Result<String> {
     let (url, mut file) = (url.to_owned(), into.try_clone()?);
     let (sender, receiver) = mpsc::channel();
     // On a thread, so that a signal need not wait for a silent server.
     std::thread::Builder::new()
-        .spawn(move || sender.send(with_retries(&url, &mut file, patience, room)))?;
+        .spawn(move || sender.send(with_retries(&url, &mut file, timeout, room)))?;
     loop {
         match receiver.recv_timeout(Duration::from_millis(50)) {
             Ok(result) => return result,
@@ -36,16 +36,16 @@ pub fn download(url: &str, into: &File, patience: Duration, room: u64) -> Result
     }
 }
 
-fn with_retries(url: &str, file: &mut File, patience: Duration, room: u64) -> Result<String> {
+fn with_retries(url: &str, file: &mut File, timeout: Duration, room: u64) -> Result<String> {
     let started = Instant::now();
     let mut tries = 1;
     loop {
         file.set_len(0)?;
         file.rewind()?;
         let pause = Duration::from_millis(500) * tries;
-        match attempt(url, file, patience.saturating_sub(started.elapsed()), room) {
+        match attempt(url, file, timeout.saturating_sub(started.elapsed()), room) {
             Ok(digest) => return Ok(digest),
-            Err(Failure::Passing(_)) if tries < TRIES && started.elapsed() + pause < patience => {
+            Err(Failure::Passing(_)) if tries < TRIES && started.elapsed() + pause < timeout => {
                 std::thread::sleep(pause);
                 tries += 1;
             }
@@ -57,8 +57,8 @@ fn with_retries(url: &str, file: &mut File, patience: Duration, room: u64) -> Re
     }
 }
 
-fn attempt(url: &str, file: &mut File, patience: Duration, room: u64) -> Result<String, Failure> {
-    let client = crate::http::client(patience).max_redirects(10);
+fn attempt(url: &str, file: &mut File, timeout: Duration, room: u64) -> Result<String, Failure> {
+    let client = crate::http::client(timeout).max_redirects(10);
     let client = client.timeout_connect(Some(SILENCE)).timeout_per_read(Some(SILENCE));
     let reply = ureq::Agent::from(client.build())
         .get(url)

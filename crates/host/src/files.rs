@@ -3,9 +3,10 @@
 use std::fs::{self, File, Metadata, OpenOptions, Permissions};
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, fchown, symlink};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 
+use alloy_host_fs::Staged;
 use nix::libc::{O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK, O_PATH};
 use sha2::{Digest, Sha256};
 
@@ -49,12 +50,12 @@ pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 }
 
 /// A name in an open directory.
-pub struct Place {
+pub struct PinnedPath {
     pub directory: File,
     name: String,
 }
 
-impl Place {
+impl PinnedPath {
     /// Follows only links that root made, in root's directories.
     pub fn open(path: &str) -> io::Result<Self> {
         let (parents, name) = path.rsplit_once('/').ok_or(ErrorKind::InvalidInput)?;
@@ -104,32 +105,29 @@ impl Place {
     }
 
     /// Atomic, and on disk when it returns.
-    pub fn write(&self, content: &mut dyn Read, ownership: Ownership) -> io::Result<()> {
-        self.replace(|draft| {
-            let mut file =
-                OpenOptions::new().write(true).create_new(true).mode(0o600).open(draft)?;
-            io::copy(content, &mut file)?;
-            ownership.give(&file)?;
-            file.sync_all()
-        })
+    pub fn write(&self, content: impl Read, ownership: Ownership) -> io::Result<()> {
+        Staged::write(&self.path(), content, |file| ownership.give(file))?.commit()
     }
 
-    pub fn link_to(&self, target: &str) -> io::Result<()> {
-        self.replace(|draft| symlink(target, draft))
+    /// As `write`, for another program's file: it keeps its owner, mode, ACL and attributes.
+    pub fn rewrite(&self, old: &File, content: impl Read) -> io::Result<()> {
+        let Ownership { uid, gid, mode } = Ownership::of(&old.metadata()?);
+        let as_old = |new: &File| {
+            fchown(new, Some(uid), Some(gid))?;
+            alloy_host_fs::copy_attributes(old, new)?;
+            new.set_permissions(Permissions::from_mode(mode))
+        };
+        Staged::write(&self.path(), content, as_old)?.commit()
     }
 
+    /// As `write`, for what `make` puts at the path that it is given.
     pub fn replace(&self, make: impl FnOnce(&Path) -> io::Result<()>) -> io::Result<()> {
-        self.drop_draft()?;
-        let draft = self.beside("new");
-        if let Err(error) = make(&draft).and_then(|()| fs::rename(&draft, self.path())) {
-            let _ = fs::remove_file(&draft);
-            return Err(error);
-        }
-        self.sync()
+        Staged::create(&self.path(), make)?.commit()
     }
 
-    pub fn drop_draft(&self) -> io::Result<()> {
-        unlink(&self.beside("new"))
+    /// Removes what a killed write left beside it.
+    pub fn remove_leftover(&self) -> io::Result<()> {
+        Staged::remove_leftover(&self.path())
     }
 
     pub fn remove(&self) -> io::Result<()> {
@@ -151,22 +149,16 @@ pub fn unlink(path: &Path) -> io::Result<()> {
 }
 
 pub fn metadata(path: &str) -> io::Result<Option<Metadata>> {
-    Place::find(path)?.map_or(Ok(None), |place| place.metadata())
+    PinnedPath::find(path)?.map_or(Ok(None), |place| place.metadata())
 }
 
-pub const MAX_TEXT: u64 = 8 << 20;
-
 pub fn read_limited(file: &File) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    match file.take(MAX_TEXT + 1).read_to_end(&mut bytes)? as u64 {
-        ..=MAX_TEXT => Ok(bytes),
-        _ => Err(io::Error::new(ErrorKind::FileTooLarge, "it is over 8 MB")),
-    }
+    alloy_host_fs::read_limited(file, 8)
 }
 
 /// A regular file's text, if there is one that we can read.
 pub fn text(path: &str) -> Option<String> {
-    let bytes = read_limited(&Place::open(path).ok()?.open_file().ok()?).ok()?;
+    let bytes = read_limited(&PinnedPath::open(path).ok()?.open_file().ok()?).ok()?;
     Some(String::from_utf8_lossy(&bytes).into_owned())
 }
 
@@ -181,6 +173,10 @@ pub fn names(directory: &str) -> Vec<String> {
 
 pub fn sha256(bytes: &[u8]) -> String {
     hex::encode(Sha256::digest(bytes))
+}
+
+pub fn sha256_of(mut file: &File) -> io::Result<String> {
+    copy_hashing(&mut file, &mut io::sink())
 }
 
 /// Copies in constant memory, and returns the digest of what went through.

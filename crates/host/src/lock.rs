@@ -26,14 +26,14 @@ impl std::error::Error for Held {}
 /// Repeats `attempt`, which names the holder if it fails.
 pub fn wait(
     what: &str,
-    patience: Duration,
+    timeout: Duration,
     mut attempt: impl FnMut() -> Result<Option<String>>,
 ) -> Result<()> {
     let started = Instant::now();
     let mut spinner = None;
     while let Some(holder) = attempt()? {
-        if started.elapsed() >= patience {
-            return Err(Held(format!("{holder} still holds {what} after {patience:?}")).into());
+        if started.elapsed() >= timeout {
+            return Err(Held(format!("{holder} still holds {what} after {timeout:?}")).into());
         }
         spinner.get_or_insert_with(|| {
             progress::spinner(format!("waiting for {holder}, which holds {what}"))
@@ -51,9 +51,9 @@ impl HostLock {
         fs::symlink_metadata(PATH).is_ok()
     }
 
-    pub fn take(patience: Duration) -> Result<Self> {
+    pub fn take(timeout: Duration) -> Result<Self> {
         let mut taken = None;
-        wait("this host", patience, || {
+        wait("this host", timeout, || {
             loop {
                 let file = OpenOptions::new().append(true).create(true).mode(0o600).open(PATH);
                 let mut file = file.with_context(|| format!("can't open {PATH}"))?;

@@ -1,10 +1,12 @@
 //! What kind of machine this is, and the room on its disks.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use nix::sys::statvfs::{FsFlags, statvfs};
 
-use crate::{dpkg, systemd};
+use crate::package::{self, Manager};
+use crate::systemd;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Arch {
@@ -21,12 +23,13 @@ impl Arch {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Default)]
 pub struct Machine {
     /// As `uname -m` prints it.
     pub kernel_arch: String,
-    /// `None` without dpkg.
-    pub dpkg_arch: Option<String>,
+    pub packages: Option<&'static dyn Manager>,
+    /// What the package manager installs for.
+    pub package_arch: Option<String>,
     pub has_systemd: bool,
 }
 
@@ -34,9 +37,11 @@ impl Machine {
     pub fn observe() -> Self {
         let kernel =
             nix::sys::utsname::uname().map(|name| name.machine().to_string_lossy().into_owned());
+        let packages = package::manager();
         Self {
             kernel_arch: kernel.unwrap_or_default(),
-            dpkg_arch: dpkg::architecture(),
+            packages,
+            package_arch: packages.and_then(|manager| manager.architecture().ok()),
             has_systemd: systemd::is_running(),
         }
     }
@@ -48,7 +53,7 @@ impl Machine {
             "aarch64" | "arm64" => Arch::Arm64,
             _ => return None,
         };
-        self.dpkg_arch.as_ref().is_none_or(|dpkg| dpkg == arch.as_str()).then_some(arch)
+        self.package_arch.as_ref().is_none_or(|theirs| theirs == arch.as_str()).then_some(arch)
     }
 }
 
@@ -60,6 +65,7 @@ pub fn is_root() -> bool {
 pub struct Disk {
     /// The nearest directory that exists.
     pub path: String,
+    pub device: u64,
     pub free: u64,
     pub is_read_only: bool,
 }
@@ -73,9 +79,6 @@ pub fn disk(path: &str) -> Option<Disk> {
     let free =
         if has_inodes { found.blocks_free().saturating_mul(found.fragment_size()) } else { 0 };
     let is_read_only = found.flags().contains(FsFlags::ST_RDONLY);
-    Some(Disk { path: directory.display().to_string(), free, is_read_only })
-}
-
-pub fn device(path: impl AsRef<Path>) -> Option<u64> {
-    path.as_ref().metadata().ok().map(|found| std::os::unix::fs::MetadataExt::dev(&found))
+    let device = directory.metadata().ok()?.dev();
+    Some(Disk { path: directory.display().to_string(), device, free, is_read_only })
 }

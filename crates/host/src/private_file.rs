@@ -5,7 +5,7 @@ use std::path::Path;
 
 use nix::libc::O_PATH;
 
-use crate::files::{self, Ownership, Place};
+use crate::files::{self, Ownership, PinnedPath};
 
 /// It has no `Debug`, as it holds secrets.
 #[derive(Clone, Default)]
@@ -24,7 +24,7 @@ pub enum PrivateFile {
 impl PrivateFile {
     /// The mode and the content come from one descriptor, so they are of the same file.
     pub fn read(path: &str) -> io::Result<Self> {
-        let Some(place) = Place::find(path)? else { return Ok(Self::Missing) };
+        let Some(place) = PinnedPath::find(path)? else { return Ok(Self::Missing) };
         let Some(pinned) = files::if_present(files::open_with(&place.path(), O_PATH))? else {
             return Ok(Self::Missing);
         };

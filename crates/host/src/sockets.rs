@@ -22,12 +22,13 @@ impl Listener {
         self.address.ip().is_loopback()
     }
 
-    /// Whether binding `wanted` over TCP would fail. `[::]` takes IPv4 too.
-    pub fn blocks(&self, wanted: SocketAddr) -> bool {
+    /// Whether binding `wanted` would fail. `[::]` takes IPv4 too, and Go binds that for 0.0.0.0.
+    pub fn blocks(&self, protocol: &str, wanted: SocketAddr) -> bool {
         let ip = self.address.ip();
         let covers =
             ip == wanted.ip() || (ip.is_unspecified() && (ip.is_ipv6() || wanted.is_ipv4()));
-        self.protocol == "tcp" && self.address.port() == wanted.port() && covers
+        (self.protocol, self.address.port()) == (protocol, wanted.port())
+            && (covers || wanted.ip().is_unspecified())
     }
 
     pub fn holder(&self) -> String {
@@ -133,7 +134,7 @@ mod tests {
     fn a_wildcard_blocks_loopback_and_another_address_does_not() {
         let blocks = |held: &str, wanted: &str| {
             Listener { protocol: "tcp", address: held.parse().unwrap(), uid: 0, inode: 0 }
-                .blocks(wanted.parse().unwrap())
+                .blocks("tcp", wanted.parse().unwrap())
         };
         assert!(blocks("0.0.0.0:4317", "127.0.0.1:4317") && blocks("[::]:4317", "127.0.0.1:4317"));
         assert!(

@@ -51,7 +51,11 @@ pub fn is_running() -> bool {
 
 pub fn show(unit: &str) -> Result<Service> {
     let properties = "--property=ActiveState,MainPID,UnitFileState,ControlGroup,DropInPaths";
-    let shown = run(&mut command("systemctl", ["show", properties, unit]), MINUTE)?;
+    let shown = match run(&mut command("systemctl", ["show", properties, unit]), MINUTE) {
+        // Without D-Bus only root can ask.
+        Err(_) if !crate::machine::is_root() => String::new(),
+        shown => shown?,
+    };
     let value = |name: &str| {
         shown
             .lines()

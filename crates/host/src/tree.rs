@@ -10,7 +10,7 @@ use nix::fcntl::AtFlags;
 use nix::libc::{O_DIRECTORY, O_PATH};
 use nix::unistd::{Gid, Uid, fchownat};
 
-use crate::files::{Ownership, Place, if_present, open_with, path_of};
+use crate::files::{Ownership, PinnedPath, if_present, open_with, path_of};
 
 /// Each level holds two descriptors open.
 const MAX_DEPTH: usize = 200;
@@ -59,7 +59,7 @@ fn remove_entry(path: &Path, entry: &File) -> io::Result<()> {
 
 /// Removes what is in `path`, and with `itself` that too. Returns what it had to leave.
 pub fn remove(path: &str, itself: bool) -> io::Result<Vec<String>> {
-    let Some(place) = Place::find(path)? else { return Ok(Vec::new()) };
+    let Some(place) = PinnedPath::find(path)? else { return Ok(Vec::new()) };
     let mut walk =
         Walk { mount: mount_of(&place.directory)?, visit: &remove_entry, passed_over: Vec::new() };
     walk.entry(&place.path(), path.to_owned(), 0, itself)?;
@@ -69,7 +69,7 @@ pub fn remove(path: &str, itself: bool) -> io::Result<Vec<String>> {
 
 /// Whether it is gone.
 pub fn remove_if_empty(path: &str) -> io::Result<bool> {
-    let Some(place) = Place::find(path)? else { return Ok(true) };
+    let Some(place) = PinnedPath::find(path)? else { return Ok(true) };
     match place.metadata()? {
         None => return Ok(true),
         Some(found) if !found.is_dir() => return Ok(false),
@@ -89,7 +89,7 @@ pub fn remove_if_empty(path: &str) -> io::Result<bool> {
 /// With `recursive`, what the old owner had in it goes to the new one. Nobody else's files do,
 /// so a planted hard link gains nothing.
 pub fn make_directory(path: &str, wanted: Ownership, recursive: bool) -> io::Result<()> {
-    let place = Place::open(path)?;
+    let place = PinnedPath::open(path)?;
     if place.metadata()?.is_none() {
         fs::create_dir(place.path())?;
         place.sync()?;
@@ -116,7 +116,9 @@ pub fn make_directory(path: &str, wanted: Ownership, recursive: bool) -> io::Res
 
 /// Moves a directory onto an empty or absent one. Whether that could be done.
 pub fn relocate(from: &str, to: &str) -> io::Result<bool> {
-    let (Some(from), Some(to)) = (Place::find(from)?, Place::find(to)?) else { return Ok(false) };
+    let (Some(from), Some(to)) = (PinnedPath::find(from)?, PinnedPath::find(to)?) else {
+        return Ok(false);
+    };
     if !from.metadata()?.is_some_and(|found| found.is_dir()) {
         return Ok(false);
     }

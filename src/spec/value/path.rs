@@ -1,66 +1,26 @@
 //! Paths. Ours go into a unit and are later removed, so they keep to a narrow form.
 
+use alloy_host_desired::names::{is_own_directory, is_plain_path};
+pub use alloy_host_desired::names::{is_within, parent};
+
 use super::{Invalid, text_type};
-
-/// Directories of the system itself, which must never be handed to Alloy or removed with it.
-const RESERVED: &[&str] = &[
-    "/etc/alternatives",
-    "/etc/apt",
-    "/etc/cron.d",
-    "/etc/default",
-    "/etc/dpkg",
-    "/etc/pam.d",
-    "/etc/profile.d",
-    "/etc/security",
-    "/etc/ssh",
-    "/etc/ssl",
-    "/etc/sudoers.d",
-    "/etc/systemd",
-    "/var/lib/alloy-host",
-    "/var/lib/apt",
-    "/var/lib/dpkg",
-    "/var/lib/private",
-    "/var/lib/systemd",
-];
-
-/// Whether `path` is `directory`, or lies in it.
-pub fn is_within(path: &str, directory: &str) -> bool {
-    std::path::Path::new(path).starts_with(directory)
-}
-
-pub fn parent(path: &str) -> &str {
-    match path.rsplit_once('/') {
-        Some(("", _)) | None => "/",
-        Some((parent, _)) => parent,
-    }
-}
 
 fn plain(path: String) -> Result<String, Invalid> {
     let path = path.strip_suffix('/').unwrap_or(&path);
-    let is_name = |name: &str| !matches!(name, "" | "." | "..") && super::is_word(name, 200, "._-");
-    match path.strip_prefix('/') {
-        Some(rest) if path.len() <= 1024 && rest.split('/').all(is_name) => Ok(path.to_owned()),
-        _ => Err(Invalid::expected(
-            "a plain absolute path",
-            "names of A-Z a-z 0-9 . _ - between slashes, with no `.` or `..`",
-        )),
-    }
+    let form = "names of A-Z a-z 0-9 . _ - between slashes, with no `.` or `..`";
+    is_plain_path(path)
+        .then(|| path.to_owned())
+        .ok_or(Invalid::expected("a plain absolute path", form))
 }
 
 fn below(path: String, root: &str) -> Result<String, Invalid> {
-    let help = format!("use a directory of Alloy's own, such as {root}/alloy");
-    let outside = || Invalid::new(format!("which is not below {root}"), &help);
-    if path == "/" {
-        return Err(outside());
-    }
-    let path = plain(path)?;
-    if path == root || !is_within(&path, root) {
-        return Err(outside());
-    }
-    if RESERVED.iter().any(|reserved| is_within(&path, reserved)) {
-        return Err(Invalid::new("which belongs to the system", help));
-    }
-    Ok(path)
+    let path = if path == "/" { path } else { plain(path)? };
+    let problem = match path != root && is_within(&path, root) {
+        true if is_own_directory(&path, root) => return Ok(path),
+        true => "which belongs to the system".into(),
+        false => format!("which is not below {root}"),
+    };
+    Err(Invalid::new(problem, format!("use a directory of Alloy's own, such as {root}/alloy")))
 }
 
 text_type!(PlainPath, plain);

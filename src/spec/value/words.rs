@@ -1,5 +1,6 @@
 //! Names, labels, digests, patterns and other text.
 
+use alloy_host_desired::names::{is_account, is_word};
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 
@@ -7,12 +8,6 @@ use super::{Invalid, Value, text_type};
 use crate::lint::strings::re2;
 use crate::secret::Secret;
 use crate::text::nearest;
-
-/// 1 to `longest` ASCII letters, digits or `marks`.
-pub(super) fn is_word(text: &str, longest: usize, marks: &str) -> bool {
-    (1..=longest).contains(&text.len())
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || marks.contains(c))
-}
 
 fn require(valid: bool, text: String, kind: &str, form: &str) -> Result<String, Invalid> {
     if valid { Ok(text) } else { Err(Invalid::expected(kind, form)) }
@@ -35,9 +30,7 @@ text_type!(
         if name == "root" || name == "0" {
             return Err(Invalid::new("but Alloy must not run as root", "use alloy"));
         }
-        let valid = is_word(&name, 31, "_-")
-            && name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
-        require(valid, name, "an account's name", "1 to 31 of A-Z a-z 0-9 _ -, a letter first")
+        require(is_account(&name), name, "an account's name", "1 to 31 of A-Z a-z 0-9 _ -, a letter first")
     }
 );
 
@@ -49,13 +42,6 @@ text_type!(Version, |version| {
         && is_word(suffix, 32, ".");
     require(valid, version, "a version", "three numbers with no `v`, such as \"1.19.2\"")
 });
-
-impl Version {
-    /// dpkg's version is the release's, or that with revision 1.
-    pub fn is_package(&self, dpkg_version: &str) -> bool {
-        dpkg_version.strip_prefix(&self.0).is_some_and(|rest| matches!(rest, "" | "-1"))
-    }
-}
 
 text_type!(Sha256, |digest| {
     let valid = digest.len() == 64 && digest.bytes().all(|byte| byte.is_ascii_hexdigit());

@@ -1,275 +1,111 @@
-//! The gates that need the host. Each says what is wrong, and changes nothing.
+//! The gates: pure functions of what is asked, what was seen and what is planned.
 
 mod foreign;
 mod secret;
+mod system;
+#[cfg(test)]
+mod tests;
 
-use super::assess::Assessment;
-use super::change::{Change, State, Step, Thing, Verb};
-use super::layout::{self, UnitText};
-use super::receipt;
-use crate::code;
-use crate::diagnostic::{Diagnostic, Level};
-use crate::host::machine::{self, Machine};
-use crate::host::{accounts, files, sockets};
-use crate::render::{self, JOURNAL_GROUPS};
-use crate::spec::Spec;
-use crate::spec::value::{InstallMethod, is_within};
+use alloy_host_desired::Desired;
+use alloy_host_diagnostic::{Diagnostic, Level, code};
+use alloy_host_host::systemd::ALLOY;
 
-pub use foreign::taken_over;
+use crate::change::{Step, Thing, Verb};
+use crate::checks::Checks;
+use crate::goals::Goals;
+use crate::layout::UnitText;
+use crate::observed::Observed;
 
-/// Room for our records, the account files and dpkg's database.
-const LEAST_ROOM: u64 = 2 << 20;
+pub use secret::all as secret_file;
+pub use system::room;
 
-pub fn all(assessment: &Assessment) -> Vec<Diagnostic> {
-    let Assessment { checked, facts, .. } = assessment;
-    let spec = &checked.spec;
-    let mut found = disks(assessment);
-    if spec.enabled {
-        found.extend(host(spec, &facts.machine));
-        found.extend(account(assessment));
-        found.extend(secret_file(assessment));
-        found.extend(foreign::all(assessment));
-        found.extend(ports(assessment));
-        found.extend(nested_state(assessment));
-        found.extend(spec.node_config.as_ref().and_then(|_| facts.node.refusal()));
-    } else if assessment.changes_host() {
-        found.extend(systemd(&facts.machine));
-    }
-    found
+#[derive(Clone, Copy)]
+pub struct Case<'a> {
+    pub desired: &'a Desired,
+    pub host: &'a Observed,
+    pub goals: &'a Goals,
+    pub steps: &'a [Step],
+    pub checks: &'a dyn Checks,
 }
 
-fn host(spec: &Spec, machine: &Machine) -> Vec<Diagnostic> {
-    let mut found = Vec::new();
-    let needs_package = spec.install_method != InstallMethod::Manual;
-    match machine.arch() {
-        None => {
-            let dpkg = machine
-                .dpkg_arch
-                .as_ref()
-                .map(|arch| format!(", and dpkg is {arch}"))
-                .unwrap_or_default();
-            let message = format!(
-                "the kernel is {}{dpkg}; Alloy is pinned for amd64 and arm64",
-                machine.kernel_arch
-            );
-            found.push(
-                Diagnostic::error(code::UNSUPPORTED_ARCH, message)
-                    .help("leave the flag off on this host"),
-            );
-        }
-        Some(arch) if needs_package && super::source::pinned(spec, arch).is_none() => {
-            let message =
-                format!("`sha256` has no digest for {}, which this host is", arch.as_str());
-            found.push(
-                Diagnostic::error(code::MISSING_KEY, message)
-                    .help("add it from the release's SHA256SUMS"),
-            );
-        }
-        Some(_) => {}
+impl Case<'_> {
+    pub fn changes_host(self) -> bool {
+        self.steps.iter().any(|step| step.line().is_some())
     }
-    found.extend(systemd(machine));
-    if needs_package && machine.dpkg_arch.is_none() {
-        let error = Diagnostic::error(
-            code::UNSUPPORTED_HOST,
-            "this host has no dpkg to install the package with",
-        );
-        found.push(error.help("set `install_method = \"manual\"` and `manual_bin_src`"));
+
+    /// How the plan has our Alloy load its config, if it does.
+    pub fn load(self) -> Option<Verb> {
+        self.steps.iter().filter(|_| self.desired.enabled).find_map(|step| match step {
+            Step::Service(verb, unit) if unit == ALLOY && *verb != Verb::Stop => Some(*verb),
+            _ => None,
+        })
     }
-    found
+
+    fn invalid(self, key: &str, problem: &str, help: &str) -> Diagnostic {
+        let error = Diagnostic::error(code::INVALID_VALUE, format!("`{key}` {problem}"));
+        self.checks.locate(key, error.help(help))
+    }
 }
 
-fn systemd(machine: &Machine) -> Option<Diagnostic> {
-    (!machine.has_systemd).then(|| {
-        Diagnostic::error(code::UNSUPPORTED_HOST, "this host does not run systemd")
-            .help("run it on a host that has booted with systemd")
-    })
-}
+/// Those of an install, in the order of their reports.
+const GATES: &[fn(Case) -> Vec<Diagnostic>] = &[
+    system::disks,
+    system::machine,
+    system::systemd,
+    system::account,
+    secret::all,
+    foreign::all,
+    system::ports,
+    system::nested_state,
+];
 
-fn account(Assessment { checked, facts, observed, .. }: &Assessment) -> Vec<Diagnostic> {
-    let spec = &checked.spec;
-    let invalid = |key: &str, problem: String, help: &str| {
-        checked.layers.locate(
-            key,
-            Diagnostic::error(code::INVALID_VALUE, format!("`{key}` {problem}")).help(help),
-        )
-    };
-    let is_root = |key: &str, name: &str| {
-        invalid(
-            key,
-            format!("names {name}, which has id 0"),
-            "Alloy must not run as root: use alloy",
-        )
-    };
-    let mut found = Vec::new();
-    if matches!(observed.state(&Thing::User(spec.user.to_string())), State::User(account) if account.uid == Some(0))
-    {
-        found.push(is_root("user", &spec.user));
-    }
-    if *observed.state(&Thing::Group(spec.group.to_string())) == (State::Group { gid: Some(0) }) {
-        found.push(is_root("group", &spec.group));
-    }
-    for group in spec.extra_groups.iter().filter(|group| **group != spec.group) {
-        match accounts::gid(group) {
-            Ok(0) => found.push(is_root("extra_groups", group)),
-            Ok(_) => {}
-            Err(_) => found.push(invalid(
-                "extra_groups",
-                format!("names {group}, which this host lacks"),
-                "create the group first, or take it out",
-            )),
-        }
-    }
-    for group in JOURNAL_GROUPS
-        .iter()
-        .filter(|group| spec.logs_enabled && !facts.journal_groups.contains(group))
-    {
-        let warning = Diagnostic::warning(
-            code::JOURNAL_GROUP,
-            format!("this host has no group {group}, so Alloy may not see all of the journal"),
-        );
-        found.push(warning.help("create the group, or set `logs_enabled` to false"));
-    }
-    found
-}
-
-fn ports(Assessment { checked, facts, observed, steps, .. }: &Assessment) -> Vec<Diagnostic> {
-    let spec = &checked.spec;
-    let own = match facts.is_installed() || spec.adopt {
-        true => sockets::of_service(&observed.listeners, &observed.service),
+pub fn all(case: Case) -> Vec<Diagnostic> {
+    match case.desired.enabled {
+        true => GATES.iter().flat_map(|gate| gate(case)).collect(),
+        false if case.changes_host() => [system::disks(case), system::systemd(case)].concat(),
         false => Vec::new(),
-    };
-    let mut found = Vec::new();
-    let extra = render::extra_listeners(spec).into_iter().map(|address| ("extra_config", address));
-    for (key, address) in spec.listeners().into_iter().chain(extra) {
-        if let Some(other) =
-            observed.listeners.iter().find(|other| other.blocks(address) && !own.contains(other))
-        {
-            let message = format!(
-                "{} listens on {}, which Alloy needs for `{key}`",
-                other.holder(),
-                other.address
-            );
-            let help = if key == "otlp_grpc_port" {
-                "stop it, or move it to another port".into()
-            } else {
-                format!("stop it, or change `{key}`")
-            };
-            found.push(Diagnostic::error(code::PORT_IN_USE, message).help(help));
-        }
     }
-    // A run that starts Alloy judges its sockets afterwards.
-    let is_left_running = !steps
-        .iter()
-        .any(|step| matches!(step, Step::Service(Verb::Start | Verb::Restart | Verb::Reload, _)));
-    if let Some(message) = observed
-        .health
-        .as_ref()
-        .and_then(|health| health.open_listeners())
-        .filter(|_| is_left_running)
+}
+
+/// What the operator should know, though it stops nothing.
+pub fn remarks(case @ Case { desired, host, steps, .. }: Case) -> Vec<Diagnostic> {
+    let mut found = if desired.enabled { drop_ins(case, Level::Warning) } else { Vec::new() };
+    if host.receipt.run.is_some() {
+        let message = "an earlier run did not finish; this one takes over its work";
+        found.push(Diagnostic::note(code::INTERRUPTED, message));
+    }
+    if desired.enabled {
+        return found;
+    }
+    for thing in &host.lost {
+        let message = format!("the saved copy of {thing} is gone, so it can't be put back");
+        found.push(Diagnostic::warning(code::RECEIPT_DAMAGED, message));
+    }
+    if let Some(path) = desired.secret.as_ref().map(|secret| &*secret.path)
+        && case.changes_host()
+        && host.secrets.file.bytes().is_some()
+        && !steps.iter().any(|step| step.changed().and_then(Thing::path) == Some(path))
     {
-        let help = "look for it in a drop-in (`systemctl cat alloy`) or a Fleet pipeline, then restart Alloy";
-        found.push(Diagnostic::error(code::NOT_LOOPBACK, message).help(help));
+        let note = Diagnostic::note(code::SECRET_KEPT, format!("the secret file {path} stays"));
+        let help = "delete it, and revoke its token, if this host is done with its backend";
+        found.push(note.file(path).help(help));
     }
     found
-}
-
-/// The old directory is removed afterwards, and would take the new one along.
-fn nested_state(Assessment { checked, facts, desired, .. }: &Assessment) -> Option<Diagnostic> {
-    let new = &checked.spec.state_dir;
-    let is_nested = |old: &str| is_within(new, old) || is_within(old, new);
-    let old = facts.found.keys().find(|thing| {
-        matches!(thing, Thing::Tree(old) if is_nested(old))
-            && facts.made(thing)
-            && !desired.wants(thing)
-    })?;
-    let message =
-        format!("`state_dir` is {new}, and the earlier {old} lies within it or around it");
-    let error = Diagnostic::error(code::INVALID_VALUE, message)
-        .help("move to a separate directory first, or tear down");
-    Some(checked.layers.locate("state_dir", error))
-}
-
-fn disks(Assessment { steps, .. }: &Assessment) -> Vec<Diagnostic> {
-    let written = |step: &Step| match step {
-        Step::Change(Change { thing: Thing::Package, .. }) => {
-            vec!["/usr/bin".to_owned(), "/var/lib/dpkg".into(), "/etc".into()]
-        }
-        Step::Change(change) => {
-            vec![change.thing.path().map_or("/etc", crate::spec::value::parent).to_owned()]
-        }
-        Step::Service(..) => vec![receipt::DIRECTORY.to_owned()],
-        _ => Vec::new(),
-    };
-    let mut paths: Vec<_> = steps.iter().flat_map(written).collect();
-    paths.extend(paths.first().map(|_| receipt::DIRECTORY.to_owned()));
-    paths.sort();
-    let mut found: Vec<_> = paths.iter().filter_map(|path| room(path, 0)).collect();
-    // One line for each file system will do.
-    found.dedup_by_key(|diagnostic| {
-        (diagnostic.code, diagnostic.file.as_ref().map(machine::device))
-    });
-    found
-}
-
-/// Whether `size` more bytes can be written at `path`.
-pub fn room(path: &str, size: u64) -> Option<Diagnostic> {
-    let disk = machine::disk(path)?;
-    let needed = size.saturating_add(LEAST_ROOM);
-    let refusal = if disk.is_read_only {
-        Diagnostic::error(
-            code::DISK_READ_ONLY,
-            format!("{} is on a read-only file system", disk.path),
-        )
-        .help("mount it read-write")
-    } else if disk.free < needed {
-        let message = format!(
-            "{} has {} kB free, and this run needs {} kB",
-            disk.path,
-            disk.free >> 10,
-            needed >> 10
-        );
-        Diagnostic::error(code::DISK_FULL, message).help("free some space")
-    } else {
-        return None;
-    };
-    Some(refusal.file(disk.path))
 }
 
 /// The drop-ins that set something which our unit sets too.
-pub fn drop_ins(
-    Assessment { facts, desired, observed, .. }: &Assessment,
-    level: Level,
-) -> Vec<Diagnostic> {
-    let ours = UnitText::new(&desired.unit);
-    // These add to our values, and replace none.
-    let adds = |name: &str| ["After", "Wants", "Documentation", "Description"].contains(&name);
-    let on_disk = files::names(layout::DROP_INS).into_iter().filter(|name| name.ends_with(".conf"));
-    let mut paths: Vec<_> = on_disk.map(|name| format!("{}/{name}", layout::DROP_INS)).collect();
-    paths.extend(
-        observed
-            .service
-            .drop_ins
-            .iter()
-            .filter(|path| !path.starts_with(layout::DROP_INS))
-            .cloned(),
-    );
-    paths.retain(|path| !facts.adopted_drop_ins.contains(path));
-    let overriding = |path: String| {
-        let text = UnitText::new(&files::text(&path)?);
-        let mut names: Vec<_> = text
-            .settings()
-            .map(|(name, _)| name)
-            .filter(|name| ours.setting(name).is_some() && !adds(name))
-            .collect();
+pub fn drop_ins(Case { desired, host, goals, .. }: Case, level: Level) -> Vec<Diagnostic> {
+    let overriding = |(path, text): (&String, &UnitText)| {
+        let (ours, theirs) = (UnitText(desired.unit.clone()).parse(), text.parse());
+        // These add to our values, and replace none.
+        let adds = |name| ["After", "Wants", "Documentation", "Description"].contains(&name);
+        let mut names: Vec<_> =
+            theirs.keys().filter(|name| ours.value(name).is_some() && !adds(*name)).collect();
         names.dedup();
         let message = format!("a drop-in overrides {} of our unit", names.join(", "));
         let help = "remove it, then run `systemctl daemon-reload` and restart Alloy";
-        (!names.is_empty())
-            .then(|| Diagnostic::new(level, code::DROP_IN, message).file(&path).help(help))
+        let finding = Diagnostic::new(level, code::DROP_IN, message).file(path).help(help);
+        (!names.is_empty() && !goals.wants(&Thing::file(path))).then_some(finding)
     };
-    paths.into_iter().filter_map(overriding).collect()
-}
-
-pub fn secret_file(assessment: &Assessment) -> Vec<Diagnostic> {
-    secret::all(&assessment.checked, &assessment.facts.secrets)
+    host.drop_ins.iter().filter_map(overriding).collect()
 }

@@ -1,118 +1,93 @@
 //! The secret file. No message here holds a value from it.
 
-use crate::code;
-use crate::converge::secrets::{Secrets, Writer, parse_record};
-use crate::diagnostic::Diagnostic;
-use crate::host::private_file::PrivateFile;
-use crate::lint::install::env_file::EnvFile;
-use crate::spec::connection::{self, OTLP_USER, TOKEN};
-use crate::spec::value::{HttpsUrl, Id, Value};
-use crate::spec::{Checked, Spec};
+use alloy_host_desired::{SecretFile, SecretKey, SecretSource};
+use alloy_host_diagnostic::{Diagnostic, code};
+use alloy_host_host::files::Ownership;
+use alloy_host_host::private_file::PrivateFile;
+use alloy_host_lint::install::env_file::EnvFile;
 
-pub fn all(checked: &Checked, secrets: &Secrets) -> Vec<Diagnostic> {
-    let spec = &checked.spec;
-    let mut found = parents(secrets);
-    found.extend(presence(checked, secrets));
-    found.extend(privacy(&spec.secret_file, &secrets.file));
-    found.extend(privacy(&spec.env_checksum_file, &secrets.record));
-    found.extend(provenance(checked, secrets));
+use super::Case;
+use crate::secrets::{Secrets, Writer, parse_record};
+
+pub fn all(Case { desired, host, .. }: Case) -> Vec<Diagnostic> {
+    let (Some(wanted), secrets) = (&desired.secret, &host.secrets) else { return Vec::new() };
+    let (path, record) = (&wanted.path, format!("{}.sha256", wanted.path));
+    let mut found: Vec<_> = secrets.parents.iter().filter_map(parent).collect();
+    found.extend(presence(wanted, secrets).map(|finding| finding.file(path)));
+    found.extend(privacy(path, &secrets.file));
+    found.extend(privacy(&record, &secrets.record));
+    found.extend(provenance(wanted, &record, desired.stored.api_token_set, secrets));
     if let Some(file) = &secrets.environment {
-        found.extend(
-            file.problems
-                .iter()
-                .map(|problem| problem.diagnostic(code::SECRET_SYNTAX).file(&*spec.secret_file)),
-        );
-        found.extend(
-            keys(spec, file).into_iter().map(|diagnostic| diagnostic.file(&*spec.secret_file)),
-        );
+        let problems = file.problems.iter().map(|problem| problem.diagnostic(code::SECRET_SYNTAX));
+        let keys = wanted.keys.iter().filter_map(|wanted| key(wanted, file));
+        found.extend(problems.chain(keys).map(|finding| finding.file(path)));
     }
     found
 }
 
-/// Whoever can write to a directory can replace what is in it.
-fn parents(secrets: &Secrets) -> Vec<Diagnostic> {
-    let judge = |(path, ownership): &(String, crate::host::files::Ownership)| {
-        let refusal = if ownership.uid != 0 {
-            Diagnostic::error(
-                code::SECRET_OWNER,
-                format!("{path} holds the secret file, and does not belong to root"),
-            )
-            .help(format!("run `chown root:root {path}`"))
-        } else if ownership.mode & 0o022 != 0 {
-            Diagnostic::error(
-                code::SECRET_MODE,
-                format!("{path} holds the secret file, and others can write to it"),
-            )
-            .help(format!("run `chmod go-w {path}`"))
-        } else {
-            return None;
-        };
-        Some(refusal.file(path))
-    };
-    secrets.parents.iter().filter_map(judge).collect()
+fn refuse(code: &'static str, path: &str, problem: &str, help: &str) -> Diagnostic {
+    Diagnostic::error(code, format!("{path} {problem}")).file(path).help(help)
 }
 
-fn presence(checked: &Checked, secrets: &Secrets) -> Option<Diagnostic> {
-    let (spec, path) = (&checked.spec, &*checked.spec.secret_file);
-    let finding = match (&secrets.file, &spec.credentials_file) {
-        (PrivateFile::Regular { bytes: None, .. }, _) => Diagnostic::note(
-            code::NOT_CHECKED,
-            format!("the keys in {path} were not checked: only root can read it"),
-        ),
-        (PrivateFile::Missing, _) if secrets.environment.is_some() => return None,
-        (PrivateFile::Missing, Some(_)) => Diagnostic::note(
-            code::NOT_CHECKED,
-            format!("`apply` fills {path} from the secret store"),
-        ),
-        (PrivateFile::Missing, None) => {
-            let keys: Vec<_> = connection::from_secret_file(spec)
-                .map(|setting| setting.variable)
-                .chain([TOKEN])
-                .collect();
+/// Whoever can write to a directory can replace what is in it.
+fn parent((path, ownership): &(String, Ownership)) -> Option<Diagnostic> {
+    let (code, problem, fix) = match ownership {
+        Ownership { uid: 1.., .. } => {
+            (code::SECRET_OWNER, "does not belong to root", "chown root:root")
+        }
+        _ if ownership.mode & 0o022 != 0 => {
+            (code::SECRET_MODE, "others can write to it", "chmod go-w")
+        }
+        _ => return None,
+    };
+    let problem = format!("holds the secret file, and {problem}");
+    Some(refuse(code, path, &problem, &format!("run `{fix} {path}`")))
+}
+
+fn presence(
+    SecretFile { path, source, keys, .. }: &SecretFile,
+    secrets: &Secrets,
+) -> Option<Diagnostic> {
+    let note = |message| Some(Diagnostic::note(code::NOT_CHECKED, message));
+    match (&secrets.file, source) {
+        (PrivateFile::Regular { bytes: None, .. }, _) => {
+            note(format!("the keys in {path} were not checked: only root can read it"))
+        }
+        (PrivateFile::Missing, _) if secrets.environment.is_some() => None,
+        (PrivateFile::Missing, SecretSource::Store(_)) => {
+            note(format!("`apply` fills {path} from the secret store"))
+        }
+        (PrivateFile::Missing, _) => {
+            let keys: Vec<_> =
+                keys.iter().filter(|key| key.is_required).map(|key| &*key.name).collect();
             let help = format!(
                 "create it with `install -m 600 /dev/null {path}` and a KEY=value line for each of {}; or set `api_token`",
                 keys.join(", ")
             );
-            Diagnostic::error(code::SECRET_MISSING, format!("{path} does not exist")).help(help)
+            Some(refuse(code::SECRET_MISSING, path, "does not exist", &help))
         }
-        _ => return None,
-    };
-    Some(finding.file(path))
+        _ => None,
+    }
 }
 
-fn privacy(path: &str, file: &PrivateFile) -> Vec<Diagnostic> {
-    let refuse = |code, problem: &str, help: &str| {
-        Diagnostic::error(code, format!("{path} {problem}")).file(path).help(help)
-    };
+pub fn privacy(path: &str, file: &PrivateFile) -> Vec<Diagnostic> {
     let mut found = Vec::new();
-    match file {
+    let mut add = |code, problem: &str, help: &str| found.push(refuse(code, path, problem, help));
+    match *file {
         PrivateFile::Missing => {}
-        PrivateFile::Link => {
-            found.push(refuse(code::SECRET_SYMLINK, "is a symlink", "put the file itself there"))
+        PrivateFile::Link => add(code::SECRET_SYMLINK, "is a symlink", "put the file itself there"),
+        PrivateFile::NotRegular => {
+            add(code::SECRET_MISSING, "is not a regular file", "put a regular file there");
         }
-        PrivateFile::NotRegular => found.push(refuse(
-            code::SECRET_MISSING,
-            "is not a regular file",
-            "put a regular file there",
-        )),
-        PrivateFile::Regular { ownership, .. } => {
-            if (ownership.uid, ownership.gid) != (0, 0) {
-                let problem =
-                    format!("belongs to {}:{}, not root:root", ownership.uid, ownership.gid);
-                found.push(refuse(
-                    code::SECRET_OWNER,
-                    &problem,
-                    &format!("run `chown root:root {path}`"),
-                ));
+        PrivateFile::Regular { ownership: Ownership { uid, gid, mode }, .. } => {
+            if (uid, gid) != (0, 0) {
+                let problem = format!("belongs to {uid}:{gid}, not root:root");
+                add(code::SECRET_OWNER, &problem, &format!("run `chown root:root {path}`"));
             }
-            if ownership.mode != 0o600 {
+            if mode != 0o600 {
                 let help =
                     format!("run `chmod 600 {path}`; replace the token if others could read it");
-                found.push(refuse(
-                    code::SECRET_MODE,
-                    &format!("has mode {:04o}, not 0600", ownership.mode),
-                    &help,
-                ));
+                add(code::SECRET_MODE, &format!("has mode {mode:04o}, not 0600"), &help);
             }
         }
     }
@@ -120,91 +95,54 @@ fn privacy(path: &str, file: &PrivateFile) -> Vec<Diagnostic> {
 }
 
 /// The old role's guards: the inventory and the host never overwrite each other by accident.
-fn provenance(checked: &Checked, secrets: &Secrets) -> Option<Diagnostic> {
-    let Spec {
-        secret_file: path, env_checksum_file: record, api_token, overwrite_host_file, ..
-    } = &checked.spec;
-    if secrets.record.bytes().is_some_and(|bytes| parse_record(bytes).is_none()) {
-        let error = Diagnostic::error(
-            code::SECRET_RECORD,
-            format!("{record} is not a record of the secret file"),
-        );
-        return Some(error.file(&**record).help("delete it; the next run writes a new one"));
-    }
-    let from_inventory = secrets.writer() == Some(Writer::Inventory);
-    let refusal = if from_inventory && !checked.stored.api_token_set {
-        Diagnostic::error(
-            code::SECRET_ORPHANED,
-            format!("{path} was written from `api_token`, which is now empty"),
-        )
-        .help(format!("set `api_token` again, or delete {record} to hand the file to the host"))
-    } else if api_token.is_some()
+fn provenance(
+    wanted: &SecretFile,
+    record: &str,
+    has_token: bool,
+    secrets: &Secrets,
+) -> Option<Diagnostic> {
+    let path = &wanted.path;
+    let is_inventorys = secrets.writer() == Some(Writer::Inventory);
+    let replaces = matches!(wanted.source, SecretSource::Inventory(Some(_)))
         && secrets.file.bytes().is_some()
-        && secrets.must_be_written()
-        && !from_inventory
-        && !overwrite_host_file
-    {
-        Diagnostic::error(
-            code::SECRET_OVERWRITE,
-            format!("`api_token` would replace {path}, which it did not write"),
-        )
-        .help("empty `api_token` to keep the host's file, or set `overwrite_host_file` to true")
+        && secrets.must_be_written();
+    if secrets.record.bytes().is_some_and(|bytes| parse_record(bytes).is_none()) {
+        let help = "delete it; the next run writes a new one";
+        Some(refuse(code::SECRET_RECORD, record, "is not a record of the secret file", help))
+    } else if is_inventorys && !has_token {
+        let problem = "was written from `api_token`, which is now empty";
+        let help =
+            format!("set `api_token` again, or delete {record} to hand the file to the host");
+        Some(refuse(code::SECRET_ORPHANED, path, problem, &help))
+    } else if replaces && !is_inventorys && !wanted.overwrite {
+        let problem = "would be replaced by `api_token`, which did not write it";
+        let help =
+            "empty `api_token` to keep the host's file, or set `overwrite_host_file` to true";
+        Some(refuse(code::SECRET_OVERWRITE, path, problem, help))
     } else {
-        return None;
-    };
-    Some(refusal.file(&**path))
-}
-
-fn keys(spec: &Spec, file: &EnvFile) -> Vec<Diagnostic> {
-    let is_garbled = |line| {
-        file.problems
-            .iter()
-            .any(|problem| problem.line == line && problem.diagnostic("").is_error())
-    };
-    let needed =
-        connection::from_secret_file(spec).map(|setting| (setting.variable, Some(setting)));
-    let mut found = Vec::new();
-    for (key, setting) in needed.chain([(TOKEN, None)]) {
-        let instead = setting
-            .map(|setting| format!(", or set `{}` in the spec", setting.key))
-            .unwrap_or_default();
-        let missing = |state| {
-            Diagnostic::error(code::SECRET_KEY_MISSING, format!("the secret file {state} {key}"))
-                .help(format!("write the line {key}=VALUE{instead}"))
-        };
-        let Some(entry) = file.get(key) else {
-            found.push(missing("lacks"));
-            continue;
-        };
-        let value = entry.value.expose();
-        let refusal = if is_garbled(entry.line) {
-            None
-        } else if value.trim().is_empty() {
-            Some(missing("has no value for"))
-        } else if !value.bytes().all(|byte| byte.is_ascii_graphic()) {
-            let message =
-                format!("the value of {key} holds a blank, or a character that is not ASCII");
-            Some(
-                Diagnostic::error(code::SECRET_SYNTAX, message)
-                    .help("paste it again, with no curly quotes"),
-            )
-        } else {
-            setting.filter(|setting| setting.is_url()).and_then(|_| invalid::<HttpsUrl>(key, value))
-        };
-        found.extend(refusal.map(|refusal| refusal.line(entry.line)));
+        None
     }
-    let otlp_user =
-        file.get(OTLP_USER).filter(|entry| spec.otlp_username.is_none() && !is_garbled(entry.line));
-    found.extend(otlp_user.and_then(|entry| {
-        Some(invalid::<Option<Id>>(OTLP_USER, entry.value.expose())?.line(entry.line))
-    }));
-    found
 }
 
-fn invalid<T: Value>(key: &str, value: &str) -> Option<Diagnostic> {
-    let invalid = T::parse(&value.into()).err()?;
-    Some(
-        Diagnostic::error(invalid.code, format!("{key} has a value {}", invalid.problem))
-            .help(invalid.help),
-    )
+fn key(
+    SecretKey { name, is_required, instead, check }: &SecretKey,
+    file: &EnvFile,
+) -> Option<Diagnostic> {
+    let missing = |state| {
+        let instead =
+            instead.map(|key| format!(", or set `{key}` in the spec")).unwrap_or_default();
+        let error =
+            Diagnostic::error(code::SECRET_KEY_MISSING, format!("the secret file {state} {name}"));
+        is_required.then(|| error.help(format!("write the line {name}=VALUE{instead}")))
+    };
+    let Some(entry) = file.get(name) else { return missing("lacks") };
+    let mut on_line = file.problems.iter().filter(|problem| problem.line == entry.line);
+    let refusal = match entry.value.expose() {
+        _ if on_line.any(|problem| problem.diagnostic("").is_error()) => None,
+        value if value.is_empty() || (*is_required && value.trim().is_empty()) => {
+            missing("has no value for")
+        }
+        value => check(name, value),
+    };
+    refusal.map(|refusal| refusal.line(entry.line))
 }

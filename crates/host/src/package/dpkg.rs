@@ -1,125 +1,135 @@
-//! The `alloy` package.
+//! Debian's packages.
 
 use std::fs::{File, OpenOptions};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use nix::fcntl::{FcntlArg, fcntl};
 use nix::libc;
 
+use super::{Manager, NAME, Package, Status, dpkg_repack};
 use crate::command::{HOUR, MINUTE, command, finish, run};
 use crate::{files, lock, process};
 
-pub const PACKAGE: &str = "alloy";
+pub struct Dpkg;
 
-/// The fields of a package, installed or in a file.
-#[derive(Clone, Debug, Default)]
-pub struct Control(pub String);
-
-impl Control {
-    pub fn field(&self, name: &str) -> &str {
-        let value = self.0.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':'));
-        value.unwrap_or_default().trim()
+impl Manager for Dpkg {
+    fn name(&self) -> &'static str {
+        "dpkg"
     }
 
-    /// `installed`, `config-files`, `half-configured` and so on.
-    pub fn status(&self) -> &str {
-        self.field("Status").rsplit(' ').next().unwrap_or_default()
+    fn database(&self) -> &'static str {
+        "/var/lib/dpkg"
     }
 
-    /// Each with the MD5 of its stock content.
-    pub fn conffiles(&self) -> impl Iterator<Item = (&str, &str)> {
-        let lines = self.0.lines().skip_while(|line| !line.starts_with("Conffiles:")).skip(1);
-        lines.map_while(|line| line.strip_prefix(' ')).filter_map(|line| {
-            let mut words = line.split(' ');
-            words.next().zip(words.next())
-        })
+    fn conffiles(&self) -> &'static [&'static str] {
+        &["/etc/alloy/config.alloy", "/etc/default/alloy"]
     }
 
-    pub fn is_stock(&self, path: &str) -> bool {
-        self.conffiles().filter(|(conffile, _)| *conffile == path).any(|(_, stock)| {
+    fn spare_suffixes(&self) -> &'static [&'static str] {
+        &[".dpkg-dist"]
+    }
+
+    fn asset(&self, version: &str, arch: &str) -> String {
+        format!("{NAME}-{version}-1.{arch}.deb")
+    }
+
+    fn architecture(&self) -> Result<String> {
+        Ok(run(&mut command("dpkg", ["--print-architecture"]), MINUTE)?.trim().to_owned())
+    }
+
+    fn installed(&self) -> Result<Option<Package>> {
+        Ok(status()?.as_deref().and_then(package))
+    }
+
+    fn stock_conffiles(&self) -> Result<Vec<String>> {
+        // dpkg records MD5. Its own `--verify` would read the whole binary too.
+        let is_stock = |(path, stock): &(&str, &str)| {
             run(&mut command("md5sum", ["--", path]), MINUTE)
                 .is_ok_and(|sum| sum.starts_with(stock))
-        })
+        };
+        let control = status()?.unwrap_or_default();
+        let stock = dpkg_repack::conffiles(&control).filter(is_stock);
+        Ok(stock.map(|(path, _)| path.to_owned()).collect())
     }
-}
 
-pub fn architecture() -> Option<String> {
-    let printed = run(&mut command("dpkg", ["--print-architecture"]), MINUTE).ok()?;
-    Some(printed.trim().to_owned())
-}
+    fn inspect(&self, file: &File) -> Result<Package> {
+        let mut fields = command("dpkg-deb", ["--field", "/dev/stdin"]);
+        let control = run(fields.stdin(File::open(files::path_of(file))?), MINUTE)?;
+        Ok(package(&control).unwrap_or_default())
+    }
 
-/// Reads dpkg's database itself: `dpkg-query` would take most of a no-change run.
-pub fn installed() -> Result<Option<Control>> {
-    let is_pending = !files::names("/var/lib/dpkg/updates").is_empty();
-    let database = if is_pending {
-        finish(&mut command("dpkg-query", ["--status", PACKAGE]), MINUTE)?.stdout.into_bytes()
-    } else {
-        let read = files::if_present(std::fs::read("/var/lib/dpkg/status"));
-        read.context("can't read /var/lib/dpkg/status")?.unwrap_or_default()
-    };
-    let header = format!("Package: {PACKAGE}\n");
-    let mut starts = memchr::memmem::find_iter(&database, header.as_bytes());
-    let start = starts.find(|start| *start == 0 || database[start - 1] == b'\n');
-    let control = start.map(|start| {
-        let rest = &database[start..];
-        let end = memchr::memmem::find(rest, b"\n\n").unwrap_or(rest.len());
-        Control(String::from_utf8_lossy(&rest[..end]).into_owned())
-    });
-    Ok(control.filter(|control| control.status() != "not-installed"))
-}
-
-pub fn inspect(deb: &File) -> Result<Control> {
-    let mut field = command("dpkg-deb", ["--field", "/dev/stdin"]);
-    run(field.stdin(File::open(files::path_of(deb))?), MINUTE).map(Control)
-}
-
-/// dpkg's front-end lock, held as apt holds it, so that nothing comes between our calls.
-pub struct Dpkg {
-    _lock: File,
-}
-
-fn whole_file() -> libc::flock {
-    libc::flock { l_type: libc::F_WRLCK as _, l_whence: 0, l_start: 0, l_len: 0, l_pid: 0 }
-}
-
-fn open_lock(path: &str) -> Result<File> {
-    let file = OpenOptions::new().write(true).create(true).truncate(false).open(path);
-    file.with_context(|| format!("can't open {path}"))
-}
-
-fn holder(file: &File) -> Result<Option<String>> {
-    let mut asked = whole_file();
-    fcntl(file, FcntlArg::F_GETLK(&mut asked))?;
-    Ok((asked.l_type != libc::F_UNLCK as libc::c_short).then(|| process::describe(asked.l_pid)))
-}
-
-impl Dpkg {
-    pub fn lock(patience: Duration) -> Result<Self> {
-        let front = open_lock("/var/lib/dpkg/lock-frontend")?;
-        let database = open_lock("/var/lib/dpkg/lock")?;
-        lock::wait("dpkg's lock", patience, || {
-            match fcntl(&front, FcntlArg::F_SETLK(&whole_file())) {
+    /// The front-end lock, held as apt holds it, so that nothing comes between our calls.
+    fn lock(&self, timeout: Duration) -> Result<File> {
+        let open = |path: &str| {
+            let file = OpenOptions::new().write(true).create(true).truncate(false).open(path);
+            file.with_context(|| format!("can't open {path}"))
+        };
+        let (front, database) = (open("/var/lib/dpkg/lock-frontend")?, open("/var/lib/dpkg/lock")?);
+        lock::wait("dpkg's lock", timeout, || {
+            match fcntl(&front, FcntlArg::F_SETLK(&WHOLE_FILE)) {
                 // The dpkg of a killed run holds this one alone.
                 Ok(_) => holder(&database),
                 Err(_) => Ok(Some(holder(&front)?.unwrap_or_else(|| "another process".into()))),
             }
         })?;
-        Ok(Self { _lock: front })
+        Ok(front)
     }
 
-    pub fn install(&self, deb: &str) -> Result<()> {
-        self.run(&["--force-confold", "--install", deb])
+    fn install(&self, file: &str) -> Result<()> {
+        dpkg(["--force-confold", "--install", file])
     }
 
-    pub fn remove(&self, purge: bool) -> Result<()> {
-        self.run(&["--force-remove-reinstreq", if purge { "--purge" } else { "--remove" }, PACKAGE])
+    fn remove(&self, purge: bool) -> Result<()> {
+        dpkg(["--force-remove-reinstreq", if purge { "--purge" } else { "--remove" }, NAME])
     }
 
-    /// `SYSTEMD_OFFLINE` has systemctl ignore the scripts' `restart` and `stop`.
-    fn run(&self, args: &[&str]) -> Result<()> {
-        let mut dpkg = command("dpkg", args.iter().copied());
-        dpkg.env("DEBIAN_FRONTEND", "noninteractive").env("DPKG_FRONTEND_LOCKED", "1");
-        run(dpkg.env("SYSTEMD_OFFLINE", "1"), HOUR).map(drop)
+    fn repack(&self, output: &str, original: &dyn Fn(&str) -> Option<String>) -> Result<()> {
+        dpkg_repack::repack(&status()?.context("the package is not installed")?, output, original)
     }
+}
+
+/// The fields of the installed package.
+fn status() -> Result<Option<String>> {
+    let query = finish(&mut command("dpkg-query", ["--status", NAME]), MINUTE)?;
+    match query.status.code() {
+        Some(0) => Ok(Some(query.stdout)),
+        Some(1) => Ok(None),
+        _ => bail!("dpkg-query failed: {}", query.stderr.trim()),
+    }
+}
+
+fn package(control: &str) -> Option<Package> {
+    let field = |name: &str| {
+        let value = control.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':'));
+        value.unwrap_or_default().trim().to_owned()
+    };
+    Some(Package {
+        name: field("Package"),
+        version: field("Version"),
+        arch: field("Architecture"),
+        size: field("Installed-Size").parse::<u64>().unwrap_or(0).saturating_mul(1024),
+        status: match field("Status").rsplit(' ').next()? {
+            "not-installed" => return None,
+            "" | "installed" | "triggers-pending" | "triggers-awaited" => Status::Installed,
+            "config-files" => Status::Residue,
+            _ => Status::Broken,
+        },
+    })
+}
+
+const WHOLE_FILE: libc::flock =
+    libc::flock { l_type: libc::F_WRLCK as _, l_whence: 0, l_start: 0, l_len: 0, l_pid: 0 };
+
+fn holder(file: &File) -> Result<Option<String>> {
+    let mut asked = WHOLE_FILE;
+    fcntl(file, FcntlArg::F_GETLK(&mut asked))?;
+    Ok((asked.l_type != libc::F_UNLCK as libc::c_short).then(|| process::describe(asked.l_pid)))
+}
+
+/// `SYSTEMD_OFFLINE` has systemctl ignore the scripts' `restart` and `stop`.
+fn dpkg(args: [&str; 3]) -> Result<()> {
+    let mut dpkg = command("dpkg", args);
+    dpkg.env("DEBIAN_FRONTEND", "noninteractive").env("DPKG_FRONTEND_LOCKED", "1");
+    run(dpkg.env("SYSTEMD_OFFLINE", "1"), HOUR).map(drop)
 }

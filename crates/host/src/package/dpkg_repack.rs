@@ -6,22 +6,24 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
+use super::NAME;
 use crate::command::{HOUR, MINUTE, command, run};
-use crate::dpkg::{self, Control, PACKAGE};
 use crate::{files, tree};
 
 const SCRIPTS: [&str; 6] = ["preinst", "postinst", "prerm", "postrm", "md5sums", "triggers"];
 
-/// `original` names a file that holds what a conffile was before we wrote to it.
-pub fn repack(output: &str, original: &dyn Fn(&str) -> Option<String>) -> Result<()> {
-    let control = dpkg::installed()?.context("the package is not installed")?;
-    let (stage, draft) = (format!("{output}.tree"), format!("{output}.part"));
+type Original<'a> = &'a dyn Fn(&str) -> Option<String>;
+
+/// `control` is what `dpkg-query --status` prints.
+pub fn repack(control: &str, output: &str, original: Original) -> Result<()> {
+    let (stage, partial) = (format!("{output}.tree"), format!("{output}.part"));
     tree::remove(&stage, true)?;
-    let built = lay_out(&control, &stage, original).and_then(|()| {
-        let build = ["--root-owner-group", "--nocheck", "-Zgzip", "-z1", "--build", &stage, &draft];
+    let built = lay_out(control, &stage, original).and_then(|()| {
+        let build =
+            ["--root-owner-group", "--nocheck", "-Zgzip", "-z1", "--build", &stage, &partial];
         run(&mut command("dpkg-deb", build), HOUR)?;
-        File::open(&draft)?.sync_all()?;
-        Ok(fs::rename(&draft, output)?)
+        File::open(&partial)?.sync_all()?;
+        Ok(fs::rename(&partial, output)?)
     });
     tree::remove(&stage, true)?;
     built.context("can't save the installed package")
@@ -32,14 +34,10 @@ fn make_directory(path: &str) -> std::io::Result<()> {
     fs::set_permissions(path, fs::Permissions::from_mode(0o755))
 }
 
-fn lay_out(
-    control: &Control,
-    stage: &str,
-    original: &dyn Fn(&str) -> Option<String>,
-) -> Result<()> {
+fn lay_out(control: &str, stage: &str, original: Original) -> Result<()> {
     make_directory(stage)?;
     make_directory(&format!("{stage}/DEBIAN"))?;
-    let listed = run(&mut command("dpkg-query", ["--listfiles", PACKAGE]), MINUTE)?;
+    let listed = run(&mut command("dpkg-query", ["--listfiles", NAME]), MINUTE)?;
     let paths: Vec<_> =
         listed.lines().filter(|line| line.starts_with('/') && *line != "/.").collect();
     for path in &paths {
@@ -64,20 +62,29 @@ fn lay_out(
         }
     }
     for script in SCRIPTS {
-        let installed = format!("/var/lib/dpkg/info/{PACKAGE}.{script}");
+        let installed = format!("/var/lib/dpkg/info/{NAME}.{script}");
         files::if_present(fs::copy(installed, format!("{stage}/DEBIAN/{script}")))?;
     }
     let conffiles =
-        control.conffiles().filter(|(path, _)| Path::new(&format!("{stage}{path}")).exists());
+        conffiles(control).filter(|(path, _)| Path::new(&format!("{stage}{path}")).exists());
     let conffiles: String = conffiles.map(|(path, _)| format!("{path}\n")).collect();
     fs::write(format!("{stage}/DEBIAN/conffiles"), conffiles)?;
     Ok(fs::write(format!("{stage}/DEBIAN/control"), shipped_fields(control))?)
 }
 
+/// Each with the MD5 of its stock content.
+pub fn conffiles(control: &str) -> impl Iterator<Item = (&str, &str)> {
+    let lines = control.lines().skip_while(|line| !line.starts_with("Conffiles:")).skip(1);
+    lines.map_while(|line| line.strip_prefix(' ')).filter_map(|line| {
+        let mut words = line.split(' ');
+        words.next().zip(words.next())
+    })
+}
+
 /// Without the fields that dpkg adds to an installed package.
-fn shipped_fields(control: &Control) -> String {
+fn shipped_fields(control: &str) -> String {
     let mut keep = true;
-    let lines = control.0.lines().filter(|line| {
+    let lines = control.lines().filter(|line| {
         if !line.starts_with(' ') {
             keep = !["Status:", "Conffiles:", "Config-Version:", "Triggers-"]
                 .iter()

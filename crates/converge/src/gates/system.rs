@@ -1,0 +1,144 @@
+//! Whether this machine can run Alloy as asked: its kind, accounts, ports and disks.
+
+use alloy_host_desired::names::{is_within, parent};
+use alloy_host_desired::{JOURNAL_GROUPS, PACKAGE_BINARY};
+use alloy_host_diagnostic::{Diagnostic, code};
+use alloy_host_host::machine::Disk;
+
+use super::Case;
+use crate::change::{Change, State, Step, Thing};
+use crate::health::Problem;
+use crate::layout;
+
+/// Room for our records, the account files and the package database.
+const LEAST_ROOM: u64 = 2 << 20;
+
+pub fn machine(Case { desired, host, .. }: Case) -> Vec<Diagnostic> {
+    let (machine, is_package) = (&host.machine, desired.program.is_package());
+    let mut found = Vec::new();
+    match machine.arch() {
+        None => {
+            let packages = machine.packages.zip(machine.package_arch.as_ref());
+            let packages = packages.map(|(it, arch)| format!(", and {} is {arch}", it.name()));
+            let (kernel, packages) = (&machine.kernel_arch, packages.unwrap_or_default());
+            let message =
+                format!("the kernel is {kernel}{packages}; Alloy is pinned for amd64 and arm64");
+            let error = Diagnostic::error(code::UNSUPPORTED_ARCH, message);
+            found.push(error.help("leave the flag off on this host"));
+        }
+        Some(arch) if is_package && host.program_digest.is_none() => {
+            let message =
+                format!("`sha256` has no digest for {}, which this host is", arch.as_str());
+            let error = Diagnostic::error(code::MISSING_KEY, message);
+            found.push(error.help("add it from the release's SHA256SUMS"));
+        }
+        Some(_) => {}
+    }
+    if is_package && machine.package_arch.is_none() {
+        let message = "this host has no package manager that we know";
+        let error = Diagnostic::error(code::UNSUPPORTED_HOST, message);
+        found.push(error.help("set `install_method = \"manual\"` and `manual_bin_src`"));
+    }
+    found
+}
+
+pub fn systemd(Case { host, .. }: Case) -> Vec<Diagnostic> {
+    let error = Diagnostic::error(code::UNSUPPORTED_HOST, "this host does not run systemd");
+    let help = "run it on a host that has booted with systemd";
+    Vec::from_iter((!host.machine.has_systemd).then(|| error.help(help)))
+}
+
+pub fn account(case @ Case { desired, host, .. }: Case) -> Vec<Diagnostic> {
+    let is_root = |key, name: &str| {
+        let help = "Alloy must not run as root: use alloy";
+        case.invalid(key, &format!("names {name}, which has id 0"), help)
+    };
+    let mut found = Vec::new();
+    if matches!(host.state(&Thing::User(desired.user.clone())), State::User(it) if it.uid == Some(0))
+    {
+        found.push(is_root("user", &desired.user));
+    }
+    if *host.state(&Thing::Group(desired.group.clone())) == (State::Group { gid: Some(0) }) {
+        found.push(is_root("group", &desired.group));
+    }
+    for group in desired.extra_groups.iter().filter(|group| **group != desired.group) {
+        let help = "create the group first, or take it out";
+        found.extend(match host.groups.get(group) {
+            Some(0) => Some(is_root("extra_groups", group)),
+            Some(_) => None,
+            None => Some(case.invalid(
+                "extra_groups",
+                &format!("names {group}, which this host lacks"),
+                help,
+            )),
+        });
+    }
+    for group in
+        JOURNAL_GROUPS.iter().filter(|it| desired.reads_journal && !host.groups.contains_key(**it))
+    {
+        let message =
+            format!("this host has no group {group}, so Alloy may not see all of the journal");
+        let warning = Diagnostic::warning(code::JOURNAL_GROUP, message);
+        found.push(warning.help("create the group, or set `logs_enabled` to false"));
+    }
+    found
+}
+
+pub fn ports(case @ Case { host, .. }: Case) -> Vec<Diagnostic> {
+    let mut found = Vec::new();
+    for (wanted, address, holder) in &host.taken {
+        let message =
+            format!("{holder} listens on {address}, which Alloy needs for `{}`", wanted.owner);
+        let help = "stop it, or give one of the two another port";
+        found.push(Diagnostic::error(code::PORT_IN_USE, message).help(help));
+    }
+    // A run that starts Alloy judges its sockets afterwards.
+    let open = host.health.problems.iter().filter(|it| matches!(it, Problem::Open(_)));
+    found.extend(open.filter(|_| case.load().is_none()).map(|problem| problem.diagnostic(false)));
+    found
+}
+
+/// The old directory is removed afterwards, and would take the new one along.
+pub fn nested_state(case @ Case { desired, host, goals, .. }: Case) -> Vec<Diagnostic> {
+    let new = &desired.state_dir;
+    let old = host.found.keys().find(|thing| {
+        matches!(thing, Thing::Tree(old) if is_within(new, old) || is_within(old, new))
+            && host.made(thing)
+            && !goals.wants(thing)
+    });
+    Vec::from_iter(old.map(|old| {
+        let problem = format!("is {new}, and the earlier {old} lies within it or around it");
+        case.invalid("state_dir", &problem, "move to a separate directory first, or tear down")
+    }))
+}
+
+pub fn disks(Case { host, steps, .. }: Case) -> Vec<Diagnostic> {
+    let database = host.machine.packages.map_or("/etc", |manager| manager.database());
+    let written = steps.iter().flat_map(|step| match step {
+        Step::Change(Change { thing: Thing::Package, .. }) => {
+            vec![parent(PACKAGE_BINARY), database, "/etc", layout::RECORDS]
+        }
+        Step::Change(change) => vec![change.thing.path().map_or("/etc", parent), layout::RECORDS],
+        Step::Service(..) => vec![layout::RECORDS],
+        _ => Vec::new(),
+    });
+    let mut disks: Vec<_> = written.filter_map(|path| host.disks.get(path)).collect();
+    // One line for each file system will do.
+    disks.sort_by_key(|disk| (disk.device, disk.is_read_only, &disk.path));
+    disks.dedup_by_key(|disk| (disk.device, disk.is_read_only));
+    disks.into_iter().filter_map(|disk| room(disk, 0)).collect()
+}
+
+/// Why `size` more bytes can't be written.
+pub fn room(Disk { path, free, is_read_only, .. }: &Disk, size: u64) -> Option<Diagnostic> {
+    let needed = size.saturating_add(LEAST_ROOM);
+    let (code, problem, help) = if *is_read_only {
+        (code::DISK_READ_ONLY, "is on a read-only file system".into(), "mount it read-write")
+    } else if *free < needed {
+        let problem = format!("has {} kB free, and this run needs {} kB", free >> 10, needed >> 10);
+        (code::DISK_FULL, problem, "free some space")
+    } else {
+        return None;
+    };
+    Some(Diagnostic::error(code, format!("{path} {problem}")).file(path).help(help))
+}

@@ -1,0 +1,95 @@
+//! What the host has. With it, the goals, the plan and the gates need not look at the host.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::SocketAddr;
+
+use alloy_host_desired::Listener;
+use alloy_host_host::machine::{Disk, Machine};
+use alloy_host_host::package::Package;
+use alloy_host_host::systemd::Service;
+
+use crate::change::{Found, State, Thing};
+use crate::health::Health;
+use crate::layout::{self, UnitText};
+use crate::receipt::{Receipt, Stamp};
+use crate::secrets::Secrets;
+
+/// Starts the kept name of a package that we did not install, and so have no digest of.
+pub const REPACKED: &str = "found-";
+
+#[derive(Default)]
+pub struct Observed {
+    pub machine: Machine,
+    pub receipt: Receipt,
+    /// What is ours, by the receipt and by markers.
+    pub found: Found,
+    /// The part of that which only markers show.
+    pub adopted: Found,
+    /// Found states that can't be restored, as their kept files are gone.
+    pub lost: BTreeSet<Thing>,
+    pub states: BTreeMap<Thing, State>,
+    /// What this user may not look at.
+    pub unknown: BTreeSet<Thing>,
+    /// The wanted directories that have something in them.
+    pub occupied: BTreeSet<String>,
+    /// The file system of each directory that a run may write to.
+    pub disks: BTreeMap<String, Disk>,
+    /// The ids of the further groups that Alloy is to have, where they exist.
+    pub groups: BTreeMap<String, u32>,
+    pub unit: UnitText,
+    pub drop_ins: BTreeMap<String, UnitText>,
+    pub secrets: Secrets,
+    /// Secret files that are still as the last good run left them.
+    pub recorded_secrets: BTreeSet<String>,
+
+    pub package: Option<Package>,
+    /// The package's binary is there, as we last saw it.
+    pub is_package_intact: bool,
+    /// Of the wanted package or binary. `None` if it can't be known.
+    pub program_digest: Option<String>,
+    pub stamps: BTreeMap<String, Stamp>,
+    /// Looked for only where they may be in our way.
+    pub stock_conffiles: Vec<String>,
+    /// Before our first install: the configs that are there, and an Alloy that runs.
+    pub other_configs: Vec<String>,
+    pub other_process: Option<String>,
+
+    pub service: Service,
+    /// Which of our timer and the settings' services are started.
+    pub started: BTreeSet<String>,
+    /// What Alloy needs and others have: each with the address that is bound, and its holder.
+    pub taken: Vec<(Listener, SocketAddr, String)>,
+    /// Of our Alloy, if it is wanted.
+    pub health: Health,
+    /// The process does not run the installed binary.
+    pub is_binary_stale: bool,
+    /// The process has other values than the secret file.
+    pub is_secret_stale: bool,
+}
+
+impl Observed {
+    pub fn state(&self, thing: &Thing) -> &State {
+        self.states.get(thing).unwrap_or(&State::Absent)
+    }
+
+    /// We have written Alloy's unit, or the old role has.
+    pub fn is_installed(&self) -> bool {
+        self.found.contains_key(&Thing::file(layout::UNIT))
+    }
+
+    pub fn made(&self, thing: &Thing) -> bool {
+        self.found.get(thing) == Some(&State::Absent)
+    }
+
+    /// Somebody has put their own unit in place of ours, so teardown would remove their Alloy.
+    pub fn is_taken_over(&self) -> bool {
+        self.is_installed()
+            && self.receipt.run.is_none()
+            && !self.unit.is_marked()
+            && self.unit.parse().program().is_some()
+    }
+
+    pub fn touched_by_package(&self) -> Vec<Thing> {
+        self.machine.packages.map(layout::touched_by_package).unwrap_or_default()
+    }
+}

@@ -1,0 +1,155 @@
+use alloy_host_desired::Source;
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+use super::*;
+use crate::change::Access;
+use crate::model::{CONFIG, apply, desired, file, fresh, installed, put, setting, steps, take};
+
+type Edit = fn(&mut Desired, &mut Observed);
+
+fn lines(desired: &Desired, host: &Observed) -> String {
+    let steps = steps(desired, host);
+    let shown = steps.iter().filter(|step| step.line().is_some());
+    Vec::from_iter(shown.map(Step::to_string)).join(", ")
+}
+
+#[test]
+fn each_difference_gets_the_least_that_fixes_it() {
+    let table: &[(Edit, &str)] = &[
+        (|_, _| {}, ""),
+        (
+            |it, _| drop(it.config.files.insert(CONFIG.into(), file("// two"))),
+            "write /etc/alloy/config.alloy, reload alloy.service",
+        ),
+        (
+            |it, _| it.config.files.get_mut(CONFIG).unwrap().mode = 0o640,
+            "chmod /etc/alloy/config.alloy",
+        ),
+        (
+            |it, _| it.unit += "Nice=5\n",
+            "write /etc/systemd/system/alloy.service, restart alloy.service",
+        ),
+        (
+            |it, _| it.program.version = "1.19.20".into(),
+            "install package alloy 1.19.20, restart alloy.service",
+        ),
+        (|it, _| it.settings.push(setting()), "write /etc/app.toml, restart app.service"),
+        (|_, host| host.service.state = "failed".into(), "start alloy.service"),
+        (|_, host| host.is_secret_stale = true, "restart alloy.service"),
+        (|_, host| host.is_binary_stale = true, "restart alloy.service"),
+        (
+            |_, host| host.is_package_intact = false,
+            "install package alloy 1.19.2, restart alloy.service",
+        ),
+        (
+            |it, host| {
+                it.settings.push(setting());
+                put(&Thing::Setting(setting()), &State::Special, host);
+            },
+            "",
+        ),
+        (
+            |it, host| {
+                it.enabled = false;
+                host.unit.0 = "[Service]\nExecStart=/opt/theirs run\n".into();
+            },
+            "",
+        ),
+    ];
+    for (edit, expected) in table {
+        let (mut desired, mut host) = (desired(), installed());
+        edit(&mut desired, &mut host);
+        assert_eq!(lines(&desired, &host), *expected);
+    }
+}
+
+#[test]
+fn a_file_that_leaves_a_directory_of_configs_goes_before_the_reload() {
+    let (mut desired, mut host) = (desired(), fresh());
+    desired.config.path = "/etc/alloy".into();
+    desired.config.files.insert("/etc/alloy/more.alloy".into(), file(""));
+    apply(&desired, &mut host);
+
+    desired.config.files.remove("/etc/alloy/more.alloy");
+
+    assert_eq!(lines(&desired, &host), "remove /etc/alloy/more.alloy, reload alloy.service");
+}
+
+#[test]
+fn state_is_deleted_only_after_all_that_can_be_undone() {
+    let steps = steps(&Desired::default(), &installed());
+    let first = steps.iter().position(Step::is_final).unwrap();
+    assert_eq!(steps[0], Step::Service(Verb::Stop, ALLOY.into()));
+    assert!(steps[first..].iter().all(Step::is_final));
+}
+
+const WISHES: [fn(&mut Desired); 10] = [
+    |it| it.program.version = "1.19.1".into(),
+    |it| {
+        (it.program.source, it.program.binary) =
+            (Source::Binary("/a".into()), "/usr/local/bin/a".into())
+    },
+    |it| (it.user, it.group) = ("telemetry".into(), "telemetry".into()),
+    |it| it.reads_journal = false,
+    |it| it.state_dir = "/var/lib/grafana/agent".into(),
+    |it| drop(it.config.files.insert("/etc/alloy/modules/a.alloy".into(), file("// a"))),
+    |it| drop(it.config.files.insert(CONFIG.into(), file("// two"))),
+    |it| it.unit += "Nice=5\n",
+    |it| it.pull_units = Some(["service".into(), "timer".into()]),
+    |it| it.settings.push(setting()),
+];
+
+const FINDS: [fn(&mut Observed); 3] = [
+    |host| put(&Thing::Group("alloy".into()), &State::Group { gid: Some(7) }, host),
+    |host| {
+        put(
+            &Thing::Package,
+            &State::Package { version: "1.8.0".into(), deb: "found-1".into() },
+            host,
+        )
+    },
+    |host| {
+        put(
+            &Thing::file(CONFIG),
+            &State::File { sha256: "theirs".into(), access: Access::root(0o600) },
+            host,
+        )
+    },
+];
+
+fn with<T>(mut value: T, edits: &[fn(&mut T)], chosen: u16) -> T {
+    (0..)
+        .zip(edits)
+        .filter(|(bit, _)| chosen >> bit & 1 == 1)
+        .for_each(|(_, edit)| edit(&mut value));
+    value
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 200, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn a_plan_converges_and_undo_and_teardown_give_the_earlier_host(
+        finds in any::<u16>(),
+        runs in prop::collection::vec(any::<u16>(), 1..5),
+    ) {
+        let mut host = with(fresh(), &FINDS, finds);
+        let first = host.states.clone();
+        let runs = runs.into_iter().map(|wishes| with(desired(), &WISHES, wishes));
+        for desired in runs.chain([Desired::default()]) {
+            let mut trial = Observed { states: host.states.clone(), ..fresh() };
+            let mut reversible = steps(&desired, &host);
+            reversible.retain(|step| !step.is_final());
+            reversible.iter().for_each(|step| take(step, &mut trial));
+            for (thing, state) in reversible.iter().rev().filter_map(Step::before) {
+                put(thing, state, &mut trial);
+            }
+            prop_assert_eq!(&trial.states, &host.states);
+
+            apply(&desired, &mut host);
+            prop_assert_eq!(steps(&desired, &host), []);
+        }
+        prop_assert_eq!(host.states, first);
+    }
+}

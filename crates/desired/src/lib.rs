@@ -1,0 +1,179 @@
+//! What a host should have, as plain data. A preset makes it from a spec, and the engine brings the
+//! host to it, so that neither knows the other.
+
+mod listener;
+pub mod names;
+
+use std::collections::BTreeMap;
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use alloy_host_diagnostic::Diagnostic;
+use alloy_host_diagnostic::secret::Secret;
+use serde::{Deserialize, Serialize};
+
+pub use listener::{Listener, is_allowed};
+
+/// The first lines of our files: the old role's, byte for byte, so each knows the other's hosts.
+pub const UNIT_MARKER: &str = "# MANAGED BY the grafana_alloy role — do not edit by hand.";
+pub const CONFIG_MARKER: &str =
+    "// MANAGED BY the grafana_alloy Ansible role — do not edit by hand.";
+/// A unit's second line, which the old role's lacks.
+pub const SIGNATURE: &str = "# Written by alloy-host. `alloy-host status` shows what has drifted.";
+
+pub const JOURNAL_GROUPS: [&str; 2] = ["systemd-journal", "adm"];
+pub const PACKAGE_BINARY: &str = "/usr/bin/alloy";
+
+/// Unless it is `enabled`, nothing is wanted, and its names only say where to look for markers.
+#[derive(Clone, Default)]
+pub struct Desired {
+    pub enabled: bool,
+    /// Take over an Alloy that is not ours.
+    pub adopt: bool,
+    pub program: Program,
+    pub user: String,
+    pub group: String,
+    pub extra_groups: Vec<String>,
+    pub reads_journal: bool,
+    pub state_dir: String,
+    pub config: Config,
+    pub unit: String,
+    /// The service that runs `credentials pull`, and its timer.
+    pub pull_units: Option<[String; 2]>,
+    pub secret: Option<SecretFile>,
+    pub settings: Vec<Setting>,
+    /// Where to reach Alloy's admin server.
+    pub admin: Option<SocketAddr>,
+    /// All that Alloy must bind, the admin server too.
+    pub listeners: Vec<Listener>,
+    /// What may be bound off loopback.
+    pub allowed_listeners: Vec<SocketAddr>,
+    pub timeouts: Timeouts,
+    pub stored: Stored,
+}
+
+impl Desired {
+    pub fn data_dir(&self) -> String {
+        format!("{}/data", self.state_dir)
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Program {
+    pub source: Source,
+    /// Where it is, once it is installed.
+    pub binary: String,
+    /// Of a package.
+    pub version: String,
+    /// By architecture, in Debian's words. A binary may have none.
+    pub sha256: BTreeMap<String, String>,
+}
+
+#[derive(Clone)]
+pub enum Source {
+    /// The URL that the releases are under.
+    Release(String),
+    /// The path of a package on the host, and the key that names it.
+    Package { path: String, key: &'static str },
+    /// The path of a binary on the host.
+    Binary(String),
+}
+
+impl Default for Source {
+    fn default() -> Self {
+        Self::Release(String::new())
+    }
+}
+
+impl Program {
+    pub fn is_package(&self) -> bool {
+        !matches!(self.source, Source::Binary(_))
+    }
+
+    /// The binary, and the one that it is a copy of.
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        let source = if let Source::Binary(path) = &self.source { Some(&**path) } else { None };
+        [&*self.binary].into_iter().chain(source)
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Config {
+    pub directory: String,
+    /// What `alloy run` is given: one of the files, or the directory.
+    pub path: String,
+    /// By their paths, which lie in the directory. A change to any of them is reloaded.
+    pub files: BTreeMap<String, ConfigFile>,
+    /// Those of the unit's flags that `alloy validate` takes too.
+    pub flags: Vec<String>,
+    /// It has a `remotecfg` block.
+    pub is_remote: bool,
+}
+
+#[derive(Clone)]
+pub struct ConfigFile {
+    pub bytes: Vec<u8>,
+    /// It belongs to root, and to Alloy's group.
+    pub mode: u32,
+}
+
+/// The unit's `EnvironmentFile`.
+#[derive(Clone, Default)]
+pub struct SecretFile {
+    pub path: String,
+    pub source: SecretSource,
+    /// Let the inventory replace a file that it did not write.
+    pub overwrite: bool,
+    pub keys: Vec<SecretKey>,
+}
+
+/// Who fills the secret file.
+#[derive(Clone, Default)]
+pub enum SecretSource {
+    #[default]
+    Host,
+    /// With the file's whole text. A stored spec does not have that.
+    Inventory(Option<Secret>),
+    /// With the keys to set in the file, if this run has asked the store. They need no quotes.
+    Store(Option<Vec<(&'static str, Secret)>>),
+}
+
+/// A variable that the config reads.
+#[derive(Clone)]
+pub struct SecretKey {
+    pub name: String,
+    pub is_required: bool,
+    /// The key of the spec that can stand in for it.
+    pub instead: Option<&'static str>,
+    /// What is wrong with a value, given the name and the value. It must not quote the value.
+    pub check: fn(&str, &str) -> Option<Diagnostic>,
+}
+
+/// A key that we set in another program's TOML file, unless its operator has set it.
+///
+/// The receipt stores it, so its fields are a format.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Setting {
+    pub file: String,
+    pub table: String,
+    pub key: String,
+    pub value: String,
+    /// The service that reads the file at its start.
+    pub unit: String,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Timeouts {
+    pub download: Duration,
+    pub lock: Duration,
+    pub start: Duration,
+    /// How long a started Alloy must stay healthy.
+    pub settle: Duration,
+}
+
+/// The spec, as the receipt keeps it for the next run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Stored {
+    pub keys: BTreeMap<String, serde_json::Value>,
+    pub api_token_set: bool,
+}

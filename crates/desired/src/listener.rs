@@ -1,0 +1,48 @@
+//! The sockets that a config declares.
+
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+
+use alloy_host_lint::{Config, flow};
+
+/// Where Linux starts to pick ports, unless it is told otherwise.
+const FIRST_EPHEMERAL: u16 = 32768;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Listener {
+    /// The key of the spec, or the component, that asks for it.
+    pub owner: String,
+    /// `tcp` or `udp`.
+    pub protocol: &'static str,
+    /// `None` is known only at run time. Port 0 is one that the kernel picks.
+    pub address: Option<SocketAddr>,
+}
+
+impl Listener {
+    pub fn tcp(owner: &str, address: SocketAddr) -> Self {
+        Self { owner: owner.to_owned(), protocol: "tcp", address: Some(address) }
+    }
+
+    pub fn declared<'a>(config: &'a Config<'a>) -> Vec<Self> {
+        let ip = |host: &str| match host.parse::<IpAddr>() {
+            Ok(ip) => Some(ip.to_canonical()),
+            Err(_) if host.is_empty() => Some(Ipv4Addr::UNSPECIFIED.into()),
+            Err(_) => (host == "localhost").then_some(Ipv4Addr::LOCALHOST.into()),
+        };
+        let convert = |found: flow::Listener| Self {
+            protocol: if found.protocol == flow::Protocol::Tcp { "tcp" } else { "udp" },
+            address: found.host.as_deref().and_then(ip).zip(found.port).map(SocketAddr::from),
+            owner: found.component,
+        };
+        flow::listeners(config).into_iter().map(convert).collect()
+    }
+}
+
+/// 0.0.0.0 and [::] are one thing, and port 0 allows any that the kernel picks.
+pub fn is_allowed(address: SocketAddr, allowed: &[SocketAddr]) -> bool {
+    let (ip, port) = (address.ip(), address.port());
+    let allows = |allowed: &SocketAddr| {
+        (allowed.ip() == ip || (allowed.ip().is_unspecified() && ip.is_unspecified()))
+            && (allowed.port() == port || (allowed.port() == 0 && port >= FIRST_EPHEMERAL))
+    };
+    ip.is_loopback() || allowed.iter().any(allows)
+}

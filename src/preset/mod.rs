@@ -1,9 +1,52 @@
-//! A spec in, a `Desired` out, and the checks that the engine leaves to its caller.
+//! A spec in, the contents of files out. It never looks at the host.
 
-mod checks;
-pub mod decdn;
-mod desired;
-mod endpoints;
+mod check;
+mod config;
+mod extra;
+mod sinks;
+mod unit;
 
-pub use checks::SpecChecks;
-pub use desired::desired;
+use std::io::Write;
+
+pub use alloy_host_desired::JOURNAL_GROUPS;
+use alloy_host_desired::{CONFIG_MARKER, SIGNATURE, UNIT_MARKER};
+pub use check::findings;
+pub use config::{config, pipelines};
+pub use unit::{credentials_units, unit};
+
+use crate::code;
+use crate::diagnostic::Diagnostic;
+
+type Escape = fn(&str, &mut dyn Write) -> std::io::Result<()>;
+
+/// Renders the first template, which may include the others. Every value goes through `escape`.
+fn fill(
+    templates: &[(&'static str, &str)],
+    escape: Escape,
+    values: &serde_json::Value,
+) -> Result<String, Diagnostic> {
+    let mut tera = tera::Tera::new();
+    tera.autoescape_on([".tera"]);
+    tera.set_escape_fn(escape);
+    let first = templates.first().map_or("", |(name, _)| name);
+    let rendered = tera
+        .add_raw_templates(templates.iter().copied())
+        .and_then(|()| tera.render(first, &tera::Context::from_serialize(values)?));
+    rendered.map_err(|error| broken(&error.to_string()))
+}
+
+fn broken(cause: &str) -> Diagnostic {
+    Diagnostic::error(code::INVALID_VALUE, format!("a built-in template fails: {cause}"))
+        .help("report this as a bug")
+}
+
+/// A template's name, with its text.
+macro_rules! template {
+    ($directory:literal, $name:literal) => {
+        ($name, include_str!(concat!("../../", $directory, "/", $name)))
+    };
+}
+use template;
+
+#[cfg(test)]
+mod tests;

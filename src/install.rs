@@ -16,19 +16,27 @@ pub fn check(request: &Request) -> Result<Checked, Diagnostic> {
     request.check(loaded.stored())
 }
 
-fn desired(checked: &Checked) -> Result<Desired, Diagnostic> {
+/// Gives a command of the engine its input.
+fn run<T>(
+    checked: &Checked,
+    is_online: bool,
+    command: impl FnOnce(Desired, &SpecChecks) -> Result<T, Diagnostic>,
+) -> Result<T, Diagnostic> {
+    let pipelines = checked.spec.enabled.then(|| preset::pipelines(&checked.spec)).transpose()?;
+    let pipelines = pipelines.as_deref().unwrap_or_default();
     let groups = JOURNAL_GROUPS.into_iter().filter(|group| accounts::gid(group).is_ok());
-    preset::desired(checked, &Vec::from_iter(groups))
+    let desired = preset::desired(checked, pipelines, &Vec::from_iter(groups))?;
+    command(desired, &SpecChecks { checked, pipelines, is_online })
 }
 
-/// Runs a command of the engine, unless the spec is too faulty to check the host against.
-fn run(
+/// As `run`, unless the spec is too faulty to check the host against.
+fn run_if_fit(
     checked: &Checked,
     is_online: bool,
     command: impl FnOnce(Desired, &SpecChecks) -> Result<Report, Diagnostic>,
 ) -> Result<Report, Diagnostic> {
     match checked.fits_host {
-        true => command(desired(checked)?, &SpecChecks { checked, is_online }),
+        true => run(checked, is_online, command),
         false => Ok(Report::refused(checked.diagnostics.clone())),
     }
 }
@@ -36,24 +44,29 @@ fn run(
 pub fn preflight(request: &Request, is_online: bool) -> Result<Report, Diagnostic> {
     let loaded = Loaded::read()?;
     let checked = request.check(loaded.stored())?;
-    run(&checked, is_online, |desired, checks| converge::preflight(&desired, checks, &loaded))
+    run_if_fit(&checked, is_online, |desired, checks| {
+        converge::preflight(&desired, checks, &loaded)
+    })
 }
 
 pub fn plan(request: &Request) -> Result<Report, Diagnostic> {
     let loaded = Loaded::read()?;
     let checked = request.check(loaded.stored())?;
-    run(&checked, false, |desired, checks| converge::plan(&desired, checks, &loaded))
+    run_if_fit(&checked, false, |desired, checks| converge::plan(&desired, checks, &loaded))
 }
 
 pub fn apply(request: &Request) -> Result<Report, Diagnostic> {
     let first = check(request)?;
-    if first.is_valid() && !first.spec.enabled && !converge::has_trace_of_us(&desired(&first)?)? {
+    if first.is_valid()
+        && !first.spec.enabled
+        && !run(&first, false, |it, _| converge::has_trace_of_us(&it))?
+    {
         return Ok(Report::findings(first.diagnostics).text("Nothing to change.\n"));
     }
     let host = Locked::take(first.spec.lock_timeout.length)?;
     // Another run may have changed the stored spec while we waited.
     let checked = request.check(host.loaded.stored())?;
-    run(&checked, false, |mut desired, checks| {
+    run_if_fit(&checked, false, |mut desired, checks| {
         if files::metadata(&checked.spec.secret_file).is_ok_and(|found| found.is_none()) {
             ask_store(&checked, &mut desired)?;
         }
@@ -71,7 +84,7 @@ pub fn pull_credentials(request: &Request) -> Result<Report, Diagnostic> {
         let assignments = file.map(|path| ("credentials_file".into(), path.to_string())).collect();
         checked = Request { assignments, ..Request::default() }.check(host.loaded.stored())?;
     }
-    run(&checked, false, |mut desired, checks| {
+    run_if_fit(&checked, false, |mut desired, checks| {
         if checked.spec.credentials_file.is_none() {
             let message = "`credentials_file` is not set, so there is no store to ask";
             let help = "set it to the file that `alloy-host cloud enroll` made";
@@ -99,7 +112,7 @@ pub fn status() -> Result<Report, Diagnostic> {
         return Ok(converge::status_by_markers(&loaded)?.detail("install_method", ()));
     };
     let checked = &Request::default().check(Some(stored))?;
-    let checks = SpecChecks { checked, is_online: false };
-    let report = converge::status(&desired(checked)?, &checks, &loaded)?;
+    let report =
+        run(checked, false, |desired, checks| converge::status(&desired, checks, &loaded))?;
     Ok(report.detail("install_method", checked.spec.install_method))
 }

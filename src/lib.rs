@@ -6,7 +6,6 @@ mod cli;
 mod cloud;
 mod install;
 mod preset;
-mod render;
 mod spec;
 
 use alloy_host_diagnostic::{code, report, secret, text};

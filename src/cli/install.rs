@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use crate::diagnostic::Diagnostic;
 use crate::report::Report;
 use crate::spec::{Document, Request};
-use crate::{install, render};
+use crate::{install, preset};
 
 #[derive(Debug, clap::Args)]
 pub struct SpecArgs {
@@ -99,14 +99,14 @@ pub fn render(args: &RenderArgs) -> Report {
         if !checked.is_valid() || !spec.enabled {
             return Ok(Report::findings(diagnostics));
         }
-        let pipelines = render::pipelines(spec)?;
-        diagnostics.extend(render::findings(spec, &pipelines, None));
+        let pipelines = preset::pipelines(spec)?;
+        diagnostics.extend(preset::findings(spec, &pipelines, None));
         if diagnostics.iter().any(Diagnostic::is_error) {
             return Ok(Report::findings(diagnostics));
         }
         let text = match args.what {
-            Rendered::Config => render::config(spec, &pipelines)?,
-            Rendered::Unit => render::unit(spec, &render::JOURNAL_GROUPS)?,
+            Rendered::Config => preset::config(spec, &pipelines)?,
+            Rendered::Unit => preset::unit(spec, &preset::JOURNAL_GROUPS)?,
         };
         Ok(Report::findings(diagnostics).detail("content", &text).text(text))
     };

@@ -7,13 +7,14 @@ use alloy_host_doctor::probe;
 use super::decdn::node::Node;
 use super::endpoints::endpoints;
 use crate::cloud::expiry;
+use crate::code;
 use crate::diagnostic::{Diagnostic, Level};
 use crate::lint::install::env_file::EnvFile;
 use crate::spec::Checked;
-use crate::{code, render};
 
 pub struct SpecChecks<'a> {
     pub checked: &'a Checked,
+    pub pipelines: &'a str,
     /// `preflight` probes the endpoints too.
     pub is_online: bool,
 }
@@ -29,9 +30,7 @@ impl Checks for SpecChecks<'_> {
                 if self.checked.is_valid() {
                     let keys = variables
                         .map(|file| file.entries.iter().map(|it| it.key.clone()).collect());
-                    let linted =
-                        render::pipelines(spec).map(|ours| render::findings(spec, &ours, keys));
-                    found.extend(linted.unwrap_or_else(|error| vec![error]));
+                    found.extend(super::findings(spec, self.pipelines, keys));
                 }
             }
             Stage::Preflight => {

@@ -11,10 +11,14 @@ use crate::secret::Secret;
 use crate::spec::connection::{self, OTLP_USER, TOKEN};
 use crate::spec::value::{HttpsUrl, Id, InstallMethod, Value};
 use crate::spec::{Checked, Spec};
-use crate::{code, lint, render};
+use crate::{code, lint};
 
 /// `journal_groups` are those that the host has.
-pub fn desired(checked: &Checked, journal_groups: &[&str]) -> Result<Desired, Diagnostic> {
+pub fn desired(
+    checked: &Checked,
+    pipelines: &str,
+    journal_groups: &[&str],
+) -> Result<Desired, Diagnostic> {
     let spec = &checked.spec;
     let mut desired = Desired {
         enabled: spec.enabled,
@@ -44,14 +48,14 @@ pub fn desired(checked: &Checked, journal_groups: &[&str]) -> Result<Desired, Di
         ..Desired::default()
     };
     if spec.enabled {
-        let bytes = render::config(spec, &render::pipelines(spec)?)?.into_bytes();
+        let bytes = super::config(spec, pipelines)?.into_bytes();
         desired.config.files.insert(desired.config.path.clone(), ConfigFile { bytes, mode: 0o644 });
-        desired.unit = render::unit(spec, journal_groups)?;
+        desired.unit = super::unit(spec, journal_groups)?;
         let command = lint::install::Unit::parse([&*desired.unit]).command_line();
         let stability = command.flag("stability.level");
         desired.config.flags.extend(stability.map(|level| format!("--stability.level={level}")));
         let interval = spec.credentials_pull_interval.as_ref();
-        desired.pull_units = interval.map(render::credentials_units).transpose()?;
+        desired.pull_units = interval.map(super::unit::credentials_units).transpose()?;
         desired.listeners = listeners(spec);
     }
     Ok(desired)

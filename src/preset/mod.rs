@@ -1,8 +1,12 @@
-//! A spec in, the contents of files out. It never looks at the host.
+//! A spec in, a `Desired` out. Only the checks that the engine leaves to us look at the host.
 
-mod check;
+mod checks;
 mod config;
+pub mod decdn;
+mod desired;
+mod endpoints;
 mod extra;
+mod findings;
 mod sinks;
 mod unit;
 
@@ -10,9 +14,11 @@ use std::io::Write;
 
 pub use alloy_host_desired::JOURNAL_GROUPS;
 use alloy_host_desired::{CONFIG_MARKER, SIGNATURE, UNIT_MARKER};
-pub use check::findings;
+pub use checks::SpecChecks;
 pub use config::{config, pipelines};
-pub use unit::{credentials_units, unit};
+pub use desired::desired;
+pub use findings::findings;
+pub use unit::unit;
 
 use crate::code;
 use crate::diagnostic::Diagnostic;

@@ -25,6 +25,16 @@ fn findings_of(toml: &str) -> Vec<(&'static str, bool)> {
 }
 
 #[test]
+fn the_spec_of_each_released_receipt_is_still_valid() {
+    for name in ["adopted", "killed"] {
+        let path = format!("{}/fixtures/receipts/format-1-{name}.json", env!("CARGO_MANIFEST_DIR"));
+        let receipt: serde_json::Value = std::fs::read_to_string(path).unwrap().parse().unwrap();
+        let stored = serde_json::from_value(receipt["spec"].clone()).unwrap();
+        assert_eq!(crate::spec::Request::default().check(Some(&stored)).unwrap().diagnostics, []);
+    }
+}
+
+#[test]
 fn the_defaults_render_as_before() {
     insta::assert_snapshot!("config", rendered(""));
     insta::assert_snapshot!("unit", unit(&spec(""), &JOURNAL_GROUPS).unwrap());

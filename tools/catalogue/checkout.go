@@ -139,7 +139,7 @@ func (c *checkout) parse(dir string) ([]*ast.File, error) {
 		if built, err := linux.MatchFile(dir, name); err != nil || !built {
 			continue
 		}
-		file, err := parser.ParseFile(c.fset, filepath.Join(dir, name), nil, parser.SkipObjectResolution)
+		file, err := parser.ParseFile(c.fset, filepath.Join(dir, name), nil, parser.SkipObjectResolution|parser.ParseComments)
 		if err != nil {
 			return nil, err
 		}

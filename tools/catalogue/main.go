@@ -16,11 +16,20 @@ import (
 func main() {
 	check := flag.Bool("check", false, "change nothing, and fail if the table is out of date")
 	output := flag.String("output", "../../crates/lint/src/catalogue/generated.rs", "the table's `path`")
+	history := flag.Bool("history", false, "write the table of releases, from a clone's tags and from further versions of the Go module")
 	flag.Usage = func() {
 		fmt.Fprintln(os.Stderr, "usage: go run . [-check] [-output PATH] ALLOY_CHECKOUT")
+		fmt.Fprintln(os.Stderr, "       go run . -history ALLOY_CLONE [VERSION...]")
 		flag.PrintDefaults()
 	}
 	flag.Parse()
+	if *history && flag.NArg() > 0 {
+		if err := writeHistory(flag.Arg(0), flag.Args()[1:]); err != nil {
+			fmt.Fprintln(os.Stderr, "catalogue:", err)
+			os.Exit(1)
+		}
+		return
+	}
 	if flag.NArg() != 1 {
 		flag.Usage()
 		os.Exit(2)

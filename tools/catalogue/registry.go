@@ -37,7 +37,7 @@ type entry struct {
 	arguments, exports     *schema
 }
 
-func (s *schemas) entries() ([]entry, error) {
+func (s *schemas) components() ([]entry, error) {
 	if _, err := s.Import(module + "/" + allComponents); err != nil {
 		return nil, err
 	}
@@ -52,6 +52,14 @@ func (s *schemas) entries() ([]entry, error) {
 				entries = append(entries, component)
 			}
 		}
+	}
+	return entries, nil
+}
+
+func (s *schemas) entries() ([]entry, error) {
+	entries, err := s.components()
+	if err != nil {
+		return nil, err
 	}
 	for _, block := range configBlocks {
 		pkg, err := s.Import(module + "/internal/" + block.pkg)

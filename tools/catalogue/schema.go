@@ -24,6 +24,7 @@ type field struct {
 	ty, value string // Of an attribute, as Rust.
 	block     *schema
 	repeats   bool
+	implied   bool // A block whose defaults hold even where it is not written.
 }
 
 type schemas struct {
@@ -97,7 +98,8 @@ func (s *schemas) addFields(into *schema, t *types.Struct, defaults value) {
 			if repeats {
 				held = zero{}
 			}
-			into.fields = append(into.fields, field{name: tag.name, required: !tag.optional, block: s.block(element, held), repeats: repeats})
+			_, implied := held.(record)
+			into.fields = append(into.fields, field{name: tag.name, required: !tag.optional, block: s.block(element, held), repeats: repeats, implied: implied})
 		case "enum":
 			element, _ := elementOf(ty)
 			var members schema

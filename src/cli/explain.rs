@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::code;
 use crate::diagnostic::{Diagnostic, Topic};
 use crate::lint::catalogue::{self, nested};
-use crate::lint::rules;
+use crate::lint::{history, rules};
 use crate::report::Report;
 use crate::text::nearest;
 
@@ -62,8 +62,13 @@ pub fn run(args: &Args) -> Report {
         );
         return Report::default().text(text).detail("explanation", found);
     }
-    if let Some(component) = catalogue::describe(name) {
-        return Report::default().text(component.to_string()).detail("component", component);
+    let (component, changes) = (catalogue::describe(name), history::changes(name));
+    if component.is_some() || !changes.is_empty() {
+        let mut text = component.as_ref().map_or(format!("{name}\n"), ToString::to_string);
+        text.extend(changes.first().map(|_| "\nHistory since Alloy 1.0.0:\n"));
+        text.extend(changes.iter().map(|change| format!("  {change}\n")));
+        let report = Report::default().text(text);
+        return report.detail("component", component).detail("history", changes);
     }
     let blocks = nested::find(name);
     if let [block] = blocks.as_slice()

@@ -51,9 +51,12 @@ pub struct Args {
     #[arg(long, visible_alias = "feature.community-components.enabled", value_name = "BOOL")]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     community_components: Option<bool>,
-    /// The Alloy that will run it; if that is newer than we know, an unknown name is a warning
+    /// The Alloy that will run it: a name that this release lacks is an error
     #[arg(long, value_name = "VERSION")]
     alloy_version: Option<AlloyVersion>,
+    /// Also report what going from `--alloy-version` to this release removes or changes
+    #[arg(long, value_name = "VERSION")]
+    upgrade_to: Option<AlloyVersion>,
     /// What the named files are, if their suffix and their first line don't tell
     #[arg(long)]
     kind: Option<Kind>,
@@ -99,6 +102,7 @@ fn request(args: &Args) -> Result<Request, Diagnostic> {
         stability_level: args.stability_level,
         community_components: args.community_components,
         alloy_version: args.alloy_version,
+        upgrade_to: args.upgrade_to,
         policy: args.policy,
         deny: args.deny,
         each_file: args.each_file.then_some(true),

@@ -40,8 +40,13 @@ func listReleases(clone string, modules []string) ([]release, error) {
 			releases = append(releases, release{version: tag[1:], clone: clone, tag: tag})
 		}
 	}
+	// A last candidate stands for its release.
+	last := tags[len(tags)-1]
+	if version, _, isCandidate := strings.Cut(last[1:], "-rc"); isCandidate {
+		releases = append(releases, release{version: version, clone: clone, tag: last})
+	}
 	for _, version := range modules {
-		releases = append(releases, release{strings.TrimPrefix(version, "v"), clone, tags[len(tags)-1], true})
+		releases = append(releases, release{strings.TrimPrefix(version, "v"), clone, last, true})
 	}
 	return releases, nil
 }
@@ -53,7 +58,7 @@ func (r release) unpacked(read func(dir string) error) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	paths := []string{"syntax/*.go", "internal/*.go", referenceDocs + "/*.md", ":!*_test.go"}
+	paths := []string{"syntax/*.go", "internal/*.go", referenceDocs + "/*.md", "CHANGELOG.md", ":!*_test.go"}
 	if r.isModule {
 		paths = paths[:1]
 		if err := r.linkModule(dir); err != nil {
@@ -79,7 +84,7 @@ func (r release) linkModule(dir string) error {
 	if err := json.Unmarshal(answer, &downloaded); err != nil {
 		return err
 	}
-	for _, name := range []string{"internal", "docs"} {
+	for _, name := range []string{"internal", "docs", "CHANGELOG.md"} {
 		if err := os.Symlink(filepath.Join(downloaded.Dir, name), filepath.Join(dir, name)); err != nil {
 			return err
 		}

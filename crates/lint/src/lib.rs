@@ -8,6 +8,7 @@ pub mod catalogue;
 pub mod driver;
 mod finding;
 pub mod flow;
+pub mod history;
 pub mod install;
 pub mod load;
 mod options;

@@ -1,6 +1,7 @@
 //! How a config will be run, and what is asked of it.
 
 use std::collections::BTreeSet;
+use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -13,6 +14,8 @@ pub struct Options {
     pub stability: Stability,
     pub community: bool,
     pub alloy_version: Option<AlloyVersion>,
+    /// Report what going from `alloy_version` to this one means.
+    pub upgrade_to: Option<AlloyVersion>,
     pub policy: Option<Policy>,
     /// The sources may refer to components and declares that stand elsewhere.
     pub partial: bool,
@@ -34,6 +37,11 @@ impl Options {
         self.alloy_version
             .is_some_and(|version| (version.major, version.minor) > catalogue::VERSION)
     }
+
+    /// The versions before and after the upgrade, if one is asked about.
+    pub(crate) fn upgrade(&self) -> Option<(AlloyVersion, AlloyVersion)> {
+        self.alloy_version.zip(self.upgrade_to)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,20 +50,41 @@ pub enum Policy {
     Loopback,
 }
 
-/// A release of Alloy. A patch adds no component, so its number is passed over.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// A release of Alloy.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct AlloyVersion {
     pub major: u32,
     pub minor: u32,
+    /// Without one, the last patch is meant.
+    pub patch: Option<u32>,
+}
+
+impl AlloyVersion {
+    /// Whether it is that release, or a later one.
+    pub fn includes(self, release: Self) -> bool {
+        let rank = |it: Self| (it.major, it.minor, it.patch.unwrap_or(u32::MAX));
+        rank(self) >= rank(release)
+    }
+}
+
+impl fmt::Display for AlloyVersion {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{}.{}", self.major, self.minor)?;
+        self.patch.map_or(Ok(()), |patch| write!(out, ".{patch}"))
+    }
 }
 
 impl FromStr for AlloyVersion {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let mut parts = text.strip_prefix('v').unwrap_or(text).split('.').map(str::parse);
+        // A candidate's or a package's suffix says nothing of the names that it has.
+        let release = text.trim().split(['-', '+', '~']).next().unwrap_or_default();
+        let mut parts = release.strip_prefix('v').unwrap_or(release).split('.').map(str::parse);
         match (parts.next(), parts.next()) {
-            (Some(Ok(major)), Some(Ok(minor))) => Ok(Self { major, minor }),
+            (Some(Ok(major)), Some(Ok(minor))) => {
+                Ok(Self { major, minor, patch: parts.next().and_then(Result::ok) })
+            }
             _ => Err("expected a version of Alloy, such as 1.19 or 1.19.2"),
         }
     }

@@ -21,6 +21,8 @@ pub fn settle(config: &Config, mut outcome: Outcome, settings: &Settings) -> Out
         let could_fire = |code: &str| match code {
             "env-key-missing" => options.env_keys.is_some(),
             "required-label" => !options.required_labels.is_empty(),
+            "not-in-version" => options.alloy_version.is_some(),
+            _ if rules::versions::UPGRADE.iter().any(|rule| rule.code == code) => false,
             _ => !options.partial || rules::find(code).is_none(),
         };
         silence::apply(&silence::in_config(config), &mut outcome.findings, could_fire);

@@ -24,6 +24,9 @@ pub struct Settings {
     pub community_components: Option<bool>,
     #[serde(alias = "alloy-version", deserialize_with = "parsed")]
     pub alloy_version: Option<AlloyVersion>,
+    /// A question of one run, so only a flag.
+    #[serde(skip)]
+    pub upgrade_to: Option<AlloyVersion>,
     pub policy: Option<PolicyName>,
     pub deny: Option<Deny>,
     #[serde(alias = "each-file")]
@@ -133,6 +136,7 @@ impl Settings {
             stability_level: flags.stability_level.or(self.stability_level),
             community_components: flags.community_components.or(self.community_components),
             alloy_version: flags.alloy_version.or(self.alloy_version),
+            upgrade_to: flags.upgrade_to,
             policy: flags.policy.or(self.policy),
             deny: flags.deny.or(self.deny),
             each_file: flags.each_file.or(self.each_file),
@@ -149,6 +153,7 @@ impl Settings {
             stability: self.stability_level.unwrap_or_default(),
             community: self.community_components.unwrap_or_default(),
             alloy_version: self.alloy_version,
+            upgrade_to: self.upgrade_to,
             policy: self.policy.map(|PolicyName::Loopback| Policy::Loopback),
             partial: self.partial.unwrap_or_default(),
             module: self.module.unwrap_or_default(),

@@ -3,6 +3,7 @@
 pub mod load;
 pub mod loss;
 pub mod security;
+pub mod versions;
 
 use super::{Config, Report};
 
@@ -16,7 +17,8 @@ pub struct Rule {
 }
 
 pub fn all() -> impl Iterator<Item = &'static Rule> {
-    [load::RULES, super::strings::RULES, loss::RULES, security::RULES].into_iter().flatten()
+    let of_loading = [load::RULES, versions::RULES, super::strings::RULES];
+    of_loading.into_iter().chain([loss::RULES, security::RULES, versions::UPGRADE]).flatten()
 }
 
 pub fn find(code: &str) -> Option<&'static Rule> {

@@ -16,7 +16,10 @@ fn run(rule: &Rule, example: &str) -> Vec<Finding> {
         .filter(|line| line.starts_with("//"))
         .unwrap_or_default();
     let experimental = first.contains("--stability-level experimental");
+    let version = |flag| first.split(' ').skip_while(|word| *word != flag).nth(1)?.parse().ok();
     let options = Options {
+        alloy_version: version("--alloy-version"),
+        upgrade_to: version("--upgrade-to"),
         stability: if experimental { Stability::Experimental } else { Stability::default() },
         community: first.contains("--community-components"),
         policy: first.contains("--policy loopback").then_some(Policy::Loopback),

@@ -12,3 +12,4 @@ mod own_cases;
 mod robustness;
 mod strings;
 mod support;
+mod versions;

@@ -1,5 +1,5 @@
 use crate::catalogue::Type;
-use crate::{Config, Report, Rule};
+use crate::{Config, Report, Rule, history};
 
 pub const RULE: Rule = Rule {
     code: "block-or-argument",
@@ -18,7 +18,9 @@ pub const RULE: Rule = Rule {
 
 fn check(config: &Config, report: &mut Report) {
     for attribute in config.attributes() {
-        if let Some(field) = attribute.field().filter(|field| field.ty().is_none()) {
+        if let Some(field) = attribute.field().filter(|field| field.ty().is_none())
+            && !history::came_later(attribute.block(), field.name, history::State::is_block)
+        {
             let (name, each) = (field.name, if field.repeats() { ", once for each" } else { "" });
             report
                 .error(attribute.name_span(), format!("`{name}` is a block, not an argument"))
@@ -30,6 +32,9 @@ fn check(config: &Config, report: &mut Report) {
         let Some(ty) = block.parent().and_then(|parent| parent.schema()?.field(name)?.ty()) else {
             continue;
         };
+        if block.parent().is_some_and(|it| history::came_later(it, name, |it| !it.is_block())) {
+            continue;
+        }
         let help = match ty {
             Type::Map(_) | Type::Object(_) => {
                 format!("write `{name} = {{ key = value, }}`, with a comma after each")

@@ -1,6 +1,6 @@
 use super::facts::{self, written_at};
 use crate::catalogue::facts::{Check, Subject};
-use crate::{ComponentKind, Config, Report, Rule, Target};
+use crate::{ComponentKind, Config, Report, Rule, Target, history};
 
 pub const RULE: Rule = Rule {
     code: "deprecated",
@@ -20,6 +20,7 @@ fn check(config: &Config, report: &mut Report) {
     facts::each(config, Subject::Deprecation, |case| {
         if let Check::Deprecated(name, advice) = *case.check
             && let Some(at) = written_at(case.block, name)
+            && !history::came_later(case.block, name, |it| it.deprecated)
         {
             report.note(at, format!("`{name}` is deprecated")).help(advice);
         }
@@ -28,6 +29,9 @@ fn check(config: &Config, report: &mut Report) {
     for reference in config.references() {
         let Target::Function(old) = reference.target else { continue };
         let Some(new) = old.replacement() else { continue };
+        if history::stated_function(config, old).is_some_and(|it| !it.deprecated) {
+            continue;
+        }
         let found = report.warning(reference.at, format!("`{}` is deprecated", old.name));
         found.help(format!("use `{}`", new.name));
         let hidden = hiding.get_or_insert_with(|| hidden_words(config));

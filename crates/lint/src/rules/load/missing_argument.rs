@@ -1,7 +1,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::wording::list;
-use crate::{Block, Config, Module, Report, Rule};
+use crate::{Block, Config, Module, Report, Rule, history};
 
 pub const RULE: Rule = Rule {
     code: "missing-argument",
@@ -32,7 +32,8 @@ fn check(config: &Config, report: &mut Report) {
 }
 
 fn check_builtin(report: &mut Report, block: Block) {
-    for field in block.missing() {
+    for field in block.missing().filter(|it| !history::came_later(block, it.name, |it| it.required))
+    {
         let (kind, help) = match field.ty() {
             Some(ty) => ("argument", format!("add `{} = ` and a value of type {ty}", field.name)),
             None => ("block", format!("add `{} {{ ... }}`", field.name)),

@@ -1,6 +1,6 @@
 use rustc_hash::FxHashSet;
 
-use crate::{Block, ComponentKind, Config, Report, Rule};
+use crate::{Block, ComponentKind, Config, Report, Rule, history};
 use alloy_host_diagnostic::Level;
 
 pub const RULE: Rule = Rule {
@@ -44,6 +44,7 @@ fn check(config: &Config, report: &mut Report) {
                 .schema()
                 .and_then(|schema| schema.field(child.name()))
                 .is_some_and(|field| !field.repeats())
+                && !history::came_later(block, child.name(), |it| !it.repeats)
             {
                 report
                     .error(

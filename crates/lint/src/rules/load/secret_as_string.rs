@@ -1,7 +1,7 @@
 use super::wording::subject;
 use crate::analysis::FaultKind;
 use crate::analysis::fit::{Misfit, SECRET_HELP};
-use crate::{Config, Report, Rule};
+use crate::{Config, Report, Rule, history};
 
 pub const RULE: Rule = Rule {
     code: "secret-as-string",
@@ -29,6 +29,9 @@ local.file "token" {
 fn check(config: &Config, report: &mut Report) {
     for mismatch in config.mismatches().iter().filter(|mismatch| mismatch.misfit == Misfit::Secret)
     {
+        if history::is_retyped(mismatch.attribute) {
+            continue;
+        }
         let message = format!(
             "{} takes {}, and this is a secret",
             subject(config, report, mismatch),

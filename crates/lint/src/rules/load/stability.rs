@@ -2,7 +2,7 @@ use super::facts::{self, describe, holds, written_at};
 use crate::catalogue::facts::{Check, Subject};
 use crate::catalogue::{Literal, Stability, Type};
 use crate::strings::{duration, size};
-use crate::{Attribute, Config, Location, Report, Rule, Target};
+use crate::{Attribute, ComponentKind, Config, Location, Report, Rule, Target, history};
 
 pub const RULE: Rule = Rule {
     code: "stability",
@@ -16,18 +16,21 @@ otelcol.exporter.debug "console" { }"#,
 
 fn check(config: &Config, report: &mut Report) {
     for component in config.all_components() {
-        let Some(entry) = component.entry() else { continue };
-        if entry.community && !config.options.community {
+        let then = match component.kind() {
+            ComponentKind::Builtin(_) | ComponentKind::Unknown => {
+                history::stated(config, component.name()).map(|it| (it.stability, it.community))
+            }
+            _ => None,
+        };
+        let now = component.entry().map(|it| (it.stability, it.community));
+        let Some((stability, community)) = then.or(now) else { continue };
+        let (name, at) = (component.name(), component.name_span());
+        if community && !config.options.community {
             report
-                .error(component.name_span(), format!("`{}` is a community component", entry.name))
+                .error(at, format!("`{name}` is a community component"))
                 .help("run Alloy with `--feature.community-components.enabled`, and lint with `--community-components`");
-        } else if entry.stability < config.options.stability {
-            too_unstable(
-                report,
-                component.name_span(),
-                &format!("`{}`", entry.name),
-                entry.stability,
-            );
+        } else if stability < config.options.stability {
+            too_unstable(report, at, &format!("`{name}`"), stability);
         }
     }
     if config.options.stability == Stability::Experimental {
@@ -35,7 +38,8 @@ fn check(config: &Config, report: &mut Report) {
     }
     for reference in config.references() {
         if let Target::Function(function) = reference.target
-            && function.experimental
+            && history::stated_function(config, function)
+                .map_or(function.experimental, |it| it.stability == Stability::Experimental)
         {
             too_unstable(
                 report,

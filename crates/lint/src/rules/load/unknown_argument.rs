@@ -1,5 +1,5 @@
 use super::wording::{did_you_mean, list, unknown, whereabouts};
-use crate::{Attribute, Config, Module, Report, Rule};
+use crate::{Attribute, Config, Module, Report, Rule, history};
 
 pub const RULE: Rule = Rule {
     code: "unknown-argument",
@@ -18,9 +18,13 @@ pub const RULE: Rule = Rule {
 fn check(config: &Config, report: &mut Report) {
     for attribute in config.attributes().filter(|attribute| attribute.field().is_none()) {
         let (block, name) = (attribute.block(), attribute.name());
+        if history::stated_field(block, name).is_some() {
+            continue;
+        }
         if let Some(schema) = block.schema() {
             let help = whereabouts(report, block, schema, name);
-            let message = format!("`{}` has no argument `{name}`", block.name());
+            let since = history::since_removal(Some(block), name);
+            let message = format!("`{}` has no argument `{name}`{since}", block.name());
             help.give(unknown(config, report, attribute.name_span(), message), name.len());
         } else if let (None, Some(module)) = (block.parent(), block.component().declaration()) {
             check_custom(report, attribute, module);

@@ -1,6 +1,6 @@
 use super::wording::{Advice, unknown, whereabouts};
 use crate::catalogue::{self, Schema};
-use crate::{Block, ComponentKind, Config, Report, Rule};
+use crate::{Block, ComponentKind, Config, Report, Rule, history};
 
 pub const RULE: Rule = Rule {
     code: "unknown-block",
@@ -28,9 +28,11 @@ fn check(config: &Config, report: &mut Report) {
         let Some(parent) = block.parent() else { continue };
         let (at, name) = (block.name_span(), block.name());
         match parent.schema() {
+            _ if history::stated_field(parent, name).is_some() => {}
             Some(schema) if schema.field(name).is_none() => {
                 let help = advice(report, parent, schema, name);
-                let message = format!("`{}` has no block `{name}`", parent.name());
+                let since = history::since_removal(Some(parent), name);
+                let message = format!("`{}` has no block `{name}`{since}", parent.name());
                 help.give(unknown(config, report, at, message), at.span.range().len());
             }
             None if parent.parent().is_none()

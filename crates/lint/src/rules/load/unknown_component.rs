@@ -1,6 +1,6 @@
 use super::wording::{Advice, did_you_mean, list, unknown};
 use crate::catalogue::{self, ENTRIES, Entry};
-use crate::{Component, ComponentKind, Config, Report, Rule};
+use crate::{Component, ComponentKind, Config, Report, Rule, history};
 
 pub const RULE: Rule = Rule {
     code: "unknown-component",
@@ -34,9 +34,11 @@ const SUCCESSORS: &[(&str, &str)] = &[
 fn check(config: &Config, report: &mut Report) {
     for component in config.all_components() {
         match component.kind() {
+            ComponentKind::Unknown if history::stated(config, component.name()).is_some() => {}
             ComponentKind::Unknown if !may_stand_elsewhere(component) => {
                 let help = advice(report, component);
-                let message = format!("no component is named `{}`", component.name());
+                let since = history::since_removal(None, component.name());
+                let message = format!("no component is named `{}`{since}", component.name());
                 let at = component.name_span();
                 help.give(unknown(config, report, at, message), at.span.range().len());
             }

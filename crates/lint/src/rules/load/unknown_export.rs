@@ -1,5 +1,6 @@
 use super::wording::{Advice, did_you_mean, list, unknown};
 use crate::catalogue::{self, Entry, Type};
+use crate::history;
 use crate::{Attribute, Component, ComponentKind, Config, Module, Reference, Report, Rule, Target};
 use alloy_host_syntax::{Ident, Span};
 
@@ -120,8 +121,10 @@ fn check_builtin(
     entry: &Entry,
     export: Option<Ident>,
 ) {
+    let config = attribute.block().config;
     let (at, message) = match export {
         Some(export) if entry.export(export.text).is_some() => return,
+        Some(export) if history::stated_export(config, entry.name, export.text) => return,
         Some(export) => (
             reference.at.with(export.span),
             format!("`{}` has no export `{}`", entry.name, export.text),
@@ -131,7 +134,6 @@ fn check_builtin(
         }
         None => return,
     };
-    let config = attribute.block().config;
     let found = if export.is_some() {
         unknown(config, report, at, message)
     } else {

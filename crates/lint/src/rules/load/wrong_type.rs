@@ -2,7 +2,7 @@ use super::wording::{list, subject};
 use crate::analysis::Mismatch;
 use crate::analysis::fit::{self, Misfit};
 use crate::catalogue::Type;
-use crate::{Config, Finding, Kind, Report, Rule, Value};
+use crate::{Config, Finding, Kind, Report, Rule, Value, history};
 use alloy_host_syntax::{ExprKind, Span};
 
 pub const RULE: Rule = Rule {
@@ -29,6 +29,7 @@ fn check(config: &Config, report: &mut Report) {
     for mismatch in config.mismatches() {
         let Mismatch { attribute, value, expected, .. } = mismatch;
         match (mismatch.misfit, expected) {
+            _ if history::is_retyped(attribute) => {}
             (Misfit::Type, _) => {
                 let here = if std::ptr::eq(value, attribute.value()) { "" } else { " here" };
                 let actual = if matches!(value.kind, Kind::Null) {

@@ -96,6 +96,12 @@ impl<'a> Graph<'a> {
         self.with_role(|role| matches!(role, Role::Source(_)))
     }
 
+    /// Each `loki.process`.
+    pub fn processes(self) -> impl Iterator<Item = Node<'a>> {
+        let passes_logs = self.with_role(|role| role == Role::Pass(Signals::LOGS));
+        passes_logs.filter(|node| node.builtin() == "loki.process")
+    }
+
     /// The nodes that have more than one output.
     pub fn forks(self) -> impl Iterator<Item = Node<'a>> {
         let all = (0..).zip(&self.flow.nodes);

@@ -1,8 +1,10 @@
 //! The languages inside strings: a pure checker for each, and the rules that use them.
 
+pub(crate) mod blackbox;
 pub mod duration;
 mod fault;
 mod go_literal;
+pub(crate) mod layout;
 pub mod logql;
 mod ottl;
 mod quantity;
@@ -10,6 +12,7 @@ pub mod re2;
 mod rules;
 pub mod size;
 mod template;
+pub(crate) mod time_shape;
 
 pub use fault::Fault;
 pub use rules::RULES;

@@ -86,7 +86,11 @@ fn all_that_alloy_validate_says_is_found_on_its_line() {
 }
 
 fn each_reported_mistake_is_found_and_its_correction_is_clean() {
-    let folder = shared("cases");
+    check_cases(&shared("cases"), 20);
+    check_cases(&shared("cases/missed"), 5);
+}
+
+fn check_cases(folder: &Path, more_than: usize) {
     let table = fs::read_to_string(folder.join("cases.tsv")).unwrap();
     let lint = |name: String| {
         diagnostics(&name, fs::read(folder.join(&name)).unwrap(), &Options::default())
@@ -94,7 +98,11 @@ fn each_reported_mistake_is_found_and_its_correction_is_clean() {
     let mut failures = Vec::new();
     for row in rows(&table) {
         let (slug, lines) = (row[0], row[1].parse().unwrap()..=row[2].parse().unwrap());
-        let least = if row[4] == "error" { Level::Error } else { Level::Warning };
+        let least = match row[4] {
+            "error" => Level::Error,
+            "note" => Level::Note,
+            _ => Level::Warning,
+        };
         let bad = lint(format!("{slug}.bad.alloy"));
         if !bad.iter().any(|found| found.level >= least && lines.contains(&found.line.unwrap())) {
             failures.push(format!("{slug} was missed"));
@@ -102,7 +110,7 @@ fn each_reported_mistake_is_found_and_its_correction_is_clean() {
         let good = lint(format!("{slug}.good.alloy"));
         failures.extend(good.iter().filter(|found| found.level > Level::Note).map(line));
     }
-    assert!(rows(&table).count() > 20);
+    assert!(rows(&table).count() > more_than);
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 

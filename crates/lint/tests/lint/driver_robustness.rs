@@ -118,7 +118,7 @@ fn a_long_chain_needs_no_deep_stack() {
         let next = format!("[loki.process.p{}.receiver]", n + 1);
         format!(
             "loki.process \"p{n}\" {{\nforward_to = {next}\nstage.json {{ expressions = {{a = \
-             \"\"}} }}\n}}\n"
+             \"\"}} }}\nstage.output {{ source = \"a\" }}\n}}\n"
         )
     };
     let text = (0..3000).map(link).collect::<String>()

@@ -9,6 +9,7 @@ mod fixes;
 mod kinds;
 mod options;
 mod own_cases;
+mod reported;
 mod robustness;
 mod strings;
 mod support;

@@ -69,7 +69,6 @@ pub(super) const TABLE: Table = &[
         NotEmpty("format"),
         OneOf("action_on_failure", &["", "fudge", "skip"]),
         OneOf("action_on_duplicate_timestamp", &["", "fudge", "keep"]),
-        Doubt(&[Shaped("format", GoTimeLayout), Shaped("fallback_formats", GoTimeLayout)]),
     ]),
     ("loki/process/stages.WindowsEventConfig", &[SOURCE]),
 

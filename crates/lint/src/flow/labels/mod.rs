@@ -3,6 +3,7 @@
 //! Nothing is worked out until a rule asks, and what can't be seen is said to be so.
 
 mod builtin;
+pub(crate) mod extracted;
 mod flaw;
 mod input;
 mod relabel;

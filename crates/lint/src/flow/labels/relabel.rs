@@ -86,7 +86,7 @@ impl<'a> Relabel<'a> {
         pattern::matches(node.graph, self.regex?, text)
     }
 
-    fn always_matches(self, node: Node) -> bool {
+    pub fn always_matches(self, node: Node) -> bool {
         self.regex.is_some_and(pattern::matches_everything)
             || self.sources.is_some_and(<[_]>::is_empty) && self.matches(node, "") == Some(true)
     }

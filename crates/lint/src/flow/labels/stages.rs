@@ -70,8 +70,17 @@ pub fn labels(stage: Block, name: &str) -> Option<bool> {
     }
 }
 
+/// Whether a stage makes `name` structured metadata. `None` if it may.
+pub fn sets_metadata(stage: Block, name: &str) -> Option<bool> {
+    match stage.name() {
+        "stage.structured_metadata" if stage.value("regex").is_some() => None,
+        "stage.structured_metadata" => has_key(stage.value("values"), name),
+        _ => stage.schema().map(|_| false),
+    }
+}
+
 /// Whether a stage takes the label `name` away. `None` if it may.
-fn removes(node: Node, stage: Block, name: &str) -> Option<bool> {
+pub fn removes(node: Node, stage: Block, name: &str) -> Option<bool> {
     match stage.name() {
         "stage.label_drop" => lists(stage.value("values"), name),
         "stage.label_keep" => lists(stage.value("values"), name).map(|kept| !kept),

@@ -42,7 +42,7 @@ pub const RULE: Rule = Rule {
 };
 
 fn check(config: &Config, report: &mut Report) {
-    for node in Graph::of(config).nodes().filter(|node| node.builtin() == "loki.process") {
+    for node in Graph::of(config).processes() {
         for stage in node.descendants().filter(|stage| stage.name() == "stage.match") {
             let Some(Ok(selector)) = stage.text("selector").map(logql::parse) else { continue };
             if let Some((cause, help)) =

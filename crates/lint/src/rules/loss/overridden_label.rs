@@ -1,12 +1,13 @@
-use crate::flow::Graph;
-use crate::flow::labels::Tracer;
-use crate::{Config, Report, Rule};
+use crate::flow::labels::{Origin, Tracer};
+use crate::flow::{Graph, Node, Role};
+use crate::{Config, Report, Rule, Value};
 
 pub const RULE: Rule = Rule {
     code: "overridden-label",
-    why: "Two ways to set `job` have no effect. The journal source replaces the one in `labels` \
-          with its own name, and the targets of a built-in exporter carry one that beats \
-          `job_name`.",
+    why: "Some ways to set a label have no effect. `external_labels` never replace a label that \
+          the data has, and every scraped series has `instance` and `job`. The journal source \
+          replaces the `job` in `labels` with its own name, and the targets of a built-in \
+          exporter carry one that beats `job_name`.",
     bad: r#"prometheus.exporter.unix "host" { }
 
 prometheus.scrape "host" {
@@ -35,7 +36,13 @@ prometheus.scrape "host" {
 };
 
 fn check(config: &Config, report: &mut Report) {
-    for node in Graph::of(config).sources() {
+    let graph = Graph::of(config);
+    for sink in graph.with_role(|role| matches!(role, Role::Sink(_))) {
+        if matches!(sink.builtin(), "prometheus.remote_write" | "loki.write") {
+            external_labels(sink, report);
+        }
+    }
+    for node in graph.sources() {
         match node.builtin() {
             "loki.source.journal" => {
                 let Some(job) = node.value("labels").and_then(|labels| labels.get("job")) else {
@@ -73,6 +80,24 @@ fn check(config: &Config, report: &mut Report) {
                 }
             }
             _ => {}
+        }
+    }
+}
+
+fn external_labels(sink: Node, report: &mut Report) {
+    for label in sink.value("external_labels").map_or(&[][..], Value::members) {
+        let (name, text) = (label.key.text, sink.sketch(&label.value));
+        let sent = Tracer::for_module_of(name, sink).sent_to(sink);
+        let is_scrapes = matches!(name, "instance" | "job") && sink.builtin() != "loki.write";
+        let adds_it = |node: &Node| is_scrapes && node.builtin() == "prometheus.scrape";
+        // A value that is copied from the data may be empty, and an equal one does no harm.
+        let differs = |origin: &Origin| origin.text != text && (is_scrapes || !origin.from_data);
+        let is_always_set = sent.lacking.is_empty()
+            && sent.unseen.iter().all(adds_it)
+            && sent.origins.iter().all(differs);
+        if is_always_set && !(sent.origins.is_empty() && sent.unseen.is_empty()) {
+            let message = format!("all that is sent here has `{name}` already, and keeps it");
+            report.warning(label.value.at, message).help("to replace it, set it in a relabel rule");
         }
     }
 }

@@ -1,5 +1,5 @@
 use crate::flow::labels::Tracer;
-use crate::flow::labels::stages::{extracts, labels, source_of};
+use crate::flow::labels::stages::{extracts, labels, sets_metadata, source_of};
 use crate::flow::{Graph, Node};
 use crate::{Block, Config, Location, Report, Rule, Value};
 
@@ -44,8 +44,14 @@ loki.process "level" {
 };
 
 fn check(config: &Config, report: &mut Report) {
-    for node in Graph::of(config).nodes().filter(|node| node.builtin() == "loki.process") {
+    for node in Graph::of(config).processes() {
         for stage in node.descendants() {
+            if stage.name() == "stage.labels"
+                && stage.text("source_type") == Some("structured_metadata")
+            {
+                metadata(node, stage, report);
+                continue;
+            }
             reads(stage, &mut |name, at| {
                 if !name.is_empty()
                     && let Some((cause, help)) = unset(node, stage, name)
@@ -54,6 +60,19 @@ fn check(config: &Config, report: &mut Report) {
                     report.warning(at, message).help(help);
                 }
             });
+        }
+    }
+}
+
+/// A line from a file has only the metadata that stages give it.
+fn metadata<'a>(node: Node<'a>, reader: Block<'a>, report: &mut Report) {
+    for entry in reader.value("values").map_or(&[][..], Value::members) {
+        let Some(name) = source_of(entry.key.text, &entry.value) else { continue };
+        let is_unset = |stage| node.graph.spend(1) && sets_metadata(stage, name) == Some(false);
+        if node.is_fed_by_files() && node.stages_before(reader).all(is_unset) {
+            report
+                .warning(entry.value.at, format!("no earlier stage makes `{name}` metadata"))
+                .help("put `stage.structured_metadata` first, or remove `source_type`");
         }
     }
 }
@@ -71,7 +90,6 @@ fn reads<'a>(stage: Block<'a>, visit: &mut dyn FnMut(&'a str, Location)) {
         }
     };
     match stage.name() {
-        "stage.labels" if stage.text("source_type") == Some("structured_metadata") => {}
         "stage.labels" | "stage.structured_metadata" => {
             for entry in stage.value("values").map_or(&[][..], Value::members) {
                 let at = entry.value.at.with(entry.key.span.to(entry.value.at.span));

@@ -1,5 +1,5 @@
-use crate::flow::{Graph, Node, Role, Signals};
 use crate::flow::labels::Tracer;
+use crate::flow::{Graph, Node, Role, Signals};
 use crate::{Config, Report, Rule};
 
 pub const RULE: Rule = Rule {

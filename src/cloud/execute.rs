@@ -1,5 +1,7 @@
 //! Makes one stack's steps, keeping what was observed true as it goes.
 
+use jiff::Timestamp;
+
 use super::api::grafana::{Grafana, TokenSpec};
 use super::api::unique_id;
 use super::clock;
@@ -25,29 +27,53 @@ pub struct Executor<'a> {
 
 impl Executor<'_> {
     /// Stops at the first failure: later steps count on the earlier ones.
+    ///
+    /// The record is saved before the steps and after them. What a kill between the two leaves
+    /// unrecorded, the next run observes.
     pub fn run(&mut self, plan: &mut Plan) -> Result<(), Diagnostic> {
-        let stack = &mut plan.observed;
-        stack.stored.record = plan.record.clone();
-        for (step, changes) in &plan.steps {
-            self.lease.check()?;
-            self.step(step, stack).map_err(|failure| about(&plan.record, failure))?;
-            if *step != Step::SyncPipelines {
-                self.changes.extend(changes.iter().cloned());
-            }
+        let (stack, mut steps) = (&mut plan.observed, plan.steps.iter());
+        let mut record = plan.record.clone();
+        if record.uid.is_empty() {
+            record.uid = unique_id()?;
         }
-        Ok(())
+        // Names come first, so that the next run finds a token that this one never stored.
+        let expires_at = clock::after(clock::now(), LIFETIME);
+        for (purpose, name) in steps.clone().filter_map(|(step, _)| step.minted()) {
+            record.tokens.insert(name.into(), TokenRecord { purpose, expires_at, stored: false });
+        }
+        stack.stored.record = record;
+        let outcome = self.save(stack).and_then(|()| {
+            let made = steps.try_for_each(|(step, changes)| {
+                self.lease.check()?;
+                self.step(step, stack, expires_at)?;
+                if *step != Step::SyncPipelines {
+                    self.changes.extend(changes.iter().cloned());
+                }
+                Ok(())
+            });
+            for (_, never_requested) in steps.filter_map(|(step, _)| step.minted()) {
+                stack.stored.record.tokens.remove(never_requested);
+            }
+            made.and(self.save(stack))
+        });
+        outcome.map_err(|failure| about(&plan.record, failure))
     }
 
-    fn step(&mut self, step: &Step, stack: &mut Observed) -> Result<(), Diagnostic> {
+    fn save(&self, stack: &mut Observed) -> Result<(), Diagnostic> {
+        self.lease.check()?;
+        stack.stored.save(&self.session.store)
+    }
+
+    fn step(
+        &mut self,
+        step: &Step,
+        stack: &mut Observed,
+        expires_at: Timestamp,
+    ) -> Result<(), Diagnostic> {
         let (store, record) = (&self.session.store, &mut stack.stored.record);
         let region = &record.stack.region.clone();
         match step {
-            Step::Save => {
-                if record.uid.is_empty() {
-                    record.uid = unique_id()?;
-                }
-                stack.stored.save(store)
-            }
+            Step::Save => Ok(()),
             Step::CreatePolicy(purpose) => {
                 let policy = self.grafana.create_policy(region, &record.policy_spec(*purpose))?;
                 record.policies.insert(*purpose, policy.id.clone());
@@ -61,7 +87,7 @@ impl Executor<'_> {
             Step::DeletePolicy(purpose) => {
                 self.grafana.delete_policy(region, policy_id(record, *purpose)?)
             }
-            Step::Mint(purpose, name) => self.mint(stack, *purpose, name),
+            Step::Mint(purpose, name) => self.mint(stack, *purpose, name, expires_at),
             Step::DeleteToken(name) => self.delete_token(stack, region, name),
             Step::WriteDocument(purpose, path) => {
                 let credential = current(stack, *purpose)?;
@@ -72,25 +98,21 @@ impl Executor<'_> {
             Step::Revoke(name) => {
                 record.hosts.get(name).map_or(Ok(()), |host| store.revoke(&host.access))?;
                 // A deleted stack remembers its hosts, so that `status` can look for them again.
-                if record.stage == Stage::Deleting {
-                    return Ok(());
+                if record.stage != Stage::Deleting {
+                    record.hosts.remove(name);
                 }
-                record.hosts.remove(name);
-                stack.stored.save(store)
+                Ok(())
             }
         }
     }
 
-    /// The name is recorded first, so that the next run finds a token that this one never stored.
-    fn mint(&self, stack: &mut Observed, purpose: Purpose, name: &str) -> Result<(), Diagnostic> {
-        let expires_at = clock::after(clock::now(), LIFETIME);
-        let record_as = |stack: &mut Observed, stored| {
-            let token = TokenRecord { purpose, expires_at, stored };
-            stack.stored.record.tokens.insert(name.to_owned(), token);
-            stack.stored.save(&self.session.store)
-        };
-        record_as(stack, false)?;
-
+    fn mint(
+        &self,
+        stack: &mut Observed,
+        purpose: Purpose,
+        name: &str,
+        expires_at: Timestamp,
+    ) -> Result<(), Diagnostic> {
         let record = &stack.stored.record;
         let access_policy_id = policy_id(record, purpose)?;
         let spec =
@@ -104,7 +126,8 @@ impl Executor<'_> {
         let path = record.document_path(purpose);
         stack.tokens.push((purpose, token));
         self.write_document(stack, &path, purpose, &credential)?;
-        record_as(stack, true)
+        stack.stored.record.tokens.entry(name.into()).and_modify(|token| token.stored = true);
+        Ok(())
     }
 
     fn delete_token(
@@ -120,7 +143,6 @@ impl Executor<'_> {
         let is_over = |token: &TokenRecord| token.stored || token.expires_at <= clock::now();
         if stack.stored.record.tokens.get(name).is_some_and(is_over) {
             stack.stored.record.tokens.remove(name);
-            stack.stored.save(&self.session.store)?;
         }
         Ok(())
     }
@@ -160,7 +182,8 @@ impl Executor<'_> {
         }
         stack.stored.record.pipelines_deleted = wanted.is_none() && difference.tracked.is_empty();
         stack.stored.record.pipelines = difference.tracked;
-        stack.stored.save(&self.session.store)?;
+        // A deletion goes on to the only token that could see this.
+        self.save(stack)?;
         if difference.changes.is_empty() {
             return Ok(());
         }

@@ -131,7 +131,7 @@ pub fn stacks<'a>(
             continue;
         };
         let blank = || Record::new(&inputs.platform, &wanted.request, stack.clone());
-        let stored = stored.unwrap_or_else(|| Stored { record: blank(), revision: 0 });
+        let stored = stored.unwrap_or_else(|| Stored::unsaved(blank()));
         stacks.push(observer.stack(Some(wanted), stored, stack, instance.status)?);
     }
     for stored in pairing.records.into_values() {

@@ -83,6 +83,8 @@ pub struct HostRecord {
 pub struct Stored {
     pub record: Record,
     pub revision: u64,
+    /// As the store has it.
+    saved: Option<Record>,
 }
 
 impl Stage {
@@ -168,6 +170,10 @@ impl Record {
 }
 
 impl Stored {
+    pub fn unsaved(record: Record) -> Self {
+        Self { record, revision: 0, saved: None }
+    }
+
     /// One that can't be read stops the run: without it, what it tracks would be orphaned.
     pub fn read_all(store: &Store, platform: &Platform) -> Result<Vec<Self>, Diagnostic> {
         let read = |key: &String| Self::read(store, &format!("{FOLDER}/{key}"), platform);
@@ -199,11 +205,14 @@ impl Stored {
                 return Err(platform.source.at(&[key], error));
             }
         }
-        Ok(Self { record, revision: entry.revision })
+        Ok(Self { saved: Some(record.clone()), record, revision: entry.revision })
     }
 
     pub fn save(&mut self, store: &Store) -> Result<(), Diagnostic> {
-        self.revision = store.put(&self.record.path(), &json!(self.record), self.revision)?;
+        if self.saved.as_ref() != Some(&self.record) {
+            self.revision = store.put(&self.record.path(), &json!(self.record), self.revision)?;
+            self.saved = Some(self.record.clone());
+        }
         Ok(())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use crate::platform::{PLATFORM, Platform, REGION};
+use crate::platform::{KEY, PLATFORM, Platform, REGION};
 
 struct Cost {
     requests: usize,
@@ -43,6 +43,13 @@ fn a_stack_costs_ten_requests_at_first_and_two_after_that() {
     let [first, second] = costs(8);
     assert_eq!((first.requests, second.requests), (lists + 8 * 10, lists + 8 * 2));
     assert_eq!((first.policy_requests, second.policy_requests), (2 + 8 * 3, 2));
+}
+
+#[test]
+fn a_new_stacks_record_is_written_twice() {
+    let platform = Platform::new().applied();
+    let record = platform.read(&format!("secrets/records/{KEY}.json"));
+    assert_eq!(serde_json::from_str::<serde_json::Value>(&record).unwrap()["revision"], 2);
 }
 
 #[test]

@@ -50,7 +50,7 @@ fn enrolled(platform: Platform) -> Platform {
 
 #[test]
 fn a_first_apply() {
-    kill_at_every_step(&["apply"], 20, |new| new, |platform| assert_converges(platform, 3));
+    kill_at_every_step(&["apply"], 15, |new| new, |platform| assert_converges(platform, 3));
 }
 
 #[test]
@@ -60,7 +60,7 @@ fn a_rotation() {
         platform.move_clock(600);
         platform
     };
-    kill_at_every_step(&["apply"], 14, due, |platform| {
+    kill_at_every_step(&["apply"], 10, due, |platform| {
         let seen = platform.token_seen_by("web1").unwrap();
         assert_converges(platform, 6);
         assert!(platform.cloud.accepts(&seen, STACK, "logs:write"), "a host may have pulled it");

@@ -151,12 +151,10 @@ impl Plan<'_> {
         let mut tokens: Vec<_> = self.observed.tokens.iter().map(|(_, t)| t.name.clone()).collect();
         let mut policies: BTreeSet<_> = self.record.policies.keys().copied().collect();
         let mut documents: BTreeSet<_> = self.documents().into_iter().collect();
-        for (step, _) in &self.steps {
-            if let Step::Mint(purpose, name) = step {
-                tokens.push(name.clone());
-                policies.insert(*purpose);
-                documents.insert(self.record.document_path(*purpose));
-            }
+        for (purpose, name) in self.steps.iter().filter_map(|(step, _)| step.minted()) {
+            tokens.push(name.into());
+            policies.insert(purpose);
+            documents.insert(self.record.document_path(purpose));
         }
         for name in tokens {
             self.add(Step::DeleteToken(name.clone()), "delete", format!("token {name}"));

@@ -20,7 +20,7 @@ pub enum Step {
     CreatePolicy(Purpose),
     RepairPolicy(Purpose),
     DeletePolicy(Purpose),
-    /// Records the name, mints the token, stores it, and records that.
+    /// Mints the token of this name, and stores it.
     Mint(Purpose, String),
     DeleteToken(String),
     /// Writes a stack's document, or a host's copy, with the current token.
@@ -29,6 +29,12 @@ pub enum Step {
     /// Compares the pipelines again, since a plan may be hours old, and then syncs them.
     SyncPipelines,
     Revoke(HostName),
+}
+
+impl Step {
+    pub fn minted(&self) -> Option<(Purpose, &str)> {
+        if let Self::Mint(purpose, name) = self { Some((*purpose, name)) } else { None }
+    }
 }
 
 pub struct Plan<'a> {

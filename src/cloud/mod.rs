@@ -18,6 +18,7 @@ pub mod expiry;
 mod input;
 mod matcher;
 mod observe;
+mod options;
 mod pipeline;
 mod plan;
 pub mod pull;
@@ -26,6 +27,6 @@ mod session;
 mod store;
 
 pub use code::TOPICS;
-pub use commands::{Destination, apply, collectors, enroll, plan, render, revoke, status};
+pub use commands::{apply, collectors, enroll, plan, render, revoke, status};
 pub use input::names::{HostName, Name};
-pub use session::{Options, Selection};
+pub use options::{Destination, Options, Selection};

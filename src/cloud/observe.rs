@@ -12,7 +12,8 @@ use super::input::Wanted;
 use super::input::names::{HostName, Name, choices};
 use super::input::request::Request;
 use super::record::{Record, Stored};
-use super::session::{Selection, Session};
+use super::options::Selection;
+use super::session::Session;
 use super::store::Entry;
 use crate::cloud::code::Code;
 use crate::diagnostic::Diagnostic;
@@ -97,10 +98,9 @@ pub fn stacks<'a>(
     selection: &Selection,
     closed: bool,
 ) -> Result<Observation<'a>, Diagnostic> {
-    let Session { inputs, store, progress, .. } = session;
+    let Session { inputs, progress, .. } = session;
     progress.set_message("reading the records");
-    let records = Stored::read_all(store, &inputs.platform)?;
-    selection.check(inputs, &records)?;
+    let records = session.records(selection)?;
     let instances = grafana.instances(&inputs.platform.organisation)?;
     let mut pairing = Pairing::new(&instances, records);
     let is_recorded = |wanted: &Wanted| pairing.live.contains_key(&wanted.request.name);

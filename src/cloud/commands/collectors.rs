@@ -10,8 +10,9 @@ use crate::cloud::input::names::Name;
 use crate::cloud::matcher::{Attributes, Matcher};
 use crate::cloud::observe::tenant;
 use crate::cloud::plan::about;
-use crate::cloud::record::{Record, Stored};
-use crate::cloud::session::{Options, Session};
+use crate::cloud::record::Record;
+use crate::cloud::session::Session;
+use crate::cloud::options::Options;
 use crate::diagnostic::Diagnostic;
 
 #[derive(Serialize)]
@@ -28,8 +29,7 @@ struct Row {
 
 pub fn collectors(options: &Options) -> Outcome {
     let session = Session::open(options.inputs()?, options)?;
-    let records = Stored::read_all(&session.store, &session.inputs.platform)?;
-    options.selection.check(&session.inputs, &records)?;
+    let records = session.records(&options.selection)?;
     let records = records.iter().map(|stored| &stored.record);
     let records: Vec<_> =
         records.filter(|r| r.stage.is_live() && options.selection.includes(&r.name)).collect();

@@ -1,6 +1,6 @@
 //! `cloud enroll`: gives one host its way into the store, or takes it away.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde_json::json;
 
@@ -12,19 +12,12 @@ use crate::cloud::input::names::{HostName, Name, choices};
 use crate::cloud::input::request::Request;
 use crate::cloud::plan::{about, line};
 use crate::cloud::record::{HostRecord, Record, Stage, Stored};
-use crate::cloud::session::{Options, Session};
+use crate::cloud::session::Session;
+use crate::cloud::options::{Destination, Options};
 use crate::cloud::store::lease::{self, FreeLease};
 use crate::cloud::store::{Store, write_private};
 use crate::diagnostic::Diagnostic;
 use crate::report::{Exit, Report};
-
-/// How an enrolment reaches its host.
-pub struct Destination {
-    /// The new file that holds it. It is never printed.
-    pub out: PathBuf,
-    /// Where the host sees its folder of a directory store.
-    pub mounted_at: Option<PathBuf>,
-}
 
 pub fn enroll(
     options: &Options,
@@ -55,7 +48,8 @@ pub fn enroll(
     Ok(match changed(granted, &record, "enroll", &what) {
         report if report.exit != Exit::Done => report,
         report => {
-            let spec = HostSpec::new(platform, request, Some(&record.stack));
+            let fleet = (&*record.stack.fleet_url, record.stack.fleet_username);
+            let spec = HostSpec::new(platform, request, Some(fleet));
             report.text(spec.to_toml()).detail("host_spec", spec).raw()
         }
     })

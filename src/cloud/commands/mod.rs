@@ -8,7 +8,7 @@ mod status;
 
 pub use apply::{apply, plan};
 pub use collectors::collectors;
-pub use enroll::{Destination, enroll, revoke};
+pub use enroll::{enroll, revoke};
 pub use render::render;
 pub use status::status;
 

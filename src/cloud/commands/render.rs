@@ -6,12 +6,11 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{Outcome, report};
-use crate::cloud::api::grafana::Stack;
 use crate::cloud::code::Code;
 use crate::cloud::input::Wanted;
 use crate::cloud::input::platform::{Platform, Profile};
 use crate::cloud::input::request::Request;
-use crate::cloud::session::Options;
+use crate::cloud::options::Options;
 use alloy_host_baseline::{MANDATORY_LABELS, Rules};
 
 /// The part of a host's spec that comes from its stack's request.
@@ -29,15 +28,15 @@ pub struct HostSpec<'a> {
 }
 
 impl<'a> HostSpec<'a> {
-    /// Only Grafana Cloud knows where a stack's Fleet is, so offline there is no `stack`.
-    pub fn new(platform: &Platform, request: &'a Request, stack: Option<&'a Stack>) -> Self {
+    /// Only Grafana Cloud knows where a stack's Fleet is, and its user, so offline there is none.
+    pub fn new(platform: &Platform, request: &'a Request, fleet: Option<(&'a str, u64)>) -> Self {
         let labels = MANDATORY_LABELS.into_iter().zip(request.labels());
         Self {
             team: &request.team,
             cost_centre: &request.cost_centre,
             deployment_environment: &request.environment,
-            fleet_url: stack.map(|stack| &*stack.fleet_url),
-            fleet_username: stack.map(|stack| stack.fleet_username.to_string()),
+            fleet_url: fleet.map(|(url, _)| url),
+            fleet_username: fleet.map(|(_, user)| user.to_string()),
             fleet_attributes: labels.chain([("profile", &*request.profile)]).collect(),
             profile: request.profile(platform).map(Profile::rules).unwrap_or_default(),
         }
@@ -50,7 +49,7 @@ impl<'a> HostSpec<'a> {
 
 pub fn render(options: &Options, spec_only: bool) -> Outcome {
     let inputs = options.authorised_inputs()?;
-    options.selection.check(&inputs, &[])?;
+    options.selection.check(&inputs, Vec::new())?;
     let is_selected = |wanted: &&Wanted| options.selection.includes(&wanted.request.name);
     let selected: Vec<_> = inputs.wanted.iter().filter(is_selected).collect();
     if spec_only && selected.len() != 1 {

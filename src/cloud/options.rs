@@ -1,0 +1,63 @@
+//! What the command line asks for.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::cloud::code::Code;
+use crate::cloud::input::Inputs;
+use crate::cloud::input::names::{Name, choices};
+use crate::diagnostic::Diagnostic;
+
+pub struct Options {
+    pub platform_file: PathBuf,
+    pub directory: PathBuf,
+    pub selection: Selection,
+    pub max_wait: Duration,
+}
+
+/// Which requests a run is about. The others are left alone, and never count as removed.
+#[derive(Default)]
+pub struct Selection {
+    pub only: BTreeSet<Name>,
+    pub skip: BTreeSet<Name>,
+}
+
+/// How an enrolment reaches its host.
+pub struct Destination {
+    /// The new file that holds it. It is never printed.
+    pub out: PathBuf,
+    /// Where the host sees its folder of a directory store.
+    pub mounted_at: Option<PathBuf>,
+}
+
+impl Options {
+    pub(crate) fn inputs(&self) -> Result<Inputs, Vec<Diagnostic>> {
+        Inputs::read(&self.platform_file, &self.directory)
+    }
+
+    /// Also refuses what is plainly an unauthorised deletion, before anything is asked of a server.
+    pub(crate) fn authorised_inputs(&self) -> Result<Inputs, Vec<Diagnostic>> {
+        let inputs = self.inputs()?;
+        let refusals = inputs.unauthorised(|name| self.selection.includes(name));
+        if refusals.is_empty() { Ok(inputs) } else { Err(refusals) }
+    }
+}
+
+impl Selection {
+    pub(crate) fn includes(&self, name: &Name) -> bool {
+        (self.only.is_empty() || self.only.contains(name)) && !self.skip.contains(name)
+    }
+
+    /// A misspelt `--skip` would change the very stack that was to be left alone.
+    pub(crate) fn check(&self, inputs: &Inputs, recorded: Vec<&Name>) -> Result<(), Diagnostic> {
+        let requested = inputs.wanted.iter().map(|wanted| &wanted.request.name);
+        let known: BTreeSet<_> = requested.chain(recorded).map(|name| &**name).collect();
+        match self.only.iter().chain(&self.skip).find(|name| !known.contains(&***name)) {
+            Some(name) => Err(Code::Usage
+                .error(format!("there is no request `{name}`"))
+                .help(choices(name, known.iter().copied()))),
+            None => Ok(()),
+        }
+    }
+}

@@ -3,13 +3,12 @@
 //! The command line is the supported interface. `docs/architecture.md` has a map of the code.
 
 mod cli;
-mod cloud;
 mod install;
 mod preset;
 mod spec;
 
+use alloy_host_cloud as cloud;
 use alloy_host_diagnostic::{code, report, secret, text};
-use alloy_host_host::{self as host, fault, http};
 use alloy_host_lsp as lsp;
 
 // The paths that these had before they were crates.

@@ -74,7 +74,7 @@ enum Command {
     Graph(graph::Args),
     /// Run the language server on standard input and output
     Lsp(lsp::Args),
-    /// Vend pipelines and credentials to Grafana Cloud stacks
+    /// Provision pipelines and credentials for Grafana Cloud stacks
     Cloud(cloud::Args),
     /// Fetch this host's credentials from the secret store
     Credentials(credentials::Args),

@@ -2,12 +2,12 @@
 
 use std::fmt;
 
+use alloy_host_diagnostic::secret::Secret;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::api::grafana::Stack;
-use crate::secret::Secret;
+use crate::api::grafana::Stack;
 
 pub const LIFETIME: SignedDuration = SignedDuration::from_hours(720);
 /// A token is replaced this long before it expires, and stays valid while hosts move over.

@@ -1,21 +1,21 @@
 //! Makes one stack's steps, keeping what was observed true as it goes.
 
+use alloy_host_diagnostic::Diagnostic;
+use alloy_host_diagnostic::report::ChangeLine;
 use jiff::Timestamp;
 
-use super::api::grafana::{Grafana, TokenSpec};
-use super::api::unique_id;
-use super::clock;
-use super::credential::{Credential, LIFETIME, Purpose};
-use super::input::names::Name;
-use super::observe::{Observed, tenant};
-use super::plan::{Plan, Step, about, pipelines};
-use super::record::{Record, Stage, TokenRecord};
-use super::session::Session;
-use super::store::Entry;
-use super::store::lease::Lease;
-use crate::cloud::code::Code;
-use crate::diagnostic::Diagnostic;
-use crate::report::ChangeLine;
+use crate::api::grafana::{Grafana, TokenSpec};
+use crate::api::unique_id;
+use crate::clock;
+use crate::code::Code;
+use crate::credential::{Credential, LIFETIME, Purpose};
+use crate::input::names::Name;
+use crate::observe::{Observed, tenant};
+use crate::plan::{Plan, Step, about, pipelines};
+use crate::record::{Record, Stage, TokenRecord};
+use crate::session::Session;
+use crate::store::Entry;
+use crate::store::lease::Lease;
 
 pub struct Executor<'a> {
     pub session: &'a Session,

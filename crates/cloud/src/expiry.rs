@@ -1,10 +1,10 @@
 //! When a host's tokens run out. A token may not ask for its own expiry, so it is kept beside it.
 
+use alloy_host_diagnostic::Diagnostic;
 use jiff::{SignedDuration, Timestamp};
 
-use super::clock;
-use crate::cloud::code::Code;
-use crate::diagnostic::Diagnostic;
+use crate::clock;
+use crate::code::Code;
 
 /// The key of the secret file that holds the earliest expiry of its tokens, in RFC 3339.
 pub const KEY: &str = "GC_TOKEN_EXPIRES_AT";

@@ -6,27 +6,42 @@
 //! Grafana Cloud, store ──observe──▶ Observed ─┘  (pure)           (under the lease)
 //! ```
 //!
-//! A host needs only `expiry` and `pull`.
+//! A host needs only `expiry` and `pull`. All but `render` needs Linux.
 
-mod api;
-mod clock;
+// Off Linux, nothing reads the settings of the store and of the APIs.
+#![cfg_attr(not(target_os = "linux"), allow(dead_code))]
+
 mod code;
 mod commands;
-mod credential;
-mod execute;
-pub mod expiry;
 mod input;
 mod matcher;
-mod observe;
 mod options;
 mod pipeline;
+
+#[cfg(target_os = "linux")]
+mod api;
+#[cfg(target_os = "linux")]
+mod clock;
+#[cfg(target_os = "linux")]
+mod credential;
+#[cfg(target_os = "linux")]
+mod execute;
+#[cfg(target_os = "linux")]
+pub mod expiry;
+#[cfg(target_os = "linux")]
+mod observe;
+#[cfg(target_os = "linux")]
 mod plan;
+#[cfg(target_os = "linux")]
 pub mod pull;
+#[cfg(target_os = "linux")]
 mod record;
+#[cfg(target_os = "linux")]
 mod session;
+#[cfg(target_os = "linux")]
 mod store;
 
 pub use code::TOPICS;
-pub use commands::{apply, collectors, enroll, plan, render, revoke, status};
+pub use commands::*;
 pub use input::names::{HostName, Name};
 pub use options::{Destination, Options, Selection};

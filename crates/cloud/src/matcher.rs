@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
+use alloy_host_lint::strings::re2;
 use serde::{Deserialize, Serialize};
 
-use super::input::names::{CURLY_QUOTES, check_quotes};
-use crate::lint::strings::re2;
+use crate::input::names::{CURLY_QUOTES, check_quotes};
 
 const MAX_CHARACTERS: usize = 200;
 const RESERVED: &str = "{}!=~,\"'\\`";

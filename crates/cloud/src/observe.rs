@@ -2,21 +2,21 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use alloy_host_diagnostic::Diagnostic;
 use jiff::{SignedDuration, Timestamp};
 
-use super::api::fleet::{RemotePipeline, Tenant};
-use super::api::grafana::{Grafana, Instance, Policy, Stack, Status, Token};
-use super::clock;
-use super::credential::{self, Credential, LIFETIME, Purpose};
-use super::input::Wanted;
-use super::input::names::{HostName, Name, choices};
-use super::input::request::Request;
-use super::record::{Record, Stored};
-use super::options::Selection;
-use super::session::Session;
-use super::store::Entry;
-use crate::cloud::code::Code;
-use crate::diagnostic::Diagnostic;
+use crate::api::fleet::{RemotePipeline, Tenant};
+use crate::api::grafana::{Grafana, Instance, Policy, Stack, Status, Token};
+use crate::clock;
+use crate::code::Code;
+use crate::credential::{self, Credential, LIFETIME, Purpose};
+use crate::input::Wanted;
+use crate::input::names::{HostName, Name, choices};
+use crate::input::request::Request;
+use crate::options::Selection;
+use crate::record::{Record, Stored};
+use crate::session::Session;
+use crate::store::Entry;
 
 /// How long a new token may take to be accepted.
 const PROPAGATION_TIME: SignedDuration = SignedDuration::from_mins(5);

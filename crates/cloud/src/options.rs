@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::cloud::code::Code;
-use crate::cloud::input::Inputs;
-use crate::cloud::input::names::{Name, choices};
-use crate::diagnostic::Diagnostic;
+use alloy_host_diagnostic::Diagnostic;
+
+use crate::code::Code;
+use crate::input::Inputs;
+use crate::input::names::{Name, choices};
 
 pub struct Options {
     pub platform_file: PathBuf,

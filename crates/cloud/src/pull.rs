@@ -2,22 +2,22 @@
 
 use std::time::Duration;
 
+use alloy_host_diagnostic::Diagnostic;
+use alloy_host_diagnostic::secret::Secret;
+use alloy_host_host::files::Ownership;
+use alloy_host_host::private_file::PrivateFile;
+use alloy_host_lint::driver::walk::unreadable;
 use indicatif::ProgressBar;
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::api::client::Client;
-use super::credential::{self, Credential, Purpose};
-use super::input::names::is_https;
-use super::store::access::{ENROLMENT_FORMAT, Enrolment};
-use super::{clock, expiry};
-use crate::cloud::code::Code;
-use crate::diagnostic::Diagnostic;
-use crate::host::files::Ownership;
-use crate::host::private_file::PrivateFile;
-use crate::lint::driver::walk::unreadable;
-use crate::secret::Secret;
+use crate::api::client::Client;
+use crate::code::Code;
+use crate::credential::{self, Credential, Purpose};
+use crate::input::names::is_https;
+use crate::store::access::{ENROLMENT_FORMAT, Enrolment};
+use crate::{clock, expiry};
 
 const MAX_WAIT: Duration = Duration::from_secs(10);
 

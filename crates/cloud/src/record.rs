@@ -2,20 +2,20 @@
 
 use std::collections::BTreeMap;
 
+use alloy_host_diagnostic::Diagnostic;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::api::fleet::PipelineSource;
-use super::api::grafana::{PolicySpec, Realm, Stack};
-use super::credential::Purpose;
-use super::input::names::{HostName, Name};
-use super::input::platform::Platform;
-use super::input::request::Request;
-use super::store::Store;
-use super::store::access::Access;
-use crate::cloud::code::Code;
-use crate::diagnostic::Diagnostic;
+use crate::api::fleet::PipelineSource;
+use crate::api::grafana::{PolicySpec, Realm, Stack};
+use crate::code::Code;
+use crate::credential::Purpose;
+use crate::input::names::{HostName, Name};
+use crate::input::platform::Platform;
+use crate::input::request::Request;
+use crate::store::Store;
+use crate::store::access::Access;
 
 const FORMAT: u64 = 1;
 const FOLDER: &str = "records";
@@ -224,7 +224,7 @@ mod tests {
     #[test]
     fn a_record_of_format_1_is_read_whole() {
         let stored: serde_json::Value =
-            serde_json::from_str(include_str!("../../fixtures/cloud/stored/record-1.json"))
+            serde_json::from_str(include_str!("../../../fixtures/cloud/stored/record-1.json"))
                 .unwrap();
         assert_eq!(json!(Record::deserialize(&stored).unwrap()), stored);
     }

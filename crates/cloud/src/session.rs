@@ -1,14 +1,14 @@
 //! What the commands that go online share.
 
+use alloy_host_diagnostic::Diagnostic;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use super::api::client::Client;
-use super::api::fleet::Fleet;
-use super::input::Inputs;
-use super::options::{Options, Selection};
-use super::record::Stored;
-use super::store::Store;
-use crate::diagnostic::Diagnostic;
+use crate::api::client::Client;
+use crate::api::fleet::Fleet;
+use crate::input::Inputs;
+use crate::options::{Options, Selection};
+use crate::record::Stored;
+use crate::store::Store;
 
 pub struct Session {
     pub inputs: Inputs,

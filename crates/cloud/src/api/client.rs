@@ -4,16 +4,16 @@ use std::collections::VecDeque;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
+use alloy_host_diagnostic::Diagnostic;
+use alloy_host_diagnostic::secret::{Secret, mask_tokens};
+use alloy_host_host::{fault, http};
 use indicatif::ProgressBar;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use ureq::http::{Method, Request};
 
-use crate::cloud::code::Code;
-use crate::cloud::input::names::ApiUrl;
-use crate::diagnostic::Diagnostic;
-use crate::secret::{Secret, mask_tokens};
-use crate::{fault, http};
+use crate::code::Code;
+use crate::input::names::ApiUrl;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 const FIRST_PAUSE: Duration = Duration::from_millis(250);

@@ -4,19 +4,18 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::time::Duration;
 
+use alloy_host_diagnostic::Diagnostic;
+use alloy_host_diagnostic::secret::{Secret, basic_auth};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use ureq::http::Method;
 
 use super::client::{Call, Client, RateLimiter, Reply};
 use super::grafana::Stack;
-use crate::cloud::code::Code;
-use crate::cloud::input::names::ApiUrl;
-use crate::cloud::input::platform::Platform;
-use crate::cloud::matcher::Attributes;
-use crate::diagnostic::Diagnostic;
-use crate::secret::Secret;
-use crate::secret::basic_auth;
+use crate::code::Code;
+use crate::input::names::ApiUrl;
+use crate::input::platform::Platform;
+use crate::matcher::Attributes;
 
 const OUTAGES_TO_GIVE_UP: usize = 3;
 

@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
+use alloy_host_diagnostic::Diagnostic;
+use alloy_host_diagnostic::secret::Secret;
 use jiff::Timestamp;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::de::DeserializeOwned;
@@ -12,11 +14,9 @@ use ureq::http::Method;
 
 use super::client::{Call, Client, RateLimiter, Reply};
 use super::{token_from, unique_id};
-use crate::cloud::code::Code;
-use crate::cloud::input::names::{ApiUrl, Name};
-use crate::cloud::input::platform::Platform;
-use crate::diagnostic::Diagnostic;
-use crate::secret::Secret;
+use crate::code::Code;
+use crate::input::names::{ApiUrl, Name};
+use crate::input::platform::Platform;
 
 const DEFAULT_URL: &str = "https://grafana.com/api";
 const TOKEN_VARIABLE: &str = "GRAFANA_CLOUD_ACCESS_POLICY_TOKEN";

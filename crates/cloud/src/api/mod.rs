@@ -4,9 +4,10 @@ pub mod client;
 pub mod fleet;
 pub mod grafana;
 
-use crate::cloud::code::Code;
-use crate::diagnostic::Diagnostic;
-use crate::secret::Secret;
+use alloy_host_diagnostic::Diagnostic;
+use alloy_host_diagnostic::secret::Secret;
+
+use crate::code::Code;
 
 /// Tokens come from the environment only: a command line is there for all to see.
 pub fn token_from(variable: &str, what: &str) -> Result<Secret, Diagnostic> {

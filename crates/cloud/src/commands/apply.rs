@@ -1,21 +1,21 @@
 //! `cloud plan` and `cloud apply`: the same line, cut off at different points.
 
+use alloy_host_diagnostic::Diagnostic;
+use alloy_host_diagnostic::report::{Exit, Report};
+use alloy_host_diagnostic::text::count;
 use jiff::Timestamp;
 
 use super::{Outcome, report};
-use crate::cloud::api::grafana::Grafana;
-use crate::cloud::code::Code;
-use crate::cloud::credential::Purpose;
-use crate::cloud::execute::Executor;
-use crate::cloud::observe;
-use crate::cloud::plan::{Plan, Plans, Step};
-use crate::cloud::record::Stage;
-use crate::cloud::session::Session;
-use crate::cloud::options::{Options, Selection};
-use crate::cloud::store::lease::{self, Lease};
-use crate::diagnostic::Diagnostic;
-use crate::report::{Exit, Report};
-use crate::text::count;
+use crate::api::grafana::Grafana;
+use crate::code::Code;
+use crate::credential::Purpose;
+use crate::execute::Executor;
+use crate::observe;
+use crate::options::{Options, Selection};
+use crate::plan::{Plan, Plans, Step};
+use crate::record::Stage;
+use crate::session::Session;
+use crate::store::lease::{self, Lease};
 
 /// Readiness and the end of a deletion are observed, so such stacks are looked at again.
 const ROUNDS: usize = 3;

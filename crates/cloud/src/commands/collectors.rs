@@ -1,19 +1,19 @@
 //! `cloud collectors`: who has registered, and which pipelines each one gets.
 
+use alloy_host_diagnostic::Diagnostic;
 use serde::Serialize;
 
 use super::{Outcome, report, table};
-use crate::cloud::api::fleet::{Collector, RemotePipeline};
-use crate::cloud::code::Code;
-use crate::cloud::credential::{Credential, Purpose};
-use crate::cloud::input::names::Name;
-use crate::cloud::matcher::{Attributes, Matcher};
-use crate::cloud::observe::tenant;
-use crate::cloud::plan::about;
-use crate::cloud::record::Record;
-use crate::cloud::session::Session;
-use crate::cloud::options::Options;
-use crate::diagnostic::Diagnostic;
+use crate::api::fleet::{Collector, RemotePipeline};
+use crate::code::Code;
+use crate::credential::{Credential, Purpose};
+use crate::input::names::Name;
+use crate::matcher::{Attributes, Matcher};
+use crate::observe::tenant;
+use crate::options::Options;
+use crate::plan::about;
+use crate::record::Record;
+use crate::session::Session;
 
 #[derive(Serialize)]
 struct Row {

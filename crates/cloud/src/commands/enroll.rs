@@ -2,22 +2,22 @@
 
 use std::path::Path;
 
+use alloy_host_diagnostic::Diagnostic;
+use alloy_host_diagnostic::report::{Exit, Report};
 use serde_json::json;
 
 use super::render::HostSpec;
 use super::{Outcome, report};
-use crate::cloud::code::Code;
-use crate::cloud::credential::Purpose;
-use crate::cloud::input::names::{HostName, Name, choices};
-use crate::cloud::input::request::Request;
-use crate::cloud::plan::{about, line};
-use crate::cloud::record::{HostRecord, Record, Stage, Stored};
-use crate::cloud::session::Session;
-use crate::cloud::options::{Destination, Options};
-use crate::cloud::store::lease::{self, FreeLease};
-use crate::cloud::store::{Store, write_private};
-use crate::diagnostic::Diagnostic;
-use crate::report::{Exit, Report};
+use crate::code::Code;
+use crate::credential::Purpose;
+use crate::input::names::{HostName, Name, choices};
+use crate::input::request::Request;
+use crate::options::{Destination, Options};
+use crate::plan::{about, line};
+use crate::record::{HostRecord, Record, Stage, Stored};
+use crate::session::Session;
+use crate::store::lease::{self, FreeLease};
+use crate::store::{Store, write_private};
 
 pub fn enroll(
     options: &Options,

@@ -1,20 +1,23 @@
 //! One file for each subcommand of `cloud`. Each gives a report, or the diagnostics that stopped it.
 
+#[cfg(target_os = "linux")]
 mod apply;
+#[cfg(target_os = "linux")]
 mod collectors;
+#[cfg(target_os = "linux")]
 mod enroll;
 mod render;
+#[cfg(target_os = "linux")]
 mod status;
 
-pub use apply::{apply, plan};
-pub use collectors::collectors;
-pub use enroll::{enroll, revoke};
 pub use render::render;
-pub use status::status;
+#[cfg(target_os = "linux")]
+pub use {apply::*, collectors::*, enroll::*, status::*};
 
-use crate::cloud::code::Code;
-use crate::diagnostic::Diagnostic;
-use crate::report::{Exit, Report};
+use alloy_host_diagnostic::Diagnostic;
+use alloy_host_diagnostic::report::{Exit, Report};
+
+use crate::code::Code;
 
 /// Ends a command before it has changed anything.
 pub struct Refusal(Vec<Diagnostic>);

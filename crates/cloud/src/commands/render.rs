@@ -2,16 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use alloy_host_baseline::{MANDATORY_LABELS, Rules};
 use serde::Serialize;
 use serde_json::json;
 
 use super::{Outcome, report};
-use crate::cloud::code::Code;
-use crate::cloud::input::Wanted;
-use crate::cloud::input::platform::{Platform, Profile};
-use crate::cloud::input::request::Request;
-use crate::cloud::options::Options;
-use alloy_host_baseline::{MANDATORY_LABELS, Rules};
+use crate::code::Code;
+use crate::input::Wanted;
+use crate::input::platform::{Platform, Profile};
+use crate::input::request::Request;
+use crate::options::Options;
 
 /// The part of a host's spec that comes from its stack's request.
 #[derive(Serialize)]

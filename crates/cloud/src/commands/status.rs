@@ -1,20 +1,20 @@
 //! `cloud status`: every stack that was ever recorded, as it is observed now.
 
+use alloy_host_diagnostic::Diagnostic;
+use alloy_host_diagnostic::text::count;
 use jiff::Timestamp;
 use serde::{Serialize, Serializer};
 
 use super::{Outcome, report, table};
-use crate::cloud::api::grafana::Grafana;
-use crate::cloud::code::Code;
-use crate::cloud::credential::{Purpose, ROTATE_BEFORE};
-use crate::cloud::input::names::{HostName, Name};
-use crate::cloud::plan::{Plan, Plans, about};
-use crate::cloud::record::Stage;
-use crate::cloud::session::Session;
-use crate::cloud::options::Options;
-use crate::cloud::{clock, observe};
-use crate::diagnostic::Diagnostic;
-use crate::text::count;
+use crate::api::grafana::Grafana;
+use crate::code::Code;
+use crate::credential::{Purpose, ROTATE_BEFORE};
+use crate::input::names::{HostName, Name};
+use crate::options::Options;
+use crate::plan::{Plan, Plans, about};
+use crate::record::Stage;
+use crate::session::Session;
+use crate::{clock, observe};
 
 #[derive(Serialize)]
 struct StackStatus<'a> {

@@ -3,17 +3,17 @@
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use alloy_host_diagnostic::Diagnostic;
+use alloy_host_diagnostic::secret::has_token;
+use alloy_host_lint::driver::mask::Mask;
+use alloy_host_lint::driver::walk::unreadable;
+use alloy_host_syntax::{self as syntax, Lines};
 use serde::de::DeserializeOwned;
 use toml::de::{DeTable, DeValue};
 
 use super::names::CURLY_QUOTES;
 use super::typed;
-use crate::cloud::code::Code;
-use crate::diagnostic::Diagnostic;
-use crate::lint::driver::mask::Mask;
-use crate::lint::driver::walk::unreadable;
-use crate::secret::has_token;
-use crate::syntax::{self, Lines};
+use crate::code::Code;
 
 const MAX_MEGABYTES: usize = 4;
 

@@ -9,15 +9,15 @@ mod typed;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use alloy_host_diagnostic::Diagnostic;
+use alloy_host_lint::driver::walk::unreadable;
+
+use super::pipeline::{self, Pipeline};
+use crate::code::Code;
 use file::read_text;
 use names::Name;
 use platform::Platform;
 use request::Request;
-
-use super::pipeline::{self, Pipeline};
-use crate::cloud::code::Code;
-use crate::diagnostic::Diagnostic;
-use crate::lint::driver::walk::unreadable;
 
 /// A file among the requests that holds the platform's name. It vouches for a directory that no
 /// recorded request does, as after the last one is removed.

@@ -5,10 +5,9 @@ use std::net::IpAddr;
 use std::ops::Deref;
 use std::str::FromStr;
 
+use alloy_host_diagnostic::text::{has_curly_quotes, nearest};
+use http::Uri;
 use serde::{Deserialize, Serialize};
-use ureq::http::Uri;
-
-use crate::text::nearest;
 
 pub const CURLY_QUOTES: [char; 8] = ['“', '”', '„', '‘', '’', '‚', '«', '»'];
 
@@ -114,7 +113,7 @@ pub fn choices<'a>(given: &str, known: impl Iterator<Item = &'a str> + Clone) ->
 
 /// A word processor's quotes are none to TOML, so they would become part of the value.
 pub fn check_quotes(text: &str) -> Result<&str, &'static str> {
-    match text.starts_with(CURLY_QUOTES) && text.ends_with(CURLY_QUOTES) {
+    match has_curly_quotes(text) {
         true => Err("the curly quotes would be part of the value: remove them"),
         false => Ok(text),
     }

@@ -3,15 +3,15 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use alloy_host_baseline::{Limit, Logs, Metrics, Pattern, Rules, Traces};
+use alloy_host_diagnostic::Diagnostic;
+use alloy_host_lint::catalogue;
 use serde::Deserialize;
 
 use super::file::TomlFile;
 use super::names::{ApiUrl, Identifier, Name, Scalar, VaultPath};
-use crate::cloud::code::Code;
-use crate::cloud::matcher::Matcher;
-use crate::diagnostic::Diagnostic;
-use alloy_host_baseline::{Limit, Logs, Metrics, Pattern, Rules, Traces};
-use alloy_host_lint::catalogue;
+use crate::code::Code;
+use crate::matcher::Matcher;
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]

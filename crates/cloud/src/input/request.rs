@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use alloy_host_baseline::Labels;
+use alloy_host_diagnostic::Diagnostic;
 use serde::{Deserialize, Serialize};
 
 use super::file::TomlFile;
 use super::names::{LabelValue, Name, Scalar, choices, from_scalar};
 use super::platform::{Platform, Profile};
-use crate::cloud::code::Code;
-use crate::diagnostic::Diagnostic;
-use alloy_host_baseline::Labels;
+use crate::code::Code;
 
 /// What only a profile may say, and the other names that people give it.
 const PLATFORM_KEYS: [&str; 12] = [

@@ -4,14 +4,14 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Range;
 
+use alloy_host_diagnostic::Diagnostic;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Error as _, IntoDeserializer, Visitor};
 use toml::Spanned;
 use toml::de::{DeString, DeValue};
 
 use super::names::{check_quotes, choices};
-use crate::cloud::code::Code;
-use crate::diagnostic::Diagnostic;
+use crate::code::Code;
 
 #[derive(Debug)]
 pub struct Error {

@@ -1,6 +1,6 @@
 //! A form of Alloy text in which layout, comments and the spelling of literals make no difference.
 
-use crate::syntax::{self, Expr, ExprKind, Statement, quote};
+use alloy_host_syntax::{self as syntax, Expr, ExprKind, Statement, quote};
 
 /// `None` if it does not parse.
 pub fn canonical(text: &str) -> Option<String> {

@@ -4,13 +4,14 @@
 
 use std::collections::BTreeMap;
 
-use super::sinks::{self, SIGNALS};
-use crate::cloud::code::Code;
-use crate::cloud::input::names::choices;
-use crate::cloud::input::request::Values;
-use crate::diagnostic::Diagnostic;
-use crate::syntax::{self, Edit, ExprKind, Lines, Path, Span, Statement, quote};
 use alloy_host_baseline::Baseline;
+use alloy_host_diagnostic::Diagnostic;
+use alloy_host_syntax::{self as syntax, Edit, ExprKind, Lines, Path, Span, Statement, quote};
+
+use super::sinks::{self, SIGNALS};
+use crate::code::Code;
+use crate::input::names::choices;
+use crate::input::request::Values;
 
 pub struct Expanded {
     pub text: String,

@@ -1,6 +1,6 @@
 //! From a profile and a request to the pipelines that Fleet is sent, linted.
 
-mod canonical;
+pub mod canonical;
 mod expand;
 mod sinks;
 
@@ -8,19 +8,18 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-pub use canonical::canonical;
 use expand::expand;
 
 use super::input::names::{Identifier, Name};
 use super::input::platform::{Platform, Profile, Template};
 use super::input::request::{Request, Values};
 use super::matcher::Matcher;
-use crate::diagnostic::{Diagnostic, Level};
-use crate::lint::rules::loss::REQUIRED_LABEL;
-use crate::lint::rules::security::SECRET_IN_FILE;
-use crate::lint::{self, Options, Policy, Source};
-use crate::syntax;
 use alloy_host_baseline::{Baseline, Labels, MANDATORY_LABELS};
+use alloy_host_diagnostic::{Diagnostic, Level};
+use alloy_host_lint::rules::loss::REQUIRED_LABEL;
+use alloy_host_lint::rules::security::SECRET_IN_FILE;
+use alloy_host_lint::{self as lint, Options, Policy, Source};
+use alloy_host_syntax as syntax;
 
 const SAMPLE_LABELS: Labels = ["team", "centre", "production"];
 

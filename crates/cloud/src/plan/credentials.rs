@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use alloy_host_diagnostic::{Diagnostic, Level};
 use jiff::SignedDuration;
 
 use super::{Plan, Step};
-use crate::cloud::clock;
-use crate::cloud::code::Code;
-use crate::cloud::credential::{Credential, Purpose, ROTATE_BEFORE};
-use crate::cloud::record::{Record, TokenRecord};
-use crate::diagnostic::{Diagnostic, Level};
+use crate::clock;
+use crate::code::Code;
+use crate::credential::{Credential, Purpose, ROTATE_BEFORE};
+use crate::record::{Record, TokenRecord};
 
 impl Plan<'_> {
     /// Brings the record into line with what exists, and reports what is not ours at `level`.

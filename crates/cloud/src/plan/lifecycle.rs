@@ -1,18 +1,18 @@
 //! A request's life: active, armed, ready; and once it is removed, retained or deleted.
 
+use alloy_host_diagnostic::text::count;
+use alloy_host_diagnostic::{Diagnostic, Level};
 use jiff::SignedDuration;
 
 use super::{Plan, Step, about, line};
-use crate::cloud::api::grafana::Status;
-use crate::cloud::code::Code;
-use crate::cloud::credential::Purpose;
-use crate::cloud::input::platform::Platform;
-use crate::cloud::input::request::Request;
-use crate::cloud::input::{DIRECTORY_MARKER, Inputs, Wanted, not_authorised};
-use crate::cloud::observe::Observed;
-use crate::cloud::record::{Record, Stage};
-use crate::diagnostic::{Diagnostic, Level};
-use crate::text::count;
+use crate::api::grafana::Status;
+use crate::code::Code;
+use crate::credential::Purpose;
+use crate::input::platform::Platform;
+use crate::input::request::Request;
+use crate::input::{DIRECTORY_MARKER, Inputs, Wanted, not_authorised};
+use crate::observe::Observed;
+use crate::record::{Record, Stage};
 
 /// A deletion needs the Fleet token only for as long as it runs.
 const TIME_TO_DELETE: SignedDuration = SignedDuration::from_hours(24);

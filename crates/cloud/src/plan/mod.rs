@@ -4,13 +4,14 @@ mod credentials;
 mod lifecycle;
 pub mod pipelines;
 
+use alloy_host_diagnostic::Diagnostic;
+use alloy_host_diagnostic::report::ChangeLine;
+
 use super::credential::Purpose;
 use super::input::Inputs;
 use super::input::names::HostName;
 use super::observe::{Observation, Observed};
 use super::record::Record;
-use crate::diagnostic::Diagnostic;
-use crate::report::ChangeLine;
 
 /// Each can be made twice, and a run may die between any two.
 #[derive(Clone, Debug, PartialEq, Eq)]

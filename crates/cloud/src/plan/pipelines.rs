@@ -2,19 +2,21 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use alloy_host_diagnostic::Diagnostic;
+use alloy_host_diagnostic::report::ChangeLine;
+use alloy_host_diagnostic::secret::mask_tokens;
+use alloy_host_diagnostic::text::diff;
+use alloy_host_lint::driver::mask::masked;
+use alloy_host_syntax as syntax;
+
 use super::{Plan, Step, about, line};
-use crate::cloud::api::fleet::RemotePipeline;
-use crate::cloud::code::Code;
-use crate::cloud::credential::Purpose;
-use crate::cloud::matcher::Matcher;
-use crate::cloud::pipeline::{Pipeline, canonical};
-use crate::cloud::record::{PipelineRecord, Record};
-use crate::diagnostic::Diagnostic;
-use crate::lint::driver::mask::masked;
-use crate::report::ChangeLine;
-use crate::secret::mask_tokens;
-use crate::syntax;
-use crate::text::diff;
+use crate::api::fleet::RemotePipeline;
+use crate::code::Code;
+use crate::credential::Purpose;
+use crate::matcher::Matcher;
+use crate::pipeline::Pipeline;
+use crate::pipeline::canonical::canonical;
+use crate::record::{PipelineRecord, Record};
 
 #[derive(Default)]
 pub struct Difference {

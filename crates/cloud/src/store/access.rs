@@ -5,18 +5,18 @@
 
 use std::path::{Path, PathBuf};
 
+use alloy_host_diagnostic::Diagnostic;
+use alloy_host_diagnostic::secret::Secret;
 use serde::{Deserialize, Serialize};
 
 use super::vault::Login;
 use super::{Directory, Store, Vault};
-use crate::cloud::api::client::Client;
-use crate::cloud::code::Code;
-use crate::cloud::credential::Purpose;
-use crate::cloud::input::names::HostName;
-use crate::cloud::input::platform::VaultSettings;
-use crate::cloud::record::Record;
-use crate::diagnostic::Diagnostic;
-use crate::secret::Secret;
+use crate::api::client::Client;
+use crate::code::Code;
+use crate::credential::Purpose;
+use crate::input::names::HostName;
+use crate::input::platform::VaultSettings;
+use crate::record::Record;
 
 pub const ENROLMENT_FORMAT: u32 = 1;
 

@@ -5,14 +5,14 @@ use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
+use alloy_host_diagnostic::Diagnostic;
 use alloy_host_fs::Staged;
+use alloy_host_host::fault;
+use alloy_host_host::files::{if_present, open_with, read_limited};
 use serde_json::Value;
 
 use super::Entry;
-use crate::cloud::code::Code;
-use crate::diagnostic::Diagnostic;
-use crate::fault;
-use crate::host::files::{if_present, open_with, read_limited};
+use crate::code::Code;
 
 const REVISION: &str = "revision";
 

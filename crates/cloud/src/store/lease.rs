@@ -7,6 +7,7 @@ use std::sync::Mutex;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
+use alloy_host_diagnostic::Diagnostic;
 use jiff::{SignedDuration, Timestamp};
 use nix::errno::Errno;
 use nix::unistd::Pid;
@@ -14,9 +15,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::Store;
-use crate::cloud::clock;
-use crate::cloud::code::Code;
-use crate::diagnostic::Diagnostic;
+use crate::clock;
+use crate::code::Code;
 
 const PATH: &str = "lease";
 const LEASE_TIME: SignedDuration = SignedDuration::from_mins(5);
@@ -153,7 +153,7 @@ fn claim(store: &Store, revision: u64) -> Result<Option<(u64, Timestamp)>, Diagn
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::cloud::store::Directory;
+    use crate::store::Directory;
 
     #[test]
     fn a_renewed_lease_keeps_others_out_until_it_is_released() {

@@ -13,8 +13,8 @@ pub use vault::Vault;
 use super::api::client::Client;
 use super::api::token_from;
 use super::input::platform::StoreSettings;
-use crate::cloud::code::Code;
-use crate::diagnostic::Diagnostic;
+use crate::code::Code;
+use alloy_host_diagnostic::Diagnostic;
 
 pub enum Store {
     Directory(Directory),

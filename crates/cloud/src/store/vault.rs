@@ -1,16 +1,16 @@
 //! Vault: documents in a KV version 2 engine, and one AppRole for each enrolled host.
 
+use alloy_host_diagnostic::Diagnostic;
+use alloy_host_diagnostic::secret::Secret;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use ureq::http::Method;
 
 use super::Entry;
-use crate::cloud::api::client::{Call, Client, Reply};
-use crate::cloud::code::Code;
-use crate::cloud::input::names::{ApiUrl, is_https};
-use crate::cloud::input::platform::VaultSettings;
-use crate::diagnostic::Diagnostic;
-use crate::secret::Secret;
+use crate::api::client::{Call, Client, Reply};
+use crate::code::Code;
+use crate::input::names::{ApiUrl, is_https};
+use crate::input::platform::VaultSettings;
 
 pub struct Vault {
     client: Client,

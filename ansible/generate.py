@@ -13,6 +13,7 @@ from typing import Any
 Property = dict[str, Any]
 
 COLLECTION = Path(__file__).resolve().parent
+PINS = COLLECTION.parent / "src/spec/pins.txt"
 FLAG = "decdn_grafana_cloud_enabled"
 HEADER = "Generated from the spec by ansible/generate.py: do not edit."
 TYPES = {
@@ -95,7 +96,13 @@ def variables(keys: list[Property]) -> str:
     """Return the names that the action plugin has to know."""
     passed_on = "".join(f'    "{key["x-variable"]}",\n' for key in keys if not is_own(key))
     secret = "".join(f'    "{key["x-variable"]}",\n' for key in keys if key.get("x-secret"))
-    return f'"""{HEADER}"""\n\nPASSED_ON = [\n{passed_on}]\nSECRET = [\n{secret}]\n'
+    version = next(key["default"] for key in keys if key["x-variable"] == "grafana_alloy_version")
+    lines = (line.split() for line in PINS.read_text().splitlines() if not line.startswith("#"))
+    pins = "".join(f'    "{name}": "{digest}",\n' for digest, name in lines)
+    return (
+        f'"""{HEADER}"""\n\nPASSED_ON = [\n{passed_on}]\nSECRET = [\n{secret}]\n'
+        f'VERSION = "{version}"\nPINS = {{\n{pins}}}\n'
+    )
 
 
 def main() -> int:

@@ -63,20 +63,21 @@ pub fn desired(
 
 fn program(spec: &Spec) -> Program {
     let path = |path: Option<&str>| path.unwrap_or_default().to_owned();
+    let package =
+        |file, key| Source::Package { path: path(file), key, format: spec.install_method.as_str() };
     let source = match spec.install_method {
         InstallMethod::Release => Source::Release(spec.release_base.to_string()),
-        InstallMethod::Deb => {
-            Source::Package { path: path(spec.deb_path.as_deref()), key: "deb_path" }
-        }
+        InstallMethod::Deb => package(spec.deb_path.as_deref(), "deb_path"),
+        InstallMethod::Rpm => package(spec.rpm_path.as_deref(), "rpm_path"),
         InstallMethod::Manual => Source::Binary(path(spec.manual_bin_src.as_deref())),
     };
-    let pins = match source {
-        Source::Binary(_) => [&spec.manual_bin_sha256; 2],
-        _ => [&spec.sha256.amd64, &spec.sha256.arm64],
+    let sha256 = match (&source, &spec.manual_bin_sha256) {
+        (Source::Binary(_), Some(pin)) => {
+            ["amd64", "arm64"].map(|arch| (arch.into(), pin.to_string())).into()
+        }
+        (Source::Binary(_), None) => [].into(),
+        _ => spec.sha256.of_version(&spec.version),
     };
-    let pins = ["amd64", "arm64"].into_iter().zip(pins);
-    let sha256 =
-        pins.filter_map(|(arch, pin)| Some((arch.into(), pin.as_ref()?.to_string()))).collect();
     Program { source, sha256, binary: spec.binary().into(), version: spec.version.to_string() }
 }
 

@@ -103,21 +103,23 @@ spec! {
     /// Take over an Alloy that is not ours. Its files are saved, and teardown puts them back.
     adopt: bool = false, Host;
 
-    /// `release` downloads the pinned .deb, `deb` installs `deb_path`, `manual` copies `manual_bin_src` to `bin`.
+    /// `release` downloads the pinned package, `deb` installs `deb_path`, `rpm` installs `rpm_path`, `manual` copies `manual_bin_src` to `bin`.
     install_method: InstallMethod = "release", Host;
     /// The version of Alloy. `manual` does not check it.
     version: Version = "1.19.2", Host;
-    /// The digest of the .deb, by `amd64` and `arm64`.
+    /// The package's digest, by `amd64` and `arm64`, or by `amd64.rpm` and the like. Those of some versions are built in.
     sha256: Digests = {
         "amd64": "9872732d43c6d14996e1ad5a075086a93381ea6375c8c756820da68b85422eea",
         "arm64": "04dcc80ae4fe75832bfb9d3f376753210c635f1c0a9e851f3cded9ab20dc2b7d"
     }, Host;
-    /// Where releases are: `/v<version>/alloy-<version>-1.<arch>.deb` is added to it.
+    /// Where releases are: `/v<version>/alloy-<version>-1.<arch>.deb` or `.rpm` is added to it.
     release_base: ReleaseBase = "https://github.com/grafana/alloy/releases/download";
     /// The longest that a download may take, retries included.
     download_timeout: GoDuration = "15m";
     /// The package that `deb` installs: a path on the host, or for the role on the control machine.
     deb_path: Option<SourcePath> = "", Host;
+    /// The same for `rpm`.
+    rpm_path: Option<SourcePath> = "", Host;
     /// The binary that `manual` installs: a path on the host, or for the role on the control machine.
     manual_bin_src: Option<SourcePath> = "", Host;
     /// If set, the digest that `manual_bin_src` must have. The source may then go once it is installed.
@@ -145,7 +147,7 @@ spec! {
     start_timeout: GoDuration = "60s";
     /// How long a started Alloy must stay up and healthy before the run succeeds.
     settle_time: GoDuration<true> = "8s";
-    /// The longest wait for another run to end, and for dpkg's lock.
+    /// The longest wait for another run to end, and for the package manager's lock.
     lock_timeout: GoDuration<true> = "120s";
 
     /// The unit's `EnvironmentFile`, directly in /etc, root:root 0600.

@@ -91,6 +91,7 @@ impl Spec {
             }
             "manual_bin_src" | "manual_bin_sha256" => self.install_method == InstallMethod::Manual,
             "deb_path" => self.install_method == InstallMethod::Deb,
+            "rpm_path" => self.install_method == InstallMethod::Rpm,
             "sha256" | "version" => self.install_method != InstallMethod::Manual,
             _ => true,
         }
@@ -104,8 +105,11 @@ impl Spec {
             })
             .map(|(key, value)| (key.clone(), value.clone()))
             .collect();
-        for (key, path) in [("deb_path", &self.deb_path), ("manual_bin_src", &self.manual_bin_src)]
-        {
+        for (key, path) in [
+            ("deb_path", &self.deb_path),
+            ("rpm_path", &self.rpm_path),
+            ("manual_bin_src", &self.manual_bin_src),
+        ] {
             keys.extend(path.as_deref().map(|absolute| (key.to_owned(), absolute.into())));
         }
         let still_set = layers.token_was_set && layers.get("api_token").is_none();
@@ -115,7 +119,7 @@ impl Spec {
     pub fn binary(&self) -> &str {
         match self.install_method {
             InstallMethod::Manual => &self.bin,
-            InstallMethod::Release | InstallMethod::Deb => alloy_host_desired::PACKAGE_BINARY,
+            _ => alloy_host_desired::PACKAGE_BINARY,
         }
     }
 

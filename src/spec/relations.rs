@@ -76,6 +76,7 @@ fn source(spec: &Spec, reader: &mut KeyReader) {
     let (key, path) = match spec.install_method {
         InstallMethod::Release => return,
         InstallMethod::Deb => ("deb_path", &spec.deb_path),
+        InstallMethod::Rpm => ("rpm_path", &spec.rpm_path),
         InstallMethod::Manual => ("manual_bin_src", &spec.manual_bin_src),
     };
     if path.is_none() {

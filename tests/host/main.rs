@@ -12,9 +12,11 @@ mod install;
 mod node;
 mod removal;
 mod rollback;
+mod rpm;
 mod sandbox;
 mod secret;
 mod status;
+mod systems;
 
 use support::{Package, Report, Snapshot, TestHost};
 

@@ -16,6 +16,7 @@ AMD64, ARM64, OTHER = "a" * 64, "b" * 64, "c" * 64
 CHECKSUMS = f"""\
 {OTHER}  alloy-7.8.90-1.amd64.deb
 {OTHER}  alloy-7.8.9-1.amd64.rpm
+{OTHER}  alloy-7.8.9-1.arm64.rpm
 {AMD64}  alloy-7.8.9-1.amd64.deb
 {OTHER}  alloy-7.8.9-1.amd64.deb.sig
 {ARM64}  alloy-7.8.9-1.arm64.deb
@@ -67,7 +68,7 @@ class MoveAlloy(unittest.TestCase):
         before = self.read("src/spec/keys.rs")
         for saved in [
             CHECKSUMS,
-            "\ufeff" + "\r\n".join(CHECKSUMS.splitlines()[2:]),
+            "\ufeff" + "\r\n".join(CHECKSUMS.splitlines()[1:]),
             CHECKSUMS.replace("  ", " *").replace(AMD64, AMD64.upper()),
         ]:
             self.write("src/spec/keys.rs", before)
@@ -81,6 +82,10 @@ class MoveAlloy(unittest.TestCase):
                 sorted(line.strip() for line in new),
                 [f'"amd64": "{AMD64}",', f'"arm64": "{ARM64}"', 'version: Version = "7.8.9";'],
             )
+            pins = self.read("src/spec/pins.txt")
+            self.assertEqual(pins.count("alloy-7.8.9-1."), 4)
+            self.assertIn(f"{OTHER}  alloy-7.8.9-1.arm64.rpm\n", pins)
+            self.assertTrue(pins.startswith((ROOT / "src/spec/pins.txt").read_text()))
             defaults = self.read("ansible/roles/grafana_alloy/defaults/main.yml")
             for line in ['_version: "7.8.9"', f'amd64: "{AMD64}"', f'arm64: "{ARM64}"']:
                 self.assertIn(line, defaults)

@@ -7,7 +7,7 @@ use std::time::Duration;
 use alloy_host_desired::Setting;
 use alloy_host_host::files::{self, Ownership, PinnedPath};
 use alloy_host_host::package::{self, Manager};
-use alloy_host_host::{accounts, tree};
+use alloy_host_host::{accounts, selinux, tree};
 use anyhow::{Context, Result, bail};
 
 use crate::change::{Access, Change, State, Step, Thing};
@@ -64,6 +64,9 @@ pub fn make(thing: &Thing, state: &State, means: &Means) -> Result<Vec<String>> 
         (Thing::Package, _) => package(state, means)?,
         // Something else stands where a directory would, and we never changed it.
         (Thing::Directory(_) | Thing::Tree(_) | Thing::Contents(_), _) => {}
+    }
+    if let Some(path) = thing.path().filter(|_| *state != State::Absent) {
+        selinux::restore_label(path, matches!(thing, Thing::Tree(_)))?;
     }
     Ok(Vec::new())
 }

@@ -104,7 +104,11 @@ fn paths_in<'a>(directory: &'a str, suffix: &'a str) -> impl Iterator<Item = Str
 }
 
 fn program_digest(host: &mut Observed, Desired { program, .. }: &Desired) -> Option<String> {
-    let pinned = program.sha256.get(host.machine.arch()?.as_str()).cloned();
+    let mut kind = host.machine.arch()?.as_str().to_owned();
+    if program.is_package() {
+        kind = format!("{kind}.{}", host.machine.packages?.format());
+    }
+    let pinned = program.sha256.get(&kind).cloned();
     let (Source::Binary(source), None) = (&program.source, &pinned) else { return pinned };
     match alloy_host_fs::open_regular(source.as_ref()) {
         Ok(file) => digest(source, &file, &mut host.stamps).ok(),

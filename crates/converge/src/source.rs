@@ -53,7 +53,9 @@ impl<'a> Wanted<'a> {
         let arch = host.machine.arch().filter(|_| !kept::is_whole(sha256))?;
         let manager = if program.is_package() { Some(host.machine.packages?) } else { None };
         let (name, key) = match &program.source {
-            Source::Package { path, key } => (path.clone(), Some(*key)),
+            // A gate refuses this.
+            Source::Package { format, .. } if *format != manager?.format() => return None,
+            Source::Package { path, key, .. } => (path.clone(), Some(*key)),
             Source::Binary(path) => (path.clone(), Some("manual_bin_src")),
             Source::Release(base) => {
                 let asset = manager?.asset(&program.version, arch.as_str());
@@ -90,7 +92,7 @@ impl<'a> Wanted<'a> {
 
     pub fn fetch(&self) -> Result<Proven, Diagnostic> {
         let failed = |error: anyhow::Error, name: &str| {
-            let help = "check `release_base`, `version` and the proxy variables, or use `install_method = \"deb\"`";
+            let help = "check `release_base`, `version` and the proxy variables, or set `install_method` to `deb` or `rpm`";
             diagnose(&error.context(format!("can't fetch {name}")), code::DOWNLOAD_FAILED, help)
         };
         let file = tempfile::tempfile_in("/var/lib");

@@ -65,7 +65,7 @@ pub struct Program {
     pub binary: String,
     /// Of a package.
     pub version: String,
-    /// By architecture, in Debian's words. A binary may have none.
+    /// Of a package by the end of its name, as in `amd64.deb`. Of a binary, if any, by `amd64`.
     pub sha256: BTreeMap<String, String>,
 }
 
@@ -73,8 +73,8 @@ pub struct Program {
 pub enum Source {
     /// The URL that the releases are under.
     Release(String),
-    /// The path of a package on the host, and the key that names it.
-    Package { path: String, key: &'static str },
+    /// The path of a package on the host, the key that names it, and `deb` or `rpm`.
+    Package { path: String, key: &'static str, format: &'static str },
     /// The path of a binary on the host.
     Binary(String),
 }

@@ -31,9 +31,9 @@ codes! {
         "With the flag on, the node must send to our receiver. Another `node_otlp_endpoint` would \
          win, and no trace would arrive.";
     UNSUPPORTED_ARCH = "unsupported-arch":
-        "Alloy is pinned for amd64 and arm64. The kernel and dpkg must both name the same one.";
+        "Alloy is pinned for amd64 and arm64. The kernel and the package manager must both name the same one.";
     UNSUPPORTED_HOST = "unsupported-host":
-        "The host must run systemd, and have dpkg unless `install_method` is `manual`.";
+        "The host must run systemd, and have dpkg or rpm unless `install_method` is `manual`.";
     NEEDS_ROOT = "needs-root":
         "Only root can change the host, or read the secret file and the receipt.";
     NOT_CHECKED = "not-checked":
@@ -81,7 +81,7 @@ codes! {
     FOREIGN_INSTALL = "foreign-install":
         "An Alloy that is not ours is enabled, running or configured. `adopt = true` saves its \
          files and takes over; teardown then puts them back.";
-    LOCKED = "locked": "Another run holds the host, or another program holds dpkg's lock.";
+    LOCKED = "locked": "Another run holds the host, or another program holds the package manager's lock.";
     RECEIPT_DAMAGED = "receipt-damaged":
         "Without its receipt, only what bears our marker counts as ours. The package stays.";
     RECEIPT_NEWER = "receipt-newer":

@@ -16,6 +16,7 @@ pub mod package;
 pub mod private_file;
 pub mod process;
 pub mod progress;
+pub mod selinux;
 pub mod signals;
 pub mod sockets;
 pub mod systemd;

@@ -1,6 +1,7 @@
 //! The types of spec values. One that exists is valid.
 
 mod address;
+mod digests;
 mod path;
 mod quantity;
 mod words;
@@ -10,6 +11,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value as Json, json};
 
 pub use address::*;
+pub use digests::Digests;
 pub use path::*;
 pub use quantity::*;
 pub use words::*;
@@ -202,7 +204,7 @@ macro_rules! choice {
     };
 }
 
-choice!(InstallMethod { Release = "release", Deb = "deb", Manual = "manual" });
+choice!(InstallMethod { Release = "release", Deb = "deb", Rpm = "rpm", Manual = "manual" });
 choice!(Buffer { Memory = "memory", Disk = "disk" });
 choice!(MetricSet { All = "all", Minimal = "minimal" });
 choice!(Stability {

@@ -2,7 +2,7 @@
 
 use alloy_host_desired::names::{is_account, is_word};
 use serde::Serialize;
-use serde_json::{Value as Json, json};
+use serde_json::Value as Json;
 
 use super::{Invalid, Value, text_type};
 use crate::lint::strings::re2;
@@ -47,31 +47,6 @@ text_type!(Sha256, |digest| {
     let valid = digest.len() == 64 && digest.bytes().all(|byte| byte.is_ascii_hexdigit());
     require(valid, digest.to_ascii_lowercase(), "a sha256", "64 hexadecimal digits, in quotes")
 });
-
-/// The package's digest for each architecture. A bare digest serves for both.
-#[derive(Clone, Debug, Serialize)]
-pub struct Digests {
-    pub amd64: Option<Sha256>,
-    pub arm64: Option<Sha256>,
-}
-
-impl Value for Digests {
-    fn parse(json: &Json) -> Result<Self, Invalid> {
-        let Some(table) = json.as_object() else {
-            let both = Some(Sha256::parse(json)?);
-            return Ok(Self { amd64: both.clone(), arm64: both });
-        };
-        if table.keys().any(|arch| arch != "amd64" && arch != "arm64") {
-            return Err(Invalid::new("with an unknown architecture", "name amd64 and arm64 only"));
-        }
-        Ok(Self { amd64: Value::parse(&json["amd64"])?, arm64: Value::parse(&json["arm64"])? })
-    }
-
-    fn schema() -> Json {
-        let digest = json!({"type": "string"});
-        json!({"type": "object", "properties": {"amd64": digest, "arm64": digest}})
-    }
-}
 
 text_type!(
     /// A regular expression in Go's dialect. It may be empty.

@@ -7,19 +7,20 @@ decdn_grafana_cloud_enabled: false  # noqa: var-naming[no-role-prefix]
 # Take over an Alloy that is not ours. Its files are saved, and teardown puts them back.
 grafana_alloy_adopt: false
 
-# `release` downloads the pinned .deb, `deb` installs `deb_path`, `manual` copies `manual_bin_src`
-# to `bin`.
+# `release` downloads the pinned package, `deb` installs `deb_path`, `rpm` installs `rpm_path`,
+# `manual` copies `manual_bin_src` to `bin`.
 grafana_alloy_install_method: "release"
 
 # The version of Alloy. `manual` does not check it.
 grafana_alloy_version: "1.19.2"
 
-# The digest of the .deb, by `amd64` and `arm64`.
+# The package's digest, by `amd64` and `arm64`, or by `amd64.rpm` and the like. Those of some
+# versions are built in.
 grafana_alloy_sha256:
   amd64: "9872732d43c6d14996e1ad5a075086a93381ea6375c8c756820da68b85422eea"
   arm64: "04dcc80ae4fe75832bfb9d3f376753210c635f1c0a9e851f3cded9ab20dc2b7d"
 
-# Where releases are: `/v<version>/alloy-<version>-1.<arch>.deb` is added to it.
+# Where releases are: `/v<version>/alloy-<version>-1.<arch>.deb` or `.rpm` is added to it.
 grafana_alloy_release_base: "https://github.com/grafana/alloy/releases/download"
 
 # The longest that a download may take, retries included.
@@ -27,6 +28,9 @@ grafana_alloy_download_timeout: "15m"
 
 # The package that `deb` installs: a path on the host, or for the role on the control machine.
 grafana_alloy_deb_path: ""
+
+# The same for `rpm`.
+grafana_alloy_rpm_path: ""
 
 # The binary that `manual` installs: a path on the host, or for the role on the control machine.
 grafana_alloy_manual_bin_src: ""
@@ -67,7 +71,7 @@ grafana_alloy_start_timeout: "60s"
 # How long a started Alloy must stay up and healthy before the run succeeds.
 grafana_alloy_settle_time: "8s"
 
-# The longest wait for another run to end, and for dpkg's lock.
+# The longest wait for another run to end, and for the package manager's lock.
 grafana_alloy_lock_timeout: "120s"
 
 # The unit's `EnvironmentFile`, directly in /etc, root:root 0600.

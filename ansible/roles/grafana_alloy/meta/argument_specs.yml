@@ -14,11 +14,12 @@ argument_specs:
         type: "bool"
         default: false
       grafana_alloy_install_method:
-        description: "`release` downloads the pinned .deb, `deb` installs `deb_path`, `manual` copies `manual_bin_src` to `bin`."
+        description: "`release` downloads the pinned package, `deb` installs `deb_path`, `rpm` installs `rpm_path`, `manual` copies `manual_bin_src` to `bin`."
         type: "str"
         choices:
           - "release"
           - "deb"
+          - "rpm"
           - "manual"
         default: "release"
       grafana_alloy_version:
@@ -26,13 +27,13 @@ argument_specs:
         type: "str"
         default: "1.19.2"
       grafana_alloy_sha256:
-        description: "The digest of the .deb, by `amd64` and `arm64`."
+        description: "The package's digest, by `amd64` and `arm64`, or by `amd64.rpm` and the like. Those of some versions are built in."
         type: "dict"
         default:
           amd64: "9872732d43c6d14996e1ad5a075086a93381ea6375c8c756820da68b85422eea"
           arm64: "04dcc80ae4fe75832bfb9d3f376753210c635f1c0a9e851f3cded9ab20dc2b7d"
       grafana_alloy_release_base:
-        description: "Where releases are: `/v<version>/alloy-<version>-1.<arch>.deb` is added to it."
+        description: "Where releases are: `/v<version>/alloy-<version>-1.<arch>.deb` or `.rpm` is added to it."
         type: "str"
         default: "https://github.com/grafana/alloy/releases/download"
       grafana_alloy_download_timeout:
@@ -41,6 +42,10 @@ argument_specs:
         default: "15m"
       grafana_alloy_deb_path:
         description: "The package that `deb` installs: a path on the host, or for the role on the control machine."
+        type: "str"
+        default: ""
+      grafana_alloy_rpm_path:
+        description: "The same for `rpm`."
         type: "str"
         default: ""
       grafana_alloy_manual_bin_src:
@@ -97,7 +102,7 @@ argument_specs:
         type: "str"
         default: "8s"
       grafana_alloy_lock_timeout:
-        description: "The longest wait for another run to end, and for dpkg's lock."
+        description: "The longest wait for another run to end, and for the package manager's lock."
         type: "str"
         default: "120s"
       grafana_alloy_secret_file:

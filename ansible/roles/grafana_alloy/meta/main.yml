@@ -9,4 +9,6 @@ galaxy_info:
       versions: [bookworm, trixie]
     - name: Ubuntu
       versions: [jammy, noble]
+    - name: EL
+      versions: ["8", "9"]
 dependencies: []

@@ -1,9 +1,10 @@
 //! Whether this machine can run Alloy as asked: its kind, accounts, ports and disks.
 
 use alloy_host_desired::names::{is_within, parent};
-use alloy_host_desired::{JOURNAL_GROUPS, PACKAGE_BINARY};
+use alloy_host_desired::{JOURNAL_GROUPS, PACKAGE_BINARY, Program, Source};
 use alloy_host_diagnostic::{Diagnostic, code};
-use alloy_host_host::machine::Disk;
+use alloy_host_host::machine::{Arch, Disk};
+use alloy_host_host::package::Manager;
 
 use super::Case;
 use crate::change::{Change, State, Step, Thing};
@@ -13,7 +14,7 @@ use crate::layout;
 /// Room for our records, the account files and the package database.
 const LEAST_ROOM: u64 = 2 << 20;
 
-pub fn machine(Case { desired, host, .. }: Case) -> Vec<Diagnostic> {
+pub fn machine(case @ Case { desired, host, .. }: Case) -> Vec<Diagnostic> {
     let (machine, is_package) = (&host.machine, desired.program.is_package());
     let mut found = Vec::new();
     match machine.arch() {
@@ -26,11 +27,8 @@ pub fn machine(Case { desired, host, .. }: Case) -> Vec<Diagnostic> {
             let error = Diagnostic::error(code::UNSUPPORTED_ARCH, message);
             found.push(error.help("leave the flag off on this host"));
         }
-        Some(arch) if is_package && host.program_digest.is_none() => {
-            let message =
-                format!("`sha256` has no digest for {}, which this host is", arch.as_str());
-            let error = Diagnostic::error(code::MISSING_KEY, message);
-            found.push(error.help("add it from the release's SHA256SUMS"));
+        Some(arch) if is_package => {
+            found.extend(machine.packages.and_then(|manager| package(case, manager, arch)));
         }
         Some(_) => {}
     }
@@ -40,6 +38,30 @@ pub fn machine(Case { desired, host, .. }: Case) -> Vec<Diagnostic> {
         found.push(error.help("set `install_method = \"manual\"` and `manual_bin_src`"));
     }
     found
+}
+
+fn package(
+    Case { desired, host, .. }: Case,
+    manager: &dyn Manager,
+    arch: Arch,
+) -> Option<Diagnostic> {
+    let Program { source, version, .. } = &desired.program;
+    let ours = manager.format();
+    if let Source::Package { format, .. } = source
+        && *format != ours
+    {
+        let message =
+            format!("`install_method` is {format}, but this host uses {}", manager.name());
+        let help = format!("set it to {ours}, and `{ours}_path` to Alloy's .{ours}");
+        return Some(Diagnostic::error(code::UNSUPPORTED_HOST, message).help(help));
+    }
+    host.program_digest.is_none().then(|| {
+        let asset = manager.asset(version, arch.as_str());
+        let message = format!("`sha256` has no digest for {asset}, and none is built in");
+        let sums =
+            format!("https://github.com/grafana/alloy/releases/download/v{version}/SHA256SUMS");
+        Diagnostic::error(code::MISSING_KEY, message).help(format!("copy it from {sums}"))
+    })
 }
 
 pub fn systemd(Case { host, .. }: Case) -> Vec<Diagnostic> {

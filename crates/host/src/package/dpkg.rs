@@ -1,15 +1,13 @@
 //! Debian's packages.
 
-use std::fs::{File, OpenOptions};
+use std::fs::File;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use nix::fcntl::{FcntlArg, fcntl};
-use nix::libc;
 
-use super::{Manager, NAME, Package, Status, dpkg_repack};
+use super::{Manager, NAME, Package, Status, dpkg_repack, fcntl_lock};
 use crate::command::{HOUR, MINUTE, command, finish, run};
-use crate::{files, lock, process};
+use crate::files;
 
 pub struct Dpkg;
 
@@ -30,8 +28,12 @@ impl Manager for Dpkg {
         &[".dpkg-dist"]
     }
 
-    fn asset(&self, version: &str, arch: &str) -> String {
-        format!("{NAME}-{version}-1.{arch}.deb")
+    fn format(&self) -> &'static str {
+        "deb"
+    }
+
+    fn is_in_use(&self) -> bool {
+        std::fs::metadata("/var/lib/dpkg/status").is_ok_and(|status| status.len() > 0)
     }
 
     fn architecture(&self) -> Result<String> {
@@ -61,19 +63,12 @@ impl Manager for Dpkg {
 
     /// The front-end lock, held as apt holds it, so that nothing comes between our calls.
     fn lock(&self, timeout: Duration) -> Result<File> {
-        let open = |path: &str| {
-            let file = OpenOptions::new().write(true).create(true).truncate(false).open(path);
-            file.with_context(|| format!("can't open {path}"))
-        };
-        let (front, database) = (open("/var/lib/dpkg/lock-frontend")?, open("/var/lib/dpkg/lock")?);
-        lock::wait("dpkg's lock", timeout, || {
-            match fcntl(&front, FcntlArg::F_SETLK(&WHOLE_FILE)) {
-                // The dpkg of a killed run holds this one alone.
-                Ok(_) => holder(&database),
-                Err(_) => Ok(Some(holder(&front)?.unwrap_or_else(|| "another process".into()))),
-            }
-        })?;
-        Ok(front)
+        fcntl_lock::take(
+            "dpkg's lock",
+            "/var/lib/dpkg/lock-frontend",
+            "/var/lib/dpkg/lock",
+            timeout,
+        )
     }
 
     fn install(&self, file: &str) -> Result<()> {
@@ -116,15 +111,6 @@ fn package(control: &str) -> Option<Package> {
             _ => Status::Broken,
         },
     })
-}
-
-const WHOLE_FILE: libc::flock =
-    libc::flock { l_type: libc::F_WRLCK as _, l_whence: 0, l_start: 0, l_len: 0, l_pid: 0 };
-
-fn holder(file: &File) -> Result<Option<String>> {
-    let mut asked = WHOLE_FILE;
-    fcntl(file, FcntlArg::F_GETLK(&mut asked))?;
-    Ok((asked.l_type != libc::F_UNLCK as libc::c_short).then(|| process::describe(asked.l_pid)))
 }
 
 /// `SYSTEMD_OFFLINE` has systemctl ignore the scripts' `restart` and `stop`.

@@ -2,6 +2,10 @@
 
 mod dpkg;
 mod dpkg_repack;
+mod fcntl_lock;
+mod rpm;
+mod rpm_file;
+mod rpm_repack;
 
 use std::fs::File;
 use std::time::Duration;
@@ -12,11 +16,11 @@ pub use dpkg::Dpkg;
 
 pub const NAME: &str = "alloy";
 
-/// A host's is the first of these that it has.
-const MANAGERS: &[&dyn Manager] = &[&Dpkg];
+/// A host's is the first of these that it has, and has used: Debian offers rpm, and EPEL dpkg.
+const MANAGERS: &[&dyn Manager] = &[&Dpkg, &rpm::Rpm];
 
 pub fn manager() -> Option<&'static dyn Manager> {
-    MANAGERS.iter().copied().find(|manager| crate::command::exists(manager.name()))
+    MANAGERS.iter().copied().find(|it| crate::command::exists(it.name()) && it.is_in_use())
 }
 
 pub fn is_conffile(path: &str) -> bool {
@@ -64,9 +68,15 @@ pub trait Manager: Sync {
     fn conffiles(&self) -> &'static [&'static str];
     /// End the names of the copies that it leaves beside an edited conffile.
     fn spare_suffixes(&self) -> &'static [&'static str];
+    /// Ends the names of its packages.
+    fn format(&self) -> &'static str;
     /// The name of a release's file. `arch` is in Debian's words.
-    fn asset(&self, version: &str, arch: &str) -> String;
+    fn asset(&self, version: &str, arch: &str) -> String {
+        format!("{NAME}-{version}-1.{arch}.{}", self.format())
+    }
 
+    /// Whether it has installed anything.
+    fn is_in_use(&self) -> bool;
     /// What it installs for, in Debian's words.
     fn architecture(&self) -> Result<String>;
     fn installed(&self) -> Result<Option<Package>>;

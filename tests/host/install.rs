@@ -35,10 +35,10 @@ pub fn it_installs_then_changes_nothing_then_gives_the_host_back() {
 
     let (installed, pid) = (host.snapshot(), host.service("MainPID"));
     // A run with no change must not start the binary, which takes longer than all the rest.
-    host.run("chmod a-x /usr/bin/alloy");
+    host.run("mount --bind -o noexec /usr/bin/alloy /usr/bin/alloy");
     assert!(!host.apply(&spec).ok().changed());
     assert!(!host.alloy_host(&["apply"]).report().ok().changed());
-    host.run("chmod a+x /usr/bin/alloy");
+    host.run("umount /usr/bin/alloy");
     host.snapshot().assert_same(&installed);
     assert_eq!((host.service("MainPID"), host.requests().len()), (pid, 1));
 

@@ -1,12 +1,14 @@
 //! Joins a request, the spec that the host has stored, and the engine.
 
 use alloy_host_converge::{self as converge, Loaded, Locked};
-use alloy_host_desired::{Desired, JOURNAL_GROUPS, SecretSource};
+use alloy_host_desired::{Desired, JOURNAL_GROUPS, SecretSource, Stored};
 use alloy_host_host::{accounts, files};
 
 use crate::code;
 use crate::diagnostic::Diagnostic;
-use crate::preset::{self, SpecChecks};
+use crate::preset::own::given_files;
+use crate::preset::own::source::Files;
+use crate::preset::{self, Rendered, SpecChecks};
 use crate::report::Report;
 use crate::spec::{Checked, Request};
 
@@ -16,57 +18,97 @@ pub fn check(request: &Request) -> Result<Checked, Diagnostic> {
     request.check(loaded.stored())
 }
 
-/// Gives a command of the engine its input.
-fn run<T>(
-    checked: &Checked,
+/// How a command of the engine is given its input.
+#[derive(Clone, Copy)]
+struct Run<'a> {
+    checked: &'a Checked,
+    /// The spec last applied on this host.
+    applied: Option<&'a Stored>,
+    /// Take the operator's files as they were last applied, and not from their source.
+    as_applied: bool,
     is_online: bool,
-    command: impl FnOnce(Desired, &SpecChecks) -> Result<T, Diagnostic>,
-) -> Result<T, Diagnostic> {
-    let pipelines = checked.spec.enabled.then(|| preset::pipelines(&checked.spec)).transpose()?;
-    let pipelines = pipelines.as_deref().unwrap_or_default();
-    let groups = JOURNAL_GROUPS.into_iter().filter(|group| accounts::gid(group).is_ok());
-    let desired = preset::desired(checked, pipelines, &Vec::from_iter(groups))?;
-    command(desired, &SpecChecks { checked, pipelines, is_online })
 }
 
-/// As `run`, unless the spec is too faulty to check the host against.
-fn run_if_fit(
-    checked: &Checked,
-    is_online: bool,
-    command: impl FnOnce(Desired, &SpecChecks) -> Result<Report, Diagnostic>,
-) -> Result<Report, Diagnostic> {
-    match checked.fits_host {
-        true => run(checked, is_online, command),
-        false => Ok(Report::refused(checked.diagnostics.clone())),
+impl<'a> Run<'a> {
+    fn new(checked: &'a Checked, applied: Option<&'a Stored>) -> Self {
+        Self { checked, applied, as_applied: false, is_online: false }
     }
+
+    fn of<T>(
+        self,
+        command: impl FnOnce(Desired, &SpecChecks) -> Result<T, Diagnostic>,
+    ) -> Result<T, Diagnostic> {
+        let Self { checked, applied, as_applied, is_online } = self;
+        let groups = JOURNAL_GROUPS.into_iter().filter(|group| accounts::gid(group).is_ok());
+        let rendered =
+            &Rendered::new(checked, own_files(checked, as_applied)?, &Vec::from_iter(groups))?;
+        let mut desired = preset::desired(checked, rendered)?;
+        let own = rendered.own.iter().flat_map(|own| own.files());
+        desired.stored.own_files =
+            own.map(|(name, bytes)| (name.into(), files::sha256(bytes))).collect();
+        command(desired, &SpecChecks { checked, rendered, applied, is_online })
+    }
+
+    /// As `of`, unless the spec is too faulty to check the host against.
+    fn if_fit(
+        self,
+        command: impl FnOnce(Desired, &SpecChecks) -> Result<Report, Diagnostic>,
+    ) -> Result<Report, Diagnostic> {
+        match self.checked.fits_host {
+            true => self.of(command),
+            false => Ok(Report::refused(self.checked.diagnostics.clone())),
+        }
+    }
+}
+
+/// From the spec, or else as the host has kept them.
+pub fn own_files(
+    Checked { spec, layers, .. }: &Checked,
+    as_applied: bool,
+) -> Result<Option<Files>, Diagnostic> {
+    if layers.kept_files.is_empty() || !spec.enabled || !(as_applied || layers.has_kept_files()) {
+        return given_files(spec);
+    }
+    let read = |(name, sha256): (&String, &String)| {
+        let bytes = converge::read_kept(sha256).ok_or_else(|| {
+            Diagnostic::error(
+                code::RECEIPT_DAMAGED,
+                format!("the kept copy of {name} is gone or damaged"),
+            )
+            .help("run `alloy-host apply -f SPEC`")
+        })?;
+        Ok((name.clone(), bytes))
+    };
+    layers.kept_files.iter().map(read).collect::<Result<_, _>>().map(Some)
 }
 
 pub fn preflight(request: &Request, is_online: bool) -> Result<Report, Diagnostic> {
     let loaded = Loaded::read()?;
     let checked = request.check(loaded.stored())?;
-    run_if_fit(&checked, is_online, |desired, checks| {
-        converge::preflight(&desired, checks, &loaded)
-    })
+    Run { is_online, ..Run::new(&checked, loaded.stored()) }
+        .if_fit(|desired, checks| converge::preflight(&desired, checks, &loaded))
 }
 
 pub fn plan(request: &Request) -> Result<Report, Diagnostic> {
     let loaded = Loaded::read()?;
     let checked = request.check(loaded.stored())?;
-    run_if_fit(&checked, false, |desired, checks| converge::plan(&desired, checks, &loaded))
+    Run::new(&checked, loaded.stored())
+        .if_fit(|desired, checks| converge::plan(&desired, checks, &loaded))
 }
 
 pub fn apply(request: &Request) -> Result<Report, Diagnostic> {
     let first = check(request)?;
     if first.is_valid()
         && !first.spec.enabled
-        && !run(&first, false, |it, _| converge::has_trace_of_us(&it))?
+        && !Run::new(&first, None).of(|it, _| converge::has_trace_of_us(&it))?
     {
         return Ok(Report::findings(first.diagnostics).text("Nothing to change.\n"));
     }
     let host = Locked::take(first.spec.lock_timeout.length)?;
     // Another run may have changed the stored spec while we waited.
     let checked = request.check(host.loaded.stored())?;
-    run_if_fit(&checked, false, |mut desired, checks| {
+    let applied = host.loaded.stored().cloned();
+    Run::new(&checked, applied.as_ref()).if_fit(|mut desired, checks| {
         if files::metadata(&checked.spec.secret_file).is_ok_and(|found| found.is_none()) {
             ask_store(&checked, &mut desired)?;
         }
@@ -84,15 +126,18 @@ pub fn pull_credentials(request: &Request) -> Result<Report, Diagnostic> {
         let assignments = file.map(|path| ("credentials_file".into(), path.to_string())).collect();
         checked = Request { assignments, ..Request::default() }.check(host.loaded.stored())?;
     }
-    run_if_fit(&checked, false, |mut desired, checks| {
-        if checked.spec.credentials_file.is_none() {
-            let message = "`credentials_file` is not set, so there is no store to ask";
-            let help = "set it to the file that `alloy-host cloud enroll` made";
-            return Err(Diagnostic::error(code::MISSING_KEY, message).help(help));
-        }
-        ask_store(&checked, &mut desired)?;
-        host.rotate(&desired, checks)
-    })
+    let applied = host.loaded.stored().cloned();
+    Run { as_applied: true, ..Run::new(&checked, applied.as_ref()) }.if_fit(
+        |mut desired, checks| {
+            if checked.spec.credentials_file.is_none() {
+                let message = "`credentials_file` is not set, so there is no store to ask";
+                let help = "set it to the file that `alloy-host cloud enroll` made";
+                return Err(Diagnostic::error(code::MISSING_KEY, message).help(help));
+            }
+            ask_store(&checked, &mut desired)?;
+            host.rotate(&desired, checks)
+        },
+    )
 }
 
 fn ask_store(checked: &Checked, desired: &mut Desired) -> Result<(), Diagnostic> {
@@ -112,7 +157,7 @@ pub fn status() -> Result<Report, Diagnostic> {
         return Ok(converge::status_by_markers(&loaded)?.detail("install_method", ()));
     };
     let checked = &Request::default().check(Some(stored))?;
-    let report =
-        run(checked, false, |desired, checks| converge::status(&desired, checks, &loaded))?;
+    let report = Run { as_applied: true, ..Run::new(checked, Some(stored)) }
+        .of(|desired, checks| converge::status(&desired, checks, &loaded))?;
     Ok(report.detail("install_method", checked.spec.install_method))
 }

@@ -99,14 +99,15 @@ pub fn render(args: &RenderArgs) -> Report {
         if !checked.is_valid() || !spec.enabled {
             return Ok(Report::findings(diagnostics));
         }
-        let pipelines = preset::pipelines(spec)?;
-        diagnostics.extend(preset::findings(spec, &pipelines, None));
+        let files = install::own_files(&checked, false)?;
+        let rendered = preset::Rendered::new(&checked, files, &preset::JOURNAL_GROUPS)?;
+        diagnostics.extend(rendered.findings(&checked, None));
         if diagnostics.iter().any(Diagnostic::is_error) {
             return Ok(Report::findings(diagnostics));
         }
         let text = match args.what {
-            Rendered::Config => preset::config(spec, &pipelines)?,
-            Rendered::Unit => preset::unit(spec, &preset::JOURNAL_GROUPS)?,
+            Rendered::Config => rendered.config(&checked)?,
+            Rendered::Unit => rendered.unit,
         };
         Ok(Report::findings(diagnostics).detail("content", &text).text(text))
     };

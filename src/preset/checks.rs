@@ -1,20 +1,26 @@
 //! What the engine leaves to us: the spec's faults, the config's lint, the node, and the probes.
 
 use alloy_host_converge::{Checks, Stage};
+use alloy_host_desired::Stored;
 use alloy_host_doctor::endpoint::Protocol;
 use alloy_host_doctor::probe;
 
+use super::Rendered;
 use super::decdn::node::Node;
 use super::endpoints::endpoints;
+use super::own::{access, takeover};
 use crate::cloud::expiry;
 use crate::code;
 use crate::diagnostic::{Diagnostic, Level};
 use crate::lint::install::env_file::EnvFile;
 use crate::spec::Checked;
+use crate::spec::value::Preset;
 
 pub struct SpecChecks<'a> {
     pub checked: &'a Checked,
-    pub pipelines: &'a str,
+    pub rendered: &'a Rendered,
+    /// The spec last applied on this host.
+    pub applied: Option<&'a Stored>,
     /// `preflight` probes the endpoints too.
     pub is_online: bool,
 }
@@ -30,11 +36,17 @@ impl Checks for SpecChecks<'_> {
                 if self.checked.is_valid() {
                     let keys = variables
                         .map(|file| file.entries.iter().map(|it| it.key.clone()).collect());
-                    found.extend(super::findings(spec, self.pipelines, keys));
+                    found.extend(self.rendered.findings(self.checked, keys));
+                    found.extend(self.of_own_files());
+                    let is_first = spec.adopt && self.applied.is_none();
+                    found.extend(
+                        is_first.then(|| takeover::warning(self.checked, self.rendered)).flatten(),
+                    );
+                    found.extend(self.baked_instance());
                 }
             }
             Stage::Preflight => {
-                found.extend(Node::observe(spec).findings(spec, Level::Warning));
+                found.extend(self.of_node(Level::Warning));
                 found.extend(match variables {
                     _ if !self.is_online => Vec::new(),
                     Some(variables) => self.probe(variables, Some(Level::Error)),
@@ -51,7 +63,7 @@ impl Checks for SpecChecks<'_> {
                 found.extend(variables.into_iter().flat_map(|it| self.probe(it, silence)));
             }
             Stage::Status => {
-                found.extend(Node::observe(spec).findings(spec, Level::Error));
+                found.extend(self.of_node(Level::Error));
                 let at =
                     variables.and_then(|file| file.get(expiry::KEY)).map(|it| it.value.expose());
                 found.extend(at.filter(|at| !at.is_empty()).and_then(expiry::finding));
@@ -66,11 +78,36 @@ impl Checks for SpecChecks<'_> {
 }
 
 impl SpecChecks<'_> {
+    fn of_node(&self, level: Level) -> Vec<Diagnostic> {
+        let spec = &self.checked.spec;
+        let node = (spec.preset == Preset::Decdn).then(|| Node::observe(spec));
+        node.into_iter().flat_map(|node| node.findings(spec, level)).collect()
+    }
+
+    fn of_own_files(&self) -> Vec<Diagnostic> {
+        let installed = self.applied.iter().flat_map(|stored| stored.own_files.keys());
+        let installed = Vec::from_iter(installed.map(String::as_str));
+        let own = self.rendered.own.iter();
+        own.flat_map(|own| access::gate(&self.checked.spec, own, &installed)).collect()
+    }
+
+    /// Every host of an image would send under the name of the machine that made it.
+    fn baked_instance(&self) -> Option<Diagnostic> {
+        let spec = &self.checked.spec;
+        let name = spec.instance_id.as_ref().filter(|_| !spec.start && self.applied.is_none())?;
+        let message = format!("every host of this image will be `instance=\"{name}\"`");
+        let help =
+            "run `alloy-host apply` at the first boot, with the host's own `instance_id` or none";
+        Some(Diagnostic::warning(code::INVALID_VALUE, message).help(help))
+    }
+
     /// Asks Fleet Management. With the level of an endpoint that gives no answer, it asks the sinks too.
     fn probe(&self, variables: &EnvFile, silence: Option<Level>) -> Vec<Diagnostic> {
         let spec = &self.checked.spec;
         let (fleet, sinks): (Vec<_>, Vec<_>) =
-            endpoints(spec, variables).into_iter().partition(|it| it.protocol == Protocol::Fleet);
+            endpoints(spec, self.rendered.own.as_ref(), variables)
+                .into_iter()
+                .partition(|it| it.protocol == Protocol::Fleet);
         let of_sinks = silence.into_iter().flat_map(|silence| probe::credentials(&sinks, silence));
         let of_fleet =
             fleet.iter().filter_map(probe::fleet).map(|(is_rejected, cause)| Diagnostic {
@@ -78,6 +115,10 @@ impl SpecChecks<'_> {
                 message: format!("Alloy would exit, as it could not register: {}", cause.message),
                 ..cause
             });
-        of_sinks.map(|finding| finding.file(&*spec.secret_file)).chain(of_fleet).collect()
+        let file = Some(&*spec.secret_file).filter(|_| !self.rendered.secret.is_optional());
+        of_sinks
+            .map(|finding| Diagnostic { file: file.map(String::from), ..finding })
+            .chain(of_fleet)
+            .collect()
     }
 }

@@ -1,6 +1,5 @@
 //! Alloy's config.
 
-use std::collections::BTreeMap;
 use std::io::Write;
 use std::iter;
 use std::time::Duration;
@@ -8,11 +7,10 @@ use std::time::Duration;
 use serde_json::{Value as Json, json};
 
 use super::extra::Extra;
-use super::{CONFIG_MARKER, broken, fill, sinks, template};
+use super::{CONFIG_MARKER, backend, broken, fill, sinks, template};
 use crate::diagnostic::Diagnostic;
 use crate::spec::Spec;
-use crate::spec::connection::{self, OTLP_USER};
-use crate::spec::value::{Buffer, GoDuration, MetricSet, OTLP_GRPC};
+use crate::spec::value::{Buffer, GoDuration, MetricSet, Preset};
 use crate::syntax::{self, quote};
 use alloy_host_baseline::{Baseline, Identity, Section, Signal, redact_logs};
 
@@ -71,7 +69,14 @@ pub fn config(spec: &Spec, pipelines: &str) -> Result<String, Diagnostic> {
 pub fn pipelines(spec: &Spec) -> Result<String, Diagnostic> {
     let baseline = Baseline { rules: &spec.profile, labels: spec.cost_labels() };
     let (scraped, exporters) = (scraped(spec, baseline), exporters(spec));
-    let sink = |signal| sinks::input(signal, spec.buffer);
+    let sink = |signal| sinks::input(signal, spec.buffer, spec.preset);
+    let is_node = spec.preset == Preset::Decdn;
+    let after_redaction = if is_node {
+        "loki.process.daemon_level.receiver"
+    } else {
+        "loki.relabel.journal_identity.receiver"
+    };
+    let runs_others = !spec.extra_config.is_empty() || spec.has_own_config;
     let node_service = spec.service_name.as_deref();
     let node = Identity { service_name: node_service, ..sinks::identity(spec) };
     let (collectors, extra_collectors) = collector_lists(spec);
@@ -81,8 +86,9 @@ pub fn pipelines(spec: &Spec) -> Result<String, Diagnostic> {
         spec.daemons.iter().map(|daemon| (daemon.name.as_str(), daemon.service_name.as_deref()));
     let values = json!({
         "spec": spec,
-        "cloud": cloud_expressions(spec),
-        "sends_metrics": !(scraped.is_empty() && exporters.is_empty() && spec.extra_config.is_empty()),
+        "is_node": is_node,
+        "sinks": backend::sinks(spec),
+        "sends_metrics": spec.metrics_enabled && (runs_others || !scraped.is_empty() || !exporters.is_empty()),
         "scraped": scraped,
         "exporters": exporters,
         "on_disk": spec.buffer == Buffer::Disk,
@@ -94,12 +100,12 @@ pub fn pipelines(spec: &Spec) -> Result<String, Diagnostic> {
         "limits": baseline.scrape_limits(),
         "metrics": baseline.metrics(sink(Signal::Metrics)),
         "logs": baseline.logs(sink(Signal::Logs)),
-        "otlp": node.before(baseline.otlp(sink(Signal::Otlp)), Signal::Otlp, "decdn_identity"),
-        "redaction": redact_logs(Section::sink("loki.process.daemon_level.receiver"), "redact_urls"),
+        "otlp": node.before(baseline.otlp(sink(Signal::Otlp)), Signal::Otlp, &format!("{}_identity", spec.preset.as_str())),
+        "redaction": redact_logs(Section::sink(after_redaction), "redact_urls"),
         "daemon_names": daemon_names.join("|"),
         "journal_labels": with_common_labels(spec, [("instance", spec.instance_id.as_deref())]),
         "services": present([("decdn-node", node_service)].into_iter().chain(services)),
-        "otlp_grpc": OTLP_GRPC,
+        "otlp_grpc": spec.otlp_grpc_bind.with(spec.otlp_grpc_port),
         "otlp_http": spec.otlp_http_bind.with(spec.otlp_http_port),
         "sampling_percentage": spec.trace_sampling_ratio.percentage(),
         "retry_max_interval": retry_max_interval(spec),
@@ -206,19 +212,4 @@ fn retry_max_interval(spec: &Spec) -> Json {
     } else {
         Json::Null
     }
-}
-
-/// Each URL and user as an Alloy expression, by its key.
-fn cloud_expressions(spec: &Spec) -> BTreeMap<&str, String> {
-    let from_file = |variable| format!("sys.env({})", quote(variable));
-    let mut expressions: BTreeMap<_, _> = connection::needed(spec)
-        .iter()
-        .map(|setting| {
-            (setting.key, setting.inline.map_or_else(|| from_file(setting.variable), quote))
-        })
-        .collect();
-    let prometheus_user = expressions.get("prom_username").cloned().unwrap_or_default();
-    let fallback = || format!("coalesce({}, {prometheus_user})", from_file(OTLP_USER));
-    expressions.insert("otlp_username", spec.otlp_username.as_deref().map_or_else(fallback, quote));
-    expressions
 }

@@ -1,41 +1,38 @@
 //! What a spec asks of a host.
 
 use alloy_host_desired::{
-    Config, ConfigFile, Desired, Listener, Program, SecretFile, SecretKey, SecretSource, Source,
-    Timeouts,
+    Config, ConfigFile, Desired, Listener, Program, Source, Timeouts, is_allowed,
 };
 
-use super::decdn;
+use super::findings::COMMUNITY_FLAG;
+use super::sandbox::Sandbox;
+use super::{Rendered, decdn};
 use crate::diagnostic::Diagnostic;
-use crate::secret::Secret;
-use crate::spec::connection::{self, OTLP_USER, TOKEN};
-use crate::spec::value::{HttpsUrl, Id, InstallMethod, Value};
+use crate::lint;
+use crate::spec::value::InstallMethod;
 use crate::spec::{Checked, Spec};
-use crate::{code, lint};
 
-/// `journal_groups` are those that the host has.
-pub fn desired(
-    checked: &Checked,
-    pipelines: &str,
-    journal_groups: &[&str],
-) -> Result<Desired, Diagnostic> {
+pub fn desired(checked: &Checked, rendered: &Rendered) -> Result<Desired, Diagnostic> {
+    let needs = rendered.own.as_ref().map(|own| &own.needs);
     let spec = &checked.spec;
     let mut desired = Desired {
         enabled: spec.enabled,
         adopt: spec.adopt,
+        stays_stopped: !spec.start,
         program: program(spec),
         user: spec.user.to_string(),
         group: spec.group.to_string(),
         extra_groups: spec.extra_groups.iter().map(ToString::to_string).collect(),
-        reads_journal: spec.logs_enabled,
+        reads_journal: Sandbox::new(spec, needs).reads_journal,
         state_dir: spec.state_dir.to_string(),
         config: Config {
             directory: spec.config_dir.to_string(),
             path: spec.config_file.to_string(),
-            is_remote: spec.fleet_url.is_some(),
+            is_remote: spec.fleet_url.is_some() || needs.is_some_and(|needs| needs.is_remote),
             ..Config::default()
         },
-        secret: Some(secret_file(checked)),
+        secret: Some(rendered.secret.clone()),
+        allowed_listeners: spec.allowed_listeners(),
         settings: Vec::from_iter(spec.node_config.as_deref().map(decdn::endpoint_setting)),
         admin: Some(spec.server_http_addr.get()),
         timeouts: Timeouts {
@@ -48,15 +45,32 @@ pub fn desired(
         ..Desired::default()
     };
     if spec.enabled {
-        let bytes = super::config(spec, pipelines)?.into_bytes();
-        desired.config.files.insert(desired.config.path.clone(), ConfigFile { bytes, mode: 0o644 });
-        desired.unit = super::unit(spec, journal_groups)?;
+        if let Some(own) = &rendered.own {
+            desired.config.path = desired.config.directory.clone();
+            for (path, bytes) in own.planned.files.clone() {
+                // The operator's files may hold passwords.
+                let mode = if own.is_rendered(&path) { 0o644 } else { 0o640 };
+                desired.config.files.insert(path, ConfigFile { bytes, mode });
+            }
+        } else {
+            let bytes = super::config(spec, &rendered.pipelines)?.into_bytes();
+            desired
+                .config
+                .files
+                .insert(desired.config.path.clone(), ConfigFile { bytes, mode: 0o644 });
+        }
+        desired.unit = rendered.unit.clone();
+        desired.credentials = spec.credentials();
         let command = lint::install::Unit::parse([&*desired.unit]).command_line();
         let stability = command.flag("stability.level");
         desired.config.flags.extend(stability.map(|level| format!("--stability.level={level}")));
+        desired
+            .config
+            .flags
+            .extend(command.is_on(COMMUNITY_FLAG).then(|| format!("--{COMMUNITY_FLAG}")));
         let interval = spec.credentials_pull_interval.as_ref();
         desired.pull_units = interval.map(super::unit::credentials_units).transpose()?;
-        desired.listeners = listeners(spec);
+        desired.listeners = listeners(spec, rendered);
     }
     Ok(desired)
 }
@@ -81,63 +95,23 @@ fn program(spec: &Spec) -> Program {
     Program { source, sha256, binary: spec.binary().into(), version: spec.version.to_string() }
 }
 
-fn listeners(spec: &Spec) -> Vec<Listener> {
-    let mut listeners = spec.listeners().map(|(key, address)| Listener::tcp(key, address)).to_vec();
-    if !spec.extra_config.is_empty() {
+fn listeners(spec: &Spec, rendered: &Rendered) -> Vec<Listener> {
+    let mut listeners: Vec<_> = spec.listeners().map(|(key, it)| Listener::tcp(key, it)).collect();
+    if let Some(own) = &rendered.own {
+        let declared = own.needs.listeners.iter().map(|need| Listener::from(need.what.clone()));
+        // The preset's are there already, and one that is not allowed is refused with its line.
+        let is_preset =
+            |it: &Listener| spec.otlp_enabled && it.owner == "otelcol.receiver.otlp.local";
+        let allowed = spec.allowed_listeners();
+        listeners.extend(
+            declared.filter(|it| {
+                !is_preset(it) && it.address.is_none_or(|it| is_allowed(it, &allowed))
+            }),
+        );
+    } else if !spec.extra_config.is_empty() {
         let extra = [lint::Source::new("extra_config", &*spec.extra_config)];
         let options = lint::Options { partial: true, ..lint::Options::default() };
         listeners.extend(lint::analyse(&extra, &options, |config| Listener::declared(config)));
     }
     listeners
-}
-
-fn secret_file(Checked { spec, stored, .. }: &Checked) -> SecretFile {
-    let source = match (&spec.api_token, &spec.credentials_file) {
-        (Some(token), _) => {
-            let quoted = serde_json::Value::from(token.0.expose());
-            SecretSource::Inventory(Some(Secret::new(format!("{TOKEN}={quoted}\n"))))
-        }
-        (None, Some(_)) => SecretSource::Store(None),
-        (None, None) if stored.api_token_set => SecretSource::Inventory(None),
-        (None, None) => SecretSource::Host,
-    };
-    let key = |name: &str, instead, check| SecretKey {
-        name: name.into(),
-        is_required: true,
-        instead,
-        check,
-    };
-    let mut keys: Vec<_> = connection::from_secret_file(spec)
-        .map(|it| key(it.variable, Some(it.key), if it.is_url() { url } else { word }))
-        .collect();
-    keys.push(key(TOKEN, None, word));
-    if spec.otlp_username.is_none() {
-        keys.push(SecretKey {
-            is_required: false,
-            ..key(OTLP_USER, Some("otlp_username"), valid::<Id>)
-        });
-    }
-    SecretFile {
-        path: spec.secret_file.to_string(),
-        source,
-        overwrite: spec.overwrite_host_file,
-        keys,
-    }
-}
-
-fn word(key: &str, value: &str) -> Option<Diagnostic> {
-    let message = format!("the value of {key} holds a blank, or a character that is not ASCII");
-    let error = Diagnostic::error(code::SECRET_SYNTAX, message)
-        .help("paste it again, with no curly quotes");
-    (!value.bytes().all(|byte| byte.is_ascii_graphic())).then_some(error)
-}
-
-fn url(key: &str, value: &str) -> Option<Diagnostic> {
-    word(key, value).or_else(|| valid::<HttpsUrl>(key, value))
-}
-
-fn valid<T: Value>(key: &str, value: &str) -> Option<Diagnostic> {
-    let invalid = T::parse(&value.into()).err()?;
-    let message = format!("{key} has a value {}", invalid.problem);
-    Some(Diagnostic::error(invalid.code, message).help(invalid.help))
 }

@@ -57,7 +57,7 @@ impl Extra {
 }
 
 /// By the id that `extra_config` knows it under: each one's signal, and where that data goes on to.
-fn receivers(spec: &Spec, pipelines: &str) -> BTreeMap<String, (Signal, String)> {
+pub fn receivers(spec: &Spec, pipelines: &str) -> BTreeMap<String, (Signal, String)> {
     let file = syntax::parse(pipelines);
     let blocks = file.body.iter().filter_map(Statement::as_block);
     let ids: Vec<_> = blocks
@@ -70,19 +70,20 @@ fn receivers(spec: &Spec, pipelines: &str) -> BTreeMap<String, (Signal, String)>
     });
     // A sink keeps its name, whichever buffer stands in its place.
     let sinks = [Signal::Metrics, Signal::Logs, Signal::Otlp].into_iter().filter_map(|signal| {
-        let [named, real] = [Buffer::Memory, spec.buffer].map(|it| sinks::input(signal, it));
+        let [named, real] =
+            [Buffer::Memory, spec.buffer].map(|it| sinks::input(signal, it, spec.preset));
         let exists = ids.iter().any(|id| id == component(real));
         exists.then(|| (component(named).to_owned(), (signal, real.to_owned())))
     });
     ours.chain(sinks).collect()
 }
 
-fn component(export: &str) -> &str {
+pub fn component(export: &str) -> &str {
     export.rsplit_once('.').map_or(export, |(id, _)| id)
 }
 
 /// In the order of the text. A `declare` can't see our components, so its names are its own.
-fn references(body: &[Statement], visit: &mut impl FnMut(&Path)) {
+pub fn references(body: &[Statement], visit: &mut impl FnMut(&Path)) {
     for statement in body {
         match statement {
             Statement::Attribute(attribute) => attribute.value.walk(&mut |expr| {

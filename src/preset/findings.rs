@@ -2,9 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use alloy_host_desired::{Listener, is_allowed};
+
 use super::extra::Extra;
+use crate::code;
 use crate::diagnostic::{Diagnostic, Level};
 use crate::lint::driver::{self, Settings};
+use crate::lint::flow;
+use crate::lint::rules::security::open_listener;
 use crate::lint::{self, Options, Policy, Source};
 use crate::spec::Spec;
 use crate::spec::value::Buffer;
@@ -13,9 +18,47 @@ use alloy_host_baseline::MANDATORY_LABELS;
 /// `extra_config` is a file of its own, so that its lines are the operator's.
 fn lint(spec: &Spec, ours: &str, extra: &str, options: &Options) -> Vec<Diagnostic> {
     let sources = [Source::new(&spec.config_file, ours), Source::new("extra_config", extra)];
-    let outcome =
-        lint::analyse(&sources, options, |config| driver::check(config, &Settings::default()));
+    let outcome = lint::analyse(&sources, options, |config| {
+        let mut outcome = driver::check(config, &Settings::default());
+        let allowed = spec.allowed_listeners();
+        let is_named = |listener: &flow::Listener| match Listener::from(listener.clone()).address {
+            Some(address) => is_allowed(address, &allowed),
+            None => !allowed.is_empty(),
+        };
+        let (named, others): (Vec<_>, Vec<_>) =
+            flow::listeners(config).into_iter().partition(is_named);
+        let has =
+            |all: &[flow::Listener], at| all.iter().any(|it| config.in_host(it.at).span == at);
+        outcome.findings.retain(|found| {
+            let at = found.at.span;
+            found.code != open_listener::RULE.code || !has(&named, at) || has(&others, at)
+        });
+        outcome
+    });
     driver::show::diagnostics(&outcome, &sources)
+}
+
+pub const COMMUNITY_FLAG: &str = "feature.community-components.enabled";
+
+/// How the unit runs Alloy.
+pub fn options(spec: &Spec) -> Options {
+    Options {
+        stability: super::sinks::stability(spec).as_str().parse().unwrap_or_default(),
+        community: spec.has_flag(COMMUNITY_FLAG),
+        alloy_version: spec.version.parse().ok(),
+        ..Options::default()
+    }
+}
+
+/// The flags of `extra_args` on which Alloy would exit. A newer Alloy may know more than we do.
+pub fn of_flags(spec: &Spec, unit: &str) -> Vec<Diagnostic> {
+    let level = if options(spec).is_newer_than_catalogue() { Level::Warning } else { Level::Error };
+    let found = lint::install::Unit::parse([unit]).check(&[], false, false).into_iter();
+    let refusal = |found: lint::Finding| Diagnostic {
+        help: found.help,
+        ..Diagnostic::new(level, code::INVALID_VALUE, format!("in `extra_args`: {}", found.message))
+    };
+    found.filter(|found| found.code == lint::install::FLAG).map(refusal).collect()
 }
 
 /// `env_keys` are those of the secret file, where it could be read.
@@ -24,13 +67,7 @@ pub fn findings(
     pipelines: &str,
     env_keys: Option<BTreeSet<String>>,
 ) -> Vec<Diagnostic> {
-    let options = Options {
-        policy: Some(Policy::Loopback),
-        stability: super::sinks::stability(spec).as_str().parse().unwrap_or_default(),
-        alloy_version: spec.version.parse().ok(),
-        env_keys,
-        ..Options::default()
-    };
+    let options = Options { policy: Some(Policy::Loopback), env_keys, ..options(spec) };
     let extra = Extra::new(spec, pipelines);
     let mut found = lint(spec, &(pipelines.to_owned() + &extra.entrances), &extra.text, &options);
     found.extend(missing_cost_labels(spec, options));

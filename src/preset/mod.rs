@@ -1,5 +1,6 @@
 //! A spec in, a `Desired` out. Only the checks that the engine leaves to us look at the host.
 
+mod backend;
 mod checks;
 mod config;
 pub mod decdn;
@@ -7,6 +8,10 @@ mod desired;
 mod endpoints;
 mod extra;
 mod findings;
+pub mod own;
+mod rendered;
+mod sandbox;
+mod secret_file;
 mod sinks;
 mod unit;
 
@@ -15,10 +20,9 @@ use std::io::Write;
 pub use alloy_host_desired::JOURNAL_GROUPS;
 use alloy_host_desired::{CONFIG_MARKER, SIGNATURE, UNIT_MARKER};
 pub use checks::SpecChecks;
-pub use config::{config, pipelines};
+use config::{config, pipelines};
 pub use desired::desired;
-pub use findings::findings;
-pub use unit::unit;
+pub use rendered::Rendered;
 
 use crate::code;
 use crate::diagnostic::Diagnostic;

@@ -3,13 +3,16 @@
 use alloy_host_baseline::{Identity, Signal, Value};
 
 use crate::spec::Spec;
-use crate::spec::value::{Buffer, Stability};
+use crate::spec::value::{Buffer, Preset, Stability};
 
-pub fn input(signal: Signal, buffer: Buffer) -> &'static str {
+pub fn input(signal: Signal, buffer: Buffer, preset: Preset) -> &'static str {
     match (signal, buffer) {
         (Signal::Metrics, Buffer::Memory) => "prometheus.remote_write.cloud.receiver",
         (Signal::Logs, Buffer::Memory) => "loki.write.cloud.receiver",
-        (Signal::Otlp, Buffer::Memory) => "otelcol.processor.batch.decdn.input",
+        (Signal::Otlp, Buffer::Memory) if preset == Preset::Decdn => {
+            "otelcol.processor.batch.decdn.input"
+        }
+        (Signal::Otlp, Buffer::Memory) => "otelcol.processor.batch.host.input",
         (Signal::Metrics, Buffer::Disk) => "prometheus.relabel.buffer.receiver",
         (Signal::Logs, Buffer::Disk) => "otelcol.receiver.loki.buffer.receiver",
         (Signal::Otlp, Buffer::Disk) => "otelcol.exporter.otlphttp.cloud.input",

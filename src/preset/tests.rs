@@ -2,6 +2,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::json;
 
+use super::findings::findings;
 use super::*;
 use crate::spec::{Checked, Spec, example};
 
@@ -37,7 +38,7 @@ fn the_spec_of_each_released_receipt_is_still_valid() {
 #[test]
 fn the_defaults_render_as_before() {
     insta::assert_snapshot!("config", rendered(""));
-    insta::assert_snapshot!("unit", unit(&spec(""), &JOURNAL_GROUPS).unwrap());
+    insta::assert_snapshot!("unit", unit::unit(&spec(""), None, false, &JOURNAL_GROUPS).unwrap());
 }
 
 #[test]

@@ -5,13 +5,12 @@ use std::io::Write;
 use alloy_host_baseline::HOST_LABELS;
 use serde_json::json;
 
+use super::own::Needs;
+use super::sandbox::Sandbox;
 use super::{SIGNATURE, UNIT_MARKER, fill, template};
 use crate::diagnostic::Diagnostic;
 use crate::spec::Spec;
 use crate::spec::value::GoDuration;
-
-/// The collectors that ask the kernel over netlink.
-const NETLINK_COLLECTORS: [&str; 5] = ["ethtool", "network_route", "qdisc", "tcpstat", "wifi"];
 
 /// These versions panic at their start under `MemoryDenyWriteExecute`.
 const EXECUTE_MEMORY: [&str; 3] = ["1.16.", "1.17.", "1.18."];
@@ -30,14 +29,18 @@ fn marked(unit: String) -> String {
 }
 
 /// `journal_groups` are those that the host has: systemd won't start a unit with an unknown one.
-pub fn unit(spec: &Spec, journal_groups: &[&str]) -> Result<String, Diagnostic> {
-    let collectors = if spec.host_metrics_enabled { spec.collectors() } else { Vec::new() };
-    let mut groups = if spec.logs_enabled { journal_groups.to_vec() } else { Vec::new() };
+pub fn unit(
+    spec: &Spec,
+    needs: Option<&Needs>,
+    is_secret_optional: bool,
+    journal_groups: &[&str],
+) -> Result<String, Diagnostic> {
+    let sandbox = Sandbox::new(spec, needs);
+    let mut groups = if sandbox.reads_journal { journal_groups.to_vec() } else { Vec::new() };
     for group in &spec.extra_groups {
         groups.extend(Some(&**group).filter(|group| !groups.contains(group)));
     }
-    // Components that we did not write may read /proc, /home and the network's state too.
-    let runs_others = !spec.extra_config.trim().is_empty() || spec.fleet_url.is_some();
+    let credentials: Vec<_> = spec.credentials().into_iter().map(|it| [it.name, it.path]).collect();
     let values = json!({
         "spec": spec,
         "binary": spec.binary(),
@@ -47,13 +50,25 @@ pub fn unit(spec: &Spec, journal_groups: &[&str]) -> Result<String, Diagnostic> 
         "groups": groups,
         "variables": fleet_variables(spec),
         "stability": super::sinks::stability(spec),
-        "reads_machine": spec.host_metrics_enabled || runs_others,
-        "needs_netlink": collectors.iter().any(|name| NETLINK_COLLECTORS.contains(name)),
+        "environment": environment(spec, needs),
+        "is_secret_optional": is_secret_optional,
+        "credentials": credentials,
+        "sandbox": sandbox,
         "executes_memory": EXECUTE_MEMORY.iter().any(|minor| spec.version.starts_with(minor)),
-        "needs_clock": collectors.contains(&"timex"),
-        "needs_perf": collectors.contains(&"perf"),
     });
     fill(&[template!("units", "alloy.service.tera")], escape, &values).map(marked)
+}
+
+/// Whole assignments. Here a `$` means nothing to systemd, so they do not take `escape`.
+fn environment(spec: &Spec, needs: Option<&Needs>) -> Vec<String> {
+    let quoted = |(name, value): (&String, &String)| {
+        let value = value.replace('\\', r"\\").replace('"', "\\\"").replace('%', "%%");
+        format!("\"{name}={value}\"")
+    };
+    // The package's own unit sets it, so configs count on it.
+    let reads_name = needs.is_some_and(|it| it.variables.iter().any(|read| read.key == "HOSTNAME"));
+    let name = reads_name.then(|| "HOSTNAME=%H".to_owned());
+    name.into_iter().chain(spec.environment.0.iter().map(quoted)).collect()
 }
 
 /// The host's labels, for the pipelines that Fleet delivers.

@@ -1,14 +1,19 @@
-//! The URLs and users of Grafana Cloud. Each is a key of the spec, or else of the secret file.
+//! The URLs and users of the backend. Each is a key of the spec, or else of the secret file.
+
+use std::collections::BTreeSet;
 
 use super::Spec;
+use super::backend::Sink;
+use super::value::{Auth, Buffer, Preset};
 
 pub const TOKEN: &str = "GC_API_TOKEN";
 pub const FLEET_TOKEN: &str = "GC_FLEET_TOKEN";
-/// Optional: the Prometheus user stands in for it.
+/// Optional where the Prometheus user can stand in for it.
 pub const OTLP_USER: &str = "GC_OTLP_USERNAME";
 
 #[derive(Clone, Copy, Debug)]
 pub struct Setting<'a> {
+    pub sink: Sink,
     pub key: &'static str,
     pub variable: &'static str,
     pub inline: Option<&'a str>,
@@ -20,19 +25,58 @@ impl Setting<'_> {
     }
 }
 
+/// Those that this spec's pipelines send to. Fleet's pipelines have sinks of their own, in memory.
+pub fn sinks(spec: &Spec) -> impl Iterator<Item = Sink> {
+    let on_disk = spec.buffer == Buffer::Disk && spec.preset != Preset::None;
+    let has_native = !on_disk || spec.fleet_url.is_some();
+    Sink::ALL.into_iter().filter(move |sink| match sink {
+        Sink::Prom => spec.metrics_enabled && has_native,
+        Sink::Loki => spec.logs_enabled && has_native,
+        Sink::Otlp => spec.otlp_enabled || on_disk,
+    })
+}
+
+/// Whether the Prometheus user stands in for a missing `GC_OTLP_USERNAME`.
+pub fn shares_user(spec: &Spec) -> bool {
+    let is_basic = |sink| spec.backend(sink).auth == Auth::Basic;
+    sinks(spec).any(|sink| sink == Sink::Otlp)
+        && spec.otlp_username.is_none()
+        && spec.metrics_enabled
+        && is_basic(Sink::Otlp)
+        && is_basic(Sink::Prom)
+}
+
 /// Those that this spec's pipelines can't do without.
 pub fn needed(spec: &Spec) -> Vec<Setting<'_>> {
-    let setting = |key, variable, inline| Setting { key, variable, inline };
-    let mut settings = vec![
-        setting("prom_url", "GC_PROM_REMOTE_WRITE_URL", spec.prom_url.as_deref()),
-        setting("prom_username", "GC_PROM_USERNAME", spec.prom_username.as_deref()),
-        setting("otlp_endpoint", "GC_OTLP_ENDPOINT", spec.otlp_endpoint.as_deref()),
+    let is_used = |sink| sinks(spec).any(|used| used == sink);
+    let url = |sink: Sink, variable| {
+        let inline = spec.url(sink).map(|url| &**url);
+        is_used(sink).then_some(Setting { sink, key: sink.url_key(), variable, inline })
+    };
+    let user = |sink, key, variable, inline| {
+        let is_needed = match sink {
+            Sink::Prom if shares_user(spec) => true,
+            Sink::Otlp if shares_user(spec) => false,
+            _ => is_used(sink) && spec.backend(sink).auth == Auth::Basic,
+        };
+        is_needed.then_some(Setting { sink, key, variable, inline })
+    };
+    let all = [
+        url(Sink::Prom, "GC_PROM_REMOTE_WRITE_URL"),
+        user(Sink::Prom, "prom_username", "GC_PROM_USERNAME", spec.prom_username.as_deref()),
+        url(Sink::Otlp, "GC_OTLP_ENDPOINT"),
+        user(Sink::Otlp, "otlp_username", OTLP_USER, spec.otlp_username.as_deref()),
+        url(Sink::Loki, "GC_LOKI_URL"),
+        user(Sink::Loki, "loki_username", "GC_LOKI_USERNAME", spec.loki_username.as_deref()),
     ];
-    if spec.logs_enabled {
-        settings.push(setting("loki_url", "GC_LOKI_URL", spec.loki_url.as_deref()));
-        settings.push(setting("loki_username", "GC_LOKI_USERNAME", spec.loki_username.as_deref()));
-    }
-    settings
+    all.into_iter().flatten().collect()
+}
+
+/// The keys of the secret file that hold passwords and tokens.
+pub fn secret_keys(spec: &Spec) -> BTreeSet<&str> {
+    let logins = sinks(spec).map(|sink| spec.backend(sink)).filter(|it| it.auth != Auth::None);
+    let keys = logins.map(|it| &*it.secret).filter(|name| !spec.secret_files.contains_key(*name));
+    keys.chain(spec.fleet_url.as_ref().map(|_| TOKEN)).collect()
 }
 
 pub fn from_secret_file(spec: &Spec) -> impl Iterator<Item = Setting<'_>> {

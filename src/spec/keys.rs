@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 
+use super::backend::{self, Backend};
 use super::daemons::{self, Daemon};
 use super::reader::KeyReader;
 use super::value::*;
@@ -23,6 +24,8 @@ pub struct Key {
     pub about: String,
     pub schema: fn() -> Json,
     pub scope: Scope,
+    /// Its value is never shown or stored.
+    pub is_secret: bool,
 }
 
 /// What can't be done while a key is refused.
@@ -45,6 +48,7 @@ impl Key {
             about,
             schema: T::schema,
             scope: Scope::Install,
+            is_secret: T::IS_SECRET,
         }
     }
 
@@ -53,7 +57,7 @@ impl Key {
         Self { variable: variable.to_owned(), ..self }
     }
 
-    fn scope(self, scope: Scope) -> Self {
+    pub(super) fn scope(self, scope: Scope) -> Self {
         Self { scope, ..self }
     }
 }
@@ -66,6 +70,9 @@ macro_rules! spec {
             $(pub $name: $type,)*
             /// Those that are on.
             pub daemons: Vec<Daemon>,
+            /// In the order of `Sink::ALL`.
+            pub backends: [Backend; 3],
+            pub has_own_config: bool,
         }
 
         impl Spec {
@@ -73,6 +80,8 @@ macro_rules! spec {
                 Some(Self {
                     $($name: reader.get(stringify!($name))?,)*
                     daemons: daemons::read(reader)?,
+                    backends: backend::read(reader)?,
+                    has_own_config: reader.has_kept_files(),
                 })
             }
         }
@@ -89,7 +98,7 @@ macro_rules! spec {
 
 pub fn all() -> &'static [Key] {
     static KEYS: std::sync::OnceLock<Vec<Key>> = std::sync::OnceLock::new();
-    KEYS.get_or_init(|| table().into_iter().chain(daemons::keys()).collect())
+    KEYS.get_or_init(|| table().into_iter().chain(backend::keys()).chain(daemons::keys()).collect())
 }
 
 /// By either spelling.
@@ -102,6 +111,27 @@ spec! {
     enabled("decdn_grafana_cloud_enabled"): bool = false, Teardown;
     /// Take over an Alloy that is not ours. Its files are saved, and teardown puts them back.
     adopt: bool = false, Host;
+    /// False installs and enables Alloy, and never starts it: for baking an image.
+    start: bool = true, Host;
+
+    /// Our pipelines: those of a deCDN node, those of any Linux `host`, or `none`.
+    preset: Preset = "decdn", Host;
+    /// Your own config: a file or a directory on the host. It is copied into `config_dir` as it is.
+    config_source: Option<SourcePath> = "", Host;
+    /// The same inline: texts by their paths below `config_dir`.
+    config_files: ConfigFiles = {}, Host;
+    /// The only addresses that may be off loopback, such as `0.0.0.0:514`. Port 0 is one that the kernel picks.
+    allow_listeners: Vec<AllowedListener> = [], Host;
+    /// Variables for Alloy that are no secret.
+    environment: Environment = {}, Host;
+    /// Paths that Alloy may read though its sandbox hides them, as it does /home and /tmp.
+    read_paths: Vec<PlainPath> = [], Host;
+    /// Paths besides `state_dir` that Alloy may write to.
+    write_paths: Vec<PlainPath> = [], Host;
+    /// What the sandbox lets through: `all-files`, other users' `processes`, `ebpf`. Each comes close to root.
+    sandbox_allow: Vec<Grant> = [], Host;
+    /// Further flags of `alloy run`, each as `--name` or `--name=value`.
+    extra_args: Vec<Flag> = [], Host;
 
     /// `release` downloads the pinned package, `deb` installs `deb_path`, `rpm` installs `rpm_path`, `manual` copies `manual_bin_src` to `bin`.
     install_method: InstallMethod = "release", Host;
@@ -154,6 +184,10 @@ spec! {
     secret_file: PlainPath = "/etc/grafana-alloy.env", Teardown;
     /// If set, the secret file is written with this token alone, so every URL and user must be a key.
     api_token: Option<ApiToken> = "", Host;
+    /// If set, the secret file is written with these variables, as it is with `api_token`.
+    secret_env: SecretEnvironment = {}, Host;
+    /// Files by name, root:root 0600. Alloy finds each as /run/credentials/alloy.service/NAME.
+    secret_files: BTreeMap<String, PlainPath> = {}, Host;
     /// The record of who wrote the secret file. It is always `secret_file` plus `.sha256`.
     env_checksum_file: PlainPath = "/etc/grafana-alloy.env.sha256", Host;
     /// Let `api_token` replace a secret file that it did not write.
@@ -163,32 +197,34 @@ spec! {
     /// If set, a timer runs `credentials pull` this often.
     credentials_pull_interval: Option<GoDuration> = "";
     /// The remote-write URL. Empty reads `GC_PROM_REMOTE_WRITE_URL` from the secret file.
-    prom_url: Option<HttpsUrl> = "", Host;
+    prom_url: Option<HttpUrl> = "", Host;
     /// The Prometheus instance id. Empty reads `GC_PROM_USERNAME`.
     prom_username: Option<Id> = "", Host;
     /// The OTLP gateway's URL. Empty reads `GC_OTLP_ENDPOINT`.
-    otlp_endpoint: Option<HttpsUrl> = "", Host;
+    otlp_endpoint: Option<HttpUrl> = "", Host;
     /// The stack's id. Empty reads `GC_OTLP_USERNAME`, else uses the Prometheus user.
     otlp_username: Option<Id> = "", Host;
     /// The Loki push URL. Empty reads `GC_LOKI_URL`.
-    loki_url: Option<HttpsUrl> = "", Host;
+    loki_url: Option<HttpUrl> = "", Host;
     /// The Loki instance id. Empty reads `GC_LOKI_USERNAME`.
     loki_username: Option<Id> = "", Host;
     /// An HTTP proxy for all that Alloy sends. Scrapes and our loopback checks never use it.
     proxy_url: Option<ProxyUrl> = "";
 
-    /// The address of the OTLP gRPC receiver. The node exports to 127.0.0.1, so it can't be another.
-    otlp_grpc_bind: LoopbackIp = "127.0.0.1";
-    /// The port of the OTLP gRPC receiver. The node exports to 4317, so it can't be another.
+    /// Run the OTLP receiver, and send what it takes.
+    otlp_enabled: bool = true, Host;
+    /// The address of the OTLP gRPC receiver. A deCDN node exports to 127.0.0.1.
+    otlp_grpc_bind: BindIp = "127.0.0.1";
+    /// The port of the OTLP gRPC receiver. A deCDN node exports to 4317.
     otlp_grpc_port: Port = 4317;
-    /// The loopback address of the OTLP HTTP receiver.
-    otlp_http_bind: LoopbackIp = "127.0.0.1";
+    /// The address of the OTLP HTTP receiver: on loopback, or in `allow_listeners`.
+    otlp_http_bind: BindIp = "127.0.0.1";
     /// The port of the OTLP HTTP receiver.
     otlp_http_port: Port = 4318;
-    /// The loopback address and port of Alloy's admin server.
-    server_http_addr: LoopbackAddr = "127.0.0.1:12345";
+    /// The address and port of Alloy's admin server: on loopback, or in `allow_listeners`.
+    server_http_addr: BindAddr = "127.0.0.1:12345";
 
-    /// The `region` label. It may not be empty, and falls back to `decdn_region`.
+    /// The `region` label. The `decdn` preset needs it, and falls back to `decdn_region`.
     region: Option<Label> = "";
     /// The node's region.
     decdn_region("decdn_region"): String = "";
@@ -203,6 +239,8 @@ spec! {
     /// The `service_namespace` label. Empty leaves it out.
     service_namespace: Option<Label> = "decdn";
 
+    /// Scrape and send metrics. False turns every scrape of the preset off.
+    metrics_enabled: bool = true, Host;
     /// Scrape decdn-node.
     node_enabled: bool = true;
     /// The node's `job` label. Empty gives `prometheus.scrape.decdn_node`.
@@ -304,7 +342,7 @@ spec! {
 
     /// Components of your own, in Alloy's language. They are linted with ours, and may refer to them.
     extra_config: AlloyText = "";
-    /// The least stable components that `extra_config` may use.
+    /// The least stable components that your own config may use.
     stability_level: Stability = "generally-available";
 
     /// The `team` label of all data. With `cost_centre`, it also sets `environment` from `deployment_environment`.

@@ -19,8 +19,12 @@ const MAX_REMARKS: usize = 50;
 #[derive(Clone, Debug, Default)]
 pub struct Layers {
     given: BTreeMap<String, Given>,
-    /// `api_token` was set when the stored spec was applied.
+    /// `api_token` or `secret_env` was set when the stored spec was applied.
     pub token_was_set: bool,
+    /// The digests of the operator's files, as the stored spec was applied with them.
+    pub kept_files: BTreeMap<String, String>,
+    /// Those came from `config_files`, which is not stored.
+    were_inline: bool,
     /// A misspelt `enabled` may have meant true, so it must not pass as a teardown's stray key.
     pub is_flag_misspelt: bool,
     /// What is wrong with the keys themselves.
@@ -52,6 +56,9 @@ struct Line {
 impl From<&Stored> for Layers {
     fn from(stored: &Stored) -> Self {
         let mut layers = Self { token_was_set: stored.api_token_set, ..Self::default() };
+        layers.kept_files = stored.own_files.clone();
+        let has_source = stored.keys.get("config_source").is_some_and(|path| path != "");
+        layers.were_inline = !stored.own_files.is_empty() && !has_source;
         for (key, value) in &stored.keys {
             layers.put(key, value.clone());
         }
@@ -62,6 +69,12 @@ impl From<&Stored> for Layers {
 impl Layers {
     pub fn get(&self, key: &str) -> Option<&Given> {
         self.given.get(key)
+    }
+
+    /// Whether the kept files stand in for `config_files`.
+    pub fn has_kept_files(&self) -> bool {
+        let has_source = self.get("config_source").is_some_and(|given| given.value != "");
+        self.were_inline && !has_source && self.get("config_files").is_none()
     }
 
     pub fn put(&mut self, key: &str, value: Json) {
@@ -108,8 +121,9 @@ impl Layers {
             self.remarks.extend(unknown(name, false, &mut self.is_flag_misspelt));
             return;
         };
-        if key.name == "api_token" && !text.is_empty() {
-            let message = "`api_token` is on the command line, where other users can see it";
+        if key.is_secret && !matches!(text, "" | "{}") {
+            let message =
+                format!("`{}` is on the command line, where other users can see it", key.name);
             let warning = Diagnostic::warning(code::INVALID_VALUE, message);
             self.remarks.push(warning.help("pass it on standard input, with `-f -`"));
         }
@@ -222,7 +236,8 @@ fn unreadable(key: &Key, entry: &Entry) -> Option<&'static str> {
         }
     }
     // Alloy's own templates have the same braces, and Ansible expands only its own variables.
-    let is_alloy_text = key.name == "extra_config" && (entry.is_literal || entry.name == key.name);
+    let is_alloy_text = matches!(&*key.name, "extra_config" | "config_files" | "secret_env")
+        && (entry.is_literal || entry.name == key.name);
     if entry.is_vault {
         Some("a vault value")
     } else {

@@ -1,10 +1,12 @@
 //! What the operator asks for: files and `--set` in, a checked `Spec` out.
 
+pub mod backend;
 pub mod connection;
 mod daemons;
 mod document;
 pub mod keys;
 mod layers;
+mod presets;
 mod reader;
 mod relations;
 mod request;
@@ -15,14 +17,15 @@ mod yaml;
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
 
-use alloy_host_desired::Stored;
+use alloy_host_desired::{Credential, Stored};
+use backend::{Backend, Sink};
 pub use document::Document;
 use keys::Scope;
 pub use keys::Spec;
 pub use layers::Layers;
 use reader::KeyReader;
 pub use request::Request;
-use value::{InstallMethod, OTLP_GRPC};
+use value::{HttpUrl, InstallMethod, Preset};
 
 use crate::code;
 use crate::diagnostic::{Diagnostic, Level};
@@ -45,6 +48,8 @@ impl Checked {
             Diagnostic::error(code::INVALID_VALUE, "a built-in default is invalid")
                 .help("report this as a bug")
         })?;
+        presets::narrow(&mut spec);
+        presets::check(&spec, &mut reader);
         relations::check(&mut spec, &mut reader);
         if !reader.is_given("enabled") {
             let help = "set `enabled = true` to install Alloy, or `enabled = false` to take it off";
@@ -84,7 +89,7 @@ impl Spec {
     fn reads(&self, key: &str) -> bool {
         match key {
             "metrics_port" | "decdn_metrics_bind" | "node_job" => self.node_enabled,
-            "decdn_region" => self.region.is_none(),
+            "decdn_region" => self.region.is_none() && self.preset == Preset::Decdn,
             "inventory_hostname" => self.instance_id.is_none(),
             "host_collectors" | "host_extra_collectors" | "host_disable_collectors" => {
                 self.host_metrics_enabled
@@ -101,7 +106,10 @@ impl Spec {
         let mut keys: BTreeMap<_, _> = layers
             .values()
             .filter(|(key, value)| {
-                *key != "api_token" && usable(key) && !crate::secret::has_token(&value.to_string())
+                let is_secret = keys::find(key).is_some_and(|key| key.is_secret)
+                    || crate::secret::has_token(&value.to_string());
+                let is_idle = self.preset != Preset::Decdn && presets::is_for_decdn(key, value);
+                usable(key) && !is_secret && !is_idle
             })
             .map(|(key, value)| (key.clone(), value.clone()))
             .collect();
@@ -109,11 +117,14 @@ impl Spec {
             ("deb_path", &self.deb_path),
             ("rpm_path", &self.rpm_path),
             ("manual_bin_src", &self.manual_bin_src),
+            ("config_source", &self.config_source),
         ] {
             keys.extend(path.as_deref().map(|absolute| (key.to_owned(), absolute.into())));
         }
-        let still_set = layers.token_was_set && layers.get("api_token").is_none();
-        Stored { keys, api_token_set: self.api_token.is_some() || still_set }
+        let is_given = |key| layers.get(key).is_some();
+        let still_set = layers.token_was_set && !is_given("api_token") && !is_given("secret_env");
+        let is_set = self.api_token.is_some() || !self.secret_env.0.is_empty();
+        Stored { keys, api_token_set: is_set || still_set, own_files: BTreeMap::new() }
     }
 
     pub fn binary(&self) -> &str {
@@ -124,12 +135,45 @@ impl Spec {
     }
 
     /// What Alloy binds, each with the key that sets it.
-    pub fn listeners(&self) -> [(&'static str, SocketAddr); 3] {
-        [
-            ("otlp_grpc_port", OTLP_GRPC),
+    pub fn listeners(&self) -> impl Iterator<Item = (&'static str, SocketAddr)> + use<> {
+        let otlp = [
+            ("otlp_grpc_port", self.otlp_grpc_bind.with(self.otlp_grpc_port)),
             ("otlp_http_port", self.otlp_http_bind.with(self.otlp_http_port)),
-            ("server_http_addr", self.server_http_addr.get()),
-        ]
+        ];
+        let otlp = self.otlp_enabled.then_some(otlp).into_iter().flatten();
+        otlp.chain([("server_http_addr", self.server_http_addr.bound())])
+    }
+
+    pub fn allowed_listeners(&self) -> Vec<SocketAddr> {
+        self.allow_listeners.iter().map(|allowed| allowed.0).collect()
+    }
+
+    /// Whether `extra_args` turns a switch of `alloy run` on.
+    pub fn has_flag(&self, name: &str) -> bool {
+        let words = ["alloy"].into_iter().chain(self.extra_args.iter().map(|flag| &**flag));
+        crate::lint::install::CommandLine::of_process(words).is_on(name)
+    }
+
+    pub fn backend(&self, sink: Sink) -> &Backend {
+        &self.backends[sink as usize]
+    }
+
+    pub fn url(&self, sink: Sink) -> Option<&HttpUrl> {
+        [&self.prom_url, &self.loki_url, &self.otlp_endpoint][sink as usize].as_ref()
+    }
+
+    /// The files that systemd hands to Alloy.
+    pub fn credentials(&self) -> Vec<Credential> {
+        let credential =
+            |name, path: &str, is_private| Credential { name, path: path.into(), is_private };
+        let secrets = self.secret_files.iter();
+        let mut all: Vec<_> =
+            secrets.map(|(name, it)| credential(name.clone(), it, true)).collect();
+        for sink in connection::sinks(self) {
+            let files = self.backend(sink).tls_files();
+            all.extend(files.map(|(name, it)| credential(sink.key(name), it, name == "key_file")));
+        }
+        all
     }
 
     pub fn node_metrics(&self) -> Option<SocketAddr> {

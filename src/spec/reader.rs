@@ -36,11 +36,13 @@ impl<'a> KeyReader<'a> {
                 format!("{what} that only Ansible can read"),
                 format!("give the plain value in a later file, or with `--set {key}=VALUE`"),
             )),
-            (None, _) if has_curly_quotes(&given.value) => Err(Invalid::new(
-                "with curly quotes, which would become part of the value",
-                "replace the curly quotes with straight ones",
-            )),
-            (None, Ok(_)) if key != "api_token" && has_token(&given.value.to_string()) => {
+            (None, _) if key != "config_files" && has_curly_quotes(&given.value) => {
+                Err(Invalid::new(
+                    "with curly quotes, which would become part of the value",
+                    "replace the curly quotes with straight ones",
+                ))
+            }
+            (None, Ok(_)) if !T::IS_SECRET && has_token(&given.value.to_string()) => {
                 Err(Invalid::new(
                     "which looks like a token, and the config is readable by all",
                     "put the token in the secret file, and read it with sys.env(\"NAME\")",
@@ -49,6 +51,10 @@ impl<'a> KeyReader<'a> {
             (None, parsed) => parsed,
         };
         parsed.map_err(|invalid| self.refuse(key, invalid)).ok()
+    }
+
+    pub fn has_kept_files(&self) -> bool {
+        self.layers.has_kept_files()
     }
 
     pub fn is_given(&self, key: &str) -> bool {
@@ -95,7 +101,11 @@ pub fn may_show(key: &str, value: &Json) -> bool {
     let text = value.to_string();
     let has_credentials = text.contains('@') && !key.ends_with("_regex");
     let has_query = text.contains("://") && text.contains('?');
-    !matches!(key, "api_token" | "extra_config")
+    key != "extra_config"
+        && !keys::find(key).is_some_and(|key| key.is_secret)
+        // A secret may have been written in the place of its name, or of its file.
+        && !key.ends_with("_secret")
+        && key != "secret_files"
         && !has_token(&text)
         && !has_credentials
         && !has_query

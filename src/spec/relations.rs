@@ -19,14 +19,18 @@ pub fn check(spec: &mut Spec, reader: &mut KeyReader) {
 }
 
 fn identity(spec: &mut Spec, reader: &mut KeyReader) {
-    if spec.region.is_none() && reader.are_valid(&["region"]) {
+    if spec.preset == Preset::Decdn
+        && spec.region.is_none()
+        && reader.are_valid(&["region", "preset"])
+    {
         spec.region = reader.given::<Option<Label>>("decdn_region").flatten();
         if spec.region.is_none() && reader.are_valid(&["decdn_region"]) {
             let help = "set `region`, or `decdn_region`, to a label such as \"eu-west\"";
             reader.missing("region", "and all data is labelled with it", help);
         }
     }
-    if spec.instance_id.is_none() && reader.are_valid(&["instance_id"]) {
+    let is_labelled = spec.preset != Preset::None || spec.fleet_url.is_some();
+    if is_labelled && spec.instance_id.is_none() && reader.are_valid(&["instance_id"]) {
         let name = match spec.inventory_hostname.as_str() {
             "" => nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned(),
             name => name.to_owned(),
@@ -88,15 +92,16 @@ fn source(spec: &Spec, reader: &mut KeyReader) {
 fn addresses(spec: &Spec, reader: &mut KeyReader) {
     let grpc = spec.otlp_grpc_bind.with(spec.otlp_grpc_port);
     let fixed = || Invalid::new(format!("but the node exports to {OTLP_GRPC}"), "remove the key");
-    if grpc.ip() != OTLP_GRPC.ip() {
+    let is_node = spec.preset == Preset::Decdn;
+    if is_node && grpc.ip() != OTLP_GRPC.ip() && !grpc.ip().is_unspecified() {
         reader.refuse("otlp_grpc_bind", fixed());
     }
-    if grpc.port() != OTLP_GRPC.port() {
+    if is_node && grpc.port() != OTLP_GRPC.port() {
         reader.refuse("otlp_grpc_port", fixed());
     }
 
     let mut taken: Vec<(&str, SocketAddr)> = Vec::new();
-    for (key, address) in spec.listeners().into_iter().chain(spec.scrape_targets()) {
+    for (key, address) in spec.listeners().chain(spec.scrape_targets()) {
         if let Some((other, _)) = taken.iter().find(|(_, held)| *held == address) {
             let (key, other) = if reader.is_given(key) { (key, *other) } else { (*other, key) };
             if reader.are_valid(&[other]) {
@@ -117,7 +122,8 @@ fn addresses(spec: &Spec, reader: &mut KeyReader) {
 
 fn credentials(spec: &Spec, reader: &mut KeyReader) {
     if spec.api_token.is_some() {
-        for setting in connection::from_secret_file(spec) {
+        let is_written = |key: &str| spec.secret_env.0.iter().any(|(name, _)| name == key);
+        for setting in connection::from_secret_file(spec).filter(|it| !is_written(it.variable)) {
             let reason = "and `api_token` writes a secret file that holds only the token";
             let help = format!("set it to the value of {}", setting.variable);
             reader.missing(setting.key, reason, &help);

@@ -22,7 +22,7 @@ fn property(key: &Key) -> Json {
     property["description"] = key.about.as_str().into();
     property["default"] = key.default.clone();
     property["x-variable"] = key.variable.as_str().into();
-    if key.name == "api_token" {
+    if key.is_secret {
         property["x-secret"] = true.into();
     }
     property

@@ -16,7 +16,9 @@ PASSED_ON = [
     "decdn_gateway_metrics_port",
 ]
 SECRET = [
+    "grafana_alloy_config_files",
     "grafana_alloy_api_token",
+    "grafana_alloy_secret_env",
 ]
 VERSION = "1.19.2"
 PINS = {

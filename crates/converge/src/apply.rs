@@ -151,6 +151,7 @@ fn report(
         Outcome::Done if changes.is_empty() => Report::findings(diagnostics).text(UNCHANGED),
         Outcome::Done => {
             let state = match (desired.enabled, desired.allowed_listeners.is_empty()) {
+                (true, _) if desired.stays_stopped => "Alloy is installed and enabled",
                 (true, true) => "Alloy is healthy, and listens on loopback only",
                 (true, false) => "Alloy is healthy",
                 (false, _) => "Our Alloy is off this host",

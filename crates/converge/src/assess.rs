@@ -2,7 +2,7 @@
 
 use alloy_host_desired::Desired;
 use alloy_host_diagnostic::report::ChangeLine;
-use alloy_host_diagnostic::{Diagnostic, code};
+use alloy_host_diagnostic::{Diagnostic, Level, code};
 
 use crate::change::Step;
 use crate::checks::{Checks, Stage};
@@ -55,6 +55,17 @@ impl<'a> Assessment<'a> {
             // A key that the config needs has its own gate, and is not reported twice.
             let variables = self.host.secrets.environment.as_ref().filter(|_| !self.is_refused());
             self.diagnostics.extend(self.checks.check(Stage::Gates, variables));
+        }
+        if self.desired.stays_stopped && !self.host.service.is_started() {
+            // An image gets these at its first boot.
+            let later = [
+                code::FILE_MISSING,
+                code::PORT_IN_USE,
+                code::SECRET_KEY_MISSING,
+                code::SECRET_MISSING,
+            ];
+            let found = self.diagnostics.iter_mut().filter(|found| later.contains(&found.code));
+            found.for_each(|found| found.level = found.level.min(Level::Warning));
         }
         self.diagnostics.extend(gates::remarks(self.case()));
     }

@@ -35,9 +35,13 @@ fn of_text(path: &str, from: &State, to: &State, Case { goals, host, .. }: Case)
         Some(sha256) => Some(str::from_utf8(goals.contents.get(sha256)?).ok()?),
         None => None,
     };
-    let is_marked =
-        |text: &String| [CONFIG_MARKER, UNIT_MARKER].iter().any(|it| text.starts_with(it));
-    let old = from.kept().map(|_| files::text(path).filter(is_marked));
+    let installed = host.receipt.spec.iter().flat_map(|spec| spec.own_files.values());
+    let is_installed =
+        path.ends_with(".alloy") && installed.into_iter().any(|it| from.kept() == Some(it));
+    let is_ours = |text: &String| {
+        is_installed || [CONFIG_MARKER, UNIT_MARKER].iter().any(|it| text.starts_with(it))
+    };
+    let old = from.kept().map(|_| files::text(path).filter(is_ours));
     if new.is_none() && !matches!(old, Some(Some(_))) {
         return None;
     }

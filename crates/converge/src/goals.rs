@@ -61,6 +61,12 @@ impl Goals {
         self.all.iter().any(|goal| goal.thing == *thing)
     }
 
+    pub fn wants_absent(&self, thing: &Thing) -> bool {
+        self.all
+            .iter()
+            .any(|it| it.thing == *thing && matches!(it.want, Want::Exactly(State::Absent)))
+    }
+
     fn add(&mut self, phase: Phase, thing: Thing, want: Want) {
         if !matches!(thing, Thing::Setting(_) | Thing::Contents(_)) {
             thing.path().into_iter().for_each(|path| self.directory(parent(path)));
@@ -128,12 +134,38 @@ impl Goals {
         }
     }
 
+    /// Alloy loads every `.alloy` file of a directory, so those that are not the config's go: what is
+    /// there, what we have set aside, and what the package brings. The plan takes back our own.
+    fn strays(&mut self, Desired { config, program, .. }: &Desired, host: &Observed) {
+        let present = host
+            .loaded_files
+            .iter()
+            .map(String::as_str)
+            .filter(|path| !host.made(&Thing::file(path)));
+        let set_aside =
+            host.found.keys().filter(|it| matches!(it, Thing::File(_)) && !host.made(it));
+        let packages = host.machine.packages.filter(|_| program.is_package());
+        let stock = packages.into_iter().flat_map(|manager| manager.conffiles().iter().copied());
+        for path in
+            BTreeSet::from_iter(present.chain(set_aside.filter_map(Thing::path)).chain(stock))
+        {
+            if parent(path) == config.path
+                && path.ends_with(".alloy")
+                && !config.files.contains_key(path)
+            {
+                self.add(Phase::Files, Thing::file(path), Want::Exactly(State::Absent));
+            }
+        }
+    }
+
     fn files(&mut self, desired: &Desired, host: &Observed) {
         if let Some(secret) = &desired.secret {
             let file = Thing::Secret(secret.path.clone());
             if host.secrets.must_be_written() {
                 self.add(Phase::Files, file, Want::Exactly(State::Rewritten));
-            } else if !matches!(secret.source, SecretSource::Host) {
+            } else if !matches!(secret.source, SecretSource::Host)
+                || host.secrets.file.bytes() == Some(b"")
+            {
                 self.add(Phase::Files, file, Want::Usable(State::Present));
             }
             let record = Thing::Record(format!("{}.sha256", secret.path));
@@ -148,6 +180,7 @@ impl Goals {
             let access = Access::new("root", &desired.group, file.mode);
             self.file(Phase::Files, Thing::file(path), &file.bytes, access);
         }
+        self.strays(desired, host);
         // An adopted Alloy's drop-ins are set aside while we run.
         let present = host.drop_ins.keys().filter(|_| desired.adopt && !host.is_installed());
         let drop_ins = present.map(String::as_str).chain(host.found.keys().filter_map(Thing::path));

@@ -16,6 +16,11 @@ pub fn path(name: &str) -> String {
     format!("{DIRECTORY}/{name}")
 }
 
+/// One of the operator's files, by the digest that the stored spec has for it.
+pub fn read(sha256: &str) -> Option<Vec<u8>> {
+    std::fs::read(path(sha256)).ok().filter(|bytes| files::sha256(bytes) == sha256)
+}
+
 pub fn has(name: &str) -> bool {
     std::path::Path::new(&path(name)).is_file()
 }

@@ -61,6 +61,12 @@ impl UnitText {
         Unit::parse([&*self.0])
     }
 
+    pub fn allowed_listeners(&self) -> Vec<SocketAddr> {
+        let unit = self.parse();
+        let list = unit.value("X-AllowListeners").unwrap_or_default();
+        list.split(',').filter_map(|address| address.parse().ok()).collect()
+    }
+
     pub fn admin(&self) -> SocketAddr {
         let line = self.parse().command_line();
         line.flag("server.http.listen-addr").and_then(|it| it.parse().ok()).unwrap_or(DEFAULT_ADMIN)

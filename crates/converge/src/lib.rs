@@ -8,6 +8,7 @@ mod apply;
 mod assess;
 mod change;
 mod checks;
+mod credentials;
 pub mod delivery;
 mod diff;
 mod execute;
@@ -36,6 +37,7 @@ mod verify;
 
 pub use apply::{Locked, has_trace_of_us};
 pub use checks::{Checks, Stage};
+pub use kept::read as read_kept;
 pub use layout::DEFAULT_ADMIN;
 pub use preview::{plan, preflight};
 pub use receipt::Loaded;

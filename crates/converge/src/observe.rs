@@ -15,6 +15,7 @@ use alloy_host_host::{accounts, process, sockets};
 use anyhow::{Context, Result, anyhow};
 
 use crate::change::{Access, State, Thing};
+use crate::credentials::Credentials;
 use crate::goals::Goals;
 use crate::health::{self, Expected};
 use crate::layout::{self, UnitText};
@@ -49,7 +50,8 @@ pub fn observe(desired: &Desired, receipt: Receipt) -> Result<(Observed, Goals)>
         host.health = health::look(&Expected::of(desired), &host.service, &sockets);
         if let Some(pid) = host.service.pid {
             host.is_binary_stale = process::runs(pid, &desired.program.binary) == Some(false);
-            host.is_secret_stale = host.secrets.differ_from(process::environment(pid).as_ref());
+            host.is_secret_stale = host.secrets.differ_from(process::environment(pid).as_ref())
+                || host.secrets.credentials.stale().is_some();
         }
     }
     Ok((host, goals))
@@ -85,6 +87,12 @@ fn inputs(host: &mut Observed, desired: &Desired) -> Result<()> {
     match desired.secret.as_ref().map(Secrets::observe) {
         Some(secrets) if desired.enabled || secrets.is_ok() => host.secrets = secrets?,
         _ => {}
+    }
+    let pid = host.service.pid.filter(|_| host.is_installed());
+    host.secrets.credentials = Credentials::observe(&desired.credentials, pid)?;
+    if desired.config.path == desired.config.directory {
+        let paths = paths_in(&desired.config.directory, ".alloy");
+        host.loaded_files = paths.filter(|path| !std::path::Path::new(path).is_dir()).collect();
     }
     let groups = JOURNAL_GROUPS.into_iter().chain(desired.extra_groups.iter().map(String::as_str));
     host.groups = groups.filter_map(|it| Some((it.to_owned(), accounts::gid(it).ok()?))).collect();
@@ -223,10 +231,14 @@ fn others(host: &mut Observed, desired: &Desired, sockets: &[sockets::Listener])
         let configs = directories.into_iter().flat_map(|it| paths_in(it, ".alloy"));
         let configs = configs.chain(conffiles.iter().map(|path| path.to_string()));
         host.other_configs = configs.filter(|path| files::text(path).is_some()).collect();
-        host.other_process = process::running_alloys().first().copied().map(process::describe);
+        // A chroot sees the processes of the machine that it is on.
+        let running =
+            process::running_alloys().first().copied().filter(|_| host.machine.has_systemd);
+        host.other_process = running.map(process::describe);
     }
     let is_next = |path: &&str| {
-        desired.config.files.contains_key(*path) && !host.found.contains_key(&Thing::file(path))
+        (desired.config.files.contains_key(*path) || parent(path) == desired.config.path)
+            && !host.found.contains_key(&Thing::file(path))
     };
     if let Some(manager) = host.machine.packages.filter(|_| host.package.is_some())
         && (!host.is_installed() || conffiles.iter().any(is_next))

@@ -38,6 +38,8 @@ pub struct Observed {
     pub groups: BTreeMap<String, u32>,
     pub unit: UnitText,
     pub drop_ins: BTreeMap<String, UnitText>,
+    /// Where Alloy is given a directory: the files there that it would load.
+    pub loaded_files: Vec<String>,
     pub secrets: Secrets,
     /// Secret files that are still as the last good run left them.
     pub recorded_secrets: BTreeSet<String>,

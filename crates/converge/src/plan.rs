@@ -75,12 +75,18 @@ impl Planner<'_> {
         self.give_back(|thing| matches!(thing, Thing::File(path) if is_within(path, &config.path)));
         self.withdraw_timer();
         self.reload_units();
-        if let Some(verb) = self.service_verb(is_stopped) {
+        let stays_stopped = self.desired.stays_stopped && !self.host.service.is_started();
+        if stays_stopped {
+            if self.touched(|_| true) {
+                self.steps.insert(validate_at, Step::Validate);
+            }
+        } else if let Some(verb) = self.service_verb(is_stopped) {
             self.steps.insert(validate_at, Step::Validate);
             self.steps.extend([Step::Service(verb, ALLOY.into()), Step::Verify]);
         }
         let timer = Thing::file(layout::TIMER_UNIT);
         if self.goals.wants(&timer)
+            && !stays_stopped
             && (self.touched(|thing| *thing == timer) || !self.host.started.contains(layout::TIMER))
         {
             self.steps.push(Step::Service(Verb::Start, layout::TIMER.into()));
@@ -132,7 +138,9 @@ impl Planner<'_> {
         let mut others =
             if *thing == Thing::Package { self.host.touched_by_package() } else { Vec::new() };
         others.retain(|other| {
-            *self.state(other) != State::Absent || !other.path().is_some_and(package::is_conffile)
+            *self.state(other) != State::Absent
+                || !other.path().is_some_and(package::is_conffile)
+                || self.goals.wants_absent(other)
         });
         if to == State::Absent {
             // A purge takes the package's own conffiles along.

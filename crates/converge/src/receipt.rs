@@ -73,6 +73,11 @@ pub enum Loaded {
 
 impl Loaded {
     pub fn read() -> Result<Self, Diagnostic> {
+        // Files are reached through it, so without it every one would seem absent.
+        if !std::path::Path::new("/proc/self/fd").is_dir() {
+            let error = Diagnostic::error(code::UNSUPPORTED_HOST, "/proc is not mounted");
+            return Err(error.help("run `mount -t proc proc /proc` in the chroot"));
+        }
         let bytes = PinnedPath::open(PATH).and_then(|it| files::read_limited(&it.open_file()?));
         match files::if_present(bytes) {
             Ok(Some(bytes)) => Self::parse(&bytes),
@@ -157,6 +162,8 @@ impl Receipt {
         let mut needed: Vec<_> =
             self.found.values().chain(pending).filter_map(State::kept).collect();
         needed.extend(self.package.as_ref().map(|(_, deb)| deb.as_str()));
+        let specs = self.spec.iter().chain(self.run.as_ref().map(|run| &run.spec));
+        needed.extend(specs.flat_map(|spec| spec.own_files.values().map(String::as_str)));
         kept::drop_all_but(&needed)?;
         self.save()
     }

@@ -10,6 +10,8 @@ use alloy_host_host::private_file::{self, PrivateFile};
 use alloy_host_lint::install::env_file::EnvFile;
 use anyhow::{Context, Result};
 
+use crate::credentials::Credentials;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Writer {
     Inventory,
@@ -25,6 +27,7 @@ pub struct Secrets {
     pub wanted: Option<Vec<u8>>,
     /// What Alloy will be given, where that is known.
     pub environment: Option<EnvFile>,
+    pub credentials: Credentials,
 }
 
 /// The record's form is the old role's.
@@ -39,7 +42,7 @@ pub fn parse_record(bytes: &[u8]) -> Option<(Writer, &str)> {
 }
 
 impl Secrets {
-    pub fn observe(SecretFile { path, source, .. }: &SecretFile) -> Result<Self> {
+    pub fn observe(wanted @ SecretFile { path, source, .. }: &SecretFile) -> Result<Self> {
         let mut secrets = Self::at(path)?;
         secrets.wanted = match (source, &secrets.file) {
             (SecretSource::Inventory(Some(text)), _) => Some(text.expose().into()),
@@ -48,9 +51,16 @@ impl Secrets {
             (SecretSource::Store(None), PrivateFile::Missing) => {
                 return Ok(Self { wanted: Some(Vec::new()), ..secrets });
             }
+            // The spec has dropped its last variable, and the config needs none.
+            (SecretSource::Host, _)
+                if wanted.is_optional() && secrets.writer() == Some(Writer::Inventory) =>
+            {
+                Some(Vec::new())
+            }
             _ => None,
         };
-        secrets.environment = secrets.content().map(EnvFile::parse);
+        let is_absent = wanted.is_optional() && matches!(secrets.file, PrivateFile::Missing);
+        secrets.environment = secrets.content().or(is_absent.then_some(&[])).map(EnvFile::parse);
         Ok(secrets)
     }
 
@@ -108,8 +118,11 @@ impl Secrets {
     pub fn redact(&self, text: &str) -> String {
         let old = EnvFile::parse(self.file.bytes().unwrap_or_default());
         let entries = self.environment.iter().chain([&old]).flat_map(|file| &file.entries);
-        let mut values: Vec<_> =
-            entries.map(|entry| entry.value.expose()).filter(|value| value.len() >= 4).collect();
+        let mut values: Vec<_> = entries
+            .map(|entry| entry.value.expose())
+            .chain(self.credentials.secrets())
+            .filter(|value| value.len() >= 4)
+            .collect();
         values.sort_by_key(|value| std::cmp::Reverse(value.len()));
         mask_tokens(
             &values
@@ -121,7 +134,8 @@ impl Secrets {
 
 /// The variables that systemd gives every service.
 fn is_systemds(key: &str) -> bool {
-    let names = "PATH HOME USER LOGNAME SHELL INVOCATION_ID JOURNAL_STREAM STATE_DIRECTORY";
+    let names = "PATH HOME USER LOGNAME SHELL INVOCATION_ID JOURNAL_STREAM STATE_DIRECTORY \
+                 CREDENTIALS_DIRECTORY";
     let prefixes = ["LANG", "LC_", "SYSTEMD_", "MEMORY_PRESSURE_"];
     names.split(' ').any(|name| name == key) || prefixes.iter().any(|it| key.starts_with(it))
 }

@@ -61,17 +61,15 @@ pub fn status(
     found.extend(host.health.problems.iter().map(|it| host.secrets.redacted(it.diagnostic(true))));
     if desired.enabled {
         found.extend(gates::secret_file(case));
+        found.extend(gates::credentials(case));
         found.extend(gates::drop_ins(case, Level::Error));
         found.extend(checks.check(Stage::Status, host.secrets.environment.as_ref()));
     }
     if host.is_secret_stale {
-        let error = Diagnostic::error(
-            code::SECRET_CHANGED,
-            "the secret file has changed since Alloy started",
-        );
-        found.push(
-            error.file(secret).help("run `alloy-host apply`, which probes it and restarts Alloy"),
-        );
+        let path = host.secrets.credentials.stale().unwrap_or(secret);
+        let message = format!("{path} has changed since Alloy started");
+        let help = "run `alloy-host apply`, which probes it and restarts Alloy";
+        found.push(Diagnostic::error(code::SECRET_CHANGED, message).file(path).help(help));
     }
     if host.is_binary_stale && !case.steps.iter().any(|it| it.changed() == Some(&Thing::Package)) {
         let message = format!("the running Alloy is not the installed {}", desired.program.binary);
@@ -103,7 +101,7 @@ pub fn status_by_markers(loaded: &Loaded) -> Result<Report, Diagnostic> {
     }];
     let service = systemd::show(ALLOY).map_err(unreadable)?;
     let sockets = sockets::listeners().map_err(|error| unreadable(error.into()))?;
-    let expected = Expected { allowed: Some(Vec::new()), ..Expected::of_unit(&unit) };
+    let expected = Expected { allowed: Some(unit.allowed_listeners()), ..Expected::of_unit(&unit) };
     let health = health::look(&expected, &service, &sockets);
     // Without the secret file's values, Alloy's own words can't be redacted.
     found.extend(health.problems.iter().map(|problem| problem.diagnostic(false)));

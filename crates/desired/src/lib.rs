@@ -22,6 +22,8 @@ pub const CONFIG_MARKER: &str =
 pub const SIGNATURE: &str = "# Written by alloy-host. `alloy-host status` shows what has drifted.";
 
 pub const JOURNAL_GROUPS: [&str; 2] = ["systemd-journal", "adm"];
+/// Where systemd puts the service's credentials.
+pub const CREDENTIALS: &str = "/run/credentials/alloy.service";
 pub const PACKAGE_BINARY: &str = "/usr/bin/alloy";
 
 /// Unless it is `enabled`, nothing is wanted, and its names only say where to look for markers.
@@ -30,6 +32,8 @@ pub struct Desired {
     pub enabled: bool,
     /// Take over an Alloy that is not ours.
     pub adopt: bool,
+    /// A stopped Alloy is not started, so systemd need not run.
+    pub stays_stopped: bool,
     pub program: Program,
     pub user: String,
     pub group: String,
@@ -41,6 +45,7 @@ pub struct Desired {
     /// The service that runs `credentials pull`, and its timer.
     pub pull_units: Option<[String; 2]>,
     pub secret: Option<SecretFile>,
+    pub credentials: Vec<Credential>,
     pub settings: Vec<Setting>,
     /// Where to reach Alloy's admin server.
     pub admin: Option<SocketAddr>,
@@ -127,6 +132,22 @@ pub struct SecretFile {
     pub keys: Vec<SecretKey>,
 }
 
+impl SecretFile {
+    /// Whether Alloy can do without it.
+    pub fn is_optional(&self) -> bool {
+        !self.keys.iter().any(|key| key.is_required)
+    }
+}
+
+/// A file that systemd reads at Alloy's start, and hands over.
+#[derive(Clone)]
+pub struct Credential {
+    pub name: String,
+    pub path: String,
+    /// It is a secret, not a certificate.
+    pub is_private: bool,
+}
+
 /// Who fills the secret file.
 #[derive(Clone, Default)]
 pub enum SecretSource {
@@ -175,5 +196,9 @@ pub struct Timeouts {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Stored {
     pub keys: BTreeMap<String, serde_json::Value>,
+    /// The spec wrote the secret file.
     pub api_token_set: bool,
+    /// The digests of the operator's files, by their paths in the config's directory. Each is kept.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub own_files: BTreeMap<String, String>,
 }

@@ -23,17 +23,22 @@ impl Listener {
     }
 
     pub fn declared<'a>(config: &'a Config<'a>) -> Vec<Self> {
+        flow::listeners(config).into_iter().map(Self::from).collect()
+    }
+}
+
+impl From<flow::Listener> for Listener {
+    fn from(found: flow::Listener) -> Self {
         let ip = |host: &str| match host.parse::<IpAddr>() {
             Ok(ip) => Some(ip.to_canonical()),
             Err(_) if host.is_empty() => Some(Ipv4Addr::UNSPECIFIED.into()),
             Err(_) => (host == "localhost").then_some(Ipv4Addr::LOCALHOST.into()),
         };
-        let convert = |found: flow::Listener| Self {
+        Self {
             protocol: if found.protocol == flow::Protocol::Tcp { "tcp" } else { "udp" },
             address: found.host.as_deref().and_then(ip).zip(found.port).map(SocketAddr::from),
             owner: found.component,
-        };
-        flow::listeners(config).into_iter().map(convert).collect()
+        }
     }
 }
 

@@ -23,10 +23,10 @@ codes! {
          vault value, which only Ansible can read.";
     NOT_LOOPBACK = "not-loopback":
         "Alloy's receivers and admin server ask for no password, so they listen on loopback only, \
-         and scrapes stay there too. Addresses are parsed: a name is never trusted.";
+         but for `allow_listeners`. Scrapes stay there too. Addresses are parsed: a name is never trusted.";
     URL_NOT_HTTPS = "url-not-https":
         "The token goes with every request, so each endpoint, in the spec or in the secret file, \
-         must be https.";
+         must be https, unless its `_allow_http` key is true.";
     OTLP_ENDPOINT_CONFLICT = "otlp-endpoint-conflict":
         "With the flag on, the node must send to our receiver. Another `node_otlp_endpoint` would \
          win, and no trace would arrive.";
@@ -66,7 +66,8 @@ codes! {
     SECRET_CHANGED = "secret-changed":
         "systemd reads the secret file only at a start, so Alloy still uses the old values.";
     SOURCE_MISSING = "source-missing":
-        "`deb_path` or `manual_bin_src` can't be read, and the host does not have its content yet.";
+        "`config_source` can't be read; or `deb_path` or `manual_bin_src` can't, and the host does \
+         not have its content yet.";
     DOWNLOAD_FAILED = "download-failed":
         "The release could not be fetched in three tries, or within `download_timeout`.";
     DIGEST_MISMATCH = "digest-mismatch":
@@ -76,6 +77,17 @@ codes! {
     PORT_IN_USE = "port-in-use":
         "Another process holds a port that Alloy needs. Alloy can pass its own health check with a \
          dead receiver.";
+    FILE_MISSING = "file-missing":
+        "The config reads a file that is not there. It is an error if a component fails without it, \
+         and a warning for a log, which may come later.";
+    SANDBOX_DENIES = "sandbox-denies":
+        "The config needs what Alloy's sandbox or its user lacks. Alloy often stays healthy without \
+         it, and sends nothing. The help names the key that grants it.";
+    BYPASSES_PRESET = "bypasses-preset":
+        "Your config sends straight to a component of the preset, so that data gets neither the \
+         host's labels nor its URLs redacted.";
+    PIPELINES_STOP = "pipelines-stop":
+        "The Alloy that `adopt` takes over runs pipelines that the new config lacks.";
     DISK_FULL = "disk-full": "A file system that this run writes to has too little room.";
     DISK_READ_ONLY = "disk-read-only": "A file system that this run writes to is read-only.";
     FOREIGN_INSTALL = "foreign-install":

@@ -3,6 +3,7 @@
 //! Alloy's user can often write its config. If root read the files that a config names, that user
 //! could have any file sent to any server.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -13,7 +14,6 @@ use nix::unistd::{User, geteuid, getgrouplist, setfsgid, setfsuid, setgroups};
 
 const NOBODY: u32 = 65534;
 
-#[derive(Debug)]
 pub struct Identity {
     pub uid: u32,
     gid: u32,
@@ -21,6 +21,8 @@ pub struct Identity {
     /// The root of its sandbox.
     root: Option<File>,
     directory: PathBuf,
+    /// Files that it will find once they are installed, by their paths. They may be secrets.
+    planned: BTreeMap<String, Vec<u8>>,
 }
 
 impl Identity {
@@ -36,6 +38,7 @@ impl Identity {
             groups: ids("Groups:")?,
             root: File::open(format!("/proc/{pid}/root")).ok(),
             directory: std::fs::read_link(format!("/proc/{pid}/cwd")).unwrap_or("/".into()),
+            planned: BTreeMap::new(),
         })
     }
 
@@ -49,7 +52,18 @@ impl Identity {
         let listed = name.and_then(|name| getgrouplist(&name, gid.into()).ok());
         let more = more_groups.split_whitespace().filter_map(|name| accounts::gid(name).ok());
         let groups = listed.into_iter().flatten().map(|gid| gid.as_raw()).chain(more).collect();
-        Self { uid, gid, groups, root: None, directory: Path::new("/").join(directory) }
+        Self {
+            uid,
+            gid,
+            groups,
+            root: None,
+            directory: Path::new("/").join(directory),
+            planned: BTreeMap::new(),
+        }
+    }
+
+    pub fn with_planned(self, planned: BTreeMap<String, Vec<u8>>) -> Self {
+        Self { planned, ..self }
     }
 
     pub fn absolute(&self, path: &Path) -> PathBuf {
@@ -103,7 +117,12 @@ impl<'a> Disk<'a> {
     }
 
     pub fn read(&self, path: impl AsRef<Path>) -> io::Result<Vec<u8>> {
-        read_regular(&self.path(path))
+        let path = self.path(path);
+        let mut planned = self.0.iter().flat_map(|identity| &identity.planned);
+        match planned.find(|(planned, _)| path == Path::new(planned)) {
+            Some((_, bytes)) => Ok(bytes.clone()),
+            None => read_regular(&path),
+        }
     }
 }
 

@@ -11,9 +11,10 @@ mod delivery;
 pub mod endpoint;
 mod examine;
 mod fault;
-mod identity;
+pub mod identity;
 mod journal;
 pub mod link;
+pub mod planned;
 pub mod probe;
 pub mod proxy;
 mod reach;
@@ -36,6 +37,12 @@ pub type Wiring<'a> = &'a dyn Fn(&BTreeMap<&str, u16>) -> Vec<(&'static str, lin
 
 pub fn doctor(request: &Request, wiring: Wiring) -> Report {
     examine::examine(request, wiring).map_or_else(Report::usage, |found| table::report(&found))
+}
+
+/// What the Alloy of this host runs, or would at its next start.
+pub fn present_config() -> Option<std::path::PathBuf> {
+    let request = Request { config: None, admin: None, env_file: None, window: Default::default() };
+    subject::Subject::find(&request).ok()?.config
 }
 
 /// Enough to wait out the silent ones together, and few enough for a config with thousands.

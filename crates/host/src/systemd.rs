@@ -49,6 +49,11 @@ pub fn is_running() -> bool {
     std::path::Path::new("/run/systemd/system").is_dir() && crate::command::exists("systemctl")
 }
 
+pub fn version() -> Option<u32> {
+    let printed = run(&mut command("systemctl", ["--version"]), MINUTE).ok()?;
+    printed.split_whitespace().nth(1)?.parse().ok()
+}
+
 pub fn show(unit: &str) -> Result<Service> {
     let properties = "--property=ActiveState,MainPID,UnitFileState,ControlGroup,DropInPaths";
     let shown = match run(&mut command("systemctl", ["show", properties, unit]), MINUTE) {
@@ -75,8 +80,9 @@ fn systemctl<'a>(args: impl IntoIterator<Item = &'a str>) -> Result<()> {
     run(command("systemctl", ["--no-ask-password"]).args(args), HOUR).map(drop)
 }
 
+/// In an image that is being made, there is nothing to reload.
 pub fn reload_units() -> Result<()> {
-    systemctl(["daemon-reload"])
+    if is_running() { systemctl(["daemon-reload"]) } else { Ok(()) }
 }
 
 pub fn restart(unit: &str) -> Result<()> {

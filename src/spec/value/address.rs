@@ -18,6 +18,10 @@ fn ip(text: &str) -> Option<IpAddr> {
 pub struct LoopbackIp(IpAddr);
 
 impl LoopbackIp {
+    pub fn get(self) -> IpAddr {
+        self.0
+    }
+
     pub fn with(self, port: Port) -> SocketAddr {
         SocketAddr::new(self.0, port.number())
     }
@@ -109,6 +113,25 @@ fn url(text: String, schemes: &[&str]) -> Result<String, Invalid> {
 }
 
 text_type!(HttpsUrl, |text| url(text, &["https"]));
+text_type!(
+    /// It is plain http only where another key allows that.
+    HttpUrl,
+    |text| {
+        let scheme = if is_plain(text.trim()) { "http" } else { "https" };
+        url(text, &[scheme])
+    }
+);
+
+fn is_plain(url: &str) -> bool {
+    url.split_once("://").is_some_and(|(scheme, _)| scheme.eq_ignore_ascii_case("http"))
+}
+
+impl HttpUrl {
+    pub fn is_plain(&self) -> bool {
+        is_plain(self)
+    }
+}
+
 text_type!(ProxyUrl, |text| url(text, &["http", "https"]));
 text_type!(
     /// Any scheme will do, as the digest is pinned.

@@ -2,6 +2,8 @@
 
 mod address;
 mod digests;
+mod listener;
+mod own;
 mod path;
 mod quantity;
 mod words;
@@ -12,6 +14,8 @@ use serde_json::{Value as Json, json};
 
 pub use address::*;
 pub use digests::Digests;
+pub use listener::*;
+pub use own::*;
 pub use path::*;
 pub use quantity::*;
 pub use words::*;
@@ -19,6 +23,8 @@ pub use words::*;
 use crate::code;
 
 pub trait Value: Sized {
+    const IS_SECRET: bool = false;
+
     fn parse(json: &Json) -> Result<Self, Invalid>;
 
     fn schema() -> Json {
@@ -115,6 +121,8 @@ impl Value for bool {
 
 /// An empty string is "not set", as in the inventory.
 impl<T: Value> Value for Option<T> {
+    const IS_SECRET: bool = T::IS_SECRET;
+
     fn parse(json: &Json) -> Result<Self, Invalid> {
         if json.is_null() || json == "" { Ok(None) } else { T::parse(json).map(Some) }
     }
@@ -205,6 +213,9 @@ macro_rules! choice {
 }
 
 choice!(InstallMethod { Release = "release", Deb = "deb", Rpm = "rpm", Manual = "manual" });
+choice!(Preset { Decdn = "decdn", Host = "host", None = "none" });
+choice!(Auth { None = "none", Basic = "basic", Bearer = "bearer" });
+choice!(Grant { AllFiles = "all-files", Processes = "processes", Ebpf = "ebpf" });
 choice!(Buffer { Memory = "memory", Disk = "disk" });
 choice!(MetricSet { All = "all", Minimal = "minimal" });
 choice!(Stability {

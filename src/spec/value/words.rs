@@ -106,6 +106,8 @@ impl Serialize for ApiToken {
 }
 
 impl Value for ApiToken {
+    const IS_SECRET: bool = true;
+
     fn parse(json: &Json) -> Result<Self, Invalid> {
         const PLACEHOLDERS: [&str; 6] =
             ["replace_me", "replaceme", "changeme", "example_token", "your_token", "xxxxx"];

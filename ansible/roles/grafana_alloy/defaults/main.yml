@@ -9,6 +9,40 @@ grafana_alloy_adopt: false
 
 # `release` downloads the pinned package, `deb` installs `deb_path`, `rpm` installs `rpm_path`,
 # `manual` copies `manual_bin_src` to `bin`.
+# False installs and enables Alloy, and never starts it: for baking an image.
+grafana_alloy_start: true
+
+# Our pipelines: those of a deCDN node, those of any Linux `host`, or `none`.
+grafana_alloy_preset: "decdn"
+
+# Your own config: a file or a directory on the host. It is copied into `config_dir` as it is.
+grafana_alloy_config_source: ""
+
+# The same inline: texts by their paths below `config_dir`.
+grafana_alloy_config_files: {}
+
+# The only addresses that may be off loopback, such as `0.0.0.0:514`. Port 0 is one that the kernel
+# picks.
+grafana_alloy_allow_listeners: []
+
+# Variables for Alloy that are no secret.
+grafana_alloy_environment: {}
+
+# Paths that Alloy may read though its sandbox hides them, as it does /home and /tmp.
+grafana_alloy_read_paths: []
+
+# Paths besides `state_dir` that Alloy may write to.
+grafana_alloy_write_paths: []
+
+# What the sandbox lets through: `all-files`, other users' `processes`, `ebpf`. Each comes close to
+# root.
+grafana_alloy_sandbox_allow: []
+
+# Further flags of `alloy run`, each as `--name` or `--name=value`.
+grafana_alloy_extra_args: []
+
+# `release` downloads the pinned .deb, `deb` installs `deb_path`, `manual` copies `manual_bin_src`
+# to `bin`.
 grafana_alloy_install_method: "release"
 
 # The version of Alloy. `manual` does not check it.
@@ -80,6 +114,12 @@ grafana_alloy_secret_file: "/etc/grafana-alloy.env"
 # If set, the secret file is written with this token alone, so every URL and user must be a key.
 grafana_alloy_api_token: ""
 
+# If set, the secret file is written with these variables, as it is with `api_token`.
+grafana_alloy_secret_env: {}
+
+# Files by name, root:root 0600. Alloy finds each as /run/credentials/alloy.service/NAME.
+grafana_alloy_secret_files: {}
+
 # The record of who wrote the secret file. It is always `secret_file` plus `.sha256`.
 grafana_alloy_env_checksum_file: "/etc/grafana-alloy.env.sha256"
 
@@ -114,22 +154,25 @@ grafana_alloy_loki_username: ""
 # An HTTP proxy for all that Alloy sends. Scrapes and our loopback checks never use it.
 grafana_alloy_proxy_url: ""
 
-# The address of the OTLP gRPC receiver. The node exports to 127.0.0.1, so it can't be another.
+# Run the OTLP receiver, and send what it takes.
+grafana_alloy_otlp_enabled: true
+
+# The address of the OTLP gRPC receiver. A deCDN node exports to 127.0.0.1.
 grafana_alloy_otlp_grpc_bind: "127.0.0.1"
 
-# The port of the OTLP gRPC receiver. The node exports to 4317, so it can't be another.
+# The port of the OTLP gRPC receiver. A deCDN node exports to 4317.
 grafana_alloy_otlp_grpc_port: 4317
 
-# The loopback address of the OTLP HTTP receiver.
+# The address of the OTLP HTTP receiver: on loopback, or in `allow_listeners`.
 grafana_alloy_otlp_http_bind: "127.0.0.1"
 
 # The port of the OTLP HTTP receiver.
 grafana_alloy_otlp_http_port: 4318
 
-# The loopback address and port of Alloy's admin server.
+# The address and port of Alloy's admin server: on loopback, or in `allow_listeners`.
 grafana_alloy_server_http_addr: "127.0.0.1:12345"
 
-# The `region` label. It may not be empty, and falls back to `decdn_region`.
+# The `region` label. The `decdn` preset needs it, and falls back to `decdn_region`.
 grafana_alloy_region: ""
 
 # The `deployment_environment` label.
@@ -143,6 +186,9 @@ grafana_alloy_service_name: "decdn-node"
 
 # The `service_namespace` label. Empty leaves it out.
 grafana_alloy_service_namespace: "decdn"
+
+# Scrape and send metrics. False turns every scrape of the preset off.
+grafana_alloy_metrics_enabled: true
 
 # Scrape decdn-node.
 grafana_alloy_node_enabled: true
@@ -292,7 +338,7 @@ grafana_alloy_retry_max_elapsed_time: "5m"
 # Components of your own, in Alloy's language. They are linted with ours, and may refer to them.
 grafana_alloy_extra_config: ""
 
-# The least stable components that `extra_config` may use.
+# The least stable components that your own config may use.
 grafana_alloy_stability_level: "generally-available"
 
 # The `team` label of all data. With `cost_centre`, it also sets `environment` from
@@ -316,6 +362,70 @@ grafana_alloy_fleet_poll_frequency: "60s"
 
 # Attributes for Fleet's matchers, besides the host's labels.
 grafana_alloy_fleet_attributes: {}
+
+# How Alloy logs in at `prom_url`.
+grafana_alloy_prom_auth: "basic"
+
+# The password or token for `prom_url`: a name in `secret_files`, else a key of the secret file.
+grafana_alloy_prom_secret: "GC_API_TOKEN"
+
+# If set, the `X-Scope-OrgID` for `prom_url`.
+grafana_alloy_prom_tenant: ""
+
+# If set, the only certificate authorities that are trusted for `prom_url`.
+grafana_alloy_prom_ca_file: ""
+
+# If set, the client certificate for `prom_url`.
+grafana_alloy_prom_cert_file: ""
+
+# The key of `prom_cert_file`, root:root 0600.
+grafana_alloy_prom_key_file: ""
+
+# Let `prom_url` be plain http.
+grafana_alloy_prom_allow_http: false
+
+# How Alloy logs in at `loki_url`.
+grafana_alloy_loki_auth: "basic"
+
+# The password or token for `loki_url`: a name in `secret_files`, else a key of the secret file.
+grafana_alloy_loki_secret: "GC_API_TOKEN"
+
+# If set, the `X-Scope-OrgID` for `loki_url`.
+grafana_alloy_loki_tenant: ""
+
+# If set, the only certificate authorities that are trusted for `loki_url`.
+grafana_alloy_loki_ca_file: ""
+
+# If set, the client certificate for `loki_url`.
+grafana_alloy_loki_cert_file: ""
+
+# The key of `loki_cert_file`, root:root 0600.
+grafana_alloy_loki_key_file: ""
+
+# Let `loki_url` be plain http.
+grafana_alloy_loki_allow_http: false
+
+# How Alloy logs in at `otlp_endpoint`.
+grafana_alloy_otlp_auth: "basic"
+
+# The password or token for `otlp_endpoint`: a name in `secret_files`, else a key of the secret
+# file.
+grafana_alloy_otlp_secret: "GC_API_TOKEN"
+
+# If set, the `X-Scope-OrgID` for `otlp_endpoint`.
+grafana_alloy_otlp_tenant: ""
+
+# If set, the only certificate authorities that are trusted for `otlp_endpoint`.
+grafana_alloy_otlp_ca_file: ""
+
+# If set, the client certificate for `otlp_endpoint`.
+grafana_alloy_otlp_cert_file: ""
+
+# The key of `otlp_cert_file`, root:root 0600.
+grafana_alloy_otlp_key_file: ""
+
+# Let `otlp_endpoint` be plain http.
+grafana_alloy_otlp_allow_http: false
 
 # This host runs sponsord. Scrape it, and label its journal.
 grafana_alloy_sponsord_enabled: false

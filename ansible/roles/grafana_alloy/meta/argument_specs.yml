@@ -13,6 +13,56 @@ argument_specs:
         description: "Take over an Alloy that is not ours. Its files are saved, and teardown puts them back."
         type: "bool"
         default: false
+      grafana_alloy_start:
+        description: "False installs and enables Alloy, and never starts it: for baking an image."
+        type: "bool"
+        default: true
+      grafana_alloy_preset:
+        description: "Our pipelines: those of a deCDN node, those of any Linux `host`, or `none`."
+        type: "str"
+        choices:
+          - "decdn"
+          - "host"
+          - "none"
+        default: "decdn"
+      grafana_alloy_config_source:
+        description: "Your own config: a file or a directory on the host. It is copied into `config_dir` as it is."
+        type: "str"
+        default: ""
+      grafana_alloy_config_files:
+        description: "The same inline: texts by their paths below `config_dir`."
+        type: "dict"
+        default: {}
+        no_log: true
+      grafana_alloy_allow_listeners:
+        description: "The only addresses that may be off loopback, such as `0.0.0.0:514`. Port 0 is one that the kernel picks."
+        type: "list"
+        elements: "str"
+        default: []
+      grafana_alloy_environment:
+        description: "Variables for Alloy that are no secret."
+        type: "dict"
+        default: {}
+      grafana_alloy_read_paths:
+        description: "Paths that Alloy may read though its sandbox hides them, as it does /home and /tmp."
+        type: "list"
+        elements: "str"
+        default: []
+      grafana_alloy_write_paths:
+        description: "Paths besides `state_dir` that Alloy may write to."
+        type: "list"
+        elements: "str"
+        default: []
+      grafana_alloy_sandbox_allow:
+        description: "What the sandbox lets through: `all-files`, other users' `processes`, `ebpf`. Each comes close to root."
+        type: "list"
+        elements: "str"
+        default: []
+      grafana_alloy_extra_args:
+        description: "Further flags of `alloy run`, each as `--name` or `--name=value`."
+        type: "list"
+        elements: "str"
+        default: []
       grafana_alloy_install_method:
         description: "`release` downloads the pinned package, `deb` installs `deb_path`, `rpm` installs `rpm_path`, `manual` copies `manual_bin_src` to `bin`."
         type: "str"
@@ -114,6 +164,15 @@ argument_specs:
         type: "str"
         default: ""
         no_log: true
+      grafana_alloy_secret_env:
+        description: "If set, the secret file is written with these variables, as it is with `api_token`."
+        type: "dict"
+        default: {}
+        no_log: true
+      grafana_alloy_secret_files:
+        description: "Files by name, root:root 0600. Alloy finds each as /run/credentials/alloy.service/NAME."
+        type: "dict"
+        default: {}
       grafana_alloy_env_checksum_file:
         description: "The record of who wrote the secret file. It is always `secret_file` plus `.sha256`."
         type: "str"
@@ -158,16 +217,20 @@ argument_specs:
         description: "An HTTP proxy for all that Alloy sends. Scrapes and our loopback checks never use it."
         type: "str"
         default: ""
+      grafana_alloy_otlp_enabled:
+        description: "Run the OTLP receiver, and send what it takes."
+        type: "bool"
+        default: true
       grafana_alloy_otlp_grpc_bind:
-        description: "The address of the OTLP gRPC receiver. The node exports to 127.0.0.1, so it can't be another."
+        description: "The address of the OTLP gRPC receiver. A deCDN node exports to 127.0.0.1."
         type: "str"
         default: "127.0.0.1"
       grafana_alloy_otlp_grpc_port:
-        description: "The port of the OTLP gRPC receiver. The node exports to 4317, so it can't be another."
+        description: "The port of the OTLP gRPC receiver. A deCDN node exports to 4317."
         type: "int"
         default: 4317
       grafana_alloy_otlp_http_bind:
-        description: "The loopback address of the OTLP HTTP receiver."
+        description: "The address of the OTLP HTTP receiver: on loopback, or in `allow_listeners`."
         type: "str"
         default: "127.0.0.1"
       grafana_alloy_otlp_http_port:
@@ -175,11 +238,11 @@ argument_specs:
         type: "int"
         default: 4318
       grafana_alloy_server_http_addr:
-        description: "The loopback address and port of Alloy's admin server."
+        description: "The address and port of Alloy's admin server: on loopback, or in `allow_listeners`."
         type: "str"
         default: "127.0.0.1:12345"
       grafana_alloy_region:
-        description: "The `region` label. It may not be empty, and falls back to `decdn_region`."
+        description: "The `region` label. The `decdn` preset needs it, and falls back to `decdn_region`."
         type: "str"
         default: ""
       decdn_region:
@@ -201,6 +264,10 @@ argument_specs:
         description: "The `service_namespace` label. Empty leaves it out."
         type: "str"
         default: "decdn"
+      grafana_alloy_metrics_enabled:
+        description: "Scrape and send metrics. False turns every scrape of the preset off."
+        type: "bool"
+        default: true
       grafana_alloy_node_enabled:
         description: "Scrape decdn-node."
         type: "bool"
@@ -410,7 +477,7 @@ argument_specs:
         type: "str"
         default: ""
       grafana_alloy_stability_level:
-        description: "The least stable components that `extra_config` may use."
+        description: "The least stable components that your own config may use."
         type: "str"
         choices:
           - "generally-available"
@@ -445,6 +512,102 @@ argument_specs:
         description: "Attributes for Fleet's matchers, besides the host's labels."
         type: "dict"
         default: {}
+      grafana_alloy_prom_auth:
+        description: "How Alloy logs in at `prom_url`."
+        type: "str"
+        choices:
+          - "none"
+          - "basic"
+          - "bearer"
+        default: "basic"
+      grafana_alloy_prom_secret:
+        description: "The password or token for `prom_url`: a name in `secret_files`, else a key of the secret file."
+        type: "str"
+        default: "GC_API_TOKEN"
+      grafana_alloy_prom_tenant:
+        description: "If set, the `X-Scope-OrgID` for `prom_url`."
+        type: "str"
+        default: ""
+      grafana_alloy_prom_ca_file:
+        description: "If set, the only certificate authorities that are trusted for `prom_url`."
+        type: "str"
+        default: ""
+      grafana_alloy_prom_cert_file:
+        description: "If set, the client certificate for `prom_url`."
+        type: "str"
+        default: ""
+      grafana_alloy_prom_key_file:
+        description: "The key of `prom_cert_file`, root:root 0600."
+        type: "str"
+        default: ""
+      grafana_alloy_prom_allow_http:
+        description: "Let `prom_url` be plain http."
+        type: "bool"
+        default: false
+      grafana_alloy_loki_auth:
+        description: "How Alloy logs in at `loki_url`."
+        type: "str"
+        choices:
+          - "none"
+          - "basic"
+          - "bearer"
+        default: "basic"
+      grafana_alloy_loki_secret:
+        description: "The password or token for `loki_url`: a name in `secret_files`, else a key of the secret file."
+        type: "str"
+        default: "GC_API_TOKEN"
+      grafana_alloy_loki_tenant:
+        description: "If set, the `X-Scope-OrgID` for `loki_url`."
+        type: "str"
+        default: ""
+      grafana_alloy_loki_ca_file:
+        description: "If set, the only certificate authorities that are trusted for `loki_url`."
+        type: "str"
+        default: ""
+      grafana_alloy_loki_cert_file:
+        description: "If set, the client certificate for `loki_url`."
+        type: "str"
+        default: ""
+      grafana_alloy_loki_key_file:
+        description: "The key of `loki_cert_file`, root:root 0600."
+        type: "str"
+        default: ""
+      grafana_alloy_loki_allow_http:
+        description: "Let `loki_url` be plain http."
+        type: "bool"
+        default: false
+      grafana_alloy_otlp_auth:
+        description: "How Alloy logs in at `otlp_endpoint`."
+        type: "str"
+        choices:
+          - "none"
+          - "basic"
+          - "bearer"
+        default: "basic"
+      grafana_alloy_otlp_secret:
+        description: "The password or token for `otlp_endpoint`: a name in `secret_files`, else a key of the secret file."
+        type: "str"
+        default: "GC_API_TOKEN"
+      grafana_alloy_otlp_tenant:
+        description: "If set, the `X-Scope-OrgID` for `otlp_endpoint`."
+        type: "str"
+        default: ""
+      grafana_alloy_otlp_ca_file:
+        description: "If set, the only certificate authorities that are trusted for `otlp_endpoint`."
+        type: "str"
+        default: ""
+      grafana_alloy_otlp_cert_file:
+        description: "If set, the client certificate for `otlp_endpoint`."
+        type: "str"
+        default: ""
+      grafana_alloy_otlp_key_file:
+        description: "The key of `otlp_cert_file`, root:root 0600."
+        type: "str"
+        default: ""
+      grafana_alloy_otlp_allow_http:
+        description: "Let `otlp_endpoint` be plain http."
+        type: "bool"
+        default: false
       grafana_alloy_sponsord_enabled:
         description: "This host runs sponsord. Scrape it, and label its journal."
         type: "bool"

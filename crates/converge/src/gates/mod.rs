@@ -1,5 +1,6 @@
 //! The gates: pure functions of what is asked, what was seen and what is planned.
 
+mod credentials;
 mod foreign;
 mod secret;
 mod system;
@@ -16,6 +17,7 @@ use crate::goals::Goals;
 use crate::layout::UnitText;
 use crate::observed::Observed;
 
+pub use credentials::all as credentials;
 pub use secret::all as secret_file;
 pub use system::room;
 
@@ -54,6 +56,7 @@ const GATES: &[fn(Case) -> Vec<Diagnostic>] = &[
     system::systemd,
     system::account,
     secret::all,
+    credentials::all,
     foreign::all,
     system::ports,
     system::nested_state,

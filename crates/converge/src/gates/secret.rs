@@ -30,7 +30,7 @@ fn refuse(code: &'static str, path: &str, problem: &str, help: &str) -> Diagnost
 }
 
 /// Whoever can write to a directory can replace what is in it.
-fn parent((path, ownership): &(String, Ownership)) -> Option<Diagnostic> {
+pub fn parent((path, ownership): &(String, Ownership)) -> Option<Diagnostic> {
     let (code, problem, fix) = match ownership {
         Ownership { uid: 1.., .. } => {
             (code::SECRET_OWNER, "does not belong to root", "chown root:root")
@@ -40,7 +40,7 @@ fn parent((path, ownership): &(String, Ownership)) -> Option<Diagnostic> {
         }
         _ => return None,
     };
-    let problem = format!("holds the secret file, and {problem}");
+    let problem = format!("holds a secret, and {problem}");
     Some(refuse(code, path, &problem, &format!("run `{fix} {path}`")))
 }
 
@@ -61,7 +61,7 @@ fn presence(
             let keys: Vec<_> =
                 keys.iter().filter(|key| key.is_required).map(|key| &*key.name).collect();
             let help = format!(
-                "create it with `install -m 600 /dev/null {path}` and a KEY=value line for each of {}; or set `api_token`",
+                "create it with `install -m 600 /dev/null {path}` and a KEY=value line for each of {}; or set `api_token` or `secret_env`",
                 keys.join(", ")
             );
             Some(refuse(code::SECRET_MISSING, path, "does not exist", &help))
@@ -109,15 +109,13 @@ fn provenance(
     if secrets.record.bytes().is_some_and(|bytes| parse_record(bytes).is_none()) {
         let help = "delete it; the next run writes a new one";
         Some(refuse(code::SECRET_RECORD, record, "is not a record of the secret file", help))
-    } else if is_inventorys && !has_token {
-        let problem = "was written from `api_token`, which is now empty";
-        let help =
-            format!("set `api_token` again, or delete {record} to hand the file to the host");
+    } else if is_inventorys && !has_token && !wanted.is_optional() {
+        let problem = "was written from `api_token` or `secret_env`, which are now empty";
+        let help = format!("set it again, or delete {record} to hand the file to the host");
         Some(refuse(code::SECRET_ORPHANED, path, problem, &help))
     } else if replaces && !is_inventorys && !wanted.overwrite {
-        let problem = "would be replaced by `api_token`, which did not write it";
-        let help =
-            "empty `api_token` to keep the host's file, or set `overwrite_host_file` to true";
+        let problem = "would be replaced by `api_token` or `secret_env`, which did not write it";
+        let help = "empty that key to keep the host's file, or set `overwrite_host_file` to true";
         Some(refuse(code::SECRET_OVERWRITE, path, problem, help))
     } else {
         None

@@ -64,10 +64,11 @@ fn package(
     })
 }
 
-pub fn systemd(Case { host, .. }: Case) -> Vec<Diagnostic> {
+pub fn systemd(Case { desired, host, .. }: Case) -> Vec<Diagnostic> {
     let error = Diagnostic::error(code::UNSUPPORTED_HOST, "this host does not run systemd");
-    let help = "run it on a host that has booted with systemd";
-    Vec::from_iter((!host.machine.has_systemd).then(|| error.help(help)))
+    let help = "run it on a host that has booted with systemd; for an image, set `start = false`";
+    let is_image = desired.enabled && desired.stays_stopped;
+    Vec::from_iter((!host.machine.has_systemd && !is_image).then(|| error.help(help)))
 }
 
 pub fn account(case @ Case { desired, host, .. }: Case) -> Vec<Diagnostic> {

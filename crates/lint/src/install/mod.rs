@@ -15,7 +15,7 @@ pub use unit::Unit;
 use crate::{Location, Report};
 use alloy_host_diagnostic::{Level, Topic};
 
-const FLAG: &str = "unit-flag";
+pub const FLAG: &str = "unit-flag";
 const STORAGE: &str = "unit-storage";
 const ADMIN_ADDRESS: &str = "unit-admin-address";
 const SETTING: &str = "unit-setting";

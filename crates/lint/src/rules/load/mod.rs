@@ -20,7 +20,7 @@ mod repeated_argument;
 mod scrape_timeout;
 mod secret_as_string;
 mod shadowed_name;
-mod stability;
+pub mod stability;
 mod unknown_argument;
 mod unknown_block;
 mod unknown_choice;

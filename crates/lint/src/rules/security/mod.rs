@@ -1,8 +1,8 @@
 //! Configs that give away a secret, or open the host.
 
 mod credentials_over_http;
-mod open_listener;
-mod secret_in_file;
+pub mod open_listener;
+pub mod secret_in_file;
 mod tls_checks_off;
 
 pub use secret_in_file::RULE as SECRET_IN_FILE;

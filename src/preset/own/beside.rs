@@ -1,0 +1,70 @@
+//! The preset's file beside the operator's. Theirs are never rewritten, so they name an entrance
+//! themselves, where `extra_config` is led through one.
+
+use std::collections::BTreeMap;
+
+use alloy_host_baseline::{Baseline, Section, Signal};
+use alloy_host_diagnostic::{Diagnostic, code};
+use alloy_host_lint::Source;
+use alloy_host_syntax::{self as syntax, Lines};
+
+use crate::preset::extra::{component, receivers, references};
+use crate::preset::{config, sinks};
+use crate::spec::Spec;
+use crate::spec::value::Preset;
+
+const LABEL: &str = "preset";
+
+/// Our file, unless it would be empty, and a warning for each way around its entrances.
+pub fn render(
+    spec: &Spec,
+    pipelines: &str,
+    theirs: &[Source],
+) -> Result<(Option<String>, Vec<Diagnostic>), Diagnostic> {
+    if spec.preset == Preset::None && spec.extra_config.is_empty() && spec.fleet_url.is_none() {
+        return Ok((None, Vec::new()));
+    }
+    let receivers = receivers(spec, pipelines);
+    let entrance = |signal| {
+        let baseline = Baseline { rules: &spec.profile, labels: spec.cost_labels() };
+        let sink = sinks::input(signal, spec.buffer, spec.preset);
+        let next = match signal {
+            Signal::Metrics => baseline.metrics(sink),
+            Signal::Logs => baseline.logs(sink),
+            Signal::Otlp => baseline.otlp(sink),
+        };
+        sinks::identity(spec).before(Section::sink(&next.input), signal, LABEL)
+    };
+    let signals = [
+        (Signal::Metrics, spec.metrics_enabled),
+        (Signal::Logs, spec.logs_enabled),
+        (Signal::Otlp, spec.otlp_enabled),
+    ];
+    let entrances =
+        Vec::from_iter(signals.iter().filter(|(_, is_on)| *is_on).map(|it| entrance(it.0)));
+
+    let (mut used, mut warnings) = (BTreeMap::new(), Vec::new());
+    for source in theirs {
+        let Ok(text) = syntax::decode(source.bytes) else { continue };
+        let lines = Lines::new(text);
+        references(&syntax::parse(text).body, &mut |path| {
+            let named = entrances.iter().filter(|it| it.input == path.as_str());
+            used.extend(named.map(|it| (&it.input, &*it.text)));
+            let is_input =
+                path.as_str().ends_with(".receiver") || path.as_str().ends_with(".input");
+            if let Some((signal, _)) = receivers.get(component(path.as_str())).filter(|_| is_input)
+            {
+                let message = format!(
+                    "data sent to `{}` may lack the host's labels, and its URLs keep their keys",
+                    path.as_str()
+                );
+                let help = format!("send it to `{}`", entrance(*signal).input);
+                let (line, column) = lines.position(path.span.start);
+                let warning = Diagnostic::warning(code::BYPASSES_PRESET, message).help(help);
+                warnings.push(warning.file(source.name).at(line, column));
+            }
+        });
+    }
+    let pipelines = pipelines.to_owned() + &used.into_values().collect::<String>();
+    Ok((Some(config(spec, &pipelines)?), warnings))
+}

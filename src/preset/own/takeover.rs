@@ -1,0 +1,64 @@
+//! Tells which pipelines of an Alloy that is being adopted would stop.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use alloy_host_diagnostic::text::count;
+use alloy_host_diagnostic::{Diagnostic, code};
+use alloy_host_lint::flow::{Graph, Node, Role, Signals};
+use alloy_host_lint::load::{self, Document};
+use alloy_host_lint::{self as lint, Config, Options, Source};
+
+use crate::preset::Rendered;
+use crate::spec::Checked;
+
+const MAX_NAMED: usize = 20;
+
+/// Each source that runs with each sink that it reaches.
+fn pipelines<'a>(config: &'a Config<'a>) -> BTreeSet<String> {
+    let of = |source: Node<'a>| {
+        let reached = source.downstream(Signals::OTEL | Signals::PROFILES, |_| true).into_iter();
+        let sinks = reached.filter(|node| matches!(node.role(), Role::Sink(_)));
+        sinks.map(move |sink| format!("{} to {}", source.full_path(), sink.full_path()))
+    };
+    let graph = Graph::of(config);
+    let running = || graph.nodes().filter(|node| node.world() == 0);
+    let sources = running().filter(|node| matches!(node.role(), Role::Source(_)));
+    let unseen = running().filter(|node| node.role() == Role::Opaque).map(Node::full_path);
+    let remote = config.components("remotecfg").map(|_| "those of remotecfg".to_owned());
+    sources.flat_map(of).chain(unseen).chain(remote).collect()
+}
+
+/// `None` unless the Alloy of this host runs pipelines that the new config lacks.
+pub fn warning(checked: &Checked, rendered: &Rendered) -> Option<Diagnostic> {
+    let path = &alloy_host_doctor::present_config()?;
+    let next = match &rendered.own {
+        Some(own) => own.read(&checked.spec, |config| pipelines(config)),
+        None => {
+            let text = rendered.config(checked).ok()?;
+            lint::analyse(&[Source::new("", &text)], &Options::default(), |config| {
+                pipelines(config)
+            })
+        }
+    };
+    let documents = load::read_config(path, Path::to_owned).ok()?;
+    let sources: Vec<_> = documents.iter().map(Document::source).collect();
+    let options = Options { read_imports: true, ..Options::default() };
+    let now = lint::analyse(&sources, &options, |config| pipelines(config));
+    let stopping: Vec<_> = now.difference(&next).map(String::as_str).collect();
+    let (named, more) = stopping.split_at(stopping.len().min(MAX_NAMED));
+    let more = if more.is_empty() { String::new() } else { format!("; and {} more", more.len()) };
+    let message = format!(
+        "{} of {} would stop: {}{more}",
+        count(stopping.len(), "pipeline"),
+        path.display(),
+        named.join("; ")
+    );
+    let help = format!(
+        "to keep them, run `cp -a {} /srv/alloy` and set `config_source = \"/srv/alloy\"`, with \
+         `preset = \"none\"` if you want only those",
+        path.display()
+    );
+    let warning = Diagnostic::warning(code::PIPELINES_STOP, message).file(path).help(help);
+    (!stopping.is_empty()).then_some(warning)
+}

@@ -1,0 +1,107 @@
+//! What the unit lets Alloy do: no more than its config and its spec ask for.
+
+use serde::Serialize;
+
+use crate::preset::own::Needs;
+use crate::spec::Spec;
+use crate::spec::value::{Grant, is_within};
+
+/// The collectors that ask the kernel over netlink.
+const NETLINK_COLLECTORS: [&str; 5] = ["ethtool", "network_route", "qdisc", "tcpstat", "wifi"];
+
+const HOMES: [&str; 3] = ["/home", "/root", "/run/user"];
+/// The service has its own of these.
+const PRIVATE: [&str; 3] = ["/dev", "/tmp", "/var/tmp"];
+
+const FIRST_UNPRIVILEGED_PORT: u16 = 1024;
+
+/// Those that Alloy's manual lists for `beyla.ebpf` and `pyroscope.ebpf`, besides the two below.
+const EBPF_CAPABILITIES: &str =
+    "CAP_BPF CAP_CHECKPOINT_RESTORE CAP_NET_ADMIN CAP_NET_RAW CAP_SYS_RESOURCE CAP_SYSLOG";
+
+#[derive(Serialize)]
+pub struct Sandbox {
+    pub reads_journal: bool,
+    reads_machine: bool,
+    /// A path below a hidden home is mounted there.
+    opens_home: bool,
+    needs_netlink: bool,
+    needs_clock: bool,
+    needs_perf: bool,
+    all_files: bool,
+    processes: bool,
+    ebpf: bool,
+    capabilities: Vec<&'static str>,
+}
+
+impl Sandbox {
+    /// `needs` are those of the whole config, where the operator has one.
+    pub fn new(spec: &Spec, needs: Option<&Needs>) -> Self {
+        let mut collectors = if spec.host_metrics_enabled { spec.collectors() } else { Vec::new() };
+        let own_collectors = needs.and_then(|needs| needs.collectors.as_ref());
+        collectors.extend(own_collectors.into_iter().flatten().map(String::as_str));
+        // Components that we have not read may need /proc, /home and the network's state too.
+        let runs_unseen = match needs {
+            Some(needs) => needs.runs_unseen,
+            None => !spec.extra_config.trim().is_empty() || spec.fleet_url.is_some(),
+        };
+        let ebpf = spec.sandbox_allow.contains(&Grant::Ebpf);
+        let allows = |grant| ebpf || spec.sandbox_allow.contains(&grant);
+        let (all_files, processes) = (allows(Grant::AllFiles), allows(Grant::Processes));
+        let needs_perf = ebpf || collectors.contains(&"perf");
+        let capabilities = [
+            (needs_perf, "CAP_PERFMON"),
+            (binds_low_port(spec, needs), "CAP_NET_BIND_SERVICE"),
+            (all_files, "CAP_DAC_READ_SEARCH"),
+            (processes, "CAP_SYS_PTRACE"),
+            (ebpf, EBPF_CAPABILITIES),
+        ];
+        let capabilities = capabilities.into_iter().filter(|(is_needed, _)| *is_needed);
+        let mut paths = spec.read_paths.iter().chain(&spec.write_paths);
+        Self {
+            reads_journal: spec.logs_enabled || needs.is_some_and(|needs| needs.reads_journal),
+            reads_machine: spec.host_metrics_enabled || own_collectors.is_some() || runs_unseen,
+            opens_home: paths.any(|path| HOMES.iter().any(|home| is_within(path, home))),
+            needs_netlink: ebpf
+                || spec.has_flag("cluster.enabled")
+                || collectors.iter().any(|name| NETLINK_COLLECTORS.contains(name)),
+            needs_clock: collectors.contains(&"timex"),
+            needs_perf,
+            all_files,
+            processes,
+            ebpf,
+            capabilities: capabilities.flat_map(|(_, names)| names.split(' ')).collect(),
+        }
+    }
+
+    pub fn allows(&self, grant: Grant) -> bool {
+        match grant {
+            Grant::AllFiles => self.all_files,
+            Grant::Processes => self.processes,
+            Grant::Ebpf => self.ebpf,
+        }
+    }
+
+    /// Unless `read_paths` or `write_paths` has it.
+    pub fn hides(&self, path: &str) -> bool {
+        let homes = HOMES.iter().filter(|_| !self.reads_machine);
+        homes.chain(&PRIVATE).any(|directory| is_within(path, directory))
+    }
+}
+
+/// Where a listener is known only at run time, `allow_listeners` says whether it may be such.
+fn binds_low_port(spec: &Spec, needs: Option<&Needs>) -> bool {
+    let is_low = |port: u16| (1..FIRST_UNPRIVILEGED_PORT).contains(&port);
+    let named = spec.allowed_listeners().into_iter().filter(|it| is_low(it.port()));
+    let Some(needs) = needs else {
+        let runs_others = !spec.extra_config.is_empty() || spec.fleet_url.is_some();
+        return named
+            .into_iter()
+            .any(|it| runs_others || spec.listeners().any(|(_, own)| own.port() == it.port()));
+    };
+    let mut ports = needs.listeners.iter().map(|need| need.what.port);
+    let may_be_named = needs.runs_unseen || ports.clone().any(|port| port.is_none());
+    ports.any(|port| port.is_some_and(is_low))
+        || spec.listeners().any(|(_, own)| is_low(own.port()))
+        || may_be_named && named.count() > 0
+}

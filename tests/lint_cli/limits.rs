@@ -20,6 +20,8 @@ fn an_endless_or_huge_ignore_file_is_refused_unless_its_directory_is_passed_over
         std::fs::remove_file(project.path(name)).unwrap();
         project.write(name, "#".repeat(2 << 20));
         assert!(is_refused("over 1 MB"), "{name}");
+        project.write(name, "a\n".repeat(10_001));
+        assert!(is_refused("over 10000 lines"), "{name}");
     }
 }
 

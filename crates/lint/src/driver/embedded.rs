@@ -1,6 +1,7 @@
 //! Finds Alloy configs inside Kubernetes ConfigMaps and Helm values.
 
 use alloy_host_diagnostic::text::lone_return;
+use alloy_host_syntax::MAX_DEPTH;
 use saphyr_parser::{Event, Parser, ScalarStyle, ScanError, Span};
 
 /// The files of one config. A ConfigMap's `.alloy` keys are mounted as one directory.
@@ -57,6 +58,10 @@ pub fn find(yaml: &str) -> Result<Vec<EmbeddedConfig>, ScanError> {
     for event in Parser::new_from_str(body) {
         let (event, span) = event?;
         match event {
+            _ if frames.len() > MAX_DEPTH as usize => {
+                let cause = format!("it is nested deeper than the limit of {MAX_DEPTH} levels");
+                return Err(ScanError::new(span.start, cause));
+            }
             Event::MappingStart(..) | Event::SequenceStart(..) => {
                 let is_mapping = matches!(event, Event::MappingStart(..));
                 frames.push(Frame { is_mapping, ..Frame::default() });
@@ -231,6 +236,12 @@ mod tests {
             let inner = file.text.find("HERE").unwrap();
             assert_eq!(file.outer_offset(inner), yaml.find("HERE").unwrap(), "{value}");
         }
+    }
+
+    #[test]
+    fn nesting_has_a_limit() {
+        assert!(find(&"- ".repeat(256)).is_ok());
+        assert!(find(&"- ".repeat(257)).unwrap_err().info().contains("limit of 256"));
     }
 
     #[test]

@@ -14,6 +14,7 @@ pub use crate::load::{is_alloy_file, unreadable};
 /// The first wins. The user's global file is not read, so that everyone finds the same files.
 const IGNORE_FILES: [&str; 3] = [".ignore", ".gitignore", ".git/info/exclude"];
 const MAX_IGNORE_FILE_MEGABYTES: usize = 1;
+const MAX_IGNORE_FILE_LINES: usize = 10_000;
 
 /// The files at any depth under `directory` that are `wanted`, sorted by path.
 ///
@@ -91,7 +92,11 @@ fn patterns_of(directory: &Path) -> Result<Vec<Gitignore>, Diagnostic> {
             Err(_) => return Ok(Gitignore::empty()),
         };
         let mut patterns = GitignoreBuilder::new(directory);
-        for line in String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').lines() {
+        let text = String::from_utf8_lossy(&bytes);
+        if text.lines().count() > MAX_IGNORE_FILE_LINES {
+            return Err(refusal(&format!("it has over {MAX_IGNORE_FILE_LINES} lines")));
+        }
+        for line in text.trim_start_matches('\u{feff}').lines() {
             // Git passes over a bad pattern too.
             let _ = patterns.add_line(None, line);
         }

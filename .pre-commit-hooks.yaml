@@ -1,8 +1,9 @@
+# Built through pyproject.toml, as `language: rust` would pass over Cargo.lock.
 - id: alloy-lint
   name: Lint Alloy configs
   description: Finds what would not load, lose data in silence or open the host.
   entry: alloy-host lint
-  language: rust
+  language: python
   files: (\.(alloy|ya?ml|service)|(^|/)alloy-host\.toml)$
   # The files of a directory are one config, so a changed file can't be judged alone.
   pass_filenames: false
@@ -11,5 +12,5 @@
   name: Format Alloy configs
   description: Formats configs as `alloy fmt` does.
   entry: alloy-host fmt
-  language: rust
+  language: python
   files: \.alloy$

@@ -10,6 +10,7 @@ export RELEASE_RUST=$ALLOY_HOST_CACHE/rust-$RELEASE_RUST_VERSION
 # Releases are linked against this glibc, which is RHEL 8's.
 export OLDEST_GLIBC=2.28
 export SYSROOTS=$ALLOY_HOST_CACHE/glibc-$OLDEST_GLIBC
+export LAPTOP_RUST=$ALLOY_HOST_CACHE/rust-laptops
 export TARGET_DIR=${CARGO_TARGET_DIR:-$PWD/target}
 export PATH=$ALLOY_HOST_CACHE/bin:$ALLOY_HOST_CACHE/python/bin:$PATH:/usr/sbin:$HOME/.cargo/bin:$RELEASE_RUST/bin
 

@@ -1,0 +1,95 @@
+// Installs a .vsix in code-server, and uses it in Chromium as a person would.
+//   node test/editor.mts VSIX SCREENSHOT
+
+import assert from "node:assert/strict";
+import { execFileSync, spawn } from "node:child_process";
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { chromium, type Page } from "playwright-core";
+
+const ADDRESS = "127.0.0.1:8080";
+const TIMEOUT_MS = 180_000;
+const CONFIG = `// Sends the app's log to Loki.
+loki.source.file "app" {
+targets = [{"__path__" = "/var/log/app.log"}]
+forward_to = [loki.write.central.receiver]
+tail_from_ned = true
+}
+
+loki.write "central" {
+endpoint {
+url = sys.env("LOKI_URL")
+max_backoff_retries = 5
+}
+}
+`;
+
+async function until(what: string, holds: () => Promise<boolean> | boolean): Promise<void> {
+  const deadline = Date.now() + TIMEOUT_MS;
+  while (!(await holds())) {
+    assert(Date.now() < deadline, `timed out before ${what}`);
+    await sleep(250);
+  }
+}
+
+async function use(page: Page, file: string, screenshot: string): Promise<void> {
+  const word = (text: string) => page.locator(".view-line span span", { hasText: text }).first();
+  await page.getByRole("treeitem", { name: "config.alloy" }).click();
+  await page.locator(".squiggly-error").first().waitFor();
+
+  await until("each kind of word has its own colour", async () => {
+    const words = ["Sends", "loki.source.file", "forward_to", "LOKI_URL", "sys.env"].map(word);
+    const classes = await Promise.all(words.map((it) => it.getAttribute("class")));
+    return new Set(classes).size === words.length;
+  });
+
+  await word("Sends").click();
+  await page.keyboard.press("Control+S");
+  await until("saving formats the file", () =>
+    readFileSync(file, "utf8").includes('\n\t\turl                 = sys.env("LOKI_URL")\n'),
+  );
+
+  await page.keyboard.press("F8");
+  await page.locator(".marker-widget", { hasText: "did you mean `tail_from_end`?" }).waitFor();
+  await page.screenshot({ path: screenshot });
+}
+
+const [vsix, screenshot] = process.argv.slice(2);
+const home = mkdtempSync(join(tmpdir(), "alloy-host-editor-"));
+const project = join(home, "project");
+const settings = join(home, ".local/share/code-server/User");
+for (const directory of [project, settings]) mkdirSync(directory, { recursive: true });
+writeFileSync(join(project, "config.alloy"), CONFIG);
+writeFileSync(
+  join(settings, "settings.json"),
+  JSON.stringify({
+    "workbench.startupEditor": "none",
+    "workbench.secondarySideBar.defaultVisibility": "hidden",
+    "chat.disableAIFeatures": true,
+  }),
+);
+
+const options = { env: { PATH: process.env.PATH, HOME: home, EXTENSIONS_GALLERY: "{}" }, stdio: "inherit" } as const;
+execFileSync("code-server", ["--log=warn", "--install-extension", vsix], options);
+const disabled = ["telemetry", "update-check", "workspace-trust"].map((it) => `--disable-${it}`);
+const server = spawn("code-server", ["--log=warn", "--auth=none", `--bind-addr=${ADDRESS}`, ...disabled], options);
+const browser = await chromium.launch({
+  executablePath: execFileSync("which", ["chromium"], { encoding: "utf8" }).trim(),
+  timeout: TIMEOUT_MS,
+});
+const page = await browser.newPage({ viewport: { width: 1100, height: 560 } });
+try {
+  page.setDefaultTimeout(TIMEOUT_MS);
+  await until("code-server listens", () => fetch(`http://${ADDRESS}/healthz`).then(Boolean, () => false));
+  await page.goto(`http://${ADDRESS}/?folder=${project}`);
+  await use(page, join(project, "config.alloy"), screenshot);
+} catch (error) {
+  await page.screenshot({ path: screenshot });
+  throw error;
+} finally {
+  await browser.close();
+  server.kill();
+  rmSync(home, { recursive: true, force: true, maxRetries: 5 });
+}

@@ -17,6 +17,7 @@ mod sandbox;
 mod secret;
 mod status;
 mod systems;
+mod upgrade;
 
 use support::{Package, Report, Snapshot, TestHost};
 

@@ -11,4 +11,5 @@ mod limits;
 mod manual;
 mod silencers;
 mod support;
+mod versions;
 mod yaml;

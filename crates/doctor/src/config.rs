@@ -77,7 +77,7 @@ fn judge(
         ..Options::default()
     };
     let (outcome, survey) = lint::analyse(&sources, &options, |config| {
-        let outcome = config.check(lint::rules::load::RULES.iter().chain(lint::strings::RULES));
+        let outcome = config.check(lint::rules::of_loading());
         let survey = || Survey::of(config, subject.variables.as_ref(), disk, counters);
         let survey = outcome.rules_ran.then(survey).unwrap_or_default();
         (outcome, survey)

@@ -82,7 +82,8 @@ impl FromStr for AlloyVersion {
         let release = text.trim().split(['-', '+', '~']).next().unwrap_or_default();
         let mut parts = release.strip_prefix('v').unwrap_or(release).split('.').map(str::parse);
         match (parts.next(), parts.next()) {
-            (Some(Ok(major)), Some(Ok(minor))) => {
+            // An Alloy that was built without a version says 0.0.0.
+            (Some(Ok(major @ 1..)), Some(Ok(minor))) => {
                 Ok(Self { major, minor, patch: parts.next().and_then(Result::ok) })
             }
             _ => Err("expected a version of Alloy, such as 1.19 or 1.19.2"),

@@ -6,6 +6,7 @@ mod secret;
 mod system;
 #[cfg(test)]
 mod tests;
+mod upgrade;
 
 use alloy_host_desired::Desired;
 use alloy_host_diagnostic::{Diagnostic, Level, code};
@@ -78,6 +79,7 @@ pub fn remarks(case @ Case { desired, host, steps, .. }: Case) -> Vec<Diagnostic
         found.push(Diagnostic::note(code::INTERRUPTED, message));
     }
     if desired.enabled {
+        found.extend(upgrade::remarks(case));
         return found;
     }
     for thing in &host.lost {

@@ -17,8 +17,12 @@ pub struct Rule {
 }
 
 pub fn all() -> impl Iterator<Item = &'static Rule> {
-    let of_loading = [load::RULES, versions::RULES, super::strings::RULES];
-    of_loading.into_iter().chain([loss::RULES, security::RULES, versions::UPGRADE]).flatten()
+    of_loading().chain([loss::RULES, security::RULES, versions::UPGRADE].into_iter().flatten())
+}
+
+/// Those that say whether Alloy would load a config.
+pub fn of_loading() -> impl Iterator<Item = &'static Rule> {
+    [load::RULES, versions::RULES, super::strings::RULES].into_iter().flatten()
 }
 
 pub fn find(code: &str) -> Option<&'static Rule> {

@@ -4,7 +4,7 @@ use crate::support::{Fault, Package, Report};
 use crate::{serving, spec_for};
 
 fn of_upgrade(report: &Report) -> Vec<&str> {
-    let mut codes = report.codes();
+    let mut codes = [report.codes_at("warning"), report.codes_at("note")].concat();
     codes.retain(|code| code.starts_with("upgrade-"));
     codes.sort_unstable();
     codes.dedup();
@@ -17,7 +17,7 @@ fn plan_reports_what_another_version_means_and_refuses_what_it_lacks() {
     let host = serving(&old);
     let later_name = "extra_config = 'prometheus.echo \"debug\" { }'";
     let refused = host.plan(&spec_for(&old, later_name));
-    assert_eq!((refused.exit, refused.codes_at("error")), (1, vec!["not-in-version"]));
+    assert_eq!((refused.exit, refused.codes()), (1, vec!["not-in-version"]));
     host.apply(&spec_for(&old, "")).ok();
     let before = host.snapshot();
 

@@ -16,7 +16,8 @@ struct Reported {
 
 #[derive(Deserialize)]
 struct Case {
-    report: String,
+    report: Option<String>,
+    what: String,
     code: Option<String>,
     frame: String,
     bad: String,
@@ -30,17 +31,20 @@ fn each_is_found_by_its_rule_and_its_correction_gets_no_warning() {
     for case in &cases {
         let lint = |part: &str| {
             let text = frames[&case.frame].replace("MISTAKE", part);
-            diagnostics(&case.report, text, &Options::default())
+            diagnostics(&case.what, text, &Options::default())
         };
         let (bad, good) = (lint(&case.bad), lint(&case.good));
         let code = case.code.as_deref();
         if !code.map_or(bad.is_empty(), |code| bad.iter().any(|it| it.code == code)) {
-            wrong.push(format!("{}: expected {code:?}, found {bad:?}", case.report));
+            wrong.push(format!("{}: expected {code:?}, found {bad:?}", case.what));
         }
         wrong.extend(bad.iter().filter(|it| it.is_error()).map(line));
         let counts = good.iter().filter(|it| it.level > Level::Note || Some(it.code) == code);
         wrong.extend(counts.map(line));
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
-    assert_eq!(cases.iter().map(|it| &it.report).collect::<BTreeSet<_>>().len(), cases.len());
+    // The manual has these figures.
+    let reports = |cases: &[Case]| BTreeSet::from_iter(cases.iter().flat_map(|it| &it.report)).len();
+    let (found, missed): (Vec<_>, Vec<_>) = cases.into_iter().partition(|it| it.code.is_some());
+    assert_eq!((reports(&found), reports(&missed)), (36, 2));
 }

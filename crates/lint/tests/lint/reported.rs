@@ -44,7 +44,8 @@ fn each_is_found_by_its_rule_and_its_correction_gets_no_warning() {
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
     // The manual has these figures.
-    let reports = |cases: &[Case]| BTreeSet::from_iter(cases.iter().flat_map(|it| &it.report)).len();
+    let reports =
+        |cases: &[Case]| BTreeSet::from_iter(cases.iter().flat_map(|it| &it.report)).len();
     let (found, missed): (Vec<_>, Vec<_>) = cases.into_iter().partition(|it| it.code.is_some());
     assert_eq!((reports(&found), reports(&missed)), (36, 2));
 }

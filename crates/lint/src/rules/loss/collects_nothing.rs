@@ -46,7 +46,8 @@ fn check(config: &Config, report: &mut Report) {
 fn collectors(node: Node, report: &mut Report) {
     let lists = ["set_collectors", "enable_collectors", "disable_collectors"];
     let [Some(set), Some(enabled), Some(disabled)] = lists.map(|it| node.texts(it)) else { return };
-    for block in node.children().filter(|it| it.schema().is_some()) {
+    let is_affordable = || node.graph.spend((set.len() + enabled.len() + disabled.len()) / 8);
+    for block in node.children().filter(|it| it.schema().is_some() && is_affordable()) {
         let name = match block.name() {
             "disk" => "diskstats",
             "powersupply" => "powersupplyclass",

@@ -39,6 +39,9 @@ const INPUT_NOT_LAST: [(&str, usize); 7] = [
     ("TrimSuffix", 1),
 ];
 
+/// Each is compared with every group.
+const MAX_REFERENCES: usize = 32;
+
 fn check(config: &Config, report: &mut Report) {
     for stage in Graph::of(config).processes().flat_map(|node| node.descendants()) {
         let argument = match stage.name() {
@@ -64,7 +67,7 @@ fn as_in_sed(stage: Block, template: &str) -> Option<(&'static str, &'static str
     let expression = stage.text("expression")?;
     let groups = re2::check(expression).ok()?;
     let outside_actions = template.split("{{").map(|it| it.rsplit("}}").next().unwrap_or(it));
-    let mut references = outside_actions.flat_map(|text| text.split(['$', '\\']).skip(1));
+    let references = outside_actions.flat_map(|text| text.split(['$', '\\']).skip(1));
     let is_group = |after: &str| {
         let mut words =
             after.trim_start_matches('{').split(|c: char| !c.is_alphanumeric() && c != '_');
@@ -73,7 +76,7 @@ fn as_in_sed(stage: Block, template: &str) -> Option<(&'static str, &'static str
         number.is_some_and(|it| (1..=groups.count()).contains(&it))
             || groups.named().any(|it| it == name)
     };
-    if references.any(is_group) {
+    if references.take(MAX_REFERENCES).any(is_group) {
         return Some(("`replace` can't refer to a group, so this is written as it stands", HELP));
     }
     let is_for_the_whole = template.contains("{{") && !template.contains(".Value");

@@ -1,3 +1,5 @@
+use std::cell::LazyCell;
+
 use crate::{Config, Report, Rule};
 
 pub const RULE: Rule = Rule {
@@ -57,6 +59,7 @@ fn unanchored(regex: &str) -> Option<Slip> {
 
 fn anywhere(regex: &str) -> Option<Slip> {
     let (mut rest, mut class) = (regex.as_bytes(), None);
+    let is_multi_line = LazyCell::new(|| regex.contains("(?m"));
     loop {
         let at = regex.len() - rest.len();
         rest = match (rest, class) {
@@ -86,7 +89,7 @@ fn anywhere(regex: &str) -> Option<Slip> {
                 after
             }
             ([b'$', b' ' | b',' | b';', next, ..], None)
-                if !b"*?{".contains(next) && !regex.contains("(?m") =>
+                if !b"*?{".contains(next) && !*is_multi_line =>
             {
                 let cause = "nothing can follow `$`, which is the end of the text";
                 return Some((cause, "remove it; the values of source labels are joined by `;`"));

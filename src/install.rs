@@ -161,3 +161,9 @@ pub fn status() -> Result<Report, Diagnostic> {
         .of(|desired, checks| converge::status(&desired, checks, &loaded))?;
     Ok(report.detail("install_method", checked.spec.install_method))
 }
+
+/// What our Alloy may bind off loopback. `None` if we have installed none.
+pub fn allowed_listeners() -> Option<Vec<std::net::SocketAddr>> {
+    let checked = Request::default().check(Some(Loaded::read().ok()?.stored()?)).ok()?;
+    Some(checked.spec.allowed_listeners())
+}

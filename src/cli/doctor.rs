@@ -41,6 +41,12 @@ pub fn run(Args { config, admin, env_file, window }: &Args, _format: Format) -> 
     let (config, env_file) = (config.clone(), env_file.clone());
     // The stored spec, if there is one, knows where the node's config is.
     let node = crate::install::check(&taken_as_enabled()).ok().map(|it| Node::observe(&it.spec));
-    let request = Request { config, admin: *admin, env_file, window: *window };
+    let request = Request {
+        config,
+        admin: *admin,
+        env_file,
+        window: *window,
+        allowed_listeners: crate::install::allowed_listeners(),
+    };
     doctor::doctor(&request, &|ports| node.iter().flat_map(|node| node.links(ports)).collect())
 }

@@ -102,6 +102,9 @@ pub fn render(args: &RenderArgs) -> Report {
         let files = install::own_files(&checked, false)?;
         let rendered = preset::Rendered::new(&checked, files, &preset::JOURNAL_GROUPS)?;
         diagnostics.extend(rendered.findings(&checked, None));
+        if !diagnostics.iter().any(Diagnostic::is_error) {
+            diagnostics.extend(preset::desired(&checked, &rendered)?.open_listeners());
+        }
         if diagnostics.iter().any(Diagnostic::is_error) {
             return Ok(Report::findings(diagnostics));
         }

@@ -58,9 +58,16 @@ impl Checks for SpecChecks<'_> {
                 });
             }
             // A changed secret that is rejected must not replace one that works.
-            Stage::Load { is_rotation } => {
+            Stage::Load { is_rotation, needs_remote } => {
                 let silence = is_rotation.then_some(Level::Warning);
                 found.extend(variables.into_iter().flat_map(|it| self.probe(it, silence)));
+                // An outage of Fleet must not hold up a repair.
+                for outage in found
+                    .iter_mut()
+                    .filter(|it| it.code == code::FLEET_UNAVAILABLE && !needs_remote)
+                {
+                    outage.level = Level::Warning;
+                }
             }
             Stage::Status => {
                 found.extend(self.of_node(Level::Error));
@@ -112,7 +119,10 @@ impl SpecChecks<'_> {
         let of_fleet =
             fleet.iter().filter_map(probe::fleet).map(|(is_rejected, cause)| Diagnostic {
                 code: if is_rejected { code::FLEET_REJECTED } else { code::FLEET_UNAVAILABLE },
-                message: format!("Alloy would exit, as it could not register: {}", cause.message),
+                message: format!(
+                    "Alloy could not register with Fleet Management: {}",
+                    cause.message
+                ),
                 ..cause
             });
         let file = Some(&*spec.secret_file).filter(|_| !self.rendered.secret.is_optional());

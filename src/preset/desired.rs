@@ -35,6 +35,7 @@ pub fn desired(checked: &Checked, rendered: &Rendered) -> Result<Desired, Diagno
         allowed_listeners: spec.allowed_listeners(),
         settings: Vec::from_iter(spec.node_config.as_deref().map(decdn::endpoint_setting)),
         admin: Some(spec.server_http_addr.get()),
+        delivery_timeout: spec.require_delivery.then_some(spec.delivery_timeout.length),
         timeouts: Timeouts {
             download: spec.download_timeout.length,
             lock: spec.lock_timeout.length,
@@ -71,6 +72,11 @@ pub fn desired(checked: &Checked, rendered: &Rendered) -> Result<Desired, Diagno
         let interval = spec.credentials_pull_interval.as_ref();
         desired.pull_units = interval.map(super::unit::credentials_units).transpose()?;
         desired.listeners = listeners(spec, rendered);
+        if rendered.own.is_none() && !spec.extra_config.is_empty() {
+            let extra = [lint::Source::new("extra_config", &*spec.extra_config)];
+            let options = lint::Options { partial: true, ..lint::Options::default() };
+            lint::analyse(&extra, &options, |config| desired.add_needs(config));
+        }
     }
     Ok(desired)
 }
@@ -108,10 +114,6 @@ fn listeners(spec: &Spec, rendered: &Rendered) -> Vec<Listener> {
                 !is_preset(it) && it.address.is_none_or(|it| is_allowed(it, &allowed))
             }),
         );
-    } else if !spec.extra_config.is_empty() {
-        let extra = [lint::Source::new("extra_config", &*spec.extra_config)];
-        let options = lint::Options { partial: true, ..lint::Options::default() };
-        listeners.extend(lint::analyse(&extra, &options, |config| Listener::declared(config)));
     }
     listeners
 }

@@ -9,8 +9,8 @@ use super::own::Needs;
 use super::sandbox::Sandbox;
 use super::{SIGNATURE, UNIT_MARKER, fill, template};
 use crate::diagnostic::Diagnostic;
-use crate::spec::Spec;
 use crate::spec::value::GoDuration;
+use crate::spec::{Spec, connection};
 
 /// These versions panic at their start under `MemoryDenyWriteExecute`.
 const EXECUTE_MEMORY: [&str; 3] = ["1.16.", "1.17.", "1.18."];
@@ -49,6 +49,8 @@ pub fn unit(
         "memory_max": spec.memory_max,
         "groups": groups,
         "variables": fleet_variables(spec),
+        "admin_port_hex": format!("{:04X}", spec.server_http_addr.get().port()),
+        "fleet_poll_seconds": spec.fleet_poll_frequency.length.as_secs(),
         "stability": super::sinks::stability(spec),
         "environment": environment(spec, needs),
         "is_secret_optional": is_secret_optional,
@@ -71,13 +73,15 @@ fn environment(spec: &Spec, needs: Option<&Needs>) -> Vec<String> {
     name.into_iter().chain(spec.environment.0.iter().map(quoted)).collect()
 }
 
-/// The host's labels, for the pipelines that Fleet delivers.
-fn fleet_variables(spec: &Spec) -> Vec<(&'static str, &str)> {
-    let values = HOST_LABELS
-        .iter()
-        .zip(super::sinks::host_labels(spec))
-        .filter(|_| spec.fleet_url.is_some());
-    values.filter_map(|(label, value)| Some((label.variable, value?))).collect()
+/// The host's labels, and the URLs and users of the spec, for the pipelines that Fleet delivers.
+fn fleet_variables(spec: &Spec) -> Vec<(&'static str, String)> {
+    let labels =
+        HOST_LABELS.iter().map(|label| label.variable).zip(super::sinks::host_labels(spec));
+    let inline = connection::needed(spec).into_iter().map(|it| (it.variable, it.inline));
+    // `Environment=` would keep the two `$` that escape one.
+    let given =
+        labels.chain(inline).filter_map(|(name, value)| Some((name, value?.replace('$', "%24"))));
+    given.filter(|_| spec.fleet_url.is_some()).collect()
 }
 
 /// The service that runs `credentials pull`, and its timer.

@@ -41,6 +41,7 @@ pub fn shares_user(spec: &Spec) -> bool {
     let is_basic = |sink| spec.backend(sink).auth == Auth::Basic;
     sinks(spec).any(|sink| sink == Sink::Otlp)
         && spec.otlp_username.is_none()
+        && spec.fleet_url.is_none()
         && spec.metrics_enabled
         && is_basic(Sink::Otlp)
         && is_basic(Sink::Prom)
@@ -48,7 +49,9 @@ pub fn shares_user(spec: &Spec) -> bool {
 
 /// Those that this spec's pipelines can't do without.
 pub fn needed(spec: &Spec) -> Vec<Setting<'_>> {
-    let is_used = |sink| sinks(spec).any(|used| used == sink);
+    // The pipelines that we deliver through Fleet read every one, and have no fallback.
+    let has_fleet = spec.fleet_url.is_some();
+    let is_used = |sink| has_fleet || sinks(spec).any(|used| used == sink);
     let url = |sink: Sink, variable| {
         let inline = spec.url(sink).map(|url| &**url);
         is_used(sink).then_some(Setting { sink, key: sink.url_key(), variable, inline })
@@ -57,7 +60,7 @@ pub fn needed(spec: &Spec) -> Vec<Setting<'_>> {
         let is_needed = match sink {
             Sink::Prom if shares_user(spec) => true,
             Sink::Otlp if shares_user(spec) => false,
-            _ => is_used(sink) && spec.backend(sink).auth == Auth::Basic,
+            _ => has_fleet || (is_used(sink) && spec.backend(sink).auth == Auth::Basic),
         };
         is_needed.then_some(Setting { sink, key, variable, inline })
     };

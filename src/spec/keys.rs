@@ -171,12 +171,16 @@ spec! {
     state_dir: StateDir = "/var/lib/alloy", Teardown;
     /// systemd's `MemoryMax`, such as `512M`. Empty sets no limit.
     memory_max: Option<MemorySize> = "";
-    /// Seconds that systemd gives Alloy to stop.
+    /// Seconds that systemd gives Alloy to stop. Our runs give it 10 if it can't deliver, and at teardown.
     stop_timeout_sec: Whole<1, 86400> = 90;
-    /// The longest wait for a started Alloy to be ready and healthy.
+    /// The longest wait for a started Alloy to be ready and healthy. It starts anew while Alloy reads its WAL.
     start_timeout: GoDuration = "60s";
     /// How long a started Alloy must stay up and healthy before the run succeeds.
     settle_time: GoDuration<true> = "8s";
+    /// Succeed only once the backend has acknowledged each signal that has data, and else undo the run.
+    require_delivery: bool = false;
+    /// The longest wait for that. It must allow for one scrape.
+    delivery_timeout: GoDuration = "2m";
     /// The longest wait for another run to end, and for the package manager's lock.
     lock_timeout: GoDuration<true> = "120s";
 

@@ -127,7 +127,7 @@ fn a_failed_rotation_puts_the_old_token_back() {
     host.serve(support::Package::pinned());
     host.apply(&with_token(TOKEN, "")).ok();
     let before = host.snapshot();
-    let broken = "extra_config = 'local.file \"a\" { filename = \"/nonexistent\" }'";
+    let broken = "extra_config = 'local.file \"a\" { filename = sys.env(\"GC_API_TOKEN\") }'";
 
     assert_eq!(host.apply(&with_token("glc_next", broken)).exit, 3);
 

@@ -10,7 +10,7 @@ use alloy_host_host::lock::HostLock;
 use alloy_host_host::{machine, signals};
 
 use crate::assess::Assessment;
-use crate::change::{Step, Thing};
+use crate::change::{Step, Thing, Verb};
 use crate::checks::{Checks, Stage};
 use crate::execute::{Outcome, execute};
 use crate::failure::{diagnose, unreadable};
@@ -62,6 +62,10 @@ impl Locked {
         }
         if assessment.host.receipt.run.is_none() {
             assessment.steps = plan::rotation(assessment.steps, &assessment.host);
+            // What a pull does not touch, it does not answer for.
+            if !assessment.steps.contains(&Step::Verify) {
+                assessment.host.health.problems.clear();
+            }
         }
         self.carry_out(assessment)
     }
@@ -85,26 +89,35 @@ impl Locked {
 
     fn carry_out(mut self, mut assessment: Assessment) -> Result<Report, Diagnostic> {
         assessment.run_gates();
-        if !assessment.is_refused() && assessment.case().load().is_some() {
-            let Assessment { host, steps, .. } = &assessment;
+        if let Some(verb) = assessment.case().load().filter(|_| !assessment.is_refused()) {
+            let Assessment { desired, host, steps, .. } = &assessment;
             let is_new = steps.iter().any(Step::writes_secret)
                 || host.is_secret_stale
                 || host.secrets.differs_from_record();
-            assessment.check(Stage::Load { is_rotation: is_new && host.is_installed() });
+            let needs_remote =
+                host.unit.0 != desired.unit || (verb != Verb::Reload && host.health.is_joined());
+            assessment
+                .check(Stage::Load { is_rotation: is_new && host.is_installed(), needs_remote });
         }
         if assessment.is_refused() {
             return Ok(Report::refused(assessment.diagnostics));
         }
-        if !assessment.case().changes_host() && is_on_record(&assessment) {
-            return Ok(Report::findings(assessment.diagnostics).text(UNCHANGED));
+        let mut changes = assessment.change_lines();
+        let mut outcome = Outcome::Done;
+        if assessment.case().changes_host() || !is_on_record(&assessment) {
+            let program = Wanted::by(assessment.case()).map(|it| it.fetch()).transpose()?;
+            self.means.lock_for(&assessment.steps, self.timeout).map_err(unreadable)?;
+            let is_stuck = assessment.check_backlog();
+            let executed = execute(assessment.case(), &self.means, program, is_stuck);
+            let found =
+                executed.diagnostics.into_iter().map(|it| assessment.host.secrets.redacted(it));
+            assessment.diagnostics.extend(found);
+            changes.extend(executed.unplanned.iter().filter_map(Step::line));
+            outcome = executed.outcome;
         }
-        let program = Wanted::by(assessment.case()).map(|it| it.fetch()).transpose()?;
-        self.means.lock_for(&assessment.steps, self.timeout).map_err(unreadable)?;
-        let changes = assessment.change_lines();
-        let (outcome, found) = execute(assessment.case(), &self.means, program);
-        assessment
-            .diagnostics
-            .extend(found.into_iter().map(|it| assessment.host.secrets.redacted(it)));
+        if matches!(outcome, Outcome::Done) {
+            assessment.diagnostics.extend(assessment.standing_problems());
+        }
         Ok(report(assessment.desired, outcome, changes, assessment.diagnostics))
     }
 
@@ -147,7 +160,14 @@ fn report(
 ) -> Report {
     let lines = |steps: &[Step]| steps.iter().filter_map(Step::line).collect::<Vec<_>>();
     let failed = |diagnostics| Report { exit: Exit::Failed, diagnostics, ..Report::default() };
+    let is_unhealthy = diagnostics.iter().any(Diagnostic::is_error);
     match outcome {
+        Outcome::Done if is_unhealthy && changes.is_empty() => Report::findings(diagnostics)
+            .text("Nothing to change, but Alloy is not healthy. It is left as it is.\n"),
+        Outcome::Done if is_unhealthy => Report { changed: true, changes, ..failed(diagnostics) }
+            .text(
+                "The changes above stand. Alloy is not healthy, and would not be without them.\n",
+            ),
         Outcome::Done if changes.is_empty() => Report::findings(diagnostics).text(UNCHANGED),
         Outcome::Done => {
             let state = match (desired.enabled, desired.allowed_listeners.is_empty()) {

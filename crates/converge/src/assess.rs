@@ -3,8 +3,9 @@
 use alloy_host_desired::Desired;
 use alloy_host_diagnostic::report::ChangeLine;
 use alloy_host_diagnostic::{Diagnostic, Level, code};
+use alloy_host_host::admin::Admin;
 
-use crate::change::Step;
+use crate::change::{Step, Verb};
 use crate::checks::{Checks, Stage};
 use crate::failure::unreadable;
 use crate::gates::{self, Case};
@@ -12,7 +13,7 @@ use crate::goals::Goals;
 use crate::observe::observe;
 use crate::observed::Observed;
 use crate::receipt::{self, Loaded};
-use crate::{diff, layout, plan};
+use crate::{diff, layout, plan, sinks};
 
 pub struct Assessment<'a> {
     pub desired: &'a Desired,
@@ -67,7 +68,34 @@ impl<'a> Assessment<'a> {
             let found = self.diagnostics.iter_mut().filter(|found| later.contains(&found.code));
             found.for_each(|found| found.level = found.level.min(Level::Warning));
         }
+        // Lint says most of this better, with its line.
+        if self.desired.enabled && !self.is_refused() {
+            self.diagnostics.extend(gates::start(self.case()));
+        }
         self.diagnostics.extend(gates::remarks(self.case()));
+    }
+
+    /// Warns of what the plan's restart would drop. Returns whether a sink is stuck.
+    pub fn check_backlog(&mut self) -> bool {
+        let Some((verb, admin)) = self.case().load().zip(self.host.admin) else { return false };
+        if self.host.health.components.is_empty() {
+            return false;
+        }
+        let backlog = sinks::backlog(&Admin::new(admin), &self.host.health.components);
+        self.diagnostics.extend(sinks::backlog_warning(&backlog, verb == Verb::Reload));
+        !backlog.is_empty()
+    }
+
+    /// What is wrong with an Alloy that the plan leaves as it is.
+    pub fn standing_problems(&self) -> Vec<Diagnostic> {
+        let is_judged_later = self.steps.contains(&Step::Verify);
+        let stays_stopped = self.desired.stays_stopped && !self.host.service.is_started();
+        self.problems().filter(|_| !is_judged_later && !stays_stopped).collect()
+    }
+
+    /// What is wrong with Alloy now.
+    pub fn problems(&self) -> impl Iterator<Item = Diagnostic> {
+        self.host.health.diagnostics(true).into_iter().map(|it| self.host.secrets.redacted(it))
     }
 
     pub fn check(&mut self, stage: Stage) {

@@ -25,7 +25,7 @@ pub enum Thing {
     Directory(String),
     /// A directory of Alloy's state, removed with all that is in it.
     Tree(String),
-    /// Whether a directory has anything in it.
+    /// What a directory has in it.
     Contents(String),
     /// Our line in another program's file.
     Setting(Setting),
@@ -55,6 +55,8 @@ pub enum State {
         target: String,
     },
     Directory(Access),
+    /// The names in a directory. A receipt of format 1 has only `Present`.
+    Entries(Vec<String>),
     /// A device, a pipe, or a setting that its operator has made. It is never changed.
     Special,
     /// `None` lets the system choose.
@@ -197,6 +199,7 @@ impl Change {
             (Thing::File(_), _, State::Absent) if is_enablement => "disable",
             (Thing::File(_), ..) if is_enablement => "enable",
             (Thing::Setting(_), ..) => "write",
+            (Thing::Contents(_), _, State::Entries(_)) => "clean",
             (Thing::Contents(_), ..) => "empty",
             (_, _, State::Absent | State::Residue) => "remove",
             (Thing::Package, ..) => "install",
@@ -261,7 +264,7 @@ impl Step {
 
     /// Deleted state can't be brought back, so such steps come after the commit.
     pub fn is_final(&self) -> bool {
-        matches!(self, Self::Change(Change { thing, to: State::Absent, .. })
+        matches!(self, Self::Change(Change { thing, to: State::Absent | State::Entries(_), .. })
             if matches!(thing, Thing::Tree(_) | Thing::Contents(_) | Thing::Directory(_)))
     }
 }

@@ -15,6 +15,8 @@ pub enum Stage {
     Load {
         /// Other secrets are about to replace those that Alloy had.
         is_rotation: bool,
+        /// It can't go on without its remote server: that is new, or its pipelines would stop.
+        needs_remote: bool,
     },
     Status,
 }

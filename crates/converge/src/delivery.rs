@@ -22,6 +22,7 @@ impl Signal {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Tally {
+    /// What the backend has acknowledged: never more.
     pub passed: u64,
     /// Refused for good, or dropped.
     pub lost: u64,
@@ -70,14 +71,27 @@ pub fn tally(counters: &Counters, id: &str, signal: Signal) -> Tally {
             // `dropped_series` is what a `write_relabel_config` drops on purpose.
             let is_loss = |reason: &str| reason != "dropped_series";
             let dropped = counters.sum_where(id, &name("_dropped"), "reason", is_loss);
-            // The total counts attempts.
-            let passed = tried.saturating_sub(failed).saturating_sub(retried);
+            // The total counts attempts, and a retry counts only after its pause. Until then, its
+            // samples are among those that wait.
+            let unsure = if retried > 0 || counters.sum(id, "prometheus_remote_storage_bytes") == 0
+            {
+                waiting
+            } else {
+                0
+            };
+            let passed =
+                tried.saturating_sub(failed).saturating_sub(retried).saturating_sub(unsure);
             Tally { passed, lost: failed.saturating_add(dropped), retried, waiting }
         }
         "loki.write" => {
             let [passed, lost, retried] = ["sent_entries", "dropped_entries", "batch_retries"]
                 .map(|what| counters.sum(id, &format!("loki_write_{what}")));
-            Tally { passed, lost, retried, waiting: 0 }
+            // It has no gauge of its queue, but a batch that has begun and not ended shows.
+            let [begun, sent] = ["request_size_bytes_sum", "sent_bytes"]
+                .map(|it| counters.sum(id, &format!("loki_write_{it}")));
+            let was_sent = |reason: &str| matches!(reason, "ingester_error" | "rate_limited");
+            let dropped = counters.sum_where(id, "loki_write_dropped_bytes", "reason", was_sent);
+            Tally { passed, lost, retried, waiting: (begun > sent.saturating_add(dropped)).into() }
         }
         kind if kind.starts_with("otelcol.receiver.") => received(counters, id, signal),
         _ => {

@@ -1,21 +1,19 @@
 //! Runs a plan as a transaction: each step is on disk before it is made, and a failure undoes them.
 
-use std::time::SystemTime;
-
-use alloy_host_diagnostic::{Diagnostic, Level, code};
-use alloy_host_host::admin::Admin;
+use alloy_host_diagnostic::{Diagnostic, code};
 use alloy_host_host::systemd::{self, ALLOY};
-use alloy_host_host::{fault, files, process, progress, signals, tree};
+use alloy_host_host::{fault, files, progress, signals, tree};
+use alloy_host_lint::driver::mask::masked;
 use anyhow::{Context, Result};
 
 use crate::change::{Change, Step, Thing, Verb};
-use crate::failure::{Failure, diagnose};
+use crate::failure::diagnose;
 use crate::gates::Case;
-use crate::health::Expected;
-use crate::make::{Means, make, remove_leftover, tidy};
+use crate::make::{Means, make, remove_leftovers, tidy};
 use crate::receipt::{Receipt, Run, Stamp};
+use crate::service::Alloy;
 use crate::source::Proven;
-use crate::{kept, layout, undo, validate, verify};
+use crate::{kept, layout, undo, validate};
 
 pub enum Outcome {
     Done,
@@ -27,23 +25,30 @@ pub enum Outcome {
     Standing(Vec<Step>),
 }
 
+pub struct Executed {
+    pub outcome: Outcome,
+    /// Not redacted.
+    pub diagnostics: Vec<Diagnostic>,
+    /// The restart that a failed reload led to.
+    pub unplanned: Vec<Step>,
+}
+
 struct Transaction<'a> {
     case: Case<'a>,
     means: &'a Means,
     receipt: Receipt,
     diagnostics: Vec<Diagnostic>,
-    /// Alloy's log from here on tells why it failed.
-    started: SystemTime,
+    unplanned: Vec<Step>,
     has_changed: bool,
+    alloy: Alloy<'a>,
 }
 
-pub fn execute(case: Case, means: &Means, program: Option<Proven>) -> (Outcome, Vec<Diagnostic>) {
-    let (receipt, started) = (case.host.receipt.clone(), SystemTime::now());
-    let has_changed = receipt.run.is_some();
-    let mut transaction =
-        Transaction { case, means, receipt, diagnostics: Vec::new(), started, has_changed };
-    let outcome = transaction.run(program);
-    (outcome, transaction.diagnostics)
+/// `is_stuck` says that a sink can't deliver, so that Alloy would not stop by itself.
+pub fn execute(case: Case, means: &Means, program: Option<Proven>, is_stuck: bool) -> Executed {
+    let (receipt, alloy) = (case.host.receipt.clone(), Alloy::new(case, is_stuck));
+    let (diagnostics, unplanned, has_changed) = (Vec::new(), Vec::new(), receipt.run.is_some());
+    let mut run = Transaction { case, means, receipt, diagnostics, unplanned, has_changed, alloy };
+    Executed { outcome: run.run(program), diagnostics: run.diagnostics, unplanned: run.unplanned }
 }
 
 impl Transaction<'_> {
@@ -72,13 +77,21 @@ impl Transaction<'_> {
     }
 
     fn report(&mut self, error: &anyhow::Error) {
-        self.diagnostics.push(diagnose(error, code::STEP_FAILED, "fix that, then run again"));
+        let mut found = diagnose(error, code::STEP_FAILED, "fix that, then run again");
+        // The undo is about to take away the file that Alloy's error points into.
+        let file = found.file.as_ref().and_then(|path| self.case.desired.config.files.get(path));
+        let text =
+            file.map(|file| masked(&String::from_utf8_lossy(&file.bytes))).unwrap_or_default();
+        if let Some(line) = found.line.and_then(|number| text.lines().nth(number.checked_sub(1)?)) {
+            found = found.excerpt(line, line.len() - line.trim_start().len()..line.len());
+        }
+        self.diagnostics.push(found);
     }
 
     fn begin(&mut self, program: Option<Proven>) -> Result<()> {
         let Case { desired, host, goals, .. } = self.case;
         let pending = self.receipt.pending_steps();
-        pending.iter().filter_map(Step::changed).try_for_each(remove_leftover)?;
+        pending.iter().try_for_each(|step| remove_leftovers(step, self.means))?;
         let _ = tree::remove(validate::CANDIDATE, true);
         let run = self.receipt.run.get_or_insert_with(|| Run {
             adopted: host.adopted.clone(),
@@ -140,47 +153,28 @@ impl Transaction<'_> {
             Step::ReloadUnits => systemd::reload_units()?,
             Step::Service(verb, unit) => self.drive(*verb, unit)?,
             Step::Validate => validate::validate(self.case.desired)?,
-            Step::Verify => self.verify()?,
+            Step::Verify => self.diagnostics.extend(self.alloy.verify()?),
         }
-        Ok(())
-    }
-
-    fn verify(&mut self) -> Result<()> {
-        let desired = self.case.desired;
-        let (pid, health) = verify::settle(&Expected::of(desired), desired.timeouts, self.started)?;
-        let binary = &desired.program.binary;
-        if process::runs(pid, binary) == Some(false) {
-            let message = format!("the service runs another program than {binary}");
-            let help = "remove the drop-in that `systemctl cat alloy` shows";
-            return Err(Failure::new(code::VERSION_MISMATCH, &message, help).into());
-        }
-        let found = health.problems.iter().map(|problem| problem.diagnostic(true));
-        self.diagnostics.extend(found.map(|found| Diagnostic { level: Level::Warning, ..found }));
         Ok(())
     }
 
     fn drive(&mut self, verb: Verb, unit: &str) -> Result<()> {
-        let desired = self.case.desired;
-        self.started = SystemTime::now();
-        let unhealthy = |cause: String| {
-            Failure::new(code::UNHEALTHY, cause.trim_end(), "fix the cause, then run again").into()
-        };
         match verb {
-            Verb::Start | Verb::Restart if unit == ALLOY => systemd::restart(unit).map_err(|_| {
-                unhealthy(format!(
-                    "Alloy does not start:\n{}",
-                    systemd::log_since(unit, self.started)
-                ))
-            }),
+            Verb::Reload => {
+                let Some(warning) = self.alloy.reload()? else { return Ok(()) };
+                self.diagnostics.push(warning);
+                let restart = Step::Service(Verb::Restart, ALLOY.into());
+                self.unplanned.push(restart.clone());
+                self.take(&restart)
+            }
+            Verb::Stop if unit == ALLOY => self.alloy.stop(),
+            _ if unit == ALLOY => self.alloy.restart(),
             Verb::Start | Verb::Restart => systemd::restart(unit),
             Verb::RestartIfRunning => systemd::restart_if_running(unit),
             Verb::Stop if unit == layout::TIMER => {
                 systemd::stop(unit).and_then(|()| systemd::stop(layout::PULL))
             }
             Verb::Stop => systemd::stop(unit),
-            Verb::Reload => Admin::new(desired.admin.unwrap_or(layout::DEFAULT_ADMIN))
-                .reload(desired.timeouts.start)
-                .map_err(|error| unhealthy(format!("Alloy can't load the new config: {error:#}"))),
         }
     }
 
@@ -232,8 +226,7 @@ impl Transaction<'_> {
 
     fn undo(&mut self) -> Outcome {
         let steps = self.receipt.pending_steps().to_vec();
-        let timeouts = self.case.desired.timeouts;
-        let standing = undo::undo(&mut self.receipt, timeouts, self.means, &mut self.diagnostics);
+        let standing = undo::undo(&mut self.receipt, self.case, self.means, &mut self.diagnostics);
         match (standing.is_empty(), self.has_changed) {
             (true, true) => Outcome::Undone(steps),
             (true, false) => Outcome::Refused,

@@ -5,11 +5,12 @@ use std::net::SocketAddr;
 
 use alloy_host_desired::{Desired, Listener, is_allowed};
 use alloy_host_diagnostic::{Diagnostic, code};
-use alloy_host_host::admin::{Admin, Component};
+use alloy_host_host::admin::{Admin, Component, kind_of};
 use alloy_host_host::sockets;
 use alloy_host_host::systemd::{ALLOY, Service};
 
 use crate::layout::UnitText;
+use crate::remote::{self, Remote};
 
 #[derive(Clone, Debug, Default)]
 pub struct Expected {
@@ -46,8 +47,14 @@ pub enum Problem {
     /// A socket off loopback that is not allowed.
     Open(sockets::Listener),
     Unbound(Listener),
+    /// It runs, and has not opened its admin port yet.
+    Starting,
     NotStarted(String),
     Failed(Component),
+    /// It has no config from its remote server.
+    NotJoined,
+    /// It could not load the remote server's config, for this reason.
+    Rejected(String),
 }
 
 /// Alloy's own words, which may hold a secret, are shown only by `{:#}`.
@@ -65,6 +72,12 @@ impl fmt::Display for Problem {
             Self::Unbound(Listener { owner, protocol, .. }) => {
                 write!(out, "it has no {protocol} socket for `{owner}`")
             }
+            Self::Starting => out.write_str("it is still starting"),
+            Self::NotJoined => out.write_str(
+                "it has had no config from its remote server, and runs only the local one",
+            ),
+            Self::Rejected(reason) if out.alternate() => write!(out, "{self}: {reason}"),
+            Self::Rejected(_) => out.write_str("it has rejected the config from its remote server"),
             Self::NotStarted(id) => write!(out, "{id} has not started"),
             Self::Failed(it) if out.alternate() => write!(out, "{self}: {}", it.health.message),
             Self::Failed(it) => write!(out, "{} is {}", it.full_id(), it.health.state),
@@ -75,7 +88,28 @@ impl fmt::Display for Problem {
 impl Problem {
     /// It lies in what `remotecfg` brought, not in our own config.
     pub fn is_remote(&self) -> bool {
-        matches!(self, Self::Failed(component) if component.remote)
+        matches!(
+            self,
+            Self::NotJoined | Self::Rejected(_) | Self::Failed(Component { remote: true, .. })
+        )
+    }
+
+    /// Whatever Alloy says of each.
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Failed(one), Self::Failed(other)) => one.full_id() == other.full_id(),
+            (Self::NotStarted(one), Self::NotStarted(other)) => one == other,
+            _ => std::mem::discriminant(self) == std::mem::discriminant(other),
+        }
+    }
+
+    /// The component, if it runs on a value that a new process could not get.
+    pub(crate) fn blocks_start(&self) -> Option<&Component> {
+        let Self::Failed(it @ Component { remote: false, .. }) = self else { return None };
+        let kind = kind_of(&it.id);
+        let is_input = kind == "local.file" || kind.starts_with("remote.");
+        // Only its message tells a failed evaluation from a failure as it runs.
+        (is_input || it.health.message.starts_with("component evaluation failed")).then_some(it)
     }
 
     /// With `verbatim` it holds Alloy's own words, and must be redacted.
@@ -98,6 +132,52 @@ pub struct Health {
     pub components: Vec<Component>,
     /// It is healthy if there are none.
     pub problems: Vec<Problem>,
+    pub(crate) remote: Remote,
+}
+
+impl Health {
+    pub(crate) fn runs(&self, id: &str) -> bool {
+        self.components.iter().any(|component| component.full_id() == id)
+    }
+
+    pub(crate) fn has(&self, is_it: impl Fn(&Problem) -> bool) -> bool {
+        self.problems.iter().any(is_it)
+    }
+
+    /// The process would not come back from a restart.
+    pub(crate) fn is_fragile(&self) -> bool {
+        self.has(|problem| problem.blocks_start().is_some())
+    }
+
+    /// It runs a remote config, or does not know better.
+    pub(crate) fn is_joined(&self) -> bool {
+        !self.components.is_empty() && self.remote != Remote::NotJoined
+    }
+
+    /// Whether a run that found this health is not to blame for a later problem, so that undoing it
+    /// would not help.
+    pub(crate) fn excuses(&self, problem: &Problem) -> bool {
+        match problem {
+            Problem::NotJoined => true,
+            _ if problem.is_remote() => !self.is_joined() || self.has(Problem::is_remote),
+            Problem::Failed(_) => self.has(|old| old.is_same(problem)),
+            _ => false,
+        }
+    }
+
+    /// With `verbatim` they hold Alloy's own words, and must be redacted.
+    pub fn diagnostics(&self, verbatim: bool) -> Vec<Diagnostic> {
+        self.problems
+            .iter()
+            .map(|problem| problem.diagnostic(verbatim))
+            .chain(self.doubt())
+            .collect()
+    }
+
+    pub fn doubt(&self) -> Option<Diagnostic> {
+        let message = "Alloy has rejected a remote config, and its log does not tell whether that was the last";
+        (self.remote == Remote::Unknown).then(|| Diagnostic::warning(code::NOT_CHECKED, message))
+    }
 }
 
 /// `all` are the host's listening sockets.
@@ -110,36 +190,46 @@ pub fn look(expected: &Expected, service: &Service, all: &[sockets::Listener]) -
     }
     let Some(address) = expected.admin else { return Health::default() };
     let sockets = sockets::of_service(all, service);
-    let admin = Admin::new(address);
     // Until the socket is Alloy's, whoever answers there is not.
-    let components = match sockets.iter().any(|socket| socket.blocks("tcp", address)) {
-        true => admin.check_ready().and_then(|()| admin.components(expected.is_remote)),
-        false => Err(anyhow::anyhow!("it does not listen on {address}")),
+    let mut health = match sockets.iter().any(|socket| socket.blocks("tcp", address)) {
+        true => ask(address, expected.is_remote, service.pid),
+        false => Health { problems: vec![Problem::Starting], ..Health::default() },
     };
-    judge(expected, sockets, components.map_err(|error| format!("{error:#}")))
-}
-
-pub fn judge(
-    expected: &Expected,
-    sockets: Vec<sockets::Listener>,
-    components: Result<Vec<Component>, String>,
-) -> Health {
     let is_open = |socket: &&sockets::Listener| {
         expected.allowed.as_ref().is_some_and(|allowed| !is_allowed(socket.address, allowed))
     };
-    let mut problems: Vec<_> = sockets.iter().filter(is_open).copied().map(Problem::Open).collect();
-    match &components {
-        Err(cause) => problems.push(Problem::NotReady(cause.clone())),
-        Ok(components) => {
-            problems.extend(components.iter().filter_map(|it| match &*it.health.state {
-                "healthy" => None,
-                "unknown" => (!it.remote).then(|| Problem::NotStarted(it.full_id())),
-                _ => Some(Problem::Failed(it.clone())),
-            }));
-            problems.extend(unbound(&expected.listeners, sockets.clone()).map(Problem::Unbound));
-        }
+    if !health.has(|problem| matches!(problem, Problem::Starting | Problem::NotReady(_))) {
+        health.problems.extend(unbound(&expected.listeners, sockets.clone()).map(Problem::Unbound));
     }
-    Health { sockets, components: components.unwrap_or_default(), problems }
+    health.problems.splice(..0, sockets.iter().filter(is_open).copied().map(Problem::Open));
+    Health { sockets, ..health }
+}
+
+/// The part that the admin server tells, for an Alloy whose sockets can't be seen.
+pub fn ask(address: SocketAddr, is_remote: bool, pid: Option<i32>) -> Health {
+    let admin = Admin::new(address);
+    let components = match admin.check_ready().and_then(|()| admin.components(is_remote)) {
+        Ok(components) => components,
+        Err(error) => {
+            return Health {
+                problems: vec![Problem::NotReady(format!("{error:#}"))],
+                ..Health::default()
+            };
+        }
+    };
+    let problems = components.iter().filter_map(|it| match &*it.health.state {
+        "healthy" => None,
+        "unknown" => (!it.remote).then(|| Problem::NotStarted(it.full_id())),
+        _ => Some(Problem::Failed(it.clone())),
+    });
+    let counters = is_remote.then(|| admin.counters()).flatten();
+    let remote = counters.map(|counters| remote::look(&counters, pid)).unwrap_or_default();
+    let problems = problems.chain(match &remote {
+        Remote::NotJoined => Some(Problem::NotJoined),
+        Remote::Rejected(reason) => Some(Problem::Rejected(reason.clone())),
+        Remote::Loaded | Remote::Unknown => None,
+    });
+    Health { problems: problems.collect(), components, remote, sockets: Vec::new() }
 }
 
 /// Each socket serves one listener. One whose port is not known takes any that is left.

@@ -6,6 +6,7 @@
 
 mod apply;
 mod assess;
+mod cause;
 mod change;
 mod checks;
 mod credentials;
@@ -27,9 +28,13 @@ mod observed;
 mod plan;
 mod preview;
 mod receipt;
+mod remote;
 mod secrets;
+mod service;
 pub mod setting;
+mod sinks;
 mod source;
+mod start;
 mod status;
 mod undo;
 mod validate;

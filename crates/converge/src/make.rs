@@ -40,6 +40,9 @@ pub fn make(thing: &Thing, state: &State, means: &Means) -> Result<Vec<String>> 
     match (thing, state) {
         (Thing::Tree(path), State::Absent) => return Ok(tree::remove(path, true)?),
         (Thing::Contents(path), State::Absent) => return Ok(tree::remove(path, false)?),
+        (Thing::Contents(path), State::Entries(names)) => {
+            return Ok(tree::remove_all_but(path, names)?);
+        }
         (Thing::Directory(path), State::Absent) => {
             return Ok(if tree::remove_if_empty(path)? { Vec::new() } else { vec![path.clone()] });
         }
@@ -152,8 +155,13 @@ fn pin(thing: &Thing) -> Result<Option<PinnedPath>> {
     Ok(thing.path().map(PinnedPath::find).transpose()?.flatten())
 }
 
-/// Removes what a killed write left beside a file.
-pub fn remove_leftover(thing: &Thing) -> Result<()> {
+/// Removes what a step has left beside its files, if it was cut off.
+pub fn remove_leftovers(step: &Step, means: &Means) -> Result<()> {
+    let Step::Change(Change { thing, from, to }) = step else { return Ok(()) };
+    if let (Thing::Package, Some((manager, _))) = (thing, &means.packages) {
+        let files = [from, to].into_iter().filter_map(State::kept).filter(|name| kept::has(name));
+        return files.map(kept::path).try_for_each(|file| manager.remove_leftovers(&file));
+    }
     Ok(pin(thing)?.map_or(Ok(()), |pinned| pinned.remove_leftover())?)
 }
 

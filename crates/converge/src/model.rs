@@ -11,6 +11,7 @@ use crate::change::{Access, Change, State, Step, Thing, Verb};
 use crate::checks::{Checks, Stage};
 use crate::gates::{self, Case};
 use crate::goals::Goals;
+use crate::health::Problem;
 use crate::layout::{self, DEFAULT_ADMIN};
 use crate::observed::Observed;
 use crate::plan::plan;
@@ -27,6 +28,12 @@ pub fn setting() -> Setting {
 
 pub fn file(text: &str) -> ConfigFile {
     ConfigFile { bytes: text.into(), mode: 0o644 }
+}
+
+/// A problem of a component in this state.
+pub fn failed(id: &str, state: &str) -> Problem {
+    let json = serde_json::json!({"localID": id, "health": {"state": state}});
+    Problem::Failed(serde_json::from_value(json).unwrap())
 }
 
 pub fn desired() -> Desired {
@@ -69,6 +76,7 @@ pub fn fresh() -> Observed {
         groups: [("adm".into(), 4), ("systemd-journal".into(), 999)].into(),
         program_digest: Some("digest".into()),
         is_package_intact: true,
+        first_unprivileged_port: 1024,
         started: [setting().unit].into(),
         ..Observed::default()
     };
@@ -100,7 +108,11 @@ pub fn codes(desired: &Desired, host: &Observed) -> Vec<&'static str> {
     }
     let (goals, steps) = (&Goals::new(desired, host), &steps(desired, host));
     let case = Case { desired, host, goals, steps, checks: &Nothing };
-    gates::all(case).into_iter().chain(gates::remarks(case)).map(|found| found.code).collect()
+    [gates::all(case), gates::start(case), gates::remarks(case)]
+        .iter()
+        .flatten()
+        .map(|found| found.code)
+        .collect()
 }
 
 pub fn apply(desired: &Desired, host: &mut Observed) {

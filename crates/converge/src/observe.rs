@@ -6,7 +6,8 @@ use std::io::{self, ErrorKind};
 use std::thread::{Builder, ScopedJoinHandle};
 
 use alloy_host_desired::names::parent;
-use alloy_host_desired::{Desired, JOURNAL_GROUPS, PACKAGE_BINARY, Source};
+use alloy_host_desired::{ConfigFile, Desired, JOURNAL_GROUPS, PACKAGE_BINARY, Source};
+use alloy_host_host::admin::Component;
 use alloy_host_host::files::{self, Ownership, PinnedPath};
 use alloy_host_host::machine::{self, Machine};
 use alloy_host_host::package::{self, Status};
@@ -17,12 +18,12 @@ use anyhow::{Context, Result, anyhow};
 use crate::change::{Access, State, Thing};
 use crate::credentials::Credentials;
 use crate::goals::Goals;
-use crate::health::{self, Expected};
+use crate::health::{self, Expected, Problem};
 use crate::layout::{self, UnitText};
 use crate::observed::{Observed, REPACKED};
 use crate::receipt::{Receipt, Stamp};
 use crate::secrets::Secrets;
-use crate::{kept, markers, setting};
+use crate::{kept, markers, setting, start};
 
 /// The goals say what to look at, and rest on what is seen first.
 pub fn observe(desired: &Desired, receipt: Receipt) -> Result<(Observed, Goals)> {
@@ -47,14 +48,42 @@ pub fn observe(desired: &Desired, receipt: Receipt) -> Result<(Observed, Goals)>
         others(&mut host, desired, &sockets)?;
     }
     if desired.enabled && host.is_installed() {
-        host.health = health::look(&Expected::of(desired), &host.service, &sockets);
-        if let Some(pid) = host.service.pid {
-            host.is_binary_stale = process::runs(pid, &desired.program.binary) == Some(false);
-            host.is_secret_stale = host.secrets.differ_from(process::environment(pid).as_ref())
-                || host.secrets.credentials.stale().is_some();
-        }
+        running(&mut host, desired, &sockets);
     }
     Ok((host, goals))
+}
+
+fn running(host: &mut Observed, desired: &Desired, sockets: &[sockets::Listener]) {
+    // The run may be about to move the admin server.
+    let admin = Expected::of_unit(&host.unit).admin.filter(|_| host.unit.0 != desired.unit);
+    let expected = Expected { admin: admin.or(desired.admin), ..Expected::of(desired) };
+    host.health = health::look(&expected, &host.service, sockets);
+    host.admin = expected.admin;
+    let Some(pid) = host.service.pid else { return };
+    host.is_binary_stale = process::runs(pid, &desired.program.binary) == Some(false);
+    host.is_secret_stale = host.secrets.differ_from(process::environment(pid).as_ref())
+        || host.secrets.credentials.stale().is_some();
+    for problem in &mut host.health.problems {
+        if matches!(problem, Problem::Starting) && start::hangs(pid, desired.timeouts.start) {
+            *problem = Problem::NotReady("it hangs in its start".into());
+        }
+        let Some(id) = problem.blocks_start().map(Component::full_id) else { continue };
+        let is_unchanged = |(path, new): (&String, &ConfigFile)| {
+            let old = block_of(&files::text(path).unwrap_or_default(), &id);
+            old.is_some() && old == block_of(&String::from_utf8_lossy(&new.bytes), &id)
+        };
+        host.unchanged_failures.extend(desired.config.files.iter().any(is_unchanged).then_some(id));
+    }
+}
+
+/// The text of a component, or of the module that it is in.
+fn block_of(config: &str, id: &str) -> Option<String> {
+    let (kind, label) = id.split('/').next()?.rsplit_once('.')?;
+    let file = alloy_host_syntax::parse(config);
+    let mut blocks = file.body.iter().filter_map(|statement| statement.as_block());
+    let block = blocks
+        .find(|it| it.name.as_str() == kind && it.label.is_some_and(|it| it.text == label))?;
+    Some(block.span.text(config).to_owned())
 }
 
 fn join<T>(thread: ScopedJoinHandle<T>) -> Result<T> {
@@ -179,7 +208,10 @@ fn state(host: &mut Observed, thing: &Thing) -> Result<State> {
         Thing::Secret(path) => State::present(files::metadata(path)?.is_some()),
         Thing::Contents(path) => {
             let is_directory = files::metadata(path)?.is_some_and(|found| found.is_dir());
-            State::present(is_directory && std::fs::read_dir(path)?.next().is_some())
+            match is_directory && std::fs::read_dir(path)?.next().is_some() {
+                true => State::Entries(files::names(path)),
+                false => State::Absent,
+            }
         }
         Thing::Setting(it) => match files::text(&it.file).unwrap_or_default() {
             text if setting::is_ours(it, &text) => State::Present,
@@ -245,6 +277,13 @@ fn others(host: &mut Observed, desired: &Desired, sockets: &[sockets::Listener])
     {
         host.stock_conffiles = manager.stock_conffiles()?;
     }
+
+    let is_missing = |(_, path): &&(_, String)| {
+        !desired.config.files.contains_key(path)
+            && std::fs::exists(path).is_ok_and(|exists| !exists)
+    };
+    host.missing_files = desired.config.needed_files.iter().filter(is_missing).cloned().collect();
+    host.first_unprivileged_port = sockets::first_unprivileged_port();
 
     let own = match host.is_installed() || desired.adopt {
         true => sockets::of_service(sockets, &host.service),

@@ -63,6 +63,13 @@ pub struct Observed {
     pub taken: Vec<(Listener, SocketAddr, String)>,
     /// Of our Alloy, if it is wanted.
     pub health: Health,
+    /// Where it answers now.
+    pub admin: Option<SocketAddr>,
+    /// The components that block a start, and that the wanted config has unchanged.
+    pub unchanged_failures: Vec<String>,
+    /// Those of the config's needed files that will not be there.
+    pub missing_files: Vec<(String, String)>,
+    pub first_unprivileged_port: u16,
     /// The process does not run the installed binary.
     pub is_binary_stale: bool,
     /// The process has other values than the secret file.

@@ -83,6 +83,8 @@ impl Planner<'_> {
         } else if let Some(verb) = self.service_verb(is_stopped) {
             self.steps.insert(validate_at, Step::Validate);
             self.steps.extend([Step::Service(verb, ALLOY.into()), Step::Verify]);
+        } else if self.is_starting() || self.desired.delivery_timeout.is_some() {
+            self.steps.push(Step::Verify);
         }
         let timer = Thing::file(layout::TIMER_UNIT);
         if self.goals.wants(&timer)
@@ -226,7 +228,7 @@ impl Planner<'_> {
         let is_old_data = |thing: &&Thing| {
             matches!(thing, Thing::Contents(_))
                 && self.host.made(thing)
-                && *self.state(thing) == State::Present
+                && *self.state(thing) != State::Absent
         };
         let old = self.host.found.keys().find(is_old_data).and_then(Thing::path);
         let Some(from) = old.filter(|_| *self.state(&Thing::Contents(to.clone())) == State::Absent)
@@ -262,11 +264,18 @@ impl Planner<'_> {
     }
 
     fn service_verb(&self, is_stopped: bool) -> Option<Verb> {
-        if is_stopped || !self.host.service.is_started() {
+        let Observed { health, service, receipt, .. } = self.host;
+        if is_stopped || !service.is_started() {
             return Some(Verb::Start);
         }
+        // A killed run's restart may be under way.
+        let pending = receipt.pending_steps();
+        let restarts = |step: &Step| matches!(step, Step::Service(Verb::Start | Verb::Restart, unit) if unit == ALLOY);
+        let pending =
+            if self.is_starting() && pending.iter().any(restarts) { &[] } else { pending };
         let rewrites = |is_it: &dyn Fn(&Thing) -> bool| {
-            self.steps.iter().any(|step| match step {
+            pending.iter().chain(&self.steps).any(|step| match step {
+                Step::Change(Change { thing: Thing::Package, .. }) => is_it(&Thing::Package),
                 Step::Change(Change { thing, from, to }) => {
                     is_it(thing) && (from.kept() != to.kept() || to.kept().is_none())
                 }
@@ -277,22 +286,31 @@ impl Planner<'_> {
             Thing::File(path) => {
                 *path == self.desired.program.binary || path.starts_with(layout::UNIT)
             }
-            other => matches!(other, Thing::Secret(_) | Thing::Member { .. }),
+            other => matches!(other, Thing::Secret(_) | Thing::Member { .. } | Thing::Package),
         };
-        let is_harmless = |it: &Problem| it.is_remote() || matches!(it, Problem::Open(_));
-        let is_healthy =
-            self.host.health.problems.iter().all(is_harmless) && self.host.is_installed();
-        let is_stale = self.host.is_binary_stale
-            || self.host.is_secret_stale
-            || self.host.receipt.run.is_some();
-        if !is_healthy
-            || is_stale
-            || self.touched(|thing| *thing == Thing::Package)
-            || rewrites(&is_read_at_start)
-        {
+        let is_stale = self.host.is_binary_stale || self.host.is_secret_stale;
+        if is_stale || !self.host.is_installed() || rewrites(&is_read_at_start) {
             return Some(Verb::Restart);
         }
-        rewrites(&|thing| self.is_config(thing)).then_some(Verb::Reload)
+        let is_new_config = rewrites(&|thing| self.is_config(thing));
+        let restart_helps = |problem: &Problem| match problem {
+            Problem::Down(_) | Problem::NotReady(_) | Problem::NotStarted(_) => true,
+            // Nothing takes a reload yet.
+            Problem::Starting => is_new_config,
+            // Those of a new config are not due yet.
+            Problem::Unbound(_) => !is_new_config,
+            Problem::Failed(component) => !component.remote && component.health.state == "exited",
+            Problem::Open(_) | Problem::NotJoined | Problem::Rejected(_) => false,
+        };
+        let could_start = !health.is_fragile() && self.host.missing_files.is_empty();
+        match could_start && health.has(restart_helps) {
+            true => Some(Verb::Restart),
+            false => is_new_config.then_some(Verb::Reload),
+        }
+    }
+
+    fn is_starting(&self) -> bool {
+        self.host.health.has(|problem| matches!(problem, Problem::Starting))
     }
 
     fn is_config(&self, thing: &Thing) -> bool {
@@ -382,6 +400,11 @@ impl Planner<'_> {
                 State::Package { version: now, .. },
             ) if version == now => None,
             (Thing::Package, State::Broken, _) | (Thing::Contents(_), State::Present, _) => None,
+            // What we have added goes.
+            (Thing::Contents(_), State::Entries(theirs), now) => {
+                let State::Entries(now) = now else { return None };
+                Some(State::Entries(now.iter().filter(|it| theirs.contains(it)).cloned().collect()))
+            }
             (Thing::Package, ..) if is_lost => None,
             (Thing::File(_), _, State::Directory(_) | State::Special) => None,
             (Thing::File(_), ..) if is_lost => Some(State::Absent),

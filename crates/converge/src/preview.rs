@@ -3,7 +3,7 @@
 use alloy_host_desired::Desired;
 use alloy_host_diagnostic::report::Report;
 use alloy_host_diagnostic::text::count;
-use alloy_host_diagnostic::{Diagnostic, code};
+use alloy_host_diagnostic::{Diagnostic, Level, code};
 
 use crate::assess::Assessment;
 use crate::checks::{Checks, Stage};
@@ -18,6 +18,12 @@ fn assess<'a>(
     let mut assessment = Assessment::new(desired, checks, loaded)?;
     assessment.run_gates();
     assessment.diagnostics.extend(Wanted::by(assessment.case()).and_then(|it| it.check()));
+    if !assessment.is_refused() {
+        let standing = assessment.standing_problems().into_iter();
+        assessment
+            .diagnostics
+            .extend(standing.map(|it| Diagnostic { level: Level::Warning, ..it }));
+    }
     let unknown: Vec<_> = assessment.host.unknown.iter().map(ToString::to_string).collect();
     if !unknown.is_empty() {
         let message = format!("only root can look at {}", unknown.join(", "));
@@ -42,10 +48,11 @@ pub fn preflight(
 }
 
 pub fn plan(desired: &Desired, checks: &dyn Checks, loaded: &Loaded) -> Result<Report, Diagnostic> {
-    let assessment = assess(desired, checks, loaded)?;
+    let mut assessment = assess(desired, checks, loaded)?;
     if assessment.is_refused() {
         return Ok(Report::refused(assessment.diagnostics));
     }
+    assessment.check_backlog();
     let changes = assessment.change_lines();
     let text = match changes.len() {
         0 => "Nothing to change.\n".into(),

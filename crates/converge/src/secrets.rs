@@ -135,7 +135,7 @@ impl Secrets {
 /// The variables that systemd gives every service.
 fn is_systemds(key: &str) -> bool {
     let names = "PATH HOME USER LOGNAME SHELL INVOCATION_ID JOURNAL_STREAM STATE_DIRECTORY \
-                 CREDENTIALS_DIRECTORY";
+                 CREDENTIALS_DIRECTORY RUNTIME_DIRECTORY";
     let prefixes = ["LANG", "LC_", "SYSTEMD_", "MEMORY_PRESSURE_"];
     names.split(' ').any(|name| name == key) || prefixes.iter().any(|it| key.starts_with(it))
 }

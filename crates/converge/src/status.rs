@@ -58,7 +58,7 @@ pub fn status(
         let error = if target.starts_with('/') { error.file(target) } else { error };
         found.push(error.help(format!("run `alloy-host apply`, which will {action} it")));
     }
-    found.extend(host.health.problems.iter().map(|it| host.secrets.redacted(it.diagnostic(true))));
+    found.extend(assessment.problems());
     if desired.enabled {
         found.extend(gates::secret_file(case));
         found.extend(gates::credentials(case));
@@ -104,7 +104,7 @@ pub fn status_by_markers(loaded: &Loaded) -> Result<Report, Diagnostic> {
     let expected = Expected { allowed: Some(unit.allowed_listeners()), ..Expected::of_unit(&unit) };
     let health = health::look(&expected, &service, &sockets);
     // Without the secret file's values, Alloy's own words can't be redacted.
-    found.extend(health.problems.iter().map(|problem| problem.diagnostic(false)));
+    found.extend(health.diagnostics(false));
     let package = package::manager().and_then(|manager| manager.installed().ok()?);
     Ok(Status::of(&service, health, package.as_ref()).report(found))
 }

@@ -1,8 +1,5 @@
 //! Takes a run's steps back, last first, and sees the old service healthy again.
 
-use std::time::SystemTime;
-
-use alloy_host_desired::Timeouts;
 use alloy_host_diagnostic::{Diagnostic, code};
 use alloy_host_host::systemd::{self, ALLOY};
 use alloy_host_host::{files, progress, signals, tree};
@@ -10,16 +7,16 @@ use anyhow::{Context, Result};
 
 use crate::change::{Step, Thing, Verb};
 use crate::failure::{Failure, diagnose};
-use crate::health::Expected;
+use crate::gates::Case;
 use crate::layout::{self, UnitText};
-use crate::make::{Means, make, tidy};
+use crate::make::{Means, make, remove_leftovers, tidy};
 use crate::receipt::{Receipt, Run};
-use crate::verify;
+use crate::service;
 
 /// Goes on past a failure. Returns the steps that stand; all stay on record if any does.
 pub fn undo(
     receipt: &mut Receipt,
-    timeouts: Timeouts,
+    case: Case,
     means: &Means,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Vec<Step> {
@@ -39,7 +36,7 @@ pub fn undo(
             standing.insert(0, step.clone());
         }
     }
-    if let Err(error) = bring_services_back(&run, timeouts) {
+    if let Err(error) = bring_services_back(&run, case) {
         let cause = diagnose(&error, code::UNHEALTHY, "see `alloy-host status`");
         let message = format!(
             "the earlier files are back, but their service is not well either: {}",
@@ -57,16 +54,18 @@ pub fn undo(
 
 fn take_back(step: &Step, means: &Means) -> Result<()> {
     if let Some((thing, state)) = step.before() {
+        remove_leftovers(step, means)?;
         return make(thing, state, means).map(drop);
     }
     match step {
         Step::Move { from, to } => Ok(tree::relocate(to, from).map(drop)?),
-        Step::Service(Verb::Start | Verb::Restart | Verb::Reload, unit) => systemd::stop(unit),
+        Step::Service(Verb::Start | Verb::Restart, unit) if unit == ALLOY => service::stop_soon(),
+        Step::Service(Verb::Start | Verb::Restart, unit) => systemd::stop(unit),
         _ => Ok(()),
     }
 }
 
-fn bring_services_back(run: &Run, timeouts: Timeouts) -> Result<()> {
+fn bring_services_back(run: &Run, case: Case) -> Result<()> {
     if run.steps.iter().all(|step| step.line().is_none()) {
         return Ok(());
     }
@@ -83,12 +82,12 @@ fn bring_services_back(run: &Run, timeouts: Timeouts) -> Result<()> {
         *thing == Thing::Package
             || thing.path().is_some_and(|path| unit.parse().program() == Some(path))
     };
-    if run.was_running
-        && (drove(ALLOY) || run.steps.iter().filter_map(Step::changed).any(is_program))
-    {
-        let since = SystemTime::now();
-        systemd::restart(ALLOY)?;
-        verify::settle(&Expected::of_unit(&unit), timeouts, since)?;
+    let is_replaced = run.steps.iter().any(|step| match step {
+        Step::Service(verb, unit) => unit == ALLOY && *verb != Verb::Reload,
+        step => step.changed().is_some_and(is_program) && !case.host.health.is_fragile(),
+    });
+    if run.was_running && (is_replaced || drove(ALLOY)) {
+        service::bring_back(case, &unit, is_replaced)?;
     }
     for step in &run.steps {
         // It ran before, if our restart left it failed.

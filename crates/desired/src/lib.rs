@@ -8,8 +8,8 @@ use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use alloy_host_diagnostic::Diagnostic;
 use alloy_host_diagnostic::secret::Secret;
+use alloy_host_diagnostic::{Diagnostic, code};
 use serde::{Deserialize, Serialize};
 
 pub use listener::{Listener, is_allowed};
@@ -53,11 +53,39 @@ pub struct Desired {
     pub listeners: Vec<Listener>,
     /// What may be bound off loopback.
     pub allowed_listeners: Vec<SocketAddr>,
+    /// How long the backend has to acknowledge data, if a run waits for that.
+    pub delivery_timeout: Option<Duration>,
     pub timeouts: Timeouts,
     pub stored: Stored,
 }
 
 impl Desired {
+    /// A silencer in the config can hide these from lint.
+    pub fn open_listeners(&self) -> Vec<Diagnostic> {
+        let refusal = |Listener { owner, address, .. }: &Listener| {
+            let address = address.filter(|it| !is_allowed(*it, &self.allowed_listeners))?;
+            let message = format!("`{owner}` listens off loopback, on {address}");
+            Some(
+                Diagnostic::error(code::NOT_LOOPBACK, message)
+                    .help("use 127.0.0.1, or name the address in `allow_listeners`"),
+            )
+        };
+        self.listeners.iter().filter_map(refusal).collect()
+    }
+
+    /// Adds what a config, or a part of it, binds and reads.
+    pub fn add_needs<'a>(&mut self, config: &'a alloy_host_lint::Config<'a>) {
+        self.listeners.extend(Listener::declared(config));
+        let nodes = alloy_host_lint::flow::Graph::of(config).with_role(|_| true);
+        let files = nodes.filter(|node| node.world() == 0 && node.builtin() == "local.file");
+        let files =
+            files.filter_map(|node| Some((node.full_path(), node.text("filename")?.to_owned())));
+        // systemd fills /run as the service starts.
+        let is_lasting =
+            |(_, path): &(_, String)| path.starts_with('/') && !path.starts_with("/run/");
+        self.config.needed_files.extend(files.filter(is_lasting));
+    }
+
     pub fn data_dir(&self) -> String {
         format!("{}/data", self.state_dir)
     }
@@ -111,6 +139,8 @@ pub struct Config {
     pub files: BTreeMap<String, ConfigFile>,
     /// Those of the unit's flags that `alloy validate` takes too.
     pub flags: Vec<String>,
+    /// The files without which it does not load, each after the component that reads it.
+    pub needed_files: Vec<(String, String)>,
     /// It has a `remotecfg` block.
     pub is_remote: bool,
 }

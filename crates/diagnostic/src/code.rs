@@ -88,6 +88,20 @@ codes! {
          host's labels nor its URLs redacted.";
     PIPELINES_STOP = "pipelines-stop":
         "The Alloy that `adopt` takes over runs pipelines that the new config lacks.";
+    PORT_DENIED = "port-denied":
+        "Alloy lacks the capability to bind a privileged port. It would stay healthy, and not listen.";
+    WOULD_NOT_START = "would-not-start":
+        "A component that can't be evaluated keeps its last value while Alloy runs, and ends the \
+         next start. So Alloy is neither started nor restarted.";
+    RELOAD_FAILED = "reload-failed":
+        "Alloy can't reload every good config: a reload may hang, panic, or find its own port \
+         taken. So a restart is tried before the run is undone.";
+    SLOW_START = "slow-start":
+        "Alloy needed longer than `start_timeout`, but kept reading, as it does to replay a large WAL.";
+    BACKLOG = "backlog":
+        "A sink holds data that its backend has not taken. In memory, that is lost at a restart.";
+    NOT_DELIVERED = "not-delivered":
+        "With `require_delivery`, the backend must acknowledge each signal that has data.";
     DISK_FULL = "disk-full": "A file system that this run writes to has too little room.";
     DISK_READ_ONLY = "disk-read-only": "A file system that this run writes to is read-only.";
     FOREIGN_INSTALL = "foreign-install":
@@ -99,9 +113,10 @@ codes! {
     RECEIPT_NEWER = "receipt-newer":
         "A newer alloy-host wrote the receipt. This one could misread what is ours.";
     FLEET_REJECTED = "fleet-rejected":
-        "Fleet Management refuses the host's credentials. Alloy exits when it can't register.";
+        "Fleet Management refuses the host's credentials, so none of its pipelines would run.";
     FLEET_UNAVAILABLE = "fleet-unavailable":
-        "Fleet Management does not answer. Alloy exits when it can't register, so it is not restarted.";
+        "Fleet Management does not answer. A restart would stop its pipelines until it is \
+         back, so that is refused. A reload goes on, and so does the start of a stopped Alloy.";
     VALIDATE_FAILED = "validate-failed":
         "The installed Alloy rejects the new config, so the live one was not replaced.";
     STEP_FAILED = "step-failed": "A change could not be made, so the run was undone.";

@@ -76,7 +76,7 @@ fn judge(
         read_imports: true,
         ..Options::default()
     };
-    let (outcome, survey) = lint::analyse(&sources, &options, |config| {
+    let (outcome, mut survey) = lint::analyse(&sources, &options, |config| {
         let outcome = config.check(lint::rules::of_loading());
         let survey = || Survey::of(config, subject.variables.as_ref(), disk, counters);
         let survey = outcome.rules_ran.then(survey).unwrap_or_default();
@@ -87,6 +87,8 @@ fn judge(
     let loaded = counters.and_then(|counters| counters.info("alloy_config_hash", "sha256"));
     let on_disk = sha256(&files.iter().flat_map(|file| &file.bytes).copied().collect::<Vec<_>>());
     let is_changed = loaded.is_some_and(|loaded| loaded != on_disk);
+    // What it has not loaded, it need not have bound.
+    survey.listeners.retain(|_| !is_changed);
     let finding = match errors.first() {
         // The linter's own words may quote the file, and only `lint` masks them.
         Some(first) => {

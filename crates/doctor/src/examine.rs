@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use alloy_host_converge::health::Health;
 use alloy_host_diagnostic::Diagnostic;
 use alloy_host_diagnostic::doctor_code::{DELIVERY_FAILING, NO_ROUTE};
 use serde::Serialize;
@@ -12,7 +13,7 @@ use crate::link::{Chain, Link, State, see_log};
 use crate::running::{Running, service_link, variables_link};
 use crate::subject::{Request, Subject};
 use crate::survey::{Path, SIGNALS, Sink, Source, Survey};
-use crate::{Wiring, config, journal, reach, scrape, side_by_side};
+use crate::{Wiring, config, health, journal, reach, scrape, side_by_side};
 
 const NOT_RUNNING: &str = "Alloy's admin server can't be asked";
 
@@ -52,14 +53,16 @@ pub fn examine(request: &Request, wiring: Wiring) -> Result<Examination, Diagnos
     if subject.config.is_some() || running.is_some() {
         own.extend([config, variables_link(&subject, request.env_file.is_some())]);
     }
-    if let Some(running) = running {
-        own.extend(running.component_links());
+    let health =
+        running.and_then(|_| health::look(&subject, &survey, request.allowed_listeners.as_deref()));
+    if let Some((running, health)) = running.zip(health.as_ref()) {
+        own.extend(health::links(health, running));
         survey.add_unseen(running);
     }
     let paths = paths(&survey);
     let spinner = alloy_host_host::progress::spinner("Probing sources and endpoints".into());
     let looks = side_by_side(&paths, |(_, _, path)| Look::at(path, &subject, running));
-    let fleet = survey.fleet.as_ref().map(|sink| fleet_links(sink, running));
+    let fleet = survey.fleet.as_ref().map(|sink| fleet_links(sink, running, health.as_ref()));
     drop(spinner);
     let watch = running.map(|it| Watch::keep(it, &meters(&paths, &looks), since, request.window));
 
@@ -188,8 +191,11 @@ fn delivery_link(
     }
 }
 
-fn fleet_links(sink: &Sink, running: Option<&Running>) -> Vec<Link> {
+fn fleet_links(sink: &Sink, running: Option<&Running>, health: Option<&Health>) -> Vec<Link> {
     let mut links = reach::examine(sink);
+    if let Some(link) = health.and_then(|health| health::remote_link(health, &sink.id)) {
+        return [links, vec![link]].concat();
+    }
     let name = "remotecfg_last_load_successful";
     let counters = running.map(|running| &running.counters);
     let id = counters.and_then(|counters| counters.owner(name));

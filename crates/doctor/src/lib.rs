@@ -11,6 +11,7 @@ mod delivery;
 pub mod endpoint;
 mod examine;
 mod fault;
+mod health;
 pub mod identity;
 mod journal;
 pub mod link;

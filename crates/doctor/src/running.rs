@@ -59,17 +59,6 @@ impl Running {
             None => Diagnostic::error(UNHEALTHY, format!("{id} {state}")).help(see_log(id)),
         })
     }
-
-    pub fn component_links(&self) -> Vec<Link> {
-        let failed = |id: &String| Some(Link::found("component", id, self.trouble(id)?));
-        let links: Vec<_> = self.components.keys().filter_map(failed).collect();
-        let (state, detail) = match self.components.len() {
-            _ if !links.is_empty() => return links,
-            0 => (State::Unchecked, "Alloy lists no components at /api/v0/web".into()),
-            all => (State::Ok, format!("{}, none unhealthy", count(all, "component"))),
-        };
-        vec![Link::new("component", "Alloy", state, detail)]
-    }
 }
 
 /// `answer` is `None` where there is no address to ask.

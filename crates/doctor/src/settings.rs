@@ -77,6 +77,10 @@ impl<'a> Settings<'a> {
             Kind::Call { function, arguments } => match (function.name, &**arguments) {
                 ("convert.nonsensitive", [inner]) => self.text(inner, steps),
                 ("string.trim_space", [inner]) => Ok(self.text(inner, steps)?.trim().to_owned()),
+                ("string.trim_prefix", [text, prefix]) => {
+                    let (text, prefix) = (self.text(text, steps)?, self.text(prefix, steps)?);
+                    Ok(text.strip_prefix(&prefix).unwrap_or(&text).to_owned())
+                }
                 _ => self.computed(value),
             },
             _ => self.computed(value),

@@ -27,6 +27,8 @@ pub struct Request {
     pub env_file: Option<PathBuf>,
     /// How long to watch counters that show failures.
     pub window: std::time::Duration,
+    /// If we have installed Alloy: what it may bind off loopback.
+    pub allowed_listeners: Option<Vec<SocketAddr>>,
 }
 
 pub struct Subject {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use alloy_host_converge::delivery::received;
+use alloy_host_desired::Listener;
 use alloy_host_diagnostic::secret::Secret;
 use alloy_host_host::admin::kind_of;
 use alloy_host_host::metrics::Counters;
@@ -31,6 +32,7 @@ pub struct Survey {
     /// By the signal's name.
     pub paths: BTreeMap<&'static str, Path>,
     pub fleet: Option<Sink>,
+    pub listeners: Vec<Listener>,
 }
 
 #[derive(Default)]
@@ -82,7 +84,7 @@ impl Survey {
             place: place(node.span()),
             clients: clients(settings(node), signal),
         };
-        let mut survey = Self::default();
+        let mut survey = Self { listeners: Listener::declared(config), ..Self::default() };
         for (name, signal, otlp) in SIGNALS {
             let (mut sources, mut sinks) = (Vec::new(), BTreeMap::new());
             let is_start = |node: &Node| node.world() == 0 && starts(*node, signal, counters);

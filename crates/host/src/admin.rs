@@ -26,6 +26,8 @@ pub struct Component {
     pub health: Health,
     #[serde(rename(deserialize = "createdModuleIDs"), default, skip_serializing)]
     created_modules: Option<Vec<String>>,
+    #[serde(rename(deserialize = "referencesTo"), default, skip_serializing)]
+    references: Option<Vec<String>>,
     /// It came from Fleet Management.
     #[serde(default)]
     pub remote: bool,
@@ -41,6 +43,11 @@ pub struct Health {
 }
 
 impl Component {
+    /// The components whose exports it uses.
+    pub fn references(&self) -> impl Iterator<Item = &String> {
+        self.references.iter().flatten()
+    }
+
     /// As Alloy's logs and metrics have it.
     pub fn full_id(&self) -> String {
         [&*self.module, &self.id].join("/").trim_start_matches('/').to_owned()
@@ -80,13 +87,10 @@ impl Admin {
         }
     }
 
-    /// Unlike a signal, this says whether the config was loaded.
-    pub fn reload(&self, timeout: Duration) -> Result<()> {
+    /// Gives Alloy's error, if the config did not load. A signal would not tell.
+    pub fn reload(&self, timeout: Duration) -> Result<Option<String>> {
         let slow = Self { agent: crate::http::loopback(timeout), ..*self };
-        match slow.get("/-/reload")? {
-            (200, _) => Ok(()),
-            (_, error) => bail!("{}", error.trim()),
-        }
+        slow.get("/-/reload").map(|(status, error)| (status != 200).then_some(error))
     }
 
     /// Those of every module too: `/-/healthy` sees only the root, and passes one that has exited.

@@ -42,6 +42,11 @@ impl Counters {
         series.map(|(_, value)| value).sum::<f64>() as u64
     }
 
+    /// One label of each series.
+    pub fn labels(&self, id: &str, name: &str, key: &str) -> impl Iterator<Item = &str> {
+        self.series(id, name).iter().map(move |(labels, _)| label(labels, key))
+    }
+
     /// A label of the first of Alloy's own series with this name.
     pub fn info(&self, name: &str, key: &str) -> Option<&str> {
         self.series("", name).first().map(|(labels, _)| label(labels, key))

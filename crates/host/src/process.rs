@@ -60,6 +60,20 @@ pub fn environment(pid: i32) -> Option<BTreeMap<String, Secret>> {
     Some(pairs.map(|(key, value)| (key.to_owned(), Secret::new(value))).collect())
 }
 
+/// From files, sockets and pipes, cached or not.
+pub fn bytes_read(pid: i32) -> Option<u64> {
+    let counts = fs::read_to_string(format!("/proc/{pid}/io")).ok()?;
+    counts.lines().find_map(|line| line.strip_prefix("rchar: "))?.parse().ok()
+}
+
+pub fn age(pid: i32) -> Option<std::time::Duration> {
+    let stat = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
+    // The 22nd field, in hundredths of a second since the boot. The second may hold blanks.
+    let start: f64 = stat.rsplit_once(") ")?.1.split(' ').nth(19)?.parse().ok()?;
+    let now: f64 = fs::read_to_string("/proc/uptime").ok()?.split(' ').next()?.parse().ok()?;
+    std::time::Duration::try_from_secs_f64((now - start / 100.0).max(0.0)).ok()
+}
+
 pub fn socket_inodes(pid: i32) -> Option<Vec<u64>> {
     let inode = |entry: fs::DirEntry| {
         let target = fs::read_link(entry.path()).ok()?;

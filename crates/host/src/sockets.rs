@@ -42,6 +42,12 @@ impl Listener {
     }
 }
 
+/// Those below it need `CAP_NET_BIND_SERVICE`.
+pub fn first_unprivileged_port() -> u16 {
+    let setting = std::fs::read_to_string("/proc/sys/net/ipv4/ip_unprivileged_port_start");
+    setting.ok().and_then(|port| port.trim().parse().ok()).unwrap_or(1024)
+}
+
 pub fn listeners() -> std::io::Result<Vec<Listener>> {
     // The kernel walks a whole hash table for each file, so they are read side by side.
     let tables = [("tcp", "tcp"), ("tcp6", "tcp"), ("udp", "udp"), ("udp6", "udp")];

@@ -1,6 +1,7 @@
 //! Units, through `systemctl` and `journalctl`.
 
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::sync::mpsc;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use anyhow::Result;
 
@@ -102,11 +103,39 @@ pub fn stop(unit: &str) -> Result<()> {
     if show(unit)?.state == "failed" { systemctl(["reset-failed", unit]) } else { Ok(()) }
 }
 
-/// The last lines that a unit, or systemd about it, logged. They may hold secrets.
+/// Stops or restarts a unit by `action`, and kills its process if that is still there after `limit`.
+pub fn within(limit: Duration, unit: &str, action: fn(&str) -> Result<()>) -> Result<()> {
+    let old = show(unit)?.pid;
+    let (done, waiting) = mpsc::channel::<()>();
+    std::thread::scope(|scope| {
+        std::thread::Builder::new().spawn_scoped(scope, move || {
+            let is_late = waiting.recv_timeout(limit) == Err(mpsc::RecvTimeoutError::Timeout);
+            if is_late && old.is_some() && show(unit).is_ok_and(|now| now.pid == old) {
+                // It fails if the process has just ended.
+                let _ = systemctl(["kill", "--signal=KILL", unit]);
+            }
+        })?;
+        let result = action(unit);
+        drop(done);
+        result
+    })
+}
+
+/// The last line of a process that matches, with its time in seconds. It may hold secrets.
+pub fn last_line_of(pid: i32, pattern: &str) -> Option<(u64, String)> {
+    let (process, grep) = (format!("_PID={pid}"), format!("--grep={pattern}"));
+    let args =
+        [&process, &grep, "--boot", "--reverse", "--lines=1", "--output=short-unix", "--quiet"];
+    let line = run(&mut command("journalctl", args), MINUTE).ok()?;
+    Some((line.split('.').next()?.parse().ok()?, line.trim_end().to_owned()))
+}
+
+/// The last megabyte that a unit, or systemd about it, logged. They may hold secrets.
 pub fn log_since(unit: &str, since: SystemTime) -> String {
     let since = since.duration_since(UNIX_EPOCH).unwrap_or_default();
     let since = format!("--since=@{}.{:06}", since.as_secs(), since.subsec_micros());
     let _ = finish(&mut command("journalctl", ["--sync"]), MINUTE);
-    let args = ["--unit", unit, &since, "--output=cat", "--lines=25", "--quiet", "--no-pager"];
+    // With `--since`, `--lines` would give the first ones.
+    let args = ["--unit", unit, &since, "--output=cat", "--quiet", "--no-pager"];
     run(&mut command("journalctl", args), MINUTE).unwrap_or_default().trim().to_owned()
 }

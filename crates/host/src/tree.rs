@@ -67,6 +67,16 @@ pub fn remove(path: &str, itself: bool) -> io::Result<Vec<String>> {
     Ok(walk.passed_over)
 }
 
+/// Removes all that is in `path` but these names. Returns what it had to leave.
+pub fn remove_all_but(path: &str, names: &[String]) -> io::Result<Vec<String>> {
+    if !crate::files::metadata(path)?.is_some_and(|found| found.is_dir()) {
+        return Ok(Vec::new());
+    }
+    let others = crate::files::names(path).into_iter().filter(|name| !names.contains(name));
+    let left = others.map(|name| remove(&format!("{path}/{name}"), true));
+    Ok(left.collect::<io::Result<Vec<_>>>()?.concat())
+}
+
 /// Whether it is gone.
 pub fn remove_if_empty(path: &str) -> io::Result<bool> {
     let Some(place) = PinnedPath::find(path)? else { return Ok(true) };

@@ -96,14 +96,22 @@ grafana_alloy_state_dir: "/var/lib/alloy"
 # systemd's `MemoryMax`, such as `512M`. Empty sets no limit.
 grafana_alloy_memory_max: ""
 
-# Seconds that systemd gives Alloy to stop.
+# Seconds that systemd gives Alloy to stop. Our runs give it 10 if it can't deliver, and at
+# teardown.
 grafana_alloy_stop_timeout_sec: 90
 
-# The longest wait for a started Alloy to be ready and healthy.
+# The longest wait for a started Alloy to be ready and healthy. It starts anew while Alloy reads its
+# WAL.
 grafana_alloy_start_timeout: "60s"
 
 # How long a started Alloy must stay up and healthy before the run succeeds.
 grafana_alloy_settle_time: "8s"
+
+# Succeed only once the backend has acknowledged each signal that has data, and else undo the run.
+grafana_alloy_require_delivery: false
+
+# The longest wait for that. It must allow for one scrape.
+grafana_alloy_delivery_timeout: "2m"
 
 # The longest wait for another run to end, and for the package manager's lock.
 grafana_alloy_lock_timeout: "120s"

@@ -140,17 +140,25 @@ argument_specs:
         type: "str"
         default: ""
       grafana_alloy_stop_timeout_sec:
-        description: "Seconds that systemd gives Alloy to stop."
+        description: "Seconds that systemd gives Alloy to stop. Our runs give it 10 if it can't deliver, and at teardown."
         type: "int"
         default: 90
       grafana_alloy_start_timeout:
-        description: "The longest wait for a started Alloy to be ready and healthy."
+        description: "The longest wait for a started Alloy to be ready and healthy. It starts anew while Alloy reads its WAL."
         type: "str"
         default: "60s"
       grafana_alloy_settle_time:
         description: "How long a started Alloy must stay up and healthy before the run succeeds."
         type: "str"
         default: "8s"
+      grafana_alloy_require_delivery:
+        description: "Succeed only once the backend has acknowledged each signal that has data, and else undo the run."
+        type: "bool"
+        default: false
+      grafana_alloy_delivery_timeout:
+        description: "The longest wait for that. It must allow for one scrape."
+        type: "str"
+        default: "2m"
       grafana_alloy_lock_timeout:
         description: "The longest wait for another run to end, and for the package manager's lock."
         type: "str"

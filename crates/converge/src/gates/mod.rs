@@ -3,6 +3,7 @@
 mod credentials;
 mod foreign;
 mod secret;
+mod start;
 mod system;
 #[cfg(test)]
 mod tests;
@@ -12,7 +13,7 @@ use alloy_host_desired::Desired;
 use alloy_host_diagnostic::{Diagnostic, Level, code};
 use alloy_host_host::systemd::ALLOY;
 
-use crate::change::{Step, Thing, Verb};
+use crate::change::{State, Step, Thing, Verb};
 use crate::checks::Checks;
 use crate::goals::Goals;
 use crate::layout::UnitText;
@@ -20,6 +21,7 @@ use crate::observed::Observed;
 
 pub use credentials::all as credentials;
 pub use secret::all as secret_file;
+pub use start::{all as start, obstacles};
 pub use system::room;
 
 #[derive(Clone, Copy)]
@@ -85,6 +87,16 @@ pub fn remarks(case @ Case { desired, host, steps, .. }: Case) -> Vec<Diagnostic
     for thing in &host.lost {
         let message = format!("the saved copy of {thing} is gone, so it can't be put back");
         found.push(Diagnostic::warning(code::RECEIPT_DAMAGED, message));
+    }
+    for (thing, _) in
+        host.found.iter().filter(|it| matches!(it, (Thing::Contents(_), State::Present)))
+    {
+        let message =
+            format!("our WAL stays in {thing}: the receipt does not say what was there before us");
+        found.push(
+            Diagnostic::warning(code::LEFT_BEHIND, message)
+                .help("remove by hand what you don't need"),
+        );
     }
     if let Some(path) = desired.secret.as_ref().map(|secret| &*secret.path)
         && case.changes_host()

@@ -96,6 +96,47 @@ fn an_installed_host_is_refused_or_warned_of() {
 }
 
 #[test]
+fn what_is_known_not_to_start_is_refused() {
+    fn listen(desired: &mut Desired, address: &str) {
+        desired.listeners.push(alloy_host_desired::Listener::tcp("a", address.parse().unwrap()));
+    }
+    check(
+        || (desired(), installed()),
+        &[
+            (|it, _| listen(it, "0.0.0.0:5514"), &["not-loopback"]),
+            (|it, _| listen(it, "127.0.0.1:514"), &["port-denied"]),
+            (
+                |it, _| {
+                    listen(it, "0.0.0.0:514");
+                    it.allowed_listeners.push("[::]:514".parse().unwrap());
+                    it.unit += "AmbientCapabilities=CAP_NET_BIND_SERVICE\n";
+                },
+                &[],
+            ),
+            (|_, host| host.unchanged_failures.push("remote.http.a".into()), &[]),
+            (
+                |_, host| {
+                    (host.is_binary_stale, host.unchanged_failures) = (true, vec!["a".into()])
+                },
+                &["would-not-start"],
+            ),
+            (
+                |_, host| {
+                    (host.is_secret_stale, host.unchanged_failures) = (true, vec!["a".into()])
+                },
+                &[],
+            ),
+            (
+                |_, host| {
+                    (host.is_secret_stale, host.missing_files) = (true, vec![Default::default()])
+                },
+                &["would-not-start"],
+            ),
+        ],
+    );
+}
+
+#[test]
 fn the_secret_file_is_refused_for_each_cause() {
     fn write(host: &mut Observed, text: &str, uid: u32, mode: u32) {
         let ownership = Ownership { uid, gid: 0, mode };

@@ -4,7 +4,9 @@ use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
 use crate::change::Access;
-use crate::model::{CONFIG, apply, desired, file, fresh, installed, put, setting, steps, take};
+use crate::model::{
+    CONFIG, apply, desired, failed, file, fresh, installed, put, setting, steps, take,
+};
 
 type Edit = fn(&mut Desired, &mut Observed);
 
@@ -61,6 +63,35 @@ fn each_difference_gets_the_least_that_fixes_it() {
         let (mut desired, mut host) = (desired(), installed());
         edit(&mut desired, &mut host);
         assert_eq!(lines(&desired, &host), *expected);
+    }
+}
+
+#[test]
+fn alloy_is_restarted_for_its_health_only_where_that_can_help() {
+    let unbound = || Problem::Unbound(desired().listeners.remove(0));
+    let (exited, fragile) =
+        (failed("otelcol.receiver.otlp.a", "exited"), failed("local.file.a", "unhealthy"));
+    for (problems, same_config, new_config) in [
+        (vec![Problem::Down("activating".into())], Some(Verb::Restart), Verb::Restart),
+        (vec![Problem::NotReady("it hangs".into())], Some(Verb::Restart), Verb::Restart),
+        (vec![exited.clone()], Some(Verb::Restart), Verb::Restart),
+        (vec![unbound()], Some(Verb::Restart), Verb::Reload),
+        (vec![Problem::Starting], None, Verb::Restart),
+        (vec![fragile.clone()], None, Verb::Reload),
+        (vec![fragile, exited], None, Verb::Reload),
+        (vec![Problem::NotJoined], None, Verb::Reload),
+    ] {
+        let (mut desired, mut host) = (desired(), installed());
+        host.health.problems = problems;
+        let verb = |desired: &Desired| {
+            steps(desired, &host).into_iter().find_map(|step| match step {
+                Step::Service(verb, _) => Some(verb),
+                _ => None,
+            })
+        };
+        assert_eq!(verb(&desired), same_config, "{:?}", host.health.problems);
+        desired.config.files.insert(CONFIG.into(), file("// two"));
+        assert_eq!(verb(&desired), Some(new_config), "{:?}", host.health.problems);
     }
 }
 

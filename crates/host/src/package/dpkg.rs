@@ -79,6 +79,19 @@ impl Manager for Dpkg {
         dpkg(["--force-remove-reinstreq", if purge { "--purge" } else { "--remove" }, NAME])
     }
 
+    /// dpkg records a package's files only once all are unpacked, so a purge would miss these.
+    fn remove_leftovers(&self, file: &str) -> Result<()> {
+        if self.installed()?.is_some_and(|package| package.status == Status::Installed) {
+            return Ok(());
+        }
+        let listed = run(&mut command("dpkg-deb", ["--contents", file]), HOUR)?;
+        for (_, entry) in listed.lines().filter_map(|line| line.split_once(" ./")) {
+            let path = entry.split(" -> ").next().unwrap_or(entry).trim_end_matches('/');
+            crate::tree::remove(&format!("/{path}.dpkg-new"), true)?;
+        }
+        Ok(())
+    }
+
     fn repack(&self, output: &str, original: &dyn Fn(&str) -> Option<String>) -> Result<()> {
         dpkg_repack::repack(&status()?.context("the package is not installed")?, output, original)
     }

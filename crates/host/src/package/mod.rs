@@ -89,6 +89,10 @@ pub trait Manager: Sync {
     /// Keeps edited conffiles. The package's scripts must not start or stop Alloy.
     fn install(&self, file: &str) -> Result<()>;
     fn remove(&self, purge: bool) -> Result<()>;
+    /// Removes what an installation of this file has left, if it was cut off.
+    fn remove_leftovers(&self, _file: &str) -> Result<()> {
+        Ok(())
+    }
     /// Builds a package from the installed one, to go back to one that we did not install.
     /// `original` names a file that holds what a conffile was before we wrote to it.
     fn repack(&self, output: &str, original: &dyn Fn(&str) -> Option<String>) -> Result<()>;

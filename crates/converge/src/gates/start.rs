@@ -1,0 +1,62 @@
+//! What is known to keep the new config from starting as asked.
+
+use alloy_host_desired::Listener;
+use alloy_host_diagnostic::{Diagnostic, code};
+
+use super::Case;
+use crate::change::{Step, Verb};
+
+pub fn all(case: Case) -> Vec<Diagnostic> {
+    let mut found = [case.desired.open_listeners(), privileged_ports(case)].concat();
+    found.extend(match case.load() {
+        // A component that runs keeps what it has read.
+        Some(Verb::Reload) => missing_files(case, |id| !case.host.health.runs(id)),
+        Some(_) => obstacles(case),
+        None => Vec::new(),
+    });
+    found
+}
+
+fn privileged_ports(Case { desired, host, .. }: Case) -> Vec<Diagnostic> {
+    let mut units = host.drop_ins.values().map(|text| &text.0).chain([&desired.unit]);
+    if units.any(|text| text.contains("CAP_NET_BIND_SERVICE")) {
+        return Vec::new();
+    }
+    let first = host.first_unprivileged_port;
+    let refusal = |Listener { owner, address, .. }: &Listener| {
+        let address = address.filter(|address| (1..first).contains(&address.port()))?;
+        let message =
+            format!("`{owner}` listens on {address}, and Alloy may bind no port below {first}");
+        Some(
+            Diagnostic::error(code::PORT_DENIED, message)
+                .help("use a higher port, or name the address in `allow_listeners`"),
+        )
+    };
+    desired.listeners.iter().filter_map(refusal).collect()
+}
+
+fn missing_files(Case { host, .. }: Case, matters: impl Fn(&str) -> bool) -> Vec<Diagnostic> {
+    let refusal = |(id, path): &(String, String)| {
+        let message = format!("{id} reads {path}, which does not exist, so Alloy could not start");
+        Diagnostic::error(code::WOULD_NOT_START, message)
+            .file(path)
+            .help("put the file there, or take the component out")
+    };
+    host.missing_files.iter().filter(|(id, _)| matters(id)).map(refusal).collect()
+}
+
+/// Why a new process would exit at once, though the one that runs goes on.
+pub fn obstacles(case @ Case { host, steps, .. }: Case) -> Vec<Diagnostic> {
+    let mut found = missing_files(case, |_| true);
+    // A new secret may be just what it lacks.
+    if found.is_empty() && !host.is_secret_stale && !steps.iter().any(Step::writes_secret) {
+        found.extend(host.unchanged_failures.iter().map(|id| {
+            let message =
+                format!("{id} is unhealthy, so Alloy would not start again; it is left running");
+            let help =
+                "`alloy-host status` shows the cause; to go on all the same, stop Alloy first";
+            Diagnostic::error(code::WOULD_NOT_START, message).help(help)
+        }));
+    }
+    found
+}

@@ -1,0 +1,151 @@
+//! Stops, starts and reloads Alloy, each within a bound: a backlog for a dead endpoint blocks both
+//! its stop and its reload.
+
+use std::time::{Duration, SystemTime};
+
+use alloy_host_desired::Timeouts;
+use alloy_host_diagnostic::{Diagnostic, Level, code};
+use alloy_host_host::admin::Admin;
+use alloy_host_host::command::HOUR;
+use alloy_host_host::metrics::Counters;
+use alloy_host_host::process;
+use alloy_host_host::signals::Interrupted;
+use alloy_host_host::systemd::{self, ALLOY};
+use anyhow::Result;
+
+use crate::failure::{Failure, diagnose};
+use crate::gates::{self, Case};
+use crate::health::{Expected, Problem};
+use crate::layout::{DEFAULT_ADMIN, UnitText};
+use crate::verify::{Settled, settle};
+use crate::{cause, sinks, start};
+
+/// An Alloy that can deliver what it holds has done so by then.
+const STOP_LIMIT: Duration = Duration::from_secs(10);
+const RELOAD_LIMIT: Duration = Duration::from_secs(15);
+
+pub fn stop_soon() -> Result<()> {
+    systemd::within(STOP_LIMIT, ALLOY, systemd::stop)
+}
+
+/// Our Alloy, through one run.
+pub struct Alloy<'a> {
+    case: Case<'a>,
+    admin: Admin,
+    /// It would not stop by itself.
+    is_stuck: bool,
+    /// Its log from here on tells why it failed.
+    since: SystemTime,
+    /// What it had counted before it took the new config.
+    counted: Option<Counters>,
+    /// How it came out of a reload.
+    settled: Option<Settled>,
+}
+
+impl<'a> Alloy<'a> {
+    pub fn new(case: Case<'a>, has_backlog: bool) -> Self {
+        let admin = Admin::new(case.desired.admin.unwrap_or(DEFAULT_ADMIN));
+        let hangs =
+            case.host.health.has(|it| matches!(it, Problem::NotReady(_) | Problem::NotStarted(_)));
+        // Teardown deletes what a longer wait might save.
+        let is_stuck = has_backlog || hangs || !case.desired.enabled;
+        Self { case, admin, is_stuck, since: SystemTime::now(), counted: None, settled: None }
+    }
+
+    pub fn stop(&self) -> Result<()> {
+        if self.is_stuck { stop_soon() } else { systemd::stop(ALLOY) }
+    }
+
+    pub fn restart(&mut self) -> Result<()> {
+        (self.since, self.counted) = (SystemTime::now(), Some(Counters::default()));
+        let limit = if self.is_stuck { STOP_LIMIT } else { HOUR };
+        systemd::within(limit, ALLOY, systemd::restart)
+            .map_err(|_| cause::from_log("Alloy does not start:", self.since))
+    }
+
+    /// Gives a warning if it failed, and a restart may do better.
+    pub fn reload(&mut self) -> Result<Option<Diagnostic>> {
+        let Case { desired, host, .. } = self.case;
+        self.since = SystemTime::now();
+        let reply = self.admin.reload(RELOAD_LIMIT);
+        let is_lost = reply.is_err();
+        let error = match reply {
+            Ok(None) => {
+                self.counted = desired.delivery_timeout.and_then(|_| self.admin.counters());
+                let start = desired.timeouts.start.min(RELOAD_LIMIT);
+                match self.settle(&Expected::of(desired), Timeouts { start, ..desired.timeouts }) {
+                    Ok(settled) => {
+                        self.settled = Some(settled);
+                        return Ok(None);
+                    }
+                    Err(error) => error,
+                }
+            }
+            Ok(Some(error)) => cause::from_text("Alloy can't load the new config:", &error).into(),
+            Err(error) => error.context("Alloy hung or died in the reload"),
+        };
+        let found = diagnose(&error, code::UNHEALTHY, "see `journalctl -u alloy`");
+        // If the old config could not start again, its process is all that the undo has.
+        let is_needed =
+            host.health.is_fragile() && !is_lost && systemd::show(ALLOY)?.pid == host.service.pid;
+        if error.is::<Interrupted>()
+            || found.code == code::NOT_LOOPBACK
+            || is_needed
+            || !gates::obstacles(self.case).is_empty()
+        {
+            return Err(if error.is::<Interrupted>() { error } else { Failure(found).into() });
+        }
+        self.is_stuck = true;
+        let message = format!("the reload failed, so Alloy is restarted. {}", found.message);
+        Ok(Some(Diagnostic::new(Level::Warning, code::RELOAD_FAILED, message)))
+    }
+
+    fn settle(&self, expected: &Expected, timeouts: Timeouts) -> Result<Settled> {
+        settle(expected, &self.case.host.health, timeouts, self.since)
+    }
+
+    /// Gives what is still wrong, and was not this run's doing.
+    pub fn verify(&mut self) -> Result<Vec<Diagnostic>> {
+        let desired = self.case.desired;
+        let Settled { pid, health, slow_start } = match self.settled.take() {
+            Some(settled) => settled,
+            None => self.settle(&Expected::of(desired), desired.timeouts)?,
+        };
+        let binary = &desired.program.binary;
+        if process::runs(pid, binary) == Some(false) {
+            let message = format!("the service runs another program than {binary}");
+            let help = "remove the drop-in that `systemctl cat alloy` shows";
+            return Err(Failure::new(code::VERSION_MISMATCH, &message, help).into());
+        }
+        if let Some(timeout) = desired.delivery_timeout {
+            let before = self.counted.take().or_else(|| self.admin.counters()).unwrap_or_default();
+            sinks::await_delivery(&self.admin, &health.components, &before, timeout)?;
+        }
+        let mut found = health.diagnostics(true);
+        found.extend(slow_start.map(|(time, read)| {
+            let (time, read) = (time.as_secs(), start::megabytes(read));
+            Diagnostic::note(
+                code::SLOW_START,
+                format!("Alloy took {time} s to start, and read {read}"),
+            )
+        }));
+        Ok(found)
+    }
+}
+
+/// Has Alloy run the files that an undo has put back. Unless it `is_replaced`, it keeps its process.
+pub fn bring_back(case: Case, unit: &UnitText, is_replaced: bool) -> Result<()> {
+    let mut alloy = Alloy::new(case, true);
+    let expected = Expected { is_remote: case.desired.config.is_remote, ..Expected::of_unit(unit) };
+    let timeouts = case.desired.timeouts;
+    if !is_replaced {
+        let reloaded = Admin::new(unit.admin()).reload(RELOAD_LIMIT).map(|_| ());
+        let quick = Timeouts { start: timeouts.start.min(RELOAD_LIMIT), ..timeouts };
+        match reloaded.and_then(|()| alloy.settle(&expected, quick)) {
+            Err(_) if !case.host.health.is_fragile() => {}
+            result => return result.map(drop),
+        }
+    }
+    alloy.restart()?;
+    alloy.settle(&expected, timeouts).map(drop)
+}

@@ -1,0 +1,144 @@
+//! What waits in Alloy's sinks, and what their backends have acknowledged.
+
+use std::time::{Duration, Instant};
+
+use alloy_host_diagnostic::{Diagnostic, code};
+use alloy_host_host::admin::{Admin, Component, kind_of};
+use alloy_host_host::metrics::Counters;
+use alloy_host_host::{progress, signals};
+use anyhow::{Context, Result};
+
+use crate::delivery::{Signal, Tally, tally};
+use crate::failure::Failure;
+
+/// Longer than a batch waits to fill, and than `prometheus.remote_write` waits between two tries.
+const BATCH_TIME: Duration = Duration::from_secs(6);
+/// How long a sink may lose all that it sends. The first lines of a journal can be too old.
+const LOSS_TIME: Duration = Duration::from_secs(15);
+const PAUSE: Duration = Duration::from_millis(250);
+
+/// A component that sends, for one of its signals.
+#[derive(Clone, Debug)]
+pub struct Sink {
+    pub id: String,
+    pub signal: Signal,
+    /// Its queue outlasts the process.
+    pub is_on_disk: bool,
+}
+
+impl Sink {
+    fn all<'a>(components: impl IntoIterator<Item = &'a Component>) -> Vec<Self> {
+        let of = |component: &Component| {
+            let signals: &[Signal] = match kind_of(&component.id) {
+                "prometheus.remote_write" => &[Signal::Metrics],
+                "loki.write" => &[Signal::Logs],
+                kind if kind.starts_with("otelcol.exporter.") => {
+                    &[Signal::Metrics, Signal::Logs, Signal::Traces]
+                }
+                _ => &[],
+            };
+            let is_on_disk = component.references().any(|id| kind_of(id) == "otelcol.storage.file");
+            Vec::from_iter(signals.iter().map(|&signal| Self {
+                id: component.full_id(),
+                signal,
+                is_on_disk,
+            }))
+        };
+        components.into_iter().flat_map(of).collect()
+    }
+
+    fn tally(&self, counters: &Counters) -> Tally {
+        tally(counters, &self.id, self.signal)
+    }
+
+    /// Whether the backend has acknowledged something between the two.
+    fn has_delivered(&self, before: &Counters, now: &Counters) -> bool {
+        let before = self.tally(before);
+        // Once it retries, its count is short by up to what waits.
+        let unsure = if kind_of(&self.id) == "prometheus.remote_write" && before.retried > 0 {
+            before.waiting
+        } else {
+            0
+        };
+        self.tally(now).passed > before.passed.saturating_add(unsure)
+    }
+}
+
+/// The sinks that hold data and can't deliver it. It watches only where one seems to.
+pub fn backlog(admin: &Admin, components: &[Component]) -> Vec<Sink> {
+    let (started, first) = (Instant::now(), admin.counters().unwrap_or_default());
+    let mut sinks = Sink::all(components);
+    // The OpenTelemetry exporters count no retries.
+    sinks.retain(|sink| sink.tally(&first).retried > 0 || sink.id.contains("otelcol."));
+    let mut now = first.clone();
+    loop {
+        sinks.retain(|sink| sink.tally(&now).waiting > 0 && !sink.has_delivered(&first, &now));
+        if sinks.is_empty() || started.elapsed() > BATCH_TIME || signals::pause(PAUSE).is_err() {
+            return sinks;
+        }
+        now = admin.counters().unwrap_or(now);
+    }
+}
+
+pub fn backlog_warning(backlog: &[Sink], is_reload: bool) -> Option<Diagnostic> {
+    let lost = backlog.iter().filter(|sink| !sink.is_on_disk);
+    let lost: Vec<_> = lost.map(|sink| format!("{} ({})", sink.id, sink.signal.name())).collect();
+    let cause = if is_reload { "if that blocks the reload, a restart" } else { "the restart" };
+    let message =
+        format!("data that could not be sent waits in {}; {cause} drops it", lost.join(", "));
+    let help = "if the backend is about to return, wait for it; `buffer = \"disk\"` keeps data over a restart";
+    (!lost.is_empty()).then(|| Diagnostic::warning(code::BACKLOG, message).help(help))
+}
+
+/// Waits until each signal that has had data since `before` has been acknowledged, in every sink.
+pub fn await_delivery(
+    admin: &Admin,
+    components: &[Component],
+    before: &Counters,
+    timeout: Duration,
+) -> Result<()> {
+    let _spinner = progress::spinner("waiting for the backend to acknowledge data".into());
+    let local = || components.iter().filter(|component| !component.remote);
+    let (sinks, started, mut losing_since) = (Sink::all(local()), Instant::now(), None);
+    loop {
+        let now = admin.counters().context("Alloy gives no /metrics")?;
+        let (delivered, rest): (Vec<&Sink>, Vec<_>) =
+            sinks.iter().partition(|it| it.has_delivered(before, &now));
+        let mut missing = Vec::new();
+        for sink in &rest {
+            let (total, rise) = (sink.tally(&now), sink.tally(&now).since(sink.tally(before)));
+            if rise.has_failed() || total.waiting > 0 || (total.has_failed() && total.passed == 0) {
+                let state =
+                    if total.lost > 0 { "were refused or dropped" } else { "wait for an answer" };
+                missing.push(format!("the {} of {} {state}", sink.signal.name(), sink.id));
+            }
+            losing_since = losing_since.or((rise.lost > 0).then(Instant::now));
+        }
+        // A scrape always yields a sample, though perhaps not yet.
+        let scrapes =
+            local().any(|it| now.sum(&it.full_id(), "prometheus_scrape_targets_gauge") > 0);
+        let is_metrics = |sink: &&Sink| sink.signal == Signal::Metrics;
+        if missing.is_empty()
+            && scrapes
+            && rest.iter().any(is_metrics)
+            && !delivered.iter().any(is_metrics)
+        {
+            missing.push("no metrics were sent".into());
+        }
+        if missing.is_empty() && started.elapsed() >= BATCH_TIME.min(timeout) {
+            return Ok(());
+        }
+        losing_since
+            .take_if(|_| !rest.iter().any(|it| it.tally(&now).since(it.tally(before)).lost > 0));
+        if started.elapsed() > timeout || losing_since.is_some_and(|at| at.elapsed() > LOSS_TIME) {
+            let time = started.elapsed().as_secs();
+            let message = format!(
+                "the backend has not acknowledged all signals after {time} s: {}",
+                missing.join("; ")
+            );
+            let help = "`alloy-host preflight --online` probes each endpoint; for slow scrapes, raise `delivery_timeout`";
+            return Err(Failure::new(code::NOT_DELIVERED, &message, help).into());
+        }
+        signals::pause(PAUSE)?;
+    }
+}

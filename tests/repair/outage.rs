@@ -1,0 +1,100 @@
+//! The backend is out of reach.
+
+use test_support::eventually;
+
+use crate::*;
+
+const DEAD: &str = "loki_url = 'https://localhost:1/loki/api/v1/push'\n";
+
+/// Logs more than `loki.write` holds, so that it blocks.
+fn fill_the_queue(host: &TestHost) {
+    host.write(
+        "/etc/systemd/journald.conf.d/unlimited.conf",
+        "[Journal]\nRateLimitIntervalSec=0\n",
+        0o644,
+    );
+    host.run("systemctl restart systemd-journald");
+    let lines = "head -c 12000000 /dev/urandom | base64 -w 40000";
+    host.run(&format!("systemd-run --quiet --wait --collect sh -c '{lines}'"));
+    let read = || {
+        let counters = host.run("curl -s http://127.0.0.1:12345/metrics");
+        let line =
+            counters.lines().find(|line| line.starts_with("loki_source_journal_target_lines"));
+        line?.rsplit(' ').next()?.parse::<u32>().ok().filter(|lines| *lines > 250)
+    };
+    eventually("the journal source to block", || {
+        let before = read()?;
+        std::thread::sleep(std::time::Duration::from_secs(2));
+        (read()? == before).then_some(())
+    });
+}
+
+/// systemd would wait a day, so only our own bound lets the test end.
+const NO_BOUND: &str = "stop_timeout_sec = 86400\n";
+
+#[test]
+fn the_fix_for_an_outage_lands_with_a_warning_of_the_backlog() {
+    let (backend, host) = with_backend();
+    host.apply(&spec(&format!("{DEAD}{NO_BOUND}"))).ok();
+    fill_the_queue(&host);
+    assert!(host.plan(&spec(&format!("{DEAD}{NO_BOUND}"))).ok().codes_at("warning").is_empty());
+    let plan = host.plan(&spec(&format!("{DEAD}{NO_BOUND}memory_max = '2G'"))).ok();
+    assert_eq!(plan.codes_at("warning"), ["backlog"]);
+    assert!(plan.printed.contains("loki.write.cloud (logs)"));
+
+    let started = std::time::Instant::now();
+    let report = host.apply(&spec(NO_BOUND)).ok();
+    println!("the fix took {:?}", started.elapsed());
+
+    assert_eq!(report.codes_at("warning"), ["backlog", "reload-failed"]);
+    assert_eq!(report.changes().last().unwrap(), "restart alloy.service");
+    log(&host, "after the fix");
+    backend.wait_for_log("after the fix");
+    let plan = host.plan(&spec("memory_max = '2G'")).ok();
+    assert!(plan.codes_at("warning").is_empty(), "{plan:?}");
+}
+
+#[test]
+fn teardown_does_not_wait_for_a_dead_endpoint() {
+    let host = fresh();
+    let before = host.snapshot();
+    host.apply(&spec(&format!("{DEAD}{NO_BOUND}"))).ok();
+    log(&host, "never sent");
+    host.wait_until(
+        "curl -s http://127.0.0.1:12345/metrics | grep -q '^loki_write_batch_retries.* [1-9]'",
+    );
+
+    let started = std::time::Instant::now();
+    host.apply("enabled = false").ok();
+    println!("teardown took {:?}", started.elapsed());
+
+    host.snapshot().assert_same(&before);
+}
+
+#[test]
+fn require_delivery_is_green_only_on_the_backends_word() {
+    let (backend, host) = with_backend();
+    let keys =
+        |more: &str| spec(&format!("require_delivery = true\nhost_scrape_interval = '1s'\n{more}"));
+    host.apply(&keys("")).ok();
+    assert!(!backend.series("up").is_empty() && !backend.logs().is_empty());
+    let before = host.snapshot();
+
+    // It loads and is healthy, and every line is refused.
+    let report = host.apply(&keys("loki_username = 9\nmemory_max = '2G'"));
+    assert_red(&report, 3, "not-delivered", "the logs of loki.write.cloud were refused");
+    assert!(!report.printed.contains("the metrics of"), "{report:?}");
+    host.snapshot().assert_same(&before);
+
+    backend.set_down(true);
+    let pid = host.service("MainPID");
+    let span = r#"{"resourceSpans":[{"scopeSpans":[{"spans":[{"traceId":"ID","spanId":"0000000000000001","name":"a"}]}]}]}"#;
+    for id in 1..40 {
+        let span = span.replace("ID", &format!("{id:032x}"));
+        host.run(&format!("curl -sf -H 'Content-Type: application/json' -d '{span}' http://127.0.0.1:4318/v1/traces"));
+    }
+    let report = host.apply(&keys("delivery_timeout = '12s'"));
+    assert_red(&report, 1, "not-delivered", "the metrics of prometheus.remote_write.cloud wait");
+    assert_red(&report, 1, "not-delivered", "the traces of otelcol.exporter.otlphttp.cloud wait");
+    assert_eq!(host.service("MainPID"), pid);
+}

@@ -211,7 +211,8 @@ impl Transaction<'_> {
             next.package = version.zip(digest.take().filter(|deb| kept::has(deb)));
         }
         next.stamps.extend(
-            files::metadata(binary)?.map(|file| (binary.to_owned(), Stamp::of(&file, digest))),
+            files::if_present(std::fs::metadata(binary))?
+                .map(|file| (binary.to_owned(), Stamp::of(&file, digest))),
         );
         Ok(())
     }

@@ -175,7 +175,7 @@ impl Health {
     }
 
     pub fn doubt(&self) -> Option<Diagnostic> {
-        let message = "Alloy has rejected a remote config, and its log does not tell whether that was the last";
+        let message = "Alloy may have rejected its last remote config; the journal no longer tells";
         (self.remote == Remote::Unknown).then(|| Diagnostic::warning(code::NOT_CHECKED, message))
     }
 }

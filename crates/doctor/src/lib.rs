@@ -42,7 +42,13 @@ pub fn doctor(request: &Request, wiring: Wiring) -> Report {
 
 /// What the Alloy of this host runs, or would at its next start.
 pub fn present_config() -> Option<std::path::PathBuf> {
-    let request = Request { config: None, admin: None, env_file: None, window: Default::default() };
+    let request = Request {
+        allowed_listeners: None,
+        config: None,
+        admin: None,
+        env_file: None,
+        window: Default::default(),
+    };
     subject::Subject::find(&request).ok()?.config
 }
 

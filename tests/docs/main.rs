@@ -59,7 +59,7 @@ fn every_page_can_be_reached_from_another() {
 
 #[test]
 fn the_tests_that_hold_the_promises_exist() {
-    let tests: String = files("tests/host", "rs").iter().map(read).collect();
+    let tests: String = files("tests", "rs").iter().map(read).collect();
     let page = read("docs/promises.md");
     let names: Vec<_> =
         page.split('`').skip(1).step_by(2).filter(|name| name.matches('_').count() > 3).collect();

@@ -7,8 +7,6 @@ decdn_grafana_cloud_enabled: false  # noqa: var-naming[no-role-prefix]
 # Take over an Alloy that is not ours. Its files are saved, and teardown puts them back.
 grafana_alloy_adopt: false
 
-# `release` downloads the pinned package, `deb` installs `deb_path`, `rpm` installs `rpm_path`,
-# `manual` copies `manual_bin_src` to `bin`.
 # False installs and enables Alloy, and never starts it: for baking an image.
 grafana_alloy_start: true
 
@@ -41,8 +39,8 @@ grafana_alloy_sandbox_allow: []
 # Further flags of `alloy run`, each as `--name` or `--name=value`.
 grafana_alloy_extra_args: []
 
-# `release` downloads the pinned .deb, `deb` installs `deb_path`, `manual` copies `manual_bin_src`
-# to `bin`.
+# `release` downloads the pinned package, `deb` installs `deb_path`, `rpm` installs `rpm_path`,
+# `manual` copies `manual_bin_src` to `bin`.
 grafana_alloy_install_method: "release"
 
 # The version of Alloy. `manual` does not check it.

@@ -14,3 +14,12 @@
   entry: alloy-host fmt
   language: python
   files: \.alloy$
+
+- id: alloy-test
+  name: Test Alloy pipelines
+  description: Runs the cases of `*.test.yaml` files through the real Alloy.
+  entry: alloy-host test
+  language: rust
+  # A case's config and input may be any file.
+  always_run: true
+  pass_filenames: false

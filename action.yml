@@ -15,6 +15,9 @@ inputs:
   fmt:
     description: Also fail if `alloy-host fmt` would change a file
     default: "false"
+  test:
+    description: Also run the `*.test.yaml` files under `paths`. Without an Alloy on the runner, the pinned one is downloaded
+    default: "false"
   binary:
     description: An alloy-host to use. Without it, a release's tag is downloaded, and any other ref is built with cargo
     default: ""
@@ -31,3 +34,4 @@ runs:
         INPUT_BINARY: ${{ inputs.binary }}
         INPUT_FMT: ${{ inputs.fmt }}
         INPUT_PATHS: ${{ inputs.paths }}
+        INPUT_TEST: ${{ inputs.test }}

@@ -3,6 +3,8 @@
 //! The command line is the supported interface. `docs/architecture.md` has a map of the code.
 
 mod cli;
+#[cfg(target_os = "linux")]
+mod fetch_alloy;
 mod install;
 mod preset;
 mod spec;

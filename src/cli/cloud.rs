@@ -66,6 +66,9 @@ struct Stacks {
     /// Leave this request alone; may be repeated
     #[arg(long, value_name = "NAME")]
     skip: Vec<Name>,
+    /// The Alloy that runs the pipelines' `tests`, if not the one that `alloy-host test` would find
+    #[arg(long, value_name = "BIN")]
+    alloy: Option<PathBuf>,
 }
 
 #[derive(Debug, clap::Args)]
@@ -114,6 +117,7 @@ impl Files {
             directory: self.directory.clone(),
             selection: Selection::default(),
             max_wait: self.max_wait,
+            test: Box::new(super::test::of_pipelines(None)),
         }
     }
 }
@@ -121,7 +125,8 @@ impl Files {
 impl Stacks {
     fn options(&self) -> Options {
         let [only, skip] = [&self.only, &self.skip].map(|names| names.iter().cloned().collect());
-        Options { selection: Selection { only, skip }, ..self.files.options() }
+        let test = Box::new(super::test::of_pipelines(self.alloy.clone()));
+        Options { selection: Selection { only, skip }, test, ..self.files.options() }
     }
 }
 

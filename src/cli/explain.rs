@@ -23,6 +23,7 @@ pub const SECTIONS: &[(&str, &[Topic])] = &[
     ("Findings of lint that are no rule's", crate::lint::driver::TOPICS),
     ("Findings of lint in units and env files", crate::lint::install::TOPICS),
     ("Findings of fmt", super::fmt::TOPICS),
+    ("Findings of try and test", alloy_host_trial::code::TOPICS),
 ];
 
 #[derive(Serialize)]

@@ -19,26 +19,36 @@ pub struct SpecArgs {
 }
 
 impl SpecArgs {
+    pub fn of(files: &[PathBuf]) -> Self {
+        Self { files: files.to_vec(), assignments: Vec::new() }
+    }
+
+    pub fn files(&self) -> &[PathBuf] {
+        &self.files
+    }
+
     /// Runs `command`, unless a file can't be read.
     pub fn run(
         &self,
         base: Request,
         command: impl FnOnce(&Request) -> Result<Report, Diagnostic>,
     ) -> Report {
+        self.request(base).map_or_else(Report::usage, |request| {
+            command(&request).unwrap_or_else(|error| Report::refused(vec![error]))
+        })
+    }
+
+    pub fn request(&self, base: Request) -> Result<Request, Diagnostic> {
         let split = |assignment: &String| match assignment.split_once('=') {
             Some((key, value)) => Ok((key.trim().to_owned(), value.to_owned())),
             // Not quoted back: it may be a token.
             None => Err(Diagnostic::error(crate::code::USAGE, "`--set` takes KEY=VALUE")
                 .help("write it as `--set region=eu-west`")),
         };
-        let request =
-            self.assignments.iter().map(split).collect::<Result<_, _>>().and_then(|assignments| {
-                let documents =
-                    self.files.iter().map(|path| Document::open(path)).collect::<Result<_, _>>()?;
-                Ok(Request { documents, assignments, ..base })
-            });
-        request.map_or_else(Report::usage, |request| {
-            command(&request).unwrap_or_else(|error| Report::refused(vec![error]))
+        self.assignments.iter().map(split).collect::<Result<_, _>>().and_then(|assignments| {
+            let documents =
+                self.files.iter().map(|path| Document::open(path)).collect::<Result<_, _>>()?;
+            Ok(Request { documents, assignments, ..base })
         })
     }
 }

@@ -13,6 +13,8 @@ mod lsp;
 pub mod output;
 #[cfg(test)]
 mod reference;
+mod test;
+mod r#try;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -34,7 +36,7 @@ const EXIT_CODES: &str = "\
 struct Cli {
     #[command(subcommand)]
     command: Command,
-    /// How to print the result; sarif and github are for `lint`, mermaid and dot for `graph`
+    /// How to print the result; sarif is for `lint`, junit for `test`, github for both, mermaid and dot for `graph`
     #[arg(long, global = true, value_enum, default_value_t)]
     format: Format,
 }
@@ -46,6 +48,7 @@ pub enum Format {
     Json,
     Sarif,
     Github,
+    Junit,
     Mermaid,
     Dot,
 }
@@ -72,6 +75,10 @@ enum Command {
     Fmt(fmt::Args),
     /// Show how data flows through a config
     Graph(graph::Args),
+    /// Show what a pipeline makes of sample data, in the real Alloy
+    Try(Box<r#try::Args>),
+    /// Run the cases of `*.test.yaml` files through the real Alloy
+    Test(test::Args),
     /// Run the language server on standard input and output
     Lsp(lsp::Args),
     /// Provision pipelines and credentials for Grafana Cloud stacks
@@ -121,8 +128,11 @@ fn run(Cli { command, format }: &Cli) -> Report {
     let only_for = match (format, command) {
         (Format::Text | Format::Json, _)
         | (Format::Sarif | Format::Github, Command::Lint(_))
+        | (Format::Junit | Format::Github, Command::Test(_))
         | (Format::Mermaid | Format::Dot, Command::Graph(_)) => None,
-        (Format::Sarif | Format::Github, _) => Some("lint"),
+        (Format::Sarif, _) => Some("lint"),
+        (Format::Github, _) => Some("lint` or `test"),
+        (Format::Junit, _) => Some("test"),
         (Format::Mermaid | Format::Dot, _) => Some("graph"),
     };
     if let Some(name) = only_for {
@@ -145,6 +155,8 @@ fn run(Cli { command, format }: &Cli) -> Report {
         Command::Lint(args) => lint::run(args, format),
         Command::Fmt(args) => fmt::run(args, format),
         Command::Graph(args) => graph::run(args, format),
+        Command::Try(args) => r#try::run(args, format),
+        Command::Test(args) => test::run(args, format),
         Command::Lsp(args) => lsp::run(args, format),
         Command::Cloud(args) => cloud::run(args, format),
         Command::Credentials(args) => credentials::run(args, format),

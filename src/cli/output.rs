@@ -10,6 +10,9 @@ use crate::report::{ChangeLine, Report};
 
 /// A closed pipe is the reader's choice, and no error.
 pub fn print(report: &Report, format: Format) -> std::io::Result<()> {
+    if report.is_printed {
+        return Ok(());
+    }
     match write(report, format) {
         Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
         result => result,

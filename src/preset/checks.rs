@@ -5,10 +5,10 @@ use alloy_host_desired::Stored;
 use alloy_host_doctor::endpoint::Protocol;
 use alloy_host_doctor::probe;
 
-use super::Rendered;
 use super::decdn::node::Node;
 use super::endpoints::endpoints;
 use super::own::{access, takeover};
+use super::{Rendered, config_tests};
 use crate::cloud::expiry;
 use crate::code;
 use crate::diagnostic::{Diagnostic, Level};
@@ -69,6 +69,8 @@ impl Checks for SpecChecks<'_> {
                     outage.level = Level::Warning;
                 }
             }
+            Stage::Change => found.extend(config_tests::gate(self.checked)),
+            Stage::Candidate => found.extend(config_tests::run(self.checked, self.rendered).err()),
             Stage::Status => {
                 found.extend(self.of_node(Level::Error));
                 let at =

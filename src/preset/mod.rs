@@ -3,6 +3,7 @@
 mod backend;
 mod checks;
 mod config;
+mod config_tests;
 pub mod decdn;
 mod desired;
 mod endpoints;

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use alloy_host_desired::SecretFile;
+use alloy_host_trial::Config;
 
 use super::own::OwnConfig;
 use super::own::source::Files;
@@ -59,6 +60,14 @@ impl Rendered {
             found.extend(of_flags.map(|found| checked.layers.locate("extra_args", found)));
         }
         found
+    }
+
+    /// All that Alloy loads, for `try` and `test`.
+    pub fn to_try(&self, checked: &Checked) -> Result<Config, Diagnostic> {
+        Ok(match &self.own {
+            Some(own) => Config::planned(own.planned.clone()),
+            None => Config::text("<rendered>", &config(&checked.spec, &self.pipelines)?),
+        })
     }
 
     /// All that Alloy loads, as one text. The operator's files may hold passwords.

@@ -120,6 +120,8 @@ spec! {
     config_source: Option<SourcePath> = "", Host;
     /// The same inline: texts by their paths below `config_dir`.
     config_files: ConfigFiles = {}, Host;
+    /// Files of `alloy-host test` on the host, or directories of them. A new config or a new Alloy must pass them before it goes live.
+    config_tests: Vec<SourcePath> = [], Host;
     /// The only addresses that may be off loopback, such as `0.0.0.0:514`. Port 0 is one that the kernel picks.
     allow_listeners: Vec<AllowedListener> = [], Host;
     /// Variables for Alloy that are no secret.

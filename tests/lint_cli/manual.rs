@@ -31,7 +31,7 @@ fn the_pre_commit_hooks_run() {
     let hooks: Vec<serde_json::Value> =
         serde_yaml::from_str(include_str!("../../.pre-commit-hooks.yaml")).unwrap();
     let project = Project::with(&[("a.alloy", "logging { levle = \"info\" }")]);
-    for hook in &hooks {
+    for hook in hooks.iter().filter(|hook| hook["id"] != "alloy-test") {
         let arguments = hook["entry"].as_str().unwrap().strip_prefix("alloy-host ").unwrap();
         let files = if hook["pass_filenames"] == false { "" } else { "a.alloy" };
         let output = project.run(&format!("{arguments} {files}"));

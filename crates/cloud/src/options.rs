@@ -9,13 +9,18 @@ use alloy_host_diagnostic::Diagnostic;
 use crate::code::Code;
 use crate::input::Inputs;
 use crate::input::names::{Name, choices};
+use crate::pipeline::Pipeline;
 
 pub struct Options {
     pub platform_file: PathBuf,
     pub directory: PathBuf,
     pub selection: Selection,
     pub max_wait: Duration,
+    pub test: Box<Test>,
 }
+
+/// Runs test files on a pipeline, given its name and its text, and returns what failed.
+pub type Test = dyn Fn(&[PathBuf], &str, &str) -> Vec<Diagnostic>;
 
 /// Which requests a run is about. The others are left alone, and never count as removed.
 #[derive(Default)]
@@ -37,11 +42,32 @@ impl Options {
         Inputs::read(&self.platform_file, &self.directory)
     }
 
-    /// Also refuses what is plainly an unauthorised deletion, before anything is asked of a server.
+    /// Also refuses what is plainly an unauthorised deletion, and a pipeline that fails its tests,
+    /// before anything is asked of a server.
     pub(crate) fn authorised_inputs(&self) -> Result<Inputs, Vec<Diagnostic>> {
         let inputs = self.inputs()?;
-        let refusals = inputs.unauthorised(|name| self.selection.includes(name));
+        let mut refusals = inputs.unauthorised(|name| self.selection.includes(name));
+        refusals.extend(self.failed_tests(&inputs).unwrap_or_default());
         if refusals.is_empty() { Ok(inputs) } else { Err(refusals) }
+    }
+
+    /// Those of the first pipeline that fails, as each request of its profile would show them again.
+    fn failed_tests(&self, inputs: &Inputs) -> Option<Vec<Diagnostic>> {
+        let selected = inputs.wanted.iter().filter(|it| self.selection.includes(&it.request.name));
+        let mut pipelines =
+            selected.flat_map(|it| it.pipelines.iter().map(|pipeline| (&it.request, pipeline)));
+        pipelines.find_map(|(request, Pipeline { name, contents, .. })| {
+            let tests = &request.profile(&inputs.platform).ok()?.pipelines.get(name)?.tests;
+            let files =
+                Vec::from_iter(tests.iter().map(|file| self.platform_file.with_file_name(file)));
+            let name = format!("pipeline {name} of {}", request.name);
+            let failed = (!files.is_empty()).then(|| (self.test)(&files, &name, contents))?;
+            let named = |error: Diagnostic| Diagnostic {
+                message: format!("{name}: {}", error.message),
+                ..error
+            };
+            (!failed.is_empty()).then(|| failed.into_iter().map(named).collect())
+        })
     }
 }
 

@@ -57,6 +57,9 @@ impl<'a> Assessment<'a> {
             let variables = self.host.secrets.environment.as_ref().filter(|_| !self.is_refused());
             self.diagnostics.extend(self.checks.check(Stage::Gates, variables));
         }
+        if self.case().changes_config_or_program() {
+            self.diagnostics.extend(self.checks.check(Stage::Change, None));
+        }
         if self.desired.stays_stopped && !self.host.service.is_started() {
             // An image gets these at its first boot.
             let later = [

@@ -18,6 +18,10 @@ pub enum Stage {
         /// It can't go on without its remote server: that is new, or its pipelines would stop.
         needs_remote: bool,
     },
+    /// With the gates of a run that will change the config or the program.
+    Change,
+    /// In that run, once the program is in place and before the config is. An error undoes the run.
+    Candidate,
     Status,
 }
 

@@ -152,7 +152,9 @@ impl Transaction<'_> {
             Step::Move { .. } | Step::Remember(..) => {}
             Step::ReloadUnits => systemd::reload_units()?,
             Step::Service(verb, unit) => self.drive(*verb, unit)?,
-            Step::Validate => validate::validate(self.case.desired)?,
+            Step::Validate => {
+                validate::validate(self.case.desired).and_then(|()| validate::test(self.case))?
+            }
             Step::Verify => self.diagnostics.extend(self.alloy.verify()?),
         }
         Ok(())

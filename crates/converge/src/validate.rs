@@ -11,7 +11,9 @@ use alloy_host_host::files::Ownership;
 use alloy_host_host::{accounts, tree};
 use anyhow::Result;
 
+use crate::checks::Stage;
 use crate::failure::Failure;
+use crate::gates::Case;
 
 /// Holds a copy of the config's directory.
 pub const CANDIDATE: &str = "/run/alloy-host-candidate";
@@ -47,6 +49,18 @@ pub fn validate(Desired { program, config, user, group, .. }: &Desired) -> Resul
     let message = format!("`alloy validate` rejects the new config:\n{}", last_lines(&printed, 30));
     let help = "`alloy-host render config` prints it";
     Err(Failure::new(code::VALIDATE_FAILED, &message, help).into())
+}
+
+/// The caller's own tests.
+pub fn test(case: Case) -> Result<()> {
+    let found = case.changes_config_or_program().then(|| case.checks.check(Stage::Candidate, None));
+    // Ctrl-C ends the Alloy of the tests too, which is no failure of theirs.
+    alloy_host_host::signals::check()?;
+    found
+        .into_iter()
+        .flatten()
+        .find(|found| found.is_error())
+        .map_or(Ok(()), |error| Err(Failure(error).into()))
 }
 
 /// Only Alloy's group can enter it.

@@ -37,6 +37,8 @@ pub struct Report {
     pub text: String,
     /// Except in JSON, standard output is `text` alone, and diagnostics go to standard error.
     pub raw: bool,
+    /// The command has printed it, with a result that was too long to keep.
+    pub is_printed: bool,
 }
 
 impl Report {

@@ -126,6 +126,9 @@ pub struct Template {
     pub matchers: Vec<Matcher>,
     pub enabled: Option<bool>,
     pub contents: String,
+    /// Files of `alloy-host test`, from the platform file's directory.
+    #[serde(default)]
+    pub tests: Vec<PathBuf>,
 }
 
 impl Platform {

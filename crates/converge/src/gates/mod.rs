@@ -10,6 +10,7 @@ mod tests;
 mod upgrade;
 
 use alloy_host_desired::Desired;
+use alloy_host_desired::names::is_within;
 use alloy_host_diagnostic::{Diagnostic, Level, code};
 use alloy_host_host::systemd::ALLOY;
 
@@ -36,6 +37,22 @@ pub struct Case<'a> {
 impl Case<'_> {
     pub fn changes_host(self) -> bool {
         self.steps.iter().any(|step| step.line().is_some())
+    }
+
+    /// A new secret or setting is no such change, so that no test can hold it up.
+    pub fn changes_config_or_program(self) -> bool {
+        let is_either = |thing: &Thing| match thing {
+            Thing::File(path) => {
+                *path == self.desired.program.binary
+                    || is_within(path, &self.desired.config.directory)
+            }
+            _ => *thing == Thing::Package,
+        };
+        self.desired.enabled
+            && self
+                .steps
+                .iter()
+                .any(|step| matches!(step, Step::Change(change) if is_either(&change.thing)))
     }
 
     /// How the plan has our Alloy load its config, if it does.

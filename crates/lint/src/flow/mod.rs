@@ -16,5 +16,5 @@ pub mod secrets;
 
 pub use graph::{Edge, Flow, Graph, Node};
 pub use listeners::{Listener, Protocol, Socket, listeners};
-pub use resolve::{Leaf, UNKNOWN, sketch};
+pub use resolve::{Leaf, Resolved, UNKNOWN, sketch};
 pub use role::{Role, Signals};

@@ -37,6 +37,16 @@ pub(super) enum Meaning<'a> {
     Unknown,
 }
 
+/// What a reference stands for in one running copy of its module.
+pub enum Resolved<'a> {
+    Node(Node<'a>),
+    /// The value of an argument or an export, with a node of the module that it is written in.
+    Written(Node<'a>, Attribute<'a>),
+    /// An optional argument that is not given.
+    Null,
+    Unknown,
+}
+
 /// Is given each leaf, where it is written, and whether it is a choice of a `coalesce`.
 type Visit<'v, 'a> = dyn FnMut(Leaf<'a>, Site<'a>, bool) + 'v;
 
@@ -123,6 +133,19 @@ impl<'a> Graph<'a> {
 }
 
 impl<'a> Node<'a> {
+    /// Follows a reference in its module to an export of a component.
+    pub fn resolve(self, component: ComponentId, export: &str) -> Resolved<'a> {
+        match self.graph.meaning(self.data.instance, component, export) {
+            Meaning::Node(node) => Resolved::Node(node),
+            Meaning::Written(Site { instance, attribute }) => {
+                let first = self.graph.flow.instances[instance as usize].first_node;
+                Resolved::Written(self.graph.node(first), attribute)
+            }
+            Meaning::Null => Resolved::Null,
+            Meaning::Unknown => Resolved::Unknown,
+        }
+    }
+
     /// Visits what a list in one of its attributes comes to.
     pub fn leaves(self, attribute: Attribute<'a>, mut visit: impl FnMut(Leaf<'a>)) {
         let site = Site { instance: self.data.instance, attribute };

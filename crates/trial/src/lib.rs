@@ -1,0 +1,26 @@
+//! Runs sample data through a pipeline in the real Alloy.
+//!
+//! `plan` cuts the pipeline out of a config, `render` writes it with a feeder and recorders, a
+//! `session` runs that in Alloy, and `trace` makes each input's journey of what was recorded.
+//! `review` is `try`, and `suite` is `test`. No stage or rule is ever evaluated here.
+
+mod alloy;
+pub mod code;
+mod config;
+mod item;
+mod plan;
+mod render;
+pub mod review;
+mod sample;
+mod session;
+pub mod suite;
+mod trace;
+mod wire;
+
+pub use alloy::{Runner, cached_alloy, clean_up_on_signals, find_alloy};
+pub use config::Config;
+pub use item::Labels;
+pub use plan::Entrance;
+pub use trace::Journey;
+
+type Result<T, E = alloy_host_diagnostic::Diagnostic> = std::result::Result<T, E>;

@@ -1,0 +1,228 @@
+//! The part of a config that a sample passes through, as plain data.
+//!
+//! Modules are flattened into it: each use of a declare has nodes of its own, and arguments are
+//! written out where they are read.
+
+mod build;
+mod expression;
+mod source;
+mod steps;
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use alloy_host_diagnostic::Diagnostic;
+use serde::Serialize;
+
+use crate::code;
+use crate::item::{Labels, Signal};
+pub use build::build;
+pub use source::{Reads, Source};
+pub use steps::{Effect, Step, all_steps};
+
+/// Which part of a config is tried, and what it is told of the host.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Entrance {
+    pub at: String,
+    /// Picks one of the source's targets, and stands for one that is discovered.
+    pub target: Labels,
+    pub env: Labels,
+    /// Processors that the data goes around.
+    pub skip: Vec<String>,
+    /// Stands for `constants.hostname`.
+    pub hostname: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Plan {
+    pub source: Source,
+    /// Each comes after all that feed it. The first is where the sample enters.
+    pub nodes: Vec<Node>,
+    /// The components whose exports the nodes read, as config text.
+    pub support: String,
+    /// Lists of label sets that Alloy must evaluate before the rest can be written.
+    pub questions: Vec<String>,
+    pub env_keys: BTreeSet<String>,
+    /// The paths of all in the config, on the sample's path or not.
+    pub all_components: BTreeSet<String>,
+    pub directory: PathBuf,
+    pub notes: Vec<Diagnostic>,
+}
+
+/// An index into [`Plan::questions`].
+pub type Question = usize;
+
+/// The kinds of receiver, which can't be wired to each other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Family {
+    Loki,
+    Prometheus,
+    Otel,
+    Targets,
+}
+
+/// A component, or a stage or a rule within one.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Place {
+    pub component: String,
+    pub step: Option<String>,
+    pub file: String,
+    pub line: usize,
+}
+
+impl Place {
+    pub fn mark(&self, diagnostic: Diagnostic) -> Diagnostic {
+        diagnostic.file(&self.file).line(self.line)
+    }
+
+    /// `stage.drop of loki.process.app`
+    pub fn title(&self) -> String {
+        match &self.step {
+            Some(step) => format!("{step} of {}", self.component),
+            None => self.component.clone(),
+        }
+    }
+
+    /// `stage.drop of loki.process.app (app.alloy:12)`
+    pub fn locate(&self) -> String {
+        format!("{} ({}:{})", self.title(), self.file, self.line)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub place: Place,
+    pub kind: Kind,
+    pub takes: Family,
+    pub gives: Family,
+    pub steps: Vec<Step>,
+    pub next: Vec<(usize, Signal)>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Kind {
+    Source,
+    /// A `loki.process`: its steps are stages.
+    Stages,
+    /// Its steps are relabel rules, to which `external_labels` will add some.
+    Rules {
+        external_labels: Option<Question>,
+    },
+    /// A component that is run as it is written, but for its outputs and its timer.
+    Whole {
+        name: String,
+        body: String,
+        timing: Timing,
+        is_connector: bool,
+    },
+    Sink {
+        is_loki_write: bool,
+        external_labels: Option<Question>,
+        endpoint: Option<String>,
+    },
+}
+
+/// When a component passes data on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Timing {
+    AtOnce,
+    /// At once, but what it gives depends on what it was given before.
+    Remembers,
+    /// When it is stopped. The attribute says how long it would wait otherwise.
+    OnStop(&'static str),
+    /// On each tick of the timer that the attribute sets.
+    Periodic(&'static str),
+}
+
+impl Node {
+    pub fn timing(&self) -> Timing {
+        match self.kind {
+            Kind::Whole { timing, .. } => timing,
+            _ => Timing::AtOnce,
+        }
+    }
+
+    pub fn is_sink(&self) -> bool {
+        matches!(self.kind, Kind::Sink { .. })
+    }
+
+    /// Whether it keeps data back until it is restarted.
+    pub fn holds_data(&self) -> bool {
+        matches!(self.timing(), Timing::OnStop(_))
+            || self.steps.iter().any(|step| step.effect == Effect::JoinsLines)
+    }
+
+    /// Whether a recorder stands after a step. Without `every_step`, only enough of them do to say
+    /// where data was lost.
+    pub fn is_tapped(&self, step: usize, every_step: bool) -> bool {
+        let loses = |step: usize| self.steps.get(step).is_some_and(|step| step.effect.loses_data());
+        // Series and targets are told apart by their labels, so those must be known on both sides.
+        every_step || loses(step) || self.takes != Family::Loki && loses(step + 1)
+    }
+}
+
+impl Plan {
+    pub fn family(&self) -> Family {
+        self.source.reads.family()
+    }
+
+    pub fn has_timer(&self) -> bool {
+        self.nodes.iter().any(|node| matches!(node.timing(), Timing::Periodic(_)))
+    }
+
+    /// Whether the number of its input stays on all data, from the source to every sink.
+    pub fn carries_numbers(&self) -> bool {
+        matches!(self.family(), Family::Loki | Family::Prometheus)
+            && self.nodes.iter().all(|node| node.gives == self.family())
+    }
+
+    /// Whether it is certain which input each output stems from, however alike they are.
+    pub fn tells_cases_apart(&self) -> bool {
+        self.carries_numbers() || self.family() == Family::Targets
+    }
+
+    /// Whether one sample can change what becomes of the next, even in another stream.
+    pub fn remembers(&self) -> bool {
+        self.nodes.iter().any(|node| {
+            node.timing() != Timing::AtOnce
+                || node.steps.iter().any(|step| step.name() == "stage.limit")
+        })
+    }
+
+    /// Whether what leaves the source is recorded. Where it is not, it is what was sent.
+    pub fn records_source(&self) -> bool {
+        let feeds_sink = self.nodes[0].next.iter().any(|(to, _)| self.nodes[*to].is_sink());
+        match self.family() {
+            Family::Otel => true,
+            Family::Loki | Family::Prometheus => feeds_sink,
+            Family::Targets => false,
+        }
+    }
+
+    /// Takes in what Alloy made of the questions.
+    pub fn answer(&mut self, answers: &[Vec<Labels>], target: &Labels) {
+        self.notes.extend(self.source.answer(answers, target, &self.nodes[0].place));
+        let reads_filename = self
+            .nodes
+            .iter()
+            .flat_map(|node| &node.steps)
+            .any(|step| step.body.contains("filename"));
+        if let Some(pattern) = self.source.pattern().filter(|_| reads_filename) {
+            let note = Diagnostic::note(
+                code::ASSUMED,
+                format!("`filename` is the pattern {pattern}, unless it is given"),
+            );
+            self.notes.push(
+                self.nodes[0].place.mark(note.help("`--label filename=PATH` gives a file's")),
+            );
+        }
+        for node in &mut self.nodes {
+            if let Kind::Rules { external_labels: Some(question) } = node.kind {
+                let labels = answers[question].iter().flatten();
+                let rules =
+                    labels.map(|(name, value)| Step::external_label(&node.place, name, value));
+                node.steps.splice(..0, rules.collect::<Vec<_>>());
+            }
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! `try`: a sample of any length through one config, or through two that are compared.
+
+mod compare;
+mod cost;
+mod findings;
+pub mod text;
+
+use std::io::BufRead;
+use std::ops::ControlFlow;
+
+use alloy_host_diagnostic::Diagnostic;
+
+use crate::item::Labels;
+use crate::plan::{self, Entrance};
+use crate::sample::{Record, Sample};
+use crate::session::{Mode, Session};
+use crate::trace::Journey;
+use crate::{Config, Result, Runner, code};
+use compare::Comparison;
+pub use compare::Difference;
+pub use cost::Cost;
+use cost::Meter;
+
+pub struct Request<'a> {
+    pub runner: &'a Runner,
+    pub config: &'a Config,
+    pub against: Option<&'a Config>,
+    pub entrance: &'a Entrance,
+    pub labels: &'a Labels,
+    /// Look at every step, however long the sample is.
+    pub stages: bool,
+    /// Take log lines as such, whatever they look like.
+    pub lines: bool,
+}
+
+/// The results of a piece of the sample.
+pub struct Part {
+    pub journeys: Vec<Journey>,
+    pub differences: Vec<Difference>,
+    pub bytes_read: usize,
+}
+
+pub struct Summary {
+    pub cost: Cost,
+    /// That of the other config, and how many inputs came out differently.
+    pub against: Option<(Cost, usize)>,
+    /// Whether each step was looked at, and not only those that can lose data.
+    pub every_step: bool,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+struct Side {
+    session: Session,
+    meter: Meter,
+}
+
+impl Side {
+    fn run(&mut self, records: &[Record], labels: &Labels, is_last: bool) -> Result<Vec<Journey>> {
+        self.session.add(records, labels, 0)?;
+        let journeys = self.session.run(is_last)?;
+        journeys.iter().for_each(|journey| self.meter.add(journey));
+        Ok(journeys)
+    }
+}
+
+/// Gives each part to `show` as it ends, until that has had enough.
+pub fn run(
+    request: &Request,
+    name: &str,
+    input: impl BufRead,
+    mut show: impl FnMut(Part) -> ControlFlow<()>,
+) -> Result<Summary> {
+    let Request { runner, entrance, labels, .. } = *request;
+    let plan = plan::build(request.config, entrance)?;
+    let other = request.against.map(|config| plan::build(config, entrance)).transpose()?;
+    if other.as_ref().is_some_and(|other| other.source.reads != plan.source.reads) {
+        let message = format!("{} reads another kind of data in each config", entrance.at);
+        return Err(
+            Diagnostic::error(code::NO_SUCH_COMPONENT, message).help("name one that both have")
+        );
+    }
+    let mut sample = Sample::new(name, plan.source.reads, input, !request.lines);
+    let mut records = sample.chunk()?;
+    if records.is_empty() {
+        return Err(sample.empty());
+    }
+    let mut is_last = sample.is_at_end();
+    // A look at each step costs a copy of all the steps before it.
+    let mode = Mode { every_step: request.stages || is_last, separate_cases: false };
+    let start = |plan| -> Result<Side> {
+        Ok(Side {
+            session: Session::start(runner, None, plan, entrance, mode)?,
+            meter: Meter::default(),
+        })
+    };
+    let (mut own, mut other) = (start(plan)?, other.map(start).transpose()?);
+    let mut comparison = Comparison::default();
+    loop {
+        let journeys = own.run(&records, labels, is_last)?;
+        let differences = match &mut other {
+            Some(other) => {
+                comparison.add(other.run(&records, labels, is_last)?, &journeys, is_last)
+            }
+            None => Vec::new(),
+        };
+        if show(Part { journeys, differences, bytes_read: sample.bytes_read }).is_break() || is_last
+        {
+            break;
+        }
+        records = sample.chunk()?;
+        is_last = sample.is_at_end();
+    }
+    let mut diagnostics = findings::of(&own.session.tracer, own.meter.inputs());
+    diagnostics.extend(own.meter.duplicates());
+    Ok(Summary {
+        cost: own.meter.cost(),
+        against: other.map(|other| (other.meter.cost(), comparison.differing)),
+        every_step: mode.every_step,
+        diagnostics,
+    })
+}

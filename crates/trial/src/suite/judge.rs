@@ -1,0 +1,145 @@
+//! Holds what came out against what a case expects.
+
+use alloy_host_diagnostic::Diagnostic;
+use alloy_host_diagnostic::text::{count, diff, nearest};
+
+use super::file::Case;
+use super::pattern::{Maps, Pattern};
+use crate::plan::Plan;
+use crate::trace::{Event, Journey, Output};
+use crate::{Result, code};
+
+const MAX_CLUES: usize = 5;
+
+/// With a misspelt sink, an exclusion would hold whatever came out.
+pub fn check_sinks(case: &Case, plan: &Plan) -> Result<()> {
+    let sinks = || {
+        plan.nodes.iter().filter(|node| node.is_sink()).map(|node| node.place.component.as_str())
+    };
+    for pattern in &case.excludes {
+        if let Some(sink) = pattern.sink().filter(|sink| !plan.all_components.contains(*sink)) {
+            let error = Diagnostic::error(code::BAD_TEST, format!("the config has no `{sink}`"))
+                .line(pattern.line);
+            return Err(match nearest(sink, sinks()) {
+                Some(near) => error.help(format!("did you mean `{near}`?")),
+                None => error.help(format!(
+                    "the sinks on this path are: {}",
+                    sinks().collect::<Vec<_>>().join(", ")
+                )),
+            });
+        }
+    }
+    Ok(())
+}
+
+/// The list of `outputs` that would hold. What the case says stays where it is right.
+pub fn corrected(expected: &[Pattern], outputs: &[&Output]) -> String {
+    let is_aligned = expected.len() == outputs.len();
+    let one = |(index, output): (usize, &&Output)| {
+        let holds =
+            |pattern: &&Pattern| pattern.corrected(output, Maps::Whole).yaml() == pattern.yaml();
+        let own =
+            expected.get(index).filter(|_| is_aligned).or_else(|| expected.iter().find(holds));
+        own.map_or_else(|| Pattern::of(output), |pattern| pattern.corrected(output, Maps::Whole))
+            .yaml()
+    };
+    outputs.iter().enumerate().map(one).collect()
+}
+
+/// The new `outputs`, if the case has them wrong or asserts nothing.
+pub fn update(case: &Case, outputs: &[&Output]) -> Option<String> {
+    match &case.outputs {
+        Some((_, expected)) => {
+            Some(corrected(expected, outputs)).filter(|found| *found != yaml(expected))
+        }
+        None => case.asserts_nothing().then(|| corrected(&[], outputs)),
+    }
+}
+
+fn yaml(patterns: &[Pattern]) -> String {
+    patterns.iter().map(Pattern::yaml).collect()
+}
+
+/// What does not hold. `outputs` is passed over if it is being rewritten.
+pub fn failure(case: &Case, journeys: &[Journey], is_updated: bool) -> Option<Diagnostic> {
+    let outputs: Vec<_> = journeys.iter().flat_map(Journey::outputs).collect();
+    let mut faults = Vec::new();
+    if let Some((line, expected)) = case.outputs.as_ref().filter(|_| !is_updated)
+        && let Some(found) = update(case, &outputs)
+    {
+        let counts =
+            format!("expected {}, and got {}", count(expected.len(), "output"), outputs.len());
+        let what = if expected.len() == outputs.len() { "differs" } else { &counts };
+        faults
+            .push(format!("`outputs` (line {line}) {what}:\n{}", changes(&yaml(expected), &found)));
+    }
+    for pattern in
+        case.contains.iter().filter(|pattern| !outputs.iter().any(|output| pattern.matches(output)))
+    {
+        let wanted = pattern.yaml();
+        let near = outputs
+            .iter()
+            .map(|output| changes(&wanted, &pattern.corrected(output, Maps::InPart).yaml()));
+        faults.push(match near.min_by_key(|diff| diff.lines().count()) {
+            Some(diff) => format!(
+                "no output matches `contains` (line {}); the nearest:\n{diff}",
+                pattern.line
+            ),
+            None => format!(
+                "`contains` (line {}) expects an output, and got none:\n{}",
+                pattern.line,
+                changes(&wanted, "")
+            ),
+        });
+    }
+    for pattern in &case.excludes {
+        if let Some(output) = outputs.iter().find(|output| pattern.matches(output)) {
+            faults.push(format!(
+                "an output matches `excludes` (line {}):\n{}",
+                pattern.line,
+                changes("", &Pattern::of(output).yaml())
+            ));
+        }
+    }
+    if faults.is_empty() {
+        return None;
+    }
+    let message = [vec![case.name.clone()], faults, clues(journeys)].concat().join("\n");
+    let help = match case.outputs {
+        Some(_) if !is_updated => "`-` is expected and `+` came out; `--update` rewrites `outputs`",
+        _ => "`-` is expected and `+` came out",
+    };
+    Some(Diagnostic::error(code::TEST_FAILED, message).help(help).line(case.line))
+}
+
+/// A diff without its headings, and without the dashes of the list, which would read as its own.
+fn changes(expected: &str, found: &str) -> String {
+    let [expected, found] = [expected, found].map(|list| {
+        list.lines()
+            .map(|line| {
+                format!(" {}\n", line.replacen("- ", "* ", usize::from(line.starts_with('-'))))
+            })
+            .collect::<String>()
+    });
+    let diff = diff("", Some(&expected), Some(&found));
+    let lines =
+        diff.lines().skip(3).map(|line| if line.starts_with("@@") { "  ..." } else { line });
+    lines.collect::<Vec<_>>().join("\n")
+}
+
+/// Where inputs were lost, and what Alloy said of them.
+fn clues(journeys: &[Journey]) -> Vec<String> {
+    let events = journeys
+        .iter()
+        .flat_map(|journey| journey.events.iter().map(|event| (journey.line, event)));
+    let clues = events.filter_map(|(line, event)| match event {
+        Event::Dropped { at, .. } => {
+            Some(format!("input line {} was dropped by {}", line?, at.locate()))
+        }
+        Event::Complaint { at, message } => {
+            Some(format!("of input line {}, {} said: {message}", line?, at.locate()))
+        }
+        _ => None,
+    });
+    clues.take(MAX_CLUES).collect()
+}

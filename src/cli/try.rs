@@ -1,0 +1,325 @@
+//! `alloy-host try`.
+
+use std::fs::File;
+use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use alloy_host_trial::review::{self, Part, Request, Summary, text};
+use alloy_host_trial::suite::{self, Seen, Subject};
+use alloy_host_trial::{self as trial, Config, Entrance, Journey, Labels, Runner};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use serde::Serialize;
+
+use super::install::{SpecArgs, taken_as_enabled};
+use super::{Format, output};
+use crate::code::USAGE;
+use crate::diagnostic::Diagnostic;
+use crate::lint::load::unreadable;
+use crate::report::Report;
+use crate::{install, preset};
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// A config, or a directory of them as for `alloy run`. Without it, the one that the spec renders
+    #[arg(value_name = "CONFIG", conflicts_with_all = ["files", "assignments"])]
+    #[arg(required_unless_present_any = ["files", "assignments", "fetch_alloy"])]
+    config: Option<PathBuf>,
+    /// The component that reads the sample, or is sent it
+    #[arg(long, value_name = "COMPONENT", required_unless_present = "fetch_alloy")]
+    at: Option<String>,
+    /// The sample; `-` is standard input
+    #[arg(long, value_name = "FILE", required_unless_present = "fetch_alloy")]
+    input: Option<PathBuf>,
+    /// Give each input this label, over any that the source gives
+    #[arg(long, value_name = "K=V", value_parser = pair)]
+    label: Vec<(String, String)>,
+    /// Show what each stage and rule changes
+    #[arg(long)]
+    stages: bool,
+    /// Show only what differs from this config, or from that of this spec file
+    #[arg(long, value_name = "OTHER", conflicts_with_all = ["stages", "save"])]
+    against: Option<PathBuf>,
+    /// Show only the findings and the cost
+    #[arg(long, conflicts_with = "save")]
+    summary: bool,
+    /// Pick the source's target that has this label, or give it to one that would be discovered
+    #[arg(long, value_name = "K=V", value_parser = pair)]
+    target: Vec<(String, String)>,
+    /// A value of `sys.env`. No other variable is set
+    #[arg(long, value_name = "K=V", value_parser = pair)]
+    env: Vec<(String, String)>,
+    /// The value of `constants.hostname` [default: this machine's; with `--save`, test-host]
+    #[arg(long, value_name = "NAME")]
+    hostname: Option<String>,
+    /// Lead the sample around a processor
+    #[arg(long, value_name = "COMPONENT")]
+    skip: Vec<String>,
+    /// Take the sample as log lines, though it looks like another kind
+    #[arg(long)]
+    lines: bool,
+    /// Add the sample and its result to this `*.test.yaml` file, as a case
+    #[arg(long, value_name = "FILE", conflicts_with = "assignments")]
+    save: Option<PathBuf>,
+    /// The name of that case
+    #[arg(long, requires = "save")]
+    name: Option<String>,
+    /// Only download the pinned Alloy into your cache, for `try` and `test` to use
+    #[arg(long, conflicts_with_all = ["config", "at", "input"])]
+    fetch_alloy: bool,
+    #[command(flatten)]
+    alloy: AlloyArgs,
+    #[command(flatten)]
+    spec: SpecArgs,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct AlloyArgs {
+    /// The Alloy to run [default: the installed one, else that on PATH, else the fetched one]
+    #[arg(long, value_name = "BIN")]
+    alloy: Option<PathBuf>,
+    /// Give up on an Alloy that makes no progress for this long
+    #[arg(long, value_name = "SECONDS", default_value_t = Runner::DEFAULT_TIMEOUT.as_secs())]
+    #[arg(value_parser = clap::value_parser!(u64).range(1..=3600))]
+    timeout: u64,
+}
+
+impl AlloyArgs {
+    pub fn of(alloy: Option<PathBuf>) -> Self {
+        Self { alloy, timeout: Runner::DEFAULT_TIMEOUT.as_secs() }
+    }
+
+    pub fn runner(&self) -> Result<Runner, Diagnostic> {
+        let pinned = crate::spec::keys::find("version").and_then(|key| key.default.as_str());
+        let binary = trial::find_alloy(self.alloy.as_deref(), pinned.unwrap_or_default())?;
+        Ok(Runner::new(binary, Duration::from_secs(self.timeout)))
+    }
+}
+
+fn pair(text: &str) -> Result<(String, String), &'static str> {
+    let pair = text.split_once('=').filter(|(key, _)| !key.trim().is_empty());
+    pair.map(|(key, value)| (key.trim().to_owned(), value.to_owned()))
+        .ok_or("write it as KEY=VALUE")
+}
+
+pub fn config_of(subject: &Subject) -> Result<Config, Diagnostic> {
+    match subject {
+        Subject::Config(path) => Config::read(path),
+        Subject::Spec(files) => rendered(&SpecArgs::of(files)),
+    }
+}
+
+fn rendered(spec: &SpecArgs) -> Result<Config, Diagnostic> {
+    let checked = install::check(&spec.request(taken_as_enabled())?)?;
+    if let Some(error) = checked.diagnostics.iter().find(|found| found.is_error()) {
+        return Err(error.clone());
+    }
+    if !checked.spec.enabled {
+        return Err(Diagnostic::error(USAGE, "this spec renders no config")
+            .help("add `--set enabled=true`"));
+    }
+    let files = install::own_files(&checked, false)?;
+    preset::Rendered::new(&checked, files, &preset::JOURNAL_GROUPS)?.to_try(&checked)
+}
+
+pub fn refusal(error: Diagnostic) -> Report {
+    Report { exit: trial::code::exit(&error), ..Report::findings(vec![error]) }
+}
+
+pub fn run(args: &Args, format: Format) -> Report {
+    let tried = match (&args.at, &args.input) {
+        (Some(at), Some(input)) => attempt(args, at, input, format),
+        #[cfg(target_os = "linux")]
+        _ => return args.spec.run(taken_as_enabled(), crate::fetch_alloy::run),
+        #[cfg(not(target_os = "linux"))]
+        _ => Err(Diagnostic::error(USAGE, "`--fetch-alloy` needs Linux")
+            .help("install Alloy, and put it on PATH")),
+    };
+    tried.unwrap_or_else(|error| refusal(error).detail("outputs", [(); 0]))
+}
+
+fn attempt(args: &Args, at: &str, input: &Path, format: Format) -> Result<Report, Diagnostic> {
+    if args.spec.files().iter().any(|file| file == "-" && (input == "-" || args.save.is_some())) {
+        let message = "the spec can't come from standard input with `--input -` or `--save`";
+        return Err(Diagnostic::error(USAGE, message).help("put the spec in a file"));
+    }
+    let config = args.config.as_deref().map_or_else(|| rendered(&args.spec), Config::read)?;
+    let against = args.against.as_deref().map(|path| config_of(&subject(path))).transpose()?;
+    let entrance = Entrance {
+        at: at.to_owned(),
+        target: args.target.iter().cloned().collect(),
+        env: args.env.iter().cloned().collect(),
+        skip: args.skip.clone(),
+        hostname: args.hostname.clone().or(args.save.as_ref().map(|_| suite::HOSTNAME.to_owned())),
+    };
+    let labels: Labels = args.label.iter().cloned().collect();
+    let (name, mut sample, length) = open(input)?;
+    let kept = args.save.as_ref().map(|_| keep(&mut sample)).transpose()?;
+    trial::clean_up_on_signals()?;
+    let request = Request {
+        runner: &args.alloy.runner()?,
+        config: &config,
+        against: against.as_ref(),
+        entrance: &entrance,
+        labels: &labels,
+        stages: args.stages,
+        lines: args.lines,
+    };
+
+    let unwritable = |error| Diagnostic::error(USAGE, format!("can't write the result: {error}"));
+    let mut printer = Printer::new(args, format).map_err(unwritable)?;
+    let (mut printed, mut journeys) = (Ok(()), Vec::new());
+    let bar = progress("trying", length);
+    let whole = kept.as_deref().unwrap_or_default().as_bytes().chain(sample);
+    let summary = review::run(&request, &name, BufReader::new(whole), |part| {
+        printed = bar.suspend(|| printer.part(&part));
+        bar.set_position(part.bytes_read as u64);
+        journeys.extend(part.journeys.into_iter().filter(|_| kept.is_some()));
+        if printed.is_ok() || kept.is_some() {
+            ControlFlow::Continue(())
+        } else {
+            ControlFlow::Break(())
+        }
+    })?;
+    drop(bar);
+
+    let mut report = Report::findings(summary.diagnostics.clone());
+    if let Some((path, input)) = args.save.as_ref().zip(kept.as_deref()) {
+        let subject = args
+            .config
+            .clone()
+            .map_or_else(|| Subject::Spec(args.spec.files().to_vec()), Subject::Config);
+        let seen = Seen {
+            name: args.name.as_deref(),
+            subject,
+            entrance: &entrance,
+            labels: &labels,
+            input,
+            journeys: &journeys,
+        };
+        report.changes.push(suite::save(path, &seen)?);
+        report.changed = true;
+    }
+    match printed.and_then(|()| printer.end(&mut report, &summary)) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(unwritable(error)),
+        _ => Ok(Report { is_printed: true, ..report }),
+    }
+}
+
+/// On a terminal only, until it is dropped. Without a number of bytes, it is a spinner.
+pub fn progress(message: &'static str, bytes: Option<u64>) -> ProgressBar {
+    let template = bytes.map_or("{spinner} {msg}", |_| "{msg} {wide_bar} {bytes}/{total_bytes}");
+    let style =
+        ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+    let bar = ProgressBar::new(bytes.unwrap_or_default()).with_style(style).with_message(message);
+    if !bar.is_hidden() {
+        bar.enable_steady_tick(Duration::from_millis(100));
+    }
+    bar.with_finish(ProgressFinish::AndClear)
+}
+
+fn subject(path: &Path) -> Subject {
+    match path.extension().and_then(|suffix| suffix.to_str()) {
+        Some("toml" | "yaml" | "yml" | "json") => Subject::Spec(vec![path.to_owned()]),
+        _ => Subject::Config(path.to_owned()),
+    }
+}
+
+/// Its name, its bytes and, of a regular file, their number.
+type Input = (String, Box<dyn Read>, Option<u64>);
+
+fn open(path: &Path) -> Result<Input, Diagnostic> {
+    if path == "-" {
+        return Ok(("standard input".to_owned(), Box::new(io::stdin()), None));
+    }
+    let file = File::open(path).map_err(|error| unreadable(path, &error))?;
+    let length = file.metadata().ok().filter(|it| it.is_file()).map(|it| it.len());
+    Ok((path.display().to_string(), Box::new(file), length))
+}
+
+/// The whole of a sample that is to be saved.
+fn keep(sample: &mut dyn Read) -> Result<String, Diagnostic> {
+    let text = alloy_host_fs::read_limited(sample, 1)
+        .and_then(|bytes| String::from_utf8(bytes).map_err(io::Error::other));
+    text.map_err(|error| {
+        Diagnostic::error(trial::code::BAD_SAMPLE, format!("can't save the sample: {error}"))
+            .help("save a few lines of it, or write a case with `input_file` and run `alloy-host test --update`")
+    })
+}
+
+/// Prints each part as it comes, so that no sample is ever in memory whole.
+struct Printer<'a> {
+    args: &'a Args,
+    /// In JSON, `outputs`, `inputs` and `differences`. They wait, as a failure prints another object.
+    lists: Option<[List; 3]>,
+}
+
+struct List {
+    file: BufWriter<File>,
+    separator: &'static str,
+}
+
+impl List {
+    fn new() -> io::Result<Self> {
+        Ok(Self { file: BufWriter::new(tempfile::tempfile()?), separator: "" })
+    }
+
+    fn add(&mut self, item: impl Serialize) -> io::Result<()> {
+        self.file.write_all(std::mem::replace(&mut self.separator, ",").as_bytes())?;
+        Ok(serde_json::to_writer(&mut self.file, &item)?)
+    }
+}
+
+impl<'a> Printer<'a> {
+    fn new(args: &'a Args, format: Format) -> io::Result<Self> {
+        let lists = || io::Result::Ok([List::new()?, List::new()?, List::new()?]);
+        Ok(Self { args, lists: (format == Format::Json).then(lists).transpose()? })
+    }
+
+    fn part(&mut self, Part { journeys, differences, .. }: &Part) -> io::Result<()> {
+        let Args { stages, summary, against, .. } = self.args;
+        let shown =
+            journeys.iter().cloned().map(|it| if *stages { it } else { it.without_steps() });
+        match &mut self.lists {
+            _ if *summary => Ok(()),
+            Some([outputs, inputs, differing]) => {
+                journeys.iter().flat_map(Journey::outputs).try_for_each(|it| outputs.add(it))?;
+                differences.iter().try_for_each(|it| differing.add(it))?;
+                shown.into_iter().try_for_each(|it| inputs.add(it))
+            }
+            None if against.is_some() => print(differences.iter().map(text::difference)),
+            None => print(shown.map(|it| text::journey(&it))),
+        }
+    }
+
+    fn end(self, report: &mut Report, summary: &Summary) -> io::Result<()> {
+        let Some(lists) = self.lists else {
+            report.changes.iter_mut().for_each(|change| change.diff = None);
+            output::print(report, Format::Text)?;
+            return anstream::stdout().write_all(text::summary(summary).as_bytes());
+        };
+        let mut json = report.to_json();
+        json["cost"] = serde_json::to_value(&summary.cost)?;
+        json["cost_before"] = serde_json::to_value(summary.against.as_ref().map(|(cost, _)| cost))?;
+        let (json, mut out) = (json.to_string(), io::stdout().lock());
+        out.write_all(json.strip_suffix('}').unwrap_or_default().as_bytes())?;
+        for (name, list) in ["outputs", "inputs", "differences"].into_iter().zip(lists) {
+            let mut file = list.file.into_inner()?;
+            file.rewind()?;
+            write!(out, ",\"{name}\":[")?;
+            io::copy(&mut file, &mut out)?;
+            write!(out, "]")?;
+        }
+        writeln!(out, "}}")
+    }
+}
+
+fn print(paragraphs: impl Iterator<Item = String>) -> io::Result<()> {
+    let text: String = paragraphs.map(|paragraph| paragraph + "\n").collect();
+    // Standard output makes a system call for each piece that ends a line, so the colours go first.
+    let mut bytes =
+        anstream::AutoStream::new(Vec::new(), anstream::AutoStream::choice(&io::stdout()));
+    bytes.write_all(text.as_bytes())?;
+    io::stdout().write_all(&bytes.into_inner())
+}

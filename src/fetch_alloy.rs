@@ -1,0 +1,88 @@
+//! Stores the pinned Alloy in the user's cache, for `try` and `test`. It installs nothing.
+
+use std::fs;
+use std::path::Path;
+
+use alloy_host_host::command::{self, MINUTE};
+use alloy_host_host::{download, files, signals};
+use anyhow::{Context, Result, anyhow};
+
+use crate::code;
+use crate::diagnostic::Diagnostic;
+use crate::report::{ChangeLine, Report};
+use crate::spec::{Request, Spec};
+
+pub fn run(request: &Request) -> Result<Report, Diagnostic> {
+    let checked = request.check(None)?;
+    // A download needs none of the mandatory keys.
+    let is_wrong = |found: &&Diagnostic| found.is_error() && found.code != code::MISSING_KEY;
+    checked
+        .diagnostics
+        .iter()
+        .find(is_wrong)
+        .map_or_else(|| fetch(&checked.spec), |error| Err(error.clone()))
+}
+
+fn fetch(spec: &Spec) -> Result<Report, Diagnostic> {
+    let failed = |error: anyhow::Error| {
+        Diagnostic::error(code::DOWNLOAD_FAILED, format!("can't fetch Alloy {}: {error:#}", spec.version))
+            .help("`--set release_base=URL` names a mirror; or install Alloy in another way, and put it on PATH")
+    };
+    let target = alloy_host_trial::cached_alloy(&spec.version)
+        .ok_or_else(|| failed(anyhow!("you have no home directory")))?;
+    let name = target.display().to_string();
+    let report = Report::default().detail("binary", &name);
+    if target.is_file() {
+        return Ok(report.text(format!("{name} is there already\n")));
+    }
+    let arch = std::env::consts::ARCH.replace("x86_64", "amd64").replace("aarch64", "arm64");
+    let (version, kind) = (&spec.version, format!("{arch}.deb"));
+    let pinned = spec.sha256.of_version(version).remove(&kind);
+    let pinned = pinned.ok_or_else(|| failed(anyhow!("`sha256` has no digest of its {kind}")))?;
+    if !command::exists("dpkg-deb") {
+        return Err(failed(anyhow!("`dpkg-deb` is needed to unpack it")));
+    }
+    let url = format!("{}/v{version}/alloy-{version}-1.{kind}", spec.release_base);
+    let scratch = scratch_beside(&target).map_err(failed)?;
+    let package = scratch.path().join("alloy.deb");
+    let digest = copy(spec, &url, &package).with_context(|| url.clone()).map_err(failed)?;
+    if digest != pinned {
+        let message = format!("{url} has sha256 {digest}, but `sha256` pins {pinned}");
+        return Err(Diagnostic::error(code::DIGEST_MISMATCH, message).help("don't trust the file"));
+    }
+    unpack(&package, scratch.path(), &target).map_err(failed)?;
+    Ok(Report {
+        changed: true,
+        changes: vec![ChangeLine { action: "write", target: name, diff: None }],
+        ..report
+    })
+}
+
+fn scratch_beside(target: &Path) -> Result<tempfile::TempDir> {
+    // So that Ctrl-C ends the download, and the directory goes.
+    signals::catch()?;
+    let cache = target.with_file_name("");
+    fs::create_dir_all(&cache)
+        .and_then(|()| tempfile::tempdir_in(&cache))
+        .with_context(|| cache.display().to_string())
+}
+
+/// Returns the digest.
+fn copy(spec: &Spec, url: &str, package: &Path) -> Result<String> {
+    let mut file = fs::File::create(package)?;
+    match url.strip_prefix("file://") {
+        Some(path) => {
+            Ok(files::copy_hashing(&mut alloy_host_fs::open_regular(Path::new(path))?, &mut file)?)
+        }
+        None => download::download(url, &file, spec.download_timeout.length, u64::MAX),
+    }
+}
+
+fn unpack(package: &Path, scratch: &Path, target: &Path) -> Result<()> {
+    command::run(
+        command::command("dpkg-deb", ["--extract"]).arg(package).arg(scratch.join("root")),
+        MINUTE * 5,
+    )?;
+    fs::rename(scratch.join("root/usr/bin/alloy"), target)
+        .context("the package holds no /usr/bin/alloy")
+}

@@ -1,0 +1,14 @@
+//! What arrives at the backend, from the real Alloy on a real host.
+
+#![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
+
+use test_support as support;
+
+mod benchmark;
+mod labels;
+mod levels;
+mod outage;
+mod redaction;
+mod scene;
+mod urls;
+mod variants;

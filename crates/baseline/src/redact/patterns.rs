@@ -17,9 +17,10 @@ pub struct Pass {
     pub replacement: &'static str,
 }
 
-/// A URL ends at a blank or a quote. A JSON escape is taken as a pair, so that JSON stays JSON.
-const CHAR: &str = r#"(?:[^\s"\\]|\\[^\s"])"#;
-const END: &str = r#"(?:[\s"]|\\[\s"]|\\?$)"#;
+/// A URL ends at a blank or a quote. Backslashes go or stay with what follows them, so that JSON
+/// stays JSON, within JSON too.
+const CHAR: &str = r#"(?:\\*[^\s"\\])"#;
+const END: &str = r#"\\*(?:[\s"]|$)"#;
 /// What may follow a URL and can't be a key: punctuation, and fields such as `,status=500`.
 const TAIL: &str =
     r"(?:[)\]}>',;:.]|[,;][a-z_]{1,16}=(?:\d{1,4}(?:\.\d{1,3})?[a-z]{0,2}|true|false))*";
@@ -85,7 +86,7 @@ fn doubtful_hosts(after_user: &str) -> [Form; 2] {
         after: format!("{TAIL}{END}"),
     };
     [
-        form(after_user, format!(r#"[^\s"\\.<]*(?:(?:[:/?#%]|\\[^\s"]){CHAR}*)?{AT}"#)),
+        form(after_user, format!(r#"[^\s"\\.<]*(?:(?:[:/?#%]|\\+[^\s"\\]){CHAR}*)?{AT}"#)),
         form("%(?:25)+2[Ff]%(?:25)+2[Ff]", format!("{CHAR}*%(?:25)+40")),
     ]
 }
@@ -93,7 +94,7 @@ fn doubtful_hosts(after_user: &str) -> [Form; 2] {
 /// The path, the query and the fragment, and a port that is no port.
 fn after_host(after_user: &str) -> Form {
     let host = r#"(?:\[[^\]\s"\\/]*\]|[^\s"\\\[])*?"#;
-    let first = r#"(?:/<redacted>|[/?#%]|\\[^\s"]|[;&]\w|:\d*[A-Za-z_]|:\d{6})"#;
+    let first = r#"(?:/<redacted>|[/?#%]|\\+[^\s"\\]|[;&]\w|:\d*[A-Za-z_]|:\d{6})"#;
     Form {
         before: format!(r"{after_user}{host}(?:{COLON}\d{{1,5}})?"),
         secret: format!("{first}{CHAR}*?"),

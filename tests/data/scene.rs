@@ -31,6 +31,8 @@ impl Scene {
     pub fn new() -> Self {
         let host = TestHost::with_alloy_release();
         host.write("/run/base.toml", BASE.to_owned() + &Package::pinned().spec(), 0o644);
+        // A machine has it, and the `diskstats` collector complains in a container that has not.
+        host.run("mkdir -p /run/udev/data");
         let backend = Backend::start(&host);
         backend.expose("node_peers 3\n");
         backend.serve_from_fleet("");

@@ -23,9 +23,9 @@ pub struct Args {
     /// Variables for the config's sys.env, over those of the running Alloy
     #[arg(long, value_name = "FILE")]
     env_file: Option<PathBuf>,
-    /// How long to watch counters that show failures, to tell old ones from current ones
-    #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = window)]
-    window: Duration,
+    /// How long to watch counters that leave a doubt [default: a scrape interval and 10s, from 15s to 90s]
+    #[arg(long, value_name = "DURATION", value_parser = window)]
+    window: Option<Duration>,
 }
 
 fn address(text: &str) -> Result<SocketAddr, &'static str> {

@@ -153,7 +153,7 @@ fn a_bad_pull_leaves_the_host_on_the_tokens_that_it_has() {
     store(good);
 
     let down = Fault::Answer(Reply::error(503, "unavailable", "down"));
-    platform.cloud.fail("ListCollectors", 9, down);
+    platform.cloud.fail("GetConfig", 9, down);
     fleet.assert_pull_refused("fleet-unavailable");
     platform.cloud.clear_faults();
 

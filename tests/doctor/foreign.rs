@@ -159,7 +159,7 @@ fn the_old_roles_alloy_is_examined_too() {
     wait_until_ready(host, 12345);
     otlp.answer(reply(404, ""));
 
-    assert_eq!(first_broken(&doctor(host, &[])), ["traces: credentials"]);
+    assert_eq!(first_broken(&doctor(host, &[])), ["traces: endpoint"]);
 }
 
 #[test]

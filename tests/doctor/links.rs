@@ -72,7 +72,10 @@ fn a_healthy_host_has_no_broken_link_and_is_left_as_it_was() {
 
     let record = json!({"body": {"stringValue": "a line"}});
     send_otlp(host, "logs", &json!({"resourceLogs": [{"scopeLogs": [{"logRecords": [record]}]}]}));
-    doctor(host, &[]).ok();
+    // Loki's answer to a request without a line.
+    otlp.answer(reply(422, "error at least one valid stream is required for ingestion"));
+    let report = doctor(host, &[]).ok();
+    assert_eq!(report.codes_at("warning").len(), 1, "only the probe of traces is in doubt");
     assert!(otlp.requests().iter().any(|request| request.line == "POST /otlp/v1/logs"));
 }
 
@@ -93,7 +96,10 @@ fn the_manual_shows_what_is_printed() {
     let printed = text(host);
 
     let steady = |text: &str| {
-        regex::Regex::new(r" *\b\d[\d.:]*").unwrap().replace_all(text, " N").into_owned()
+        regex::Regex::new(r" *\b\d[\d.:TZ-]*( (s|min)\b)?")
+            .unwrap()
+            .replace_all(text, " N")
+            .into_owned()
     };
     let manual = include_str!("../../docs/doctor.md");
     assert!(steady(manual).contains(&steady(&printed)), "docs/doctor.md should show:\n{printed}");
@@ -227,8 +233,15 @@ fn fleet_is_probed_with_its_own_token() {
     host.apply(&spec(keys)).ok();
     assert_eq!(link(&doctor(host, &[]).ok(), "fleet", "credentials")["state"], "ok");
     let request = fleet.requests().pop().unwrap();
-    assert_eq!(request.line, "POST /collector.v1.CollectorService/ListCollectors");
+    assert_eq!(request.line, "POST /collector.v1.CollectorService/GetConfig");
     assert_eq!(request.header("authorization"), Some(&*basic("5", "glc_planted0fleet")));
+
+    fleet.answer(reply(404, r#"{"code":"not_found","message":"no such collector"}"#));
+    assert_eq!(link(&doctor(host, &[]).ok(), "fleet", "credentials")["state"], "ok");
+
+    fleet.answer(reply(429, r#"{"code":"resource_exhausted"}"#));
+    assert_eq!(link(&doctor(host, &[]).ok(), "fleet", "backend")["state"], "warning");
+    assert!(host.apply(&spec(&format!("{keys}\nqueue_size = 77"))).ok().changed());
 
     fleet.answer(refusal("invalid token"));
     assert_broken(host, &["fleet: credentials"], "token-rejected", "GC_FLEET_TOKEN");

@@ -5,6 +5,8 @@
 use test_support as support;
 
 mod apply;
+mod delivery;
+mod files;
 mod foreign;
 mod links;
 mod mock;

@@ -73,14 +73,10 @@ pub fn tally(counters: &Counters, id: &str, signal: Signal) -> Tally {
             let dropped = counters.sum_where(id, &name("_dropped"), "reason", is_loss);
             // The total counts attempts, and a retry counts only after its pause. Until then, its
             // samples are among those that wait.
-            let unsure = if retried > 0 || counters.sum(id, "prometheus_remote_storage_bytes") == 0
-            {
-                waiting
-            } else {
-                0
-            };
-            let passed =
-                tried.saturating_sub(failed).saturating_sub(retried).saturating_sub(unsure);
+            let sure = tried.saturating_sub(failed).saturating_sub(retried).saturating_sub(waiting);
+            // Bytes are counted when a batch ends.
+            let has_passed = failed == 0 && counters.sum(id, "prometheus_remote_storage_bytes") > 0;
+            let passed = sure.max(has_passed.into());
             Tally { passed, lost: failed.saturating_add(dropped), retried, waiting }
         }
         "loki.write" => {

@@ -37,6 +37,9 @@ crate::codes! {
         "A scrape has no targets, or one fails. Alloy stays healthy, and sends only `up 0` for it.";
     JOURNAL_UNREADABLE = "journal-unreadable":
         "Alloy's user can't open the system journal. The source stays healthy, and reads nothing.";
+    FILE_UNREADABLE = "file-unreadable":
+        "Alloy's user can't read a log file, its sandbox hides one, or a source finds none. The \
+         source stays healthy, and sends nothing of that file.";
     DELIVERY_FAILING = "delivery-failing":
         "Alloy's counters of failed, dropped or retried data rose while `doctor` watched, or \
          nothing that was sent has ever arrived. Failures that have stopped are no error.";

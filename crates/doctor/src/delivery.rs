@@ -1,32 +1,55 @@
-//! Alloy's counters of what it has delivered and lost. They run from its start, so only their rise
-//! tells a fault from an old one.
+//! Whether a component's data gets through, by the counters of what its backend acknowledged.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use alloy_host_converge::delivery::{Tally, otel_items, tally};
 use alloy_host_diagnostic::Diagnostic;
 use alloy_host_diagnostic::doctor_code::DELIVERY_FAILING;
 use alloy_host_host::admin::kind_of;
-use alloy_host_host::metrics::Counters;
 
 use crate::endpoint::Signal;
+use crate::fault::span;
 use crate::link::{Link, State, level, see_log};
-use crate::running::Running;
+use crate::watch::Watch;
+
+/// From a scrape to the backend's answer: twice the longest that a batch waits by default.
+const FLUSH: Duration = Duration::from_secs(10);
+const SHORTEST_WINDOW: Duration = Duration::from_secs(15);
+const LONGEST_WINDOW: Duration = Duration::from_secs(90);
 
 /// The counters of one component, for one signal.
 #[derive(Clone, Copy, Debug)]
 pub struct Meter<'a> {
-    pub id: &'a str,
-    pub signal: Signal,
+    id: &'a str,
+    signal: Signal,
+    /// How often data is due, if scrapes feed it.
+    interval: Option<Duration>,
+    window: Duration,
 }
 
 impl<'a> Meter<'a> {
-    /// `None` for a component whose counters we don't know.
-    pub fn new(id: &'a str, signal: Option<Signal>) -> Option<Self> {
+    /// `None` for a component whose counters we don't know. `intervals` are those of its scrapes.
+    pub fn new(
+        id: &'a str,
+        signal: Option<Signal>,
+        intervals: &[Duration],
+        window: Option<Duration>,
+    ) -> Option<Self> {
         let known =
             ["prometheus.remote_write", "loki.write", "otelcol.exporter.", "otelcol.receiver."];
-        let signal = signal.filter(|_| known.iter().any(|kind| kind_of(id).starts_with(kind)))?;
-        Some(Self { id, signal })
+        let converters = ["otelcol.receiver.loki", "otelcol.receiver.prometheus"];
+        let is_known = known.iter().any(|kind| kind_of(id).starts_with(kind));
+        let signal = signal.filter(|_| is_known && !converters.contains(&kind_of(id)))?;
+        let fits = |interval: &&Duration| **interval + FLUSH <= window.unwrap_or(LONGEST_WINDOW);
+        let longest = intervals.iter().filter(fits).max().copied();
+        let needed = SHORTEST_WINDOW.max(longest.unwrap_or_default() + FLUSH);
+        let interval = longest.or(intervals.iter().min().copied());
+        Some(Self { id, signal, interval, window: window.unwrap_or(needed) })
+    }
+
+    /// A watch that is shorter may see nothing of a pipeline that works, or no fault of one that fails.
+    fn needs(self) -> Duration {
+        self.interval.unwrap_or_default() + FLUSH
     }
 
     fn is_receiver(self) -> bool {
@@ -41,26 +64,38 @@ impl<'a> Meter<'a> {
         }
     }
 
-    fn read(self, counters: &Counters) -> Tally {
-        tally(counters, self.id, self.signal)
+    fn read(self, watch: &Watch) -> Option<[Tally; 2]> {
+        let both = [watch.before, watch.after.as_ref()?];
+        let [mut before, now] = both.map(|it| tally(it, self.id, self.signal));
+        // Its count is a lower bound, which also rises as a batch sets out. Bytes rise as one ends.
+        let bytes = both.map(|it| it.sum(self.id, "prometheus_remote_storage_bytes"));
+        if kind_of(self.id) == "prometheus.remote_write" && bytes[0] == bytes[1] {
+            before.passed = now.passed;
+        }
+        Some([before, now])
     }
 
     /// Whether watching for longer could change what we say of it.
-    fn is_open(self, before: &Counters, now: &Counters) -> bool {
-        let (before, now) = (self.read(before), self.read(now));
+    pub fn is_in_doubt(self, watch: &Watch) -> bool {
+        let Some([before, now]) = self.read(watch) else { return false };
         let rise = now.since(before);
-        rise.lost == 0 && (now.has_failed() || (rise.waiting > 0 && rise.passed == 0))
+        let is_due = self.interval.is_some() && self.needs() <= self.window;
+        let awaits_data = (rise.waiting > 0 && rise.passed == 0) || (is_due && now.passed == 0);
+        watch.time < self.window && rise.lost == 0 && (now.has_failed() || awaits_data)
     }
 
     pub fn link(self, watch: &Watch) -> Link {
         let name = if self.is_receiver() { "source" } else { "delivery" };
-        let (state, detail) =
-            self.verdict(self.read(watch.before), self.read(&watch.after), watch.time);
+        let (Some([before, now]), Some(after)) = (self.read(watch), &watch.after) else {
+            let detail = "Alloy stopped or restarted meanwhile, and its counts are gone";
+            return Link::new(name, self.id, State::Unchecked, detail);
+        };
+        let (state, detail) = self.verdict(before, now, watch.time);
         if !matches!(state, State::Broken | State::Warning) {
             return Link::new(name, self.id, state, detail);
         }
         let rose = |reason: &&(&str, &str)| {
-            let [before, after] = [watch.before, &watch.after].map(|counters| {
+            let [before, after] = [watch.before, after].map(|counters| {
                 counters
                     .sum_where(self.id, "loki_write_dropped_entries", "reason", |it| it == reason.0)
             });
@@ -80,7 +115,13 @@ impl<'a> Meter<'a> {
         let (items, rise, seconds) = (self.items(), now.since(before), time.as_secs().max(1));
         let (passed, lost) =
             if self.is_receiver() { ("received", "refused") } else { ("delivered", "lost") };
-        let totals = format!("{} {items} {passed}, {} {lost}", now.passed, now.lost);
+        // No loss is ever claimed: the counters know nothing of what a restart dropped.
+        let loss = if now.lost > 0 { format!(" and {} {lost}", now.lost) } else { String::new() };
+        let totals = format!("{} {items} {passed}{loss} since Alloy started", now.passed);
+        let too_short = |doubt: &str, needed: Duration| {
+            let advice = format!("`--window {}s` would tell", needed.as_secs());
+            (State::Unchecked, format!("{doubt} is unknown after {seconds} s: {advice}"))
+        };
         let (state, remark) = match (rise, now) {
             (Tally { lost: more @ 1.., .. }, _) => {
                 (State::Broken, format!("{more} in the last {seconds} s"))
@@ -92,15 +133,30 @@ impl<'a> Meter<'a> {
             (_, Tally { passed: 0, .. }) if now.has_failed() => {
                 (State::Broken, "every attempt has failed".into())
             }
+            (Tally { passed: 0, waiting: 1.., .. }, _) if time < FLUSH => {
+                too_short("whether its queue moves", FLUSH)
+            }
             (Tally { passed: 0, waiting: 1.., .. }, _) => {
                 (State::Warning, format!("its queue has not moved for {seconds} s"))
+            }
+            _ if now.has_failed() && time < self.needs() => {
+                too_short("it failed earlier, and whether it still does", self.needs())
             }
             (Tally { passed: 0, .. }, _) if now.has_failed() => (
                 State::Warning,
                 format!("it failed earlier, and nothing came in the last {seconds} s"),
             ),
             _ if now.has_failed() => (State::Ok, format!("no failure in the last {seconds} s")),
-            (_, Tally { passed: 0, .. }) => return (State::Idle, format!("no {items} yet")),
+            (_, Tally { passed: 0, .. }) => match self.interval {
+                Some(_) if time >= self.needs() => {
+                    (State::Warning, format!("a scrape was due in the last {seconds} s"))
+                }
+                Some(interval) => {
+                    let apart = span(interval.as_secs().try_into().unwrap_or(i64::MAX));
+                    (State::Idle, format!("scrapes are {apart} apart"))
+                }
+                None => return (State::Idle, format!("no {items} since Alloy started")),
+            },
             _ => return (State::Ok, totals),
         };
         (state, format!("{totals}; {remark}"))
@@ -114,39 +170,30 @@ const LOKI_REASONS: [(&str, &str); 4] = [
     ("queue_is_full", "lines come faster than they leave: raise the `queue_config`'s `capacity`"),
 ];
 
-/// The counters at two moments.
-pub struct Watch<'a> {
-    before: &'a Counters,
-    after: Counters,
-    time: Duration,
-}
-
-impl<'a> Watch<'a> {
-    /// Ends at once where nothing has ever failed.
-    pub fn keep(running: &'a Running, meters: &[Meter], since: Instant, window: Duration) -> Self {
-        let before = &running.counters;
-        let mut after = before.clone();
-        let _spinner = alloy_host_host::progress::spinner("Watching Alloy's counters".into());
-        loop {
-            after = running.admin.counters().unwrap_or(after);
-            let left = window.saturating_sub(since.elapsed());
-            if left.is_zero() || !meters.iter().any(|meter| meter.is_open(before, &after)) {
-                return Self { before, after, time: since.elapsed() };
-            }
-            std::thread::sleep(left.min(Duration::from_secs(1)));
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn state(meter: Meter, tallies: [[u64; 4]; 2], seconds: u64) -> State {
+        let [before, now] = tallies.map(|[passed, lost, retried, waiting]| Tally {
+            passed,
+            lost,
+            retried,
+            waiting,
+        });
+        meter.verdict(before, now, Duration::from_secs(seconds)).0
+    }
+
+    fn scraped(intervals: &[u64], window: Option<u64>) -> Meter<'static> {
+        let intervals = Vec::from_iter(intervals.iter().copied().map(Duration::from_secs));
+        let window = window.map(Duration::from_secs);
+        Meter::new("prometheus.remote_write.a", Some(Signal::Metrics), &intervals, window).unwrap()
+    }
+
     #[test]
     fn only_a_rise_or_a_total_failure_is_broken() {
-        let tally =
-            |[passed, lost, retried, waiting]: [u64; 4]| Tally { passed, lost, retried, waiting };
-        for (before, now, state) in [
+        let meter = Meter::new("loki.write.a", Some(Signal::Logs), &[], None).unwrap();
+        for (before, now, wanted) in [
             ([0, 0, 0, 0], [0, 0, 0, 0], State::Idle),
             ([5, 0, 0, 0], [5, 0, 0, 0], State::Ok),
             ([5, 9, 3, 0], [6, 9, 3, 0], State::Ok),
@@ -156,12 +203,30 @@ mod tests {
             ([5, 0, 1, 0], [5, 0, 2, 0], State::Broken),
             ([5, 9, 0, 0], [900, 10, 0, 0], State::Broken),
             ([0, 9, 0, 0], [0, 9, 0, 0], State::Broken),
-            // Alloy was restarted meanwhile.
+            // A reload replaced the component meanwhile.
             ([5, 9, 0, 0], [0, 0, 0, 0], State::Idle),
         ] {
-            let meter = Meter { id: "loki.write.a", signal: Signal::Logs };
-            let (found, detail) = meter.verdict(tally(before), tally(now), Duration::ZERO);
-            assert_eq!(found, state, "{before:?} to {now:?}: {detail}");
+            assert_eq!(state(meter, [before, now], 15), wanted, "{before:?} to {now:?}");
         }
+    }
+
+    #[test]
+    fn a_watch_that_is_shorter_than_a_scrape_gives_no_verdict() {
+        for (tallies, short, long) in [
+            ([[5, 9, 0, 0], [5, 9, 0, 0]], State::Unchecked, State::Warning),
+            ([[5, 9, 0, 0], [6, 9, 0, 0]], State::Unchecked, State::Ok),
+            ([[5, 0, 0, 2], [5, 0, 0, 2]], State::Unchecked, State::Warning),
+            ([[0, 0, 0, 0], [0, 0, 0, 0]], State::Idle, State::Warning),
+        ] {
+            let found = [1, 25].map(|seconds| state(scraped(&[15], None), tallies, seconds));
+            assert_eq!(found, [short, long], "{tallies:?}");
+        }
+    }
+
+    #[test]
+    fn the_window_spans_the_slowest_scrape_that_can_be_waited_for() {
+        let window = |intervals, given| scraped(intervals, given).window.as_secs();
+        assert_eq!([window(&[1], None), window(&[30, 60, 3600], None)], [15, 70]);
+        assert_eq!([window(&[3600], None), window(&[60], Some(5))], [15, 5]);
     }
 }

@@ -37,7 +37,7 @@ impl Protocol {
         Secret::new(match self {
             Self::RemoteWrite | Self::Loki => configured.to_owned(),
             Self::Otlp(signal) => format!("{base}/v1/{}", signal.name()),
-            Self::Fleet => format!("{base}/collector.v1.CollectorService/ListCollectors"),
+            Self::Fleet => format!("{base}/collector.v1.CollectorService/GetConfig"),
         })
     }
 }

@@ -1,19 +1,21 @@
 //! `doctor`: looks at every link, and puts them in each signal's order.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use alloy_host_converge::health::Health;
 use alloy_host_diagnostic::Diagnostic;
 use alloy_host_diagnostic::doctor_code::{DELIVERY_FAILING, NO_ROUTE};
+use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::delivery::{Meter, Watch};
+use crate::delivery::Meter;
 use crate::endpoint::Signal;
 use crate::link::{Chain, Link, State, see_log};
 use crate::running::{Running, service_link, variables_link};
 use crate::subject::{Request, Subject};
 use crate::survey::{Path, SIGNALS, Sink, Source, Survey};
-use crate::{Wiring, config, health, journal, reach, scrape, side_by_side};
+use crate::watch::Watch;
+use crate::{Wiring, config, health, journal, log_files, reach, scrape, side_by_side};
 
 const NOT_RUNNING: &str = "Alloy's admin server can't be asked";
 
@@ -21,6 +23,7 @@ const NOT_RUNNING: &str = "Alloy's admin server can't be asked";
 pub struct Examination {
     pub chains: Vec<Chain>,
     pub series: Series,
+    pub counts_since: Option<Timestamp>,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -43,7 +46,7 @@ pub fn examine(request: &Request, wiring: Wiring) -> Result<Examination, Diagnos
     // Whoever answers on the address of a stopped Alloy is not that Alloy.
     let is_stopped = subject.unit.is_some() && subject.pid.is_none();
     let answer = subject.admin.filter(|_| !is_stopped).map(Running::ask);
-    let since = Instant::now();
+    let (since, window) = (Instant::now(), request.window);
     let service = service_link(&subject, answer.as_ref());
     let running = answer.as_ref().and_then(|answer| answer.as_ref().ok());
     let counters = running.map(|running| &running.counters);
@@ -57,6 +60,7 @@ pub fn examine(request: &Request, wiring: Wiring) -> Result<Examination, Diagnos
         running.and_then(|_| health::look(&subject, &survey, request.allowed_listeners.as_deref()));
     if let Some((running, health)) = running.zip(health.as_ref()) {
         own.extend(health::links(health, running));
+        own.push(running.counts_link());
         survey.add_unseen(running);
     }
     let paths = paths(&survey);
@@ -64,7 +68,7 @@ pub fn examine(request: &Request, wiring: Wiring) -> Result<Examination, Diagnos
     let looks = side_by_side(&paths, |(_, _, path)| Look::at(path, &subject, running));
     let fleet = survey.fleet.as_ref().map(|sink| fleet_links(sink, running, health.as_ref()));
     drop(spinner);
-    let watch = running.map(|it| Watch::keep(it, &meters(&paths, &looks), since, request.window));
+    let watch = running.map(|it| Watch::keep(it, &meters(&paths, &looks, window), since));
 
     let wiring = wiring(&survey.scraped_ports());
     let mut series = Series::default();
@@ -73,7 +77,8 @@ pub fn examine(request: &Request, wiring: Wiring) -> Result<Examination, Diagnos
         let wired = wiring.iter().filter(|(signal, _)| *signal == name);
         let mut links: Vec<_> = wired.map(|(_, link)| link.clone()).collect();
         for (source, (link, count)) in path.sources.iter().zip(look.sources) {
-            let metered = || Some(Meter::new(&source.id, signal)?.link(watch.as_ref()?));
+            let metered =
+                || Some(Meter::new(&source.id, signal, &[], window)?.link(watch.as_ref()?));
             links.push(link.or_else(metered).unwrap_or_else(|| runs(source, running)));
             if source.kind == "prometheus.scrape" {
                 series.sources.push(Count { component: source.id.clone(), series: count });
@@ -81,7 +86,8 @@ pub fn examine(request: &Request, wiring: Wiring) -> Result<Examination, Diagnos
         }
         links.extend(path.sources.iter().filter_map(route_link));
         for (sink, reach) in path.sinks.iter().zip(look.sinks) {
-            let delivery = delivery_link(sink, signal, watch.as_ref(), &reach);
+            let meter = Meter::new(&sink.id, signal, &path.intervals(&sink.id), window);
+            let delivery = delivery_link(sink, meter, watch.as_ref(), &reach);
             links.extend(reach.into_iter().chain([delivery]));
             let name = "prometheus_remote_write_wal_storage_active_series";
             let active =
@@ -94,7 +100,7 @@ pub fn examine(request: &Request, wiring: Wiring) -> Result<Examination, Diagnos
     }
     chains.extend(fleet.map(|links| Chain::new("fleet", None, links)));
     series.sources.sort_by_key(|count| std::cmp::Reverse(count.series));
-    Ok(Examination { chains, series })
+    Ok(Examination { chains, series, counts_since: counters.and_then(Running::started) })
 }
 
 type Named<'a> = (&'static str, Option<Signal>, &'a Path);
@@ -127,6 +133,9 @@ impl Look {
                 "loki.source.journal" => {
                     (Some(journal::examine(source, subject.identity.as_ref(), counters)), None)
                 }
+                kind if log_files::KINDS.contains(&kind) => {
+                    (Some(log_files::examine(source, subject.identity.as_ref(), running)), None)
+                }
                 _ => (None, None),
             }
         };
@@ -138,13 +147,13 @@ impl Look {
 }
 
 /// Those worth waiting for: behind a broken link, the counters could only say the same.
-fn meters<'a>(paths: &[Named<'a>], looks: &[Look]) -> Vec<Meter<'a>> {
+fn meters<'a>(paths: &[Named<'a>], looks: &[Look], window: Option<Duration>) -> Vec<Meter<'a>> {
     let mut meters = Vec::new();
     for ((_, signal, path), look) in paths.iter().zip(looks) {
         let sinks = path.sinks.iter().zip(&look.sinks);
         let reached = sinks.filter(|(_, links)| !links.iter().any(Link::is_broken));
         let ids = path.sources.iter().map(|it| &it.id).chain(reached.map(|(sink, _)| &sink.id));
-        meters.extend(ids.filter_map(|id| Meter::new(id, *signal)));
+        meters.extend(ids.filter_map(|id| Meter::new(id, *signal, &path.intervals(id), window)));
     }
     meters
 }
@@ -170,24 +179,18 @@ fn route_link(source: &Source) -> Option<Link> {
     Some(Link::found("route", &source.id, place.mark(finding)))
 }
 
-fn delivery_link(
-    sink: &Sink,
-    signal: Option<Signal>,
-    watch: Option<&Watch>,
-    reach: &[Link],
-) -> Link {
+fn delivery_link(sink: &Sink, meter: Option<Meter>, watch: Option<&Watch>, reach: &[Link]) -> Link {
     let unchecked = |why| Link::new("delivery", &sink.id, State::Unchecked, why);
-    let link = match (Meter::new(&sink.id, signal), watch) {
+    let link = match (meter, watch) {
         (Some(meter), Some(watch)) => meter.link(watch),
-        (None, _) => unchecked("its counters are not known"),
-        (_, None) => unchecked(NOT_RUNNING),
+        (None, _) => return unchecked("its counters are not known"),
+        (_, None) => return unchecked(NOT_RUNNING),
     };
-    // A loss behind a broken link is that link's doing, and has its fix.
     match reach.iter().find(|link| link.is_broken()) {
-        Some(cause) if link.finding.is_some() => {
-            Link { finding: None, fix: cause.fix.clone(), ..link }
-        }
-        _ => link,
+        // A loss behind a broken link is that link's doing, and has its fix.
+        Some(cause) if link.is_broken() => Link { finding: None, fix: cause.fix.clone(), ..link },
+        Some(_) => unchecked("it was not watched, as a link before it is broken"),
+        None => link,
     }
 }
 

@@ -14,6 +14,8 @@ pub enum Stage {
     Proxy,
     Tls,
     Clock,
+    Path,
+    Backend,
     Credentials,
 }
 
@@ -52,14 +54,20 @@ impl Fault {
             Self::Proxy(_) | Self::ProxyRefuses(_) => Stage::Proxy,
             Self::Untrusted | Self::WrongName | Self::Expired | Self::Handshake(_) => Stage::Tls,
             Self::Clock(_) => Stage::Clock,
+            Self::Redirect(_) | Self::Path(_) => Stage::Path,
+            Self::Silent | Self::Unavailable(_) | Self::Unclear(_) => Stage::Backend,
             _ => Stage::Credentials,
         }
     }
 
     /// The settings are wrong, whatever the network does later.
     pub fn is_rejection(self) -> bool {
-        matches!(self.stage(), Stage::Url | Stage::Credentials)
-            && !matches!(self, Self::Silent | Self::Unavailable(_) | Self::Unclear(_))
+        matches!(self.stage(), Stage::Url | Stage::Path | Stage::Credentials)
+    }
+
+    /// Many hosts at once can reach Fleet's rate limit, which says nothing against any of them.
+    pub fn is_fleet_busy(self, endpoint: &Endpoint) -> bool {
+        self == Self::Unavailable(429) && endpoint.protocol == Protocol::Fleet
     }
 
     pub fn diagnostic(self, endpoint: &Endpoint, level: Level) -> Diagnostic {
@@ -158,6 +166,7 @@ impl Fault {
                               renewed"
                 .into(),
             Self::Clock(_) => SET_CLOCK.into(),
+            _ if self.is_fleet_busy(endpoint) => "Alloy asks again at its next poll".into(),
             Self::Unavailable(429) => "look at the stack's limits and usage, or send less".into(),
             Self::Silent | Self::Unavailable(_) => {
                 "try again later; for Grafana Cloud, see https://status.grafana.com".into()

@@ -13,11 +13,15 @@ use nix::sys::statfs::{PROC_SUPER_MAGIC, fstatfs};
 use nix::unistd::{User, geteuid, getgrouplist, setfsgid, setfsuid, setgroups};
 
 const NOBODY: u32 = 65534;
+/// CAP_DAC_OVERRIDE and CAP_DAC_READ_SEARCH.
+const READS_ANY_FILE: u64 = 0b110;
 
 pub struct Identity {
     pub uid: u32,
     gid: u32,
     pub groups: Vec<u32>,
+    /// It has a capability to read any file.
+    pub ignores_modes: bool,
     /// The root of its sandbox.
     root: Option<File>,
     directory: PathBuf,
@@ -32,7 +36,9 @@ impl Identity {
             let line = status.lines().find_map(|line| line.strip_prefix(name))?;
             line.split_whitespace().map(|id| id.parse().ok()).collect()
         };
+        let capabilities = status.lines().find_map(|line| line.strip_prefix("CapEff:"))?;
         Some(Self {
+            ignores_modes: u64::from_str_radix(capabilities.trim(), 16).ok()? & READS_ANY_FILE != 0,
             uid: *ids("Uid:")?.first()?,
             gid: *ids("Gid:")?.first()?,
             groups: ids("Groups:")?,
@@ -56,6 +62,7 @@ impl Identity {
             uid,
             gid,
             groups,
+            ignores_modes: uid == 0,
             root: None,
             directory: Path::new("/").join(directory),
             planned: BTreeMap::new(),

@@ -11,10 +11,12 @@ mod delivery;
 pub mod endpoint;
 mod examine;
 mod fault;
+mod file_patterns;
 mod health;
 pub mod identity;
 mod journal;
 pub mod link;
+mod log_files;
 pub mod planned;
 pub mod probe;
 pub mod proxy;
@@ -26,6 +28,7 @@ mod subject;
 mod survey;
 mod table;
 mod transport;
+mod watch;
 
 use std::collections::BTreeMap;
 

@@ -33,7 +33,7 @@ pub fn credentials(endpoints: &[Endpoint], silence: Level) -> Vec<Diagnostic> {
 
 /// Why Alloy could not register with Fleet Management, and whether that is a rejection.
 pub fn fleet(endpoint: &Endpoint) -> Option<(bool, Diagnostic)> {
-    let fault = probe(endpoint, TIMEOUT).fault?;
+    let fault = probe(endpoint, TIMEOUT).fault.filter(|fault| !fault.is_fleet_busy(endpoint))?;
     Some((fault.is_rejection(), fault.diagnostic(endpoint, Level::Error)))
 }
 
@@ -70,8 +70,8 @@ fn empty_request(endpoint: &Endpoint, uri: &Uri) -> Option<Request<&'static [u8]
         Protocol::Otlp(Signal::Metrics) => r#"{"resourceMetrics":[]}"#,
         Protocol::Otlp(Signal::Logs) => r#"{"resourceLogs":[]}"#,
         Protocol::Otlp(Signal::Traces) => r#"{"resourceSpans":[]}"#,
-        // Registering would create a collector, so this lists those with an id that none has.
-        Protocol::Fleet => r#"{"matchers":["collector.ID=\"alloy-host-probe\""]}"#,
+        // Collectors call this too, so its rate limit is theirs. Unlike registering, it stores nothing.
+        Protocol::Fleet => r#"{"id":"alloy-host-probe"}"#,
     };
     request.header("Content-Type", "application/json").body(body.as_bytes()).ok()
 }
@@ -79,12 +79,16 @@ fn empty_request(endpoint: &Endpoint, uri: &Uri) -> Option<Request<&'static [u8]
 /// Grafana Cloud's texts are no contract, so a refusal in other words is still a refusal.
 fn judge(protocol: Protocol, Reply { status, body, .. }: &Reply) -> Option<Fault> {
     let says = |words| body.contains(words);
+    let is_loki = matches!(protocol, Protocol::Loki | Protocol::Otlp(Signal::Logs));
+    let code = serde_json::from_str::<serde_json::Value>(body).unwrap_or_default()["code"].clone();
     Some(match *status {
         200 if body.trim_start().starts_with('<') => Fault::Path(200),
         200..300 => return None,
         // Loki looks at the credentials first, and then misses the streams.
-        422 if protocol == Protocol::Loki => return None,
-        400 if protocol == Protocol::Loki && says("at least one valid stream") => return None,
+        422 if is_loki => return None,
+        400 if is_loki && says("at least one valid stream") => return None,
+        // Fleet itself, behind the gateway that checks credentials, knows no such collector.
+        404 if protocol == Protocol::Fleet && code == "not_found" => return None,
         300..400 => Fault::Redirect(*status),
         400 if says("https server") || says("https port") => Fault::Path(400),
         401 | 403 if says("invalid token") => Fault::Token,

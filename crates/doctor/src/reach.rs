@@ -1,7 +1,7 @@
 //! The links between a sink and its endpoint, from one probe.
 
+use alloy_host_diagnostic::Diagnostic;
 use alloy_host_diagnostic::doctor_code::CLOCK_SKEW;
-use alloy_host_diagnostic::{Diagnostic, Level};
 
 use crate::client::Client;
 use crate::fault::{self, Fault, Stage};
@@ -33,7 +33,8 @@ pub fn examine(sink: &Sink) -> Vec<Link> {
 
 fn name(stage: Stage) -> &'static str {
     match stage {
-        Stage::Url => "endpoint",
+        Stage::Url | Stage::Path => "endpoint",
+        Stage::Backend => "backend",
         Stage::Dns => "dns",
         Stage::Connection => "connection",
         Stage::Proxy => "proxy",
@@ -83,11 +84,12 @@ fn links(
 
     let end = fault.map_or(Stage::Credentials, Fault::stage);
     let last = match (fault, client.unknown_credentials) {
-        (_, Some(why)) if end == Stage::Credentials => link(end, State::Unchecked, why),
+        // Without them, any answer may be for their lack.
+        (_, Some(why)) if end > Stage::Clock => link(Stage::Credentials, State::Unchecked, why),
         (None, _) => link(end, State::Ok, "accepted"),
         (Some(fault), _) => {
-            let level =
-                if matches!(fault, Fault::Unclear(_)) { Level::Warning } else { Level::Error };
+            let is_doubt = matches!(fault, Fault::Unclear(_)) || fault.is_fleet_busy(endpoint);
+            let level = level(!is_doubt);
             Link::found(name(end), subject, sink.place.mark(fault.diagnostic(endpoint, level)))
         }
     };

@@ -10,7 +10,10 @@ use alloy_host_diagnostic::text::count;
 use alloy_host_host::admin::{Admin, Component};
 use alloy_host_host::metrics::Counters;
 use alloy_host_host::systemd::ALLOY;
+use jiff::Timestamp;
+use serde_json::Value;
 
+use crate::fault::span;
 use crate::link::{Link, State, see_log};
 use crate::settings::NO_VARIABLES;
 use crate::subject::Subject;
@@ -37,6 +40,40 @@ impl Running {
         let components = listed.into_iter().map(|it| (it.full_id(), it)).collect();
         let counters = admin.counters().ok_or("gives no /metrics")?;
         Ok(Self { admin, components, counters })
+    }
+
+    /// When this process started, which is when its counters did.
+    pub fn started(counters: &Counters) -> Option<Timestamp> {
+        let seconds = counters.sum("", "alloy_resources_process_start_time_seconds");
+        Timestamp::from_second(seconds.try_into().ok()?).ok().filter(|_| seconds > 0)
+    }
+
+    /// Says what the counts of the other links leave out.
+    pub fn counts_link(&self) -> Link {
+        let Some(start) = Self::started(&self.counters) else {
+            return Link::new(
+                "counts",
+                "Alloy",
+                State::Unchecked,
+                "it does not say when it started",
+            );
+        };
+        let age = span(Timestamp::now().duration_since(start).as_secs());
+        let detail =
+            format!("since {start}, {age} ago; what was lost before that start is unknown");
+        Link::new("counts", "Alloy", State::Ok, detail)
+    }
+
+    /// The text attributes of each block that a component shows of its state.
+    pub fn debug_info(&self, id: &str) -> Option<Vec<BTreeMap<String, String>>> {
+        let root = if self.components.get(id)?.remote { "/remotecfg" } else { "" };
+        let (_, body) = self.admin.get(&format!("/api/v0/web{root}/components/{id}")).ok()?;
+        let details: Value = serde_json::from_str(&body).ok()?;
+        let pair = |it: &Value| {
+            Some((it["name"].as_str()?.to_owned(), it["value"]["value"].as_str()?.to_owned()))
+        };
+        let block = |it: &Value| Some(it["body"].as_array()?.iter().filter_map(pair).collect());
+        Some(details["debugInfo"].as_array().into_iter().flatten().filter_map(block).collect())
     }
 
     /// Alloy's own message may quote a secret, so only a cause that we know is passed on.

@@ -1,11 +1,12 @@
 //! A scrape's targets: whether they answer, and how many series they give.
 
+use std::collections::BTreeMap;
+
 use alloy_host_diagnostic::Diagnostic;
 use alloy_host_diagnostic::doctor_code::TARGET_DOWN;
 use alloy_host_diagnostic::secret::{Secret, has_token};
 use alloy_host_diagnostic::text::count;
 use alloy_host_host::metrics::count_series;
-use serde_json::Value;
 
 use crate::link::{Link, State, level, see_log};
 use crate::running::Running;
@@ -98,22 +99,17 @@ fn written_targets(source: &Source) -> Vec<Target> {
 const IN_MEMORY: &str = "/api/v0/component/";
 
 fn listed_targets(running: &Running, id: &str) -> Option<Vec<Target>> {
-    let root = if running.components.get(id)?.remote { "/remotecfg" } else { "" };
-    let (_, body) = running.admin.get(&format!("/api/v0/web{root}/components/{id}")).ok()?;
-    let details: Value = serde_json::from_str(&body).ok()?;
-    let target = |block: &Value| {
-        let text = |name: &str| {
-            let mut attributes = block["body"].as_array()?.iter();
-            attributes.find(|it| it["name"] == name)?["value"]["value"].as_str()
-        };
-        let error = match text("health")? {
+    let target = |block: BTreeMap<String, String>| {
+        let error = match block.get("health")?.as_str() {
             "up" => Some(""),
-            "down" => text("last_error").filter(|error| !error.is_empty()).or(Some("?")),
+            "down" => {
+                Some(block.get("last_error").filter(|it| !it.is_empty()).map_or("?", |it| it))
+            }
             _ => None,
         };
-        Some(Target { url: Secret::new(text("url")?), error: error.map(str::to_owned) })
+        Some(Target { url: Secret::new(block.get("url")?), error: error.map(str::to_owned) })
     };
-    Some(details["debugInfo"].as_array().into_iter().flatten().filter_map(target).collect())
+    Some(running.debug_info(id)?.into_iter().filter_map(target).collect())
 }
 
 fn fetch(url: &Secret, running: Option<&Running>) -> Fetched {

@@ -25,8 +25,8 @@ pub struct Request {
     pub config: Option<PathBuf>,
     pub admin: Option<SocketAddr>,
     pub env_file: Option<PathBuf>,
-    /// How long to watch counters that show failures.
-    pub window: std::time::Duration,
+    /// How long to watch counters that leave a doubt. By default, as long as the pipeline needs.
+    pub window: Option<std::time::Duration>,
     /// If we have installed Alloy: what it may bind off loopback.
     pub allowed_listeners: Option<Vec<SocketAddr>>,
 }

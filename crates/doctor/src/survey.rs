@@ -1,6 +1,7 @@
 //! What the config says: each signal's sources, and the sinks that they reach.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use alloy_host_converge::delivery::received;
 use alloy_host_desired::Listener;
@@ -18,6 +19,7 @@ use crate::link::ConfigLine;
 use crate::running::Running;
 use crate::settings::{Settings, Unknown};
 use crate::subject::Variables;
+use crate::{file_patterns, log_files};
 
 /// In the order of the table.
 pub const SIGNALS: [(&str, Signals, Option<Signal>); 4] = [
@@ -52,6 +54,11 @@ pub struct Source {
     pub targets: Vec<Secret>,
     /// For a scrape: the exporters whose targets it takes.
     pub exporters: Vec<String>,
+    /// For a scrape: how often.
+    pub interval: Option<Duration>,
+    pub files: Vec<file_patterns::Pattern>,
+    /// The ids of the sinks that it reaches.
+    pub sinks: Vec<String>,
     /// For a journal: its directory, if that is not the usual one.
     pub directory: Option<Result<Secret, Unknown>>,
 }
@@ -60,6 +67,17 @@ pub struct Sink {
     pub id: String,
     pub place: ConfigLine,
     pub clients: Vec<Result<Client, Unknown>>,
+}
+
+impl Path {
+    /// The intervals of the scrapes that feed a sink. Any may feed one through a converter.
+    pub fn intervals(&self, sink: &str) -> Vec<Duration> {
+        let reaches = |source: &Source| source.sinks.iter().any(|id| id == sink);
+        let is_converted =
+            self.sources.iter().any(|it| it.kind == "otelcol.receiver.prometheus" && reaches(it));
+        let feeding = self.sources.iter().filter(|source| is_converted || reaches(source));
+        feeding.filter_map(|source| source.interval).collect()
+    }
 }
 
 impl Survey {
@@ -90,11 +108,12 @@ impl Survey {
             let is_start = |node: &Node| node.world() == 0 && starts(*node, signal, counters);
             for node in graph.nodes().filter(is_start) {
                 let (reached, stop) = follow(node, signal);
-                sinks.extend(reached.into_iter().map(|sink| (sink.id, sink)));
+                sinks.extend(reached.iter().map(|sink| (sink.id, *sink)));
                 let dead_end = stop.map(|stop| (stop.full_path(), place(stop.outlet())));
                 sources.push(Source {
                     place: place(node.span()),
                     dead_end,
+                    sinks: reached.iter().map(|sink| sink.full_path()).collect(),
                     ..source(settings(node))
                 });
             }
@@ -121,7 +140,7 @@ impl Survey {
             let (signal, is_source) = match kind_of(id) {
                 "prometheus.scrape" => ("metrics", true),
                 "prometheus.remote_write" => ("metrics", false),
-                "loki.source.journal" => ("logs", true),
+                "loki.source.journal" | "loki.source.file" => ("logs", true),
                 "loki.write" => ("logs", false),
                 "otelcol.exporter.otlp" | "otelcol.exporter.otlphttp" => ("traces", false),
                 _ => continue,
@@ -210,8 +229,13 @@ fn source(settings: Settings) -> Source {
         "loki.source.journal" => source.directory = settings.get(**node, "path").transpose(),
         "prometheus.scrape" => {
             source.targets = written_targets(settings);
-            source.exporters = exporters(node);
+            let givers = target_givers(node).into_iter();
+            let exporters = givers.filter(|it| it.builtin().starts_with("prometheus.exporter."));
+            source.exporters = exporters.map(Node::full_path).collect();
+            let interval = node.duration("scrape_interval").and_then(|it| it.try_into().ok());
+            source.interval = interval.map(Duration::from_nanos);
         }
+        kind if log_files::KINDS.contains(&kind) => source.files = file_patterns::of(settings),
         _ => {}
     }
     source
@@ -239,15 +263,14 @@ fn written_targets(settings: Settings) -> Vec<Secret> {
     urls
 }
 
-fn exporters(scrape: Node) -> Vec<String> {
-    let (mut found, mut seen, mut next) = (Vec::new(), BTreeSet::new(), vec![scrape]);
+/// The components that its targets come from, or pass through.
+pub fn target_givers(taker: Node<'_>) -> Vec<Node<'_>> {
+    let (mut found, mut seen, mut next) = (Vec::new(), BTreeSet::new(), vec![taker]);
     while let Some(node) = next.pop() {
         let givers = node.inputs().filter(|edge| edge.signal() == Signals::TARGETS);
         for giver in givers.map(|edge| edge.from()).filter(|giver| seen.insert(giver.id)) {
-            match giver.builtin().starts_with("prometheus.exporter.") {
-                true => found.push(giver.full_path()),
-                false => next.push(giver),
-            }
+            found.push(giver);
+            next.extend((!giver.builtin().starts_with("prometheus.exporter.")).then_some(giver));
         }
     }
     found

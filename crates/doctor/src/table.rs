@@ -8,7 +8,7 @@ use alloy_host_diagnostic::text::count;
 use crate::examine::{Count, Examination, Series};
 use crate::link::{Chain, Link, State};
 
-pub fn report(Examination { chains, series }: &Examination) -> Report {
+pub fn report(Examination { chains, series, counts_since }: &Examination) -> Report {
     let links = || chains.iter().flat_map(|chain| &chain.links);
     let mut findings: Vec<Diagnostic> = Vec::new();
     for finding in links().filter_map(|link| link.finding.as_ref()) {
@@ -19,7 +19,8 @@ pub fn report(Examination { chains, series }: &Examination) -> Report {
     let unchecked = links().filter(|link| link.state == State::Unchecked).count();
     if unchecked > 0 && !nix::unistd::geteuid().is_root() {
         let message = format!("{} could not be checked", count(unchecked, "link"));
-        let help = "only root can read Alloy's credentials, and try the journal as its user";
+        let help =
+            "only root can read Alloy's credentials, and try the journal and log files as its user";
         findings.push(Diagnostic::note(NOT_CHECKED, message).help(help));
     }
     let mut parts: Vec<_> = chains.iter().map(table).collect();
@@ -27,7 +28,8 @@ pub fn report(Examination { chains, series }: &Examination) -> Report {
     parts.push(chains.iter().map(verdict).collect());
     // Names come from a config and from Alloy, and must not drive the terminal.
     let text = parts.join("\n").replace(|c: char| c.is_control() && c != '\n', "\u{fffd}");
-    Report::findings(findings).text(text).detail("chains", chains).detail("series", series)
+    let report = Report::findings(findings).text(text).detail("chains", chains);
+    report.detail("series", series).detail("counts_since", counts_since)
 }
 
 fn table(chain: &Chain) -> String {

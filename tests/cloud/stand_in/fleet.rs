@@ -20,7 +20,9 @@ impl State {
             "/api/prom/push" => (METRICS_USER, "metrics:write"),
             "/loki/api/v1/push" => (LOGS_USER, "logs:write"),
             "/otlp/v1/traces" => (0, "traces:write"),
-            _ if method.starts_with("List") => (FLEET_USER, "fleet-management:read"),
+            _ if method.starts_with("List") || method == "GetConfig" => {
+                (FLEET_USER, "fleet-management:read")
+            }
             _ => (FLEET_USER, "fleet-management:write"),
         };
         let stack = self.log_in(request, offset, scope).map_err(|cause| {
@@ -34,6 +36,10 @@ impl State {
             request.headers.get("content-type").is_some_and(|t| t.starts_with("application/json"));
         if request.method != "POST" || !is_json || !request.body.is_object() {
             return Err(Reply::error(400, "invalid_argument", "expected a JSON object"));
+        }
+        // Collectors have a higher rate limit of their own.
+        if method == "GetConfig" {
+            return Ok(Reply::ok(json!({})));
         }
         self.pace(stack)?;
         let listed = &self.stacks[&stack];

@@ -1,0 +1,110 @@
+//! The files that a source's config names, and those on the host that match.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use alloy_host_diagnostic::secret::Secret;
+use alloy_host_lint::flow::{Leaf, Node};
+use alloy_host_lint::{Block, Value};
+use globset::{GlobBuilder, GlobMatcher};
+use walkdir::WalkDir;
+
+use crate::identity::Identity;
+use crate::settings::Settings;
+use crate::survey::target_givers;
+
+const MAX_ENTRIES: usize = 100_000;
+
+pub struct Pattern {
+    path: Secret,
+    is_glob: bool,
+    excluded: Vec<Secret>,
+    /// Alloy passes over a file that has not been written for this long.
+    max_age: Option<Duration>,
+    /// It comes from no variable, and so may be shown.
+    pub is_written: bool,
+}
+
+/// Those whose value is known, of the source and of the `local.file_match` that feed it.
+pub fn of<'a>(settings: Settings<'a>) -> Vec<Pattern> {
+    let mut patterns = Vec::new();
+    let source = settings.node;
+    let mut add = |node: Node<'a>,
+                   path: &'a Value<'a>,
+                   excluded: &[&'a Value<'a>],
+                   glob: Option<(Block, &str)>| {
+        let resolve = |value| Settings { node, ..settings }.resolve(value).ok();
+        let max_age = glob.and_then(|(block, name)| u64::try_from(block.duration(name)?).ok());
+        patterns.extend(resolve(path).map(|resolved| Pattern {
+            path: resolved,
+            is_glob: glob.is_some(),
+            excluded: excluded.iter().copied().filter_map(resolve).collect(),
+            max_age: max_age.filter(|age| *age > 0).map(Duration::from_nanos),
+            is_written: path.text().is_some(),
+        }));
+    };
+    let items = |name| source.value(name).map_or(&[][..], Value::items);
+    for path in items("include") {
+        add(
+            source,
+            path,
+            &Vec::from_iter(items("exclude")),
+            Some((**source, "exclude_older_than")),
+        );
+    }
+    let own_match = source.block("file_match").filter(|it| it.bool("enabled") == Some(true));
+    let matchers =
+        target_givers(source).into_iter().filter(|it| it.builtin() == "local.file_match");
+    let lists = matchers.map(|node| (node, "path_targets", Some(**node)));
+    for (node, name, glob) in lists.chain([(source, "targets", own_match)]) {
+        let Some(list) = node.attribute(name) else { continue };
+        node.leaves(list, |leaf| {
+            if let Leaf::Object(target) = leaf
+                && let Some(path) = target.get("__path__")
+            {
+                let excluded = Vec::from_iter(target.get("__path_exclude__"));
+                add(node, path, &excluded, glob.map(|block| (block, "ignore_older_than")));
+            }
+        });
+    }
+    patterns
+}
+
+impl Pattern {
+    /// Each file, and how many of its directories must be listed to find it. `None` past the limit.
+    pub fn matches(&self, identity: &Identity) -> Option<Vec<(PathBuf, usize)>> {
+        let absolute = |path: &Secret| identity.absolute(path.expose().as_ref());
+        let whole = absolute(&self.path);
+        let is_plain =
+            |path: &&Path| !(self.is_glob && path.to_string_lossy().contains(['*', '?', '[', '{']));
+        let base = whole.ancestors().find(is_plain)?;
+        let depth = match self.is_glob && self.path.expose().contains("**") {
+            true => usize::MAX,
+            false => whole.components().count() - base.components().count(),
+        };
+        let wanted = matcher(&whole);
+        let excluded: Vec<_> =
+            self.excluded.iter().filter_map(|it| matcher(&absolute(it))).collect();
+        let is_old = |path: &Path| {
+            let age = || path.metadata().ok()?.modified().ok()?.elapsed().ok();
+            self.max_age.is_some_and(|most| age() > Some(most))
+        };
+        let mut entries =
+            WalkDir::new(base).follow_links(true).max_depth(depth).into_iter().flatten();
+        let files = entries.by_ref().take(MAX_ENTRIES).filter(|entry| {
+            let path = entry.path();
+            entry.file_type().is_file()
+                && (depth == 0 || wanted.as_ref().is_some_and(|glob| glob.is_match(path)))
+                && !excluded.iter().any(|glob| glob.is_match(path))
+                && !is_old(path)
+        });
+        let files = files.map(|entry| (entry.path().to_owned(), entry.depth())).collect();
+        entries.next().is_none().then_some(files)
+    }
+}
+
+fn matcher(pattern: &Path) -> Option<GlobMatcher> {
+    Some(
+        GlobBuilder::new(pattern.to_str()?).literal_separator(true).build().ok()?.compile_matcher(),
+    )
+}

@@ -229,8 +229,15 @@ fn fleet_is_probed_with_its_own_token() {
     let fleet = Mock::https(host, 9446, reply(200, "{}"));
     fleet.answer_alloy(fleet_config(""));
     set_secret(host, "GC_FLEET_TOKEN", "glc_planted0fleet");
+    set_secret(host, "GC_OTLP_USERNAME", "333333");
     let keys = "node_enabled = false\nfleet_url = 'https://fleet.test:9446'\nfleet_username = '5'";
     host.apply(&spec(keys)).ok();
+    let variables = host.read(&format!("/proc/{}/environ", host.service("MainPID")));
+    let id = host.run("cat /proc/sys/kernel/hostname");
+    for pair in [format!("GCLOUD_RW_API_KEY={TOKEN}\0"), format!("GCLOUD_FM_COLLECTOR_ID={id}\0")] {
+        assert!(variables.contains(&pair), "Fleet's own pipelines read {pair}");
+    }
+    assert_eq!(host.files_holding(TOKEN), ["/etc/grafana-alloy.env"]);
     assert_eq!(link(&doctor(host, &[]).ok(), "fleet", "credentials")["state"], "ok");
     let request = fleet.requests().pop().unwrap();
     assert_eq!(request.line, "POST /collector.v1.CollectorService/GetConfig");
@@ -253,6 +260,7 @@ fn status_catches_a_port_that_a_fleet_pipeline_opens() {
     let fleet = Mock::https(host, 9446, reply(200, "{}"));
     fleet.answer_alloy(fleet_config(""));
     set_secret(host, "GC_FLEET_TOKEN", "glc_planted0fleet");
+    set_secret(host, "GC_OTLP_USERNAME", "333333");
     host.apply(&spec("fleet_url = 'https://fleet.test:9446'\nfleet_username = '5'")).ok();
     let status_with_listener = |address: &str| {
         let listener = format!("listener {{\naddress = \"{address}\"\n}}");

@@ -1,0 +1,278 @@
+//! Random applies, edits, outages, restarts and kills on the real Alloy. `scripts/soak` runs it long.
+//!
+//! After each step, green must mean healthy and bound, and red no worse than before. At the end,
+//! every numbered line must have arrived.
+
+#![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
+
+mod health;
+mod wanted;
+
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
+
+use fastrand::Rng;
+use health::Health;
+use test_support::{Backend, SECRET_FILE, TestHost, eventually};
+use wanted::{BAD_EXTRAS, Extra, READ_FILE, Wanted};
+
+const CONFIG: &str = "/etc/alloy/config.alloy";
+const LINES_A_STEP: usize = 50;
+
+#[derive(Clone, Copy, Debug)]
+enum Step {
+    Apply,
+    ChangeSpec,
+    ChangeExtra,
+    BadChange,
+    KilledApply,
+    EditByHand,
+    ToggleFile,
+    ToggleBackend,
+    ToggleFleet,
+    Restart,
+    Kill,
+    Stop,
+}
+
+/// Steps are dealt from shuffled decks, so that even a short run has one of each.
+const DECK: [Step; 12] = {
+    use Step::*;
+    [
+        Apply,
+        ChangeSpec,
+        ChangeExtra,
+        BadChange,
+        KilledApply,
+        EditByHand,
+        ToggleFile,
+        ToggleBackend,
+        ToggleFleet,
+        Restart,
+        Kill,
+        Stop,
+    ]
+};
+
+struct Soak {
+    backend: Backend,
+    host: TestHost,
+    random: Rng,
+    /// What the last green `apply` was given.
+    applied: Wanted,
+    backend_is_down: bool,
+    fleet_is_down: bool,
+    lines: usize,
+    green: usize,
+    red: usize,
+    faults: usize,
+}
+
+#[test]
+fn green_is_healthy_red_is_no_worse_and_no_line_is_lost() {
+    let setting = |name, usual| std::env::var(name).map_or(usual, |text| text.parse().unwrap());
+    let (steps, seed) = (setting("SOAK_STEPS", DECK.len()), setting("SOAK_SEED", 1));
+    let mut soak = Soak::start(seed as u64);
+    let (mut deck, start) = (Vec::new(), Instant::now());
+    for number in 1..=steps {
+        if deck.is_empty() {
+            deck.extend(DECK);
+            soak.random.shuffle(&mut deck);
+        }
+        let step = deck.pop().unwrap();
+        println!("step {number}, at {} s: {step:?}", start.elapsed().as_secs());
+        soak.log_lines();
+        soak.take(step);
+        soak.check_status();
+    }
+    let (missing, repeated) = soak.finish();
+    let Soak { lines, green, red, faults, .. } = soak;
+    println!(
+        "seed {seed}: {steps} steps, {green} green and {red} red applies, {faults} faults; \
+         of {lines} lines, {} missing and {repeated} repeated",
+        missing.len()
+    );
+    assert_eq!((faults, missing), (0, vec![]));
+}
+
+impl Soak {
+    fn start(seed: u64) -> Self {
+        let host = TestHost::with_alloy_release();
+        host.run(&format!("echo GC_OTLP_USERNAME=333333 >>{SECRET_FILE}"));
+        let backend = Backend::start(&host);
+        backend.serve_from_fleet("");
+        host.write(READ_FILE, "text", 0o644);
+        let applied = Wanted::default();
+        host.apply(&applied.spec()).ok();
+        Self {
+            backend,
+            host,
+            random: Rng::with_seed(seed),
+            applied,
+            backend_is_down: false,
+            fleet_is_down: false,
+            lines: 0,
+            green: 0,
+            red: 0,
+            faults: 0,
+        }
+    }
+
+    fn take(&mut self, step: Step) {
+        let (applied, random) = (self.applied, &mut self.random);
+        match step {
+            Step::Apply => self.apply(applied),
+            Step::ChangeSpec => {
+                let wanted = applied.with_other_setting(random);
+                self.apply(wanted);
+            }
+            Step::ChangeExtra => {
+                let wanted = applied.with_other_extra(random);
+                self.apply(wanted);
+            }
+            Step::BadChange => {
+                let extra = random.choice(BAD_EXTRAS).unwrap();
+                self.apply(Wanted { extra, ..applied });
+            }
+            Step::KilledApply => {
+                let wanted = applied.with_other_setting(random);
+                let fault = format!("kill:{}", random.u32(1..=6));
+                let before = Health::of(&self.host);
+                let command = self.host.alloy_host(&["apply", "-f", "-"]).stdin(wanted.spec());
+                let exit = command.env("ALLOY_HOST_FAULT", &fault).output().exit;
+                println!("  {fault}: exit {exit}");
+                if exit == 0 {
+                    self.applied = wanted;
+                }
+                self.apply_after(wanted, &before);
+            }
+            Step::EditByHand => {
+                let line = random.choice(["// by hand", "by hand {"]).unwrap();
+                println!("  {line}");
+                self.host.run(&format!("echo '{line}' >>{CONFIG}"));
+            }
+            Step::ToggleFile => {
+                match self.host.exists(READ_FILE) {
+                    true => drop(self.host.run(&format!("rm {READ_FILE}"))),
+                    false => self.host.write(READ_FILE, "text", 0o644),
+                }
+                self.settle();
+            }
+            Step::ToggleBackend => {
+                self.backend_is_down ^= true;
+                self.backend.set_down(self.backend_is_down);
+            }
+            Step::ToggleFleet => {
+                self.fleet_is_down ^= true;
+                self.backend.set_fleet_down(self.fleet_is_down);
+            }
+            Step::Restart => {
+                self.host.try_run("systemctl restart alloy");
+                self.settle();
+            }
+            Step::Kill => {
+                let pid = self.host.service("MainPID");
+                self.host.try_run("systemctl kill --signal KILL alloy");
+                eventually("its end", || {
+                    (pid == "0" || self.host.service("MainPID") != pid).then_some(())
+                });
+                self.settle();
+            }
+            Step::Stop => drop(self.host.run("systemctl stop alloy")),
+        }
+    }
+
+    /// Waits until Alloy has caught up with a step, so that no `apply` is blamed for that step.
+    fn settle(&mut self) {
+        let lacks_file = self.lacks_file(self.applied);
+        let can_start = !lacks_file && !self.host.read(CONFIG).contains("by hand {");
+        let start = Instant::now();
+        loop {
+            let health = Health::of(&self.host);
+            let is_settled = match health.is_ready {
+                true if lacks_file => !health.unhealthy.is_empty(),
+                true => health.is_good(self.applied),
+                false => !can_start || self.host.service("ActiveState") == "inactive",
+            };
+            if is_settled {
+                return;
+            }
+            if start.elapsed() > Duration::from_secs(90) {
+                return self.fault(format!("Alloy does not recover by itself: {health:?}"));
+            }
+            std::thread::sleep(Duration::from_millis(500));
+        }
+    }
+
+    fn lacks_file(&self, wanted: Wanted) -> bool {
+        wanted.extra == Extra::File && !self.host.exists(READ_FILE)
+    }
+
+    fn apply(&mut self, wanted: Wanted) {
+        self.apply_after(wanted, &Health::of(&self.host));
+    }
+
+    fn apply_after(&mut self, wanted: Wanted, before: &Health) {
+        let report = self.host.apply(&wanted.spec());
+        let after = Health::of(&self.host);
+        println!("  {wanted:?}: exit {} {:?}", report.exit, report.codes());
+        let is_bad = BAD_EXTRAS.contains(&wanted.extra) || self.lacks_file(wanted);
+        let may_fail = is_bad || (wanted.fleet && self.fleet_is_down);
+        let fault = match report.exit {
+            0 if is_bad => Some("green, with a config that can't work"),
+            0 if !after.is_good(wanted) => Some("green, but not healthy and bound"),
+            0 => None,
+            _ if after.is_worse_than(before) => Some("red, and worse than before"),
+            _ if !may_fail => Some("a good change did not land"),
+            1 | 3 => None,
+            _ => Some("no exit code of `apply`"),
+        };
+        if let Some(fault) = fault {
+            self.fault(format!("{fault}\nbefore: {before:?}\nafter: {after:?}\n{report:?}"));
+        }
+        if report.exit == 0 {
+            (self.applied, self.green) = (wanted, self.green + 1);
+        } else {
+            self.red += 1;
+        }
+    }
+
+    fn check_status(&mut self) {
+        let report = self.host.alloy_host(&["status"]).report();
+        let health = Health::of(&self.host);
+        if report.exit == 0 && !health.is_good(self.applied) {
+            self.fault(format!("`status` is green: {health:?}\n{report:?}"));
+        }
+    }
+
+    /// The run goes on, so that one run shows all that it can.
+    fn fault(&mut self, what: String) {
+        println!("FAULT: {what}");
+        self.faults += 1;
+    }
+
+    fn log_lines(&mut self) {
+        let (first, last) = (self.lines + 1, self.lines + LINES_A_STEP);
+        self.host.run(&format!("seq -f 'soak line %.0f' {first} {last} | systemd-cat -t soak"));
+        self.lines = last;
+    }
+
+    /// Ends every outage. Gives the numbers that never arrived, and how many lines came again.
+    fn finish(&mut self) -> (Vec<usize>, usize) {
+        (self.backend_is_down, self.fleet_is_down) = (false, false);
+        self.backend.set_down(false);
+        self.backend.set_fleet_down(false);
+        self.host.write(READ_FILE, "text", 0o644);
+        self.apply(self.applied);
+        // The queue keeps its order, so nothing comes after the last line.
+        self.log_lines();
+        self.backend.wait_for_log(&format!("soak line {}", self.lines));
+        let logs = self.backend.logs();
+        let numbers =
+            logs.iter().filter_map(|log| log.text.strip_prefix("soak line ")?.parse().ok());
+        let numbers: Vec<usize> = numbers.collect();
+        let arrived: BTreeSet<_> = numbers.iter().copied().collect();
+        let missing = (1..=self.lines).filter(|number| !arrived.contains(number));
+        (missing.collect(), numbers.len() - arrived.len())
+    }
+}

@@ -117,8 +117,11 @@ fn switches() -> impl Strategy<Value = serde_json::Value> {
         .filter(|key| key.name.ends_with("_enabled"))
         .map(|key| key.name.clone())
         .collect();
-    prop::collection::vec(any::<bool>(), names.len()).prop_map(move |values| {
+    let all = prop::collection::vec(any::<bool>(), names.len()).prop_map(move |values| {
         names.iter().cloned().zip(values.into_iter().map(serde_json::Value::from)).collect()
+    });
+    all.prop_filter("a preset needs a signal", |on: &serde_json::Value| {
+        ["metrics_enabled", "logs_enabled", "otlp_enabled"].iter().any(|key| on[key] == true)
     })
 }
 

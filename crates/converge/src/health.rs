@@ -57,7 +57,7 @@ pub enum Problem {
     Rejected(String),
 }
 
-/// Alloy's own words, which may hold a secret, are shown only by `{:#}`.
+/// Without Alloy's own words, which may hold a secret.
 impl fmt::Display for Problem {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
@@ -76,10 +76,8 @@ impl fmt::Display for Problem {
             Self::NotJoined => out.write_str(
                 "it has had no config from its remote server, and runs only the local one",
             ),
-            Self::Rejected(reason) if out.alternate() => write!(out, "{self}: {reason}"),
             Self::Rejected(_) => out.write_str("it has rejected the config from its remote server"),
             Self::NotStarted(id) => write!(out, "{id} has not started"),
-            Self::Failed(it) if out.alternate() => write!(out, "{self}: {}", it.health.message),
             Self::Failed(it) => write!(out, "{} is {}", it.full_id(), it.health.state),
         }
     }
@@ -121,7 +119,11 @@ impl Problem {
             ),
             _ => (code::UNHEALTHY, "see `alloy-host doctor` and `journalctl -u alloy`"),
         };
-        let cause = if verbatim { format!("{self:#}") } else { self.to_string() };
+        let cause = match self {
+            Self::Failed(it) if verbatim => format!("{self}: {}", it.health.message),
+            Self::Rejected(reason) if verbatim => format!("{self}: {reason}"),
+            _ => self.to_string(),
+        };
         Diagnostic::error(code, format!("Alloy is not healthy: {cause}")).help(help)
     }
 }

@@ -61,8 +61,9 @@ fn running(host: &mut Observed, desired: &Desired, sockets: &[sockets::Listener]
     host.admin = expected.admin;
     let Some(pid) = host.service.pid else { return };
     host.is_binary_stale = process::runs(pid, &desired.program.binary) == Some(false);
-    host.is_secret_stale = host.secrets.differ_from(process::environment(pid).as_ref())
-        || host.secrets.credentials.stale().is_some();
+    host.is_secret_stale =
+        host.secrets.differ_from(process::environment(pid).as_ref(), &host.unit.0)
+            || host.secrets.credentials.stale().is_some();
     for problem in &mut host.health.problems {
         if matches!(problem, Problem::Starting) && start::hangs(pid, desired.timeouts.start) {
             *problem = Problem::NotReady("it hangs in its start".into());

@@ -99,14 +99,16 @@ impl Secrets {
     }
 
     /// Whether a running Alloy has other values than the file gives.
-    pub fn differ_from(&self, running: Option<&BTreeMap<String, Secret>>) -> bool {
+    pub fn differ_from(&self, running: Option<&BTreeMap<String, Secret>>, unit: &str) -> bool {
         let Some((file, running)) = self.environment.as_ref().zip(running) else {
             return self.differs_from_record();
         };
         let is_current = |key: &str| running.get(key) == file.get(key).map(|entry| &entry.value);
         let all_current = file.entries.iter().all(|entry| is_current(&entry.key));
         // A key that was taken out of the file shows only in the record.
-        let has_stray = |key: &String| file.get(key).is_none() && !is_systemds(key);
+        let has_stray = |key: &String| {
+            file.get(key).is_none() && !is_systemds(key) && !unit.contains(&format!("{key}="))
+        };
         !all_current || (self.differs_from_record() && running.keys().any(has_stray))
     }
 

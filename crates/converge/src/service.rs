@@ -18,7 +18,7 @@ use crate::gates::{self, Case};
 use crate::health::{Expected, Problem};
 use crate::layout::{DEFAULT_ADMIN, UnitText};
 use crate::verify::{Settled, settle};
-use crate::{cause, sinks, start};
+use crate::{cause, sinks};
 
 /// An Alloy that can deliver what it holds has done so by then.
 const STOP_LIMIT: Duration = Duration::from_secs(10);
@@ -123,10 +123,10 @@ impl<'a> Alloy<'a> {
         }
         let mut found = health.diagnostics(true);
         found.extend(slow_start.map(|(time, read)| {
-            let (time, read) = (time.as_secs(), start::megabytes(read));
+            let time = time.as_secs();
             Diagnostic::note(
                 code::SLOW_START,
-                format!("Alloy took {time} s to start, and read {read}"),
+                format!("Alloy took {time} s to start, and read {read} MB"),
             )
         }));
         Ok(found)

@@ -53,14 +53,14 @@ impl Sink {
 
     /// Whether the backend has acknowledged something between the two.
     fn has_delivered(&self, before: &Counters, now: &Counters) -> bool {
-        let before = self.tally(before);
-        // Once it retries, its count is short by up to what waits.
-        let unsure = if kind_of(&self.id) == "prometheus.remote_write" && before.retried > 0 {
-            before.waiting
-        } else {
-            0
-        };
-        self.tally(now).passed > before.passed.saturating_add(unsure)
+        let (old, new) = (self.tally(before), self.tally(now));
+        if kind_of(&self.id) != "prometheus.remote_write" {
+            return new.passed > old.passed;
+        }
+        // Its count is short by up to what waits. Bytes are counted when a batch ends, well or not.
+        let bytes = |counters: &Counters| counters.sum(&self.id, "prometheus_remote_storage_bytes");
+        new.passed > old.passed.saturating_add(old.waiting)
+            || (bytes(now) > bytes(before) && new.lost == old.lost)
     }
 }
 

@@ -10,7 +10,7 @@ use anyhow::Result;
 use crate::cause;
 use crate::failure::Failure;
 use crate::health::{self, Expected, Health, Problem};
-use crate::start::{self, Progress};
+use crate::start::Progress;
 
 /// A component may stumble as it starts. One that is down for this long has failed.
 const GRACE: Duration = Duration::from_secs(2);
@@ -23,7 +23,7 @@ pub struct Settled {
     pub pid: i32,
     /// Its problems are those that the run is not to blame for.
     pub health: Health,
-    /// How long the start took, and the bytes that it read, if only its progress kept us waiting.
+    /// How long the start took, and the megabytes that it read, if only its progress kept us waiting.
     pub slow_start: Option<(Duration, u64)>,
 }
 
@@ -35,7 +35,7 @@ pub fn settle(
     since: SystemTime,
 ) -> Result<Settled> {
     let spinner = progress::spinner("waiting for Alloy to be healthy".into());
-    let (started, mut progress) = (Instant::now(), Progress::default());
+    let (started, mut progress) = (Instant::now(), None);
     let (mut first_pid, mut healthy_since, mut slow_start) = (None, None, None);
     // Alloy exits if it can't register with its remote server, and is then started without.
     let mut may_exit = expected.is_remote;
@@ -66,13 +66,11 @@ pub fn settle(
             let is_overdue = match problem {
                 Problem::Open(_) => return Err(Failure(problem.diagnostic(true)).into()),
                 Problem::Starting => {
-                    let idle = progress.idle(pid);
-                    spinner.set_message(format!(
-                        "Alloy is starting, and has read {}",
-                        start::megabytes(progress.read)
-                    ));
-                    slow_start = (lasted > timeouts.start).then_some((lasted, progress.read));
-                    idle > timeouts.start || lasted > timeouts.start.max(start::LIMIT)
+                    let progress = progress.get_or_insert_with(|| Progress::of(pid));
+                    let read = progress.megabytes_read();
+                    spinner.set_message(format!("Alloy is starting, and has read {read} MB"));
+                    slow_start = (lasted > timeouts.start).then_some((lasted, read));
+                    progress.has_stalled(timeouts.start)
                 }
                 Problem::Failed(_) | Problem::Rejected(_) => lasted > GRACE,
                 Problem::Unbound(_) | Problem::NotJoined => {

@@ -97,7 +97,7 @@ codes! {
         "Alloy can't reload every good config: a reload may hang, panic, or find its own port \
          taken. So a restart is tried before the run is undone.";
     SLOW_START = "slow-start":
-        "Alloy needed longer than `start_timeout`, but kept reading, as it does to replay a large WAL.";
+        "Alloy needed longer than `start_timeout`, but kept working, as it does to replay a large WAL.";
     BACKLOG = "backlog":
         "A sink holds data that its backend has not taken. In memory, that is lost at a restart.";
     NOT_DELIVERED = "not-delivered":

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::io::Read;
 use std::os::unix::fs::MetadataExt;
+use std::time::Duration;
 
 use alloy_host_diagnostic::secret::Secret;
 
@@ -66,12 +67,21 @@ pub fn bytes_read(pid: i32) -> Option<u64> {
     counts.lines().find_map(|line| line.strip_prefix("rchar: "))?.parse().ok()
 }
 
-pub fn age(pid: i32) -> Option<std::time::Duration> {
+/// A field of /proc/PID/stat, by its number in proc(5), that counts hundredths of a second.
+fn time_field(pid: i32, number: usize) -> Option<Duration> {
     let stat = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
-    // The 22nd field, in hundredths of a second since the boot. The second may hold blanks.
-    let start: f64 = stat.rsplit_once(") ")?.1.split(' ').nth(19)?.parse().ok()?;
-    let now: f64 = fs::read_to_string("/proc/uptime").ok()?.split(' ').next()?.parse().ok()?;
-    std::time::Duration::try_from_secs_f64((now - start / 100.0).max(0.0)).ok()
+    // The second may hold blanks.
+    let ticks: u64 = stat.rsplit_once(") ")?.1.split(' ').nth(number - 3)?.parse().ok()?;
+    Some(Duration::from_millis(ticks.saturating_mul(10)))
+}
+
+pub fn cpu_time(pid: i32) -> Option<Duration> {
+    Some(time_field(pid, 14)? + time_field(pid, 15)?)
+}
+
+pub fn age(pid: i32) -> Option<Duration> {
+    let uptime = fs::read_to_string("/proc/uptime").ok()?.split(' ').next()?.parse().ok()?;
+    Some(Duration::try_from_secs_f64(uptime).ok()?.saturating_sub(time_field(pid, 22)?))
 }
 
 pub fn socket_inodes(pid: i32) -> Option<Vec<u64>> {

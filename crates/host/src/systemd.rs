@@ -59,7 +59,7 @@ pub fn show(unit: &str) -> Result<Service> {
     let properties = "--property=ActiveState,MainPID,UnitFileState,ControlGroup,DropInPaths";
     let shown = match run(&mut command("systemctl", ["show", properties, unit]), MINUTE) {
         // Without D-Bus only root can ask.
-        Err(_) if !crate::machine::is_root() => String::new(),
+        Err(_) if !nix::unistd::geteuid().is_root() => String::new(),
         shown => shown?,
     };
     let value = |name: &str| {

@@ -52,9 +52,9 @@ pub fn repack(output: &str) -> Result<()> {
     let packed = listed_files(None)?.into_iter().map(look_at).collect::<Result<Vec<_>>>()?;
     let mut header = describe_package()?;
     header.extend(describe_files(&packed));
-    let draft = format!("{output}.part");
+    let partial = format!("{output}.part");
     let mut file =
-        File::options().read(true).write(true).create(true).truncate(true).open(&draft)?;
+        File::options().read(true).write(true).create(true).truncate(true).open(&partial)?;
 
     // The header holds the payload's digest, so it is written last, into room that is left for it.
     header.insert(PAYLOAD_DIGEST, Value::Texts(vec![files::sha256(&[])]));
@@ -68,7 +68,7 @@ pub fn repack(output: &str) -> Result<()> {
     file.rewind()?;
     file.write_all(&rpm_file::front(&header, length))?;
     file.sync_all()?;
-    Ok(fs::rename(draft, output)?)
+    Ok(fs::rename(partial, output)?)
 }
 
 /// An edited config keeps its stock digest, or the next `dnf upgrade` would replace it as unedited.

@@ -135,7 +135,11 @@ impl Soak {
                 self.apply(Wanted { extra, ..applied });
             }
             Step::KilledApply => {
-                let wanted = applied.with_other_setting(random);
+                let mut wanted = applied.with_other_setting(random);
+                // Joining a Fleet that is down would be refused before there is anything to kill.
+                if wanted.fleet && !applied.fleet && self.fleet_is_down {
+                    wanted = applied.with_other_extra(random);
+                }
                 let fault = format!("kill:{}", random.u32(1..=6));
                 let before = Health::of(&self.host);
                 let command = self.host.alloy_host(&["apply", "-f", "-"]).stdin(wanted.spec());
@@ -156,7 +160,11 @@ impl Soak {
                     true => drop(self.host.run(&format!("rm {READ_FILE}"))),
                     false => self.host.write(READ_FILE, "text", 0o644),
                 }
-                self.settle();
+                if Health::of(&self.host).is_ready
+                    || self.host.service("SubState") == "auto-restart"
+                {
+                    self.settle();
+                }
             }
             Step::ToggleBackend => {
                 self.backend_is_down ^= true;
@@ -172,10 +180,11 @@ impl Soak {
             }
             Step::Kill => {
                 let pid = self.host.service("MainPID");
+                if pid == "0" {
+                    return println!("  it is not running");
+                }
                 self.host.try_run("systemctl kill --signal KILL alloy");
-                eventually("its end", || {
-                    (pid == "0" || self.host.service("MainPID") != pid).then_some(())
-                });
+                eventually("its end", || (self.host.service("MainPID") != pid).then_some(()));
                 self.settle();
             }
             Step::Stop => drop(self.host.run("systemctl stop alloy")),
@@ -192,7 +201,7 @@ impl Soak {
             let is_settled = match health.is_ready {
                 true if lacks_file => !health.unhealthy.is_empty(),
                 true => health.is_good(self.applied),
-                false => !can_start || self.host.service("ActiveState") == "inactive",
+                false => !can_start,
             };
             if is_settled {
                 return;

@@ -16,11 +16,13 @@ pub const FLEET_USER: u64 = 300_000;
 impl State {
     pub(super) fn gateway(&mut self, request: &Request) -> Result<Reply, Reply> {
         let method = request.path.rsplit('/').next().unwrap();
+        let is_collectors =
+            ["GetConfig", "RegisterCollector", "UnregisterCollector"].contains(&method);
         let (offset, scope) = match request.path.as_str() {
             "/api/prom/push" => (METRICS_USER, "metrics:write"),
             "/loki/api/v1/push" => (LOGS_USER, "logs:write"),
             "/otlp/v1/traces" => (0, "traces:write"),
-            _ if method.starts_with("List") || method == "GetConfig" => {
+            _ if method.starts_with("List") || is_collectors => {
                 (FLEET_USER, "fleet-management:read")
             }
             _ => (FLEET_USER, "fleet-management:write"),
@@ -34,12 +36,12 @@ impl State {
         }
         let is_json =
             request.headers.get("content-type").is_some_and(|t| t.starts_with("application/json"));
+        // Collectors have a higher rate limit of their own. Their config is empty.
+        if is_collectors {
+            return Ok(Reply::ok(if is_json { json!({}) } else { Value::Null }));
+        }
         if request.method != "POST" || !is_json || !request.body.is_object() {
             return Err(Reply::error(400, "invalid_argument", "expected a JSON object"));
-        }
-        // Collectors have a higher rate limit of their own.
-        if method == "GetConfig" {
-            return Ok(Reply::ok(json!({})));
         }
         self.pace(stack)?;
         let listed = &self.stacks[&stack];

@@ -23,6 +23,7 @@ pub struct Request {
 #[derive(Clone)]
 pub struct Reply {
     pub status: u16,
+    /// In a 200, null is an empty message of binary protobuf.
     pub body: Value,
     pub header: Option<String>,
 }
@@ -62,10 +63,14 @@ fn converse(mut stream: &TcpStream, handler: &dyn Fn(&Request) -> Option<Reply>)
     stream.set_nodelay(true)?;
     let mut reader = BufReader::new(stream);
     while let Some(reply) = read(&mut reader)?.and_then(|request| handler(&request)) {
-        let body = if reply.status == 204 { String::new() } else { reply.body.to_string() };
+        let (kind, body) = match (reply.status, &reply.body) {
+            (200, Value::Null) => ("proto", String::new()),
+            (204, _) => ("json", String::new()),
+            (_, body) => ("json", body.to_string()),
+        };
         let extra = reply.header.map_or(String::new(), |header| header + "\r\n");
         let head =
-            format!("HTTP/1.1 {} -\r\nContent-Type: application/json\r\n{extra}", reply.status);
+            format!("HTTP/1.1 {} -\r\nContent-Type: application/{kind}\r\n{extra}", reply.status);
         stream
             .write_all(format!("{head}Content-Length: {}\r\n\r\n{body}", body.len()).as_bytes())?;
     }

@@ -2,9 +2,13 @@
 //!
 //! The command line is the supported interface. `docs/architecture.md` has a map of the code.
 
+// Off Linux, nothing reads what only a host's commands need.
+#![cfg_attr(not(target_os = "linux"), allow(dead_code, unused_imports))]
+
 mod cli;
 #[cfg(target_os = "linux")]
 mod fetch_alloy;
+#[cfg_attr(not(target_os = "linux"), path = "off_linux.rs")]
 mod install;
 mod preset;
 mod spec;

@@ -92,6 +92,15 @@ struct Enroll {
     revoke: bool,
 }
 
+#[cfg(not(target_os = "linux"))]
+pub fn run(args: &Args, _format: Format) -> Report {
+    let Command::Render { stacks, spec } = &args.command else {
+        return Report::findings(vec![crate::install::needs_linux()]);
+    };
+    cloud::render(&stacks.options(), *spec).unwrap_or_else(Report::from)
+}
+
+#[cfg(target_os = "linux")]
 pub fn run(args: &Args, _format: Format) -> Report {
     let outcome = match &args.command {
         Command::Plan(stacks) => cloud::plan(&stacks.options()),

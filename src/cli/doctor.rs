@@ -4,12 +4,8 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use alloy_host_doctor::{self as doctor, Request};
-
 use super::Format;
-use super::install::taken_as_enabled;
 use crate::lint::strings::duration;
-use crate::preset::decdn::node::Node;
 use crate::report::Report;
 
 #[derive(Debug, clap::Args)]
@@ -29,7 +25,11 @@ pub struct Args {
 }
 
 fn address(text: &str) -> Result<SocketAddr, &'static str> {
-    doctor::admin_address(text).ok_or("expected an IP address and a port, such as 127.0.0.1:12345")
+    #[cfg(target_os = "linux")]
+    let address = alloy_host_doctor::admin_address(text);
+    #[cfg(not(target_os = "linux"))]
+    let address = text.parse().ok();
+    address.ok_or("expected an IP address and a port, such as 127.0.0.1:12345")
 }
 
 fn window(text: &str) -> Result<Duration, &'static str> {
@@ -37,7 +37,18 @@ fn window(text: &str) -> Result<Duration, &'static str> {
     nanoseconds.map(Duration::from_nanos).ok_or("expected a duration, such as 30s or 2m")
 }
 
+#[cfg(not(target_os = "linux"))]
+pub fn run(_args: &Args, _format: Format) -> Report {
+    Report::findings(vec![crate::install::needs_linux()])
+}
+
+#[cfg(target_os = "linux")]
 pub fn run(Args { config, admin, env_file, window }: &Args, _format: Format) -> Report {
+    use alloy_host_doctor::{self as doctor, Request};
+
+    use super::install::taken_as_enabled;
+    use crate::preset::decdn::node::Node;
+
     let (config, env_file) = (config.clone(), env_file.clone());
     // The stored spec, if there is one, knows where the node's config is.
     let node = crate::install::check(&taken_as_enabled()).ok().map(|it| Node::observe(&it.spec));

@@ -1,11 +1,14 @@
 //! A spec in, a `Desired` out. Only the checks that the engine leaves to us look at the host.
 
 mod backend;
+#[cfg(target_os = "linux")]
 mod checks;
 mod config;
+#[cfg(target_os = "linux")]
 mod config_tests;
 pub mod decdn;
 mod desired;
+#[cfg(target_os = "linux")]
 mod endpoints;
 mod extra;
 mod findings;
@@ -20,6 +23,7 @@ use std::io::Write;
 
 pub use alloy_host_desired::JOURNAL_GROUPS;
 use alloy_host_desired::{CONFIG_MARKER, SIGNATURE, UNIT_MARKER};
+#[cfg(target_os = "linux")]
 pub use checks::SpecChecks;
 use config::{config, pipelines};
 pub use desired::desired;

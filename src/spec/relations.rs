@@ -32,7 +32,7 @@ fn identity(spec: &mut Spec, reader: &mut KeyReader) {
     let is_labelled = spec.preset != Preset::None || spec.fleet_url.is_some();
     if is_labelled && spec.instance_id.is_none() && reader.are_valid(&["instance_id"]) {
         let name = match spec.inventory_hostname.as_str() {
-            "" => nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned(),
+            "" => host_name().unwrap_or_default().to_string_lossy().into_owned(),
             name => name.to_owned(),
         };
         spec.instance_id = Label::parse(&name.as_str().into()).ok();
@@ -193,4 +193,11 @@ fn fleet(spec: &Spec, reader: &mut KeyReader) {
         reader
             .refuse("fleet_attributes", Invalid::new("which Fleet Management would refuse", help));
     }
+}
+
+fn host_name() -> Option<std::ffi::OsString> {
+    #[cfg(unix)]
+    return nix::unistd::gethostname().ok();
+    #[cfg(not(unix))]
+    return std::env::var_os("COMPUTERNAME");
 }

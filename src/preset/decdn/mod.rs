@@ -1,5 +1,6 @@
 //! What is particular to a deCDN node.
 
+#[cfg(target_os = "linux")]
 pub mod node;
 
 use alloy_host_desired::Setting;

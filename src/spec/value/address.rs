@@ -2,9 +2,9 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
+use http::Uri;
 use serde::Serialize;
 use serde_json::Value as Json;
-use ureq::http::Uri;
 
 use super::{Invalid, Port, Value, text, text_type};
 use crate::code;

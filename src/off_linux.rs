@@ -1,0 +1,36 @@
+//! Takes the place of `install` on macOS and Windows, where no spec is stored and none is applied.
+
+use crate::code;
+use crate::diagnostic::Diagnostic;
+use crate::preset::own::given_files;
+use crate::preset::own::source::Files;
+use crate::report::Report;
+use crate::spec::{Checked, Request};
+
+pub use self::{refuse as apply, refuse as plan, refuse as pull_credentials};
+
+pub fn needs_linux() -> Diagnostic {
+    Diagnostic::error(code::UNSUPPORTED_HOST, "this command needs Linux").help(
+        "run it on a Linux host; `lint`, `fmt`, `graph`, `explain`, `render` and `lsp` work here",
+    )
+}
+
+pub fn check(request: &Request) -> Result<Checked, Diagnostic> {
+    request.check(None)
+}
+
+pub fn own_files(checked: &Checked, _as_applied: bool) -> Result<Option<Files>, Diagnostic> {
+    given_files(&checked.spec)
+}
+
+pub fn refuse(_request: &Request) -> Result<Report, Diagnostic> {
+    Err(needs_linux())
+}
+
+pub fn preflight(_request: &Request, _is_online: bool) -> Result<Report, Diagnostic> {
+    Err(needs_linux())
+}
+
+pub fn status() -> Result<Report, Diagnostic> {
+    Err(needs_linux())
+}

@@ -65,10 +65,10 @@ fn what_the_sandbox_denies_is_refused_with_the_key_that_grants_it() {
     let socket = "import socket; socket.socket(socket.AF_UNIX).bind('/run/docker.sock')";
     host.exec(&["python3", "-c", socket]).output();
     host.run("chown :docker /run/docker.sock; chmod 660 /run/docker.sock");
-    for path in ["/var/log/root.log", "/var/log/app/a.log", "/home/ops/a.log"] {
+    for path in ["/var/log/root.log", "/var/log/app/a.log", "/home/ops/logs/a.log"] {
         host.write(path, "", 0o640);
     }
-    host.run("chown :app /var/log/app/a.log; chmod 644 /home/ops/a.log; chmod 700 /home/ops");
+    host.run("chown :app /var/log/app/a.log; chmod 644 /home/ops/logs/a.log; chmod 700 /home/ops");
     let storage = "otelcol.storage.file \"a\" { directory = \"/srv/queue\" }";
     let ebpf = "pyroscope.ebpf \"a\" {\ntargets = []\nforward_to = []\n}";
     let docker = "discovery.docker \"a\" { host = \"unix:///var/run/docker.sock\" }";
@@ -79,7 +79,7 @@ fn what_the_sandbox_denies_is_refused_with_the_key_that_grants_it() {
         (docker, r#"extra_groups = ["docker"]"#),
         (&tailing("/var/log/app/a.log", ""), r#"extra_groups = ["app"]"#),
         (&tailing("/var/log/root.log", ""), r#"sandbox_allow = ["all-files"]"#),
-        (&tailing("/home/ops/*.log", ""), r#"read_paths = ["/home/ops"]"#),
+        (&tailing("/home/ops/logs/*.log", ""), r#"read_paths = ["/home/ops/logs"]"#),
         (storage, r#"write_paths = ["/srv/queue"]"#),
         ("discovery.process \"a\" { }", r#"sandbox_allow = ["processes"]"#),
         (ebpf, r#"sandbox_allow = ["ebpf"]"#),

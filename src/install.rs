@@ -46,7 +46,7 @@ impl<'a> Run<'a> {
         let own = rendered.own.iter().flat_map(|own| own.files());
         desired.stored.own_files =
             own.map(|(name, bytes)| (name.into(), files::sha256(bytes))).collect();
-        command(desired, &SpecChecks { checked, rendered, applied, is_online })
+        command(desired, &SpecChecks { checked, rendered, applied, as_applied, is_online })
     }
 
     /// As `of`, unless the spec is too faulty to check the host against.

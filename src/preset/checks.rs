@@ -21,6 +21,8 @@ pub struct SpecChecks<'a> {
     pub rendered: &'a Rendered,
     /// The spec last applied on this host.
     pub applied: Option<&'a Stored>,
+    /// The operator's files are those of that run: only a secret may be new.
+    pub as_applied: bool,
     /// `preflight` probes the endpoints too.
     pub is_online: bool,
 }
@@ -97,7 +99,9 @@ impl SpecChecks<'_> {
         let installed = self.applied.iter().flat_map(|stored| stored.own_files.keys());
         let installed = Vec::from_iter(installed.map(String::as_str));
         let own = self.rendered.own.iter();
-        own.flat_map(|own| access::gate(&self.checked.spec, own, &installed)).collect()
+        let found = own.flat_map(|own| access::gate(&self.checked.spec, own, &installed));
+        // A log that can't be read must not hold up a rotation.
+        found.filter(|found| !self.as_applied || found.code == code::FILE_MISSING).collect()
     }
 
     /// Every host of an image would send under the name of the machine that made it.

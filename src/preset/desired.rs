@@ -48,6 +48,7 @@ pub fn desired(checked: &Checked, rendered: &Rendered) -> Result<Desired, Diagno
     if spec.enabled {
         if let Some(own) = &rendered.own {
             desired.config.path = desired.config.directory.clone();
+            desired.config.read_at_start = own.read_at_start();
             for (path, bytes) in own.planned.files.clone() {
                 // The operator's files may hold passwords.
                 let mode = if own.is_rendered(&path) { 0o644 } else { 0o640 };

@@ -60,7 +60,8 @@ fn gateway(host: &TestHost) -> (Background, TempDir) {
     for (name, text) in names.iter().zip([authority.pem(), server, server_key, GATEWAY.into()]) {
         std::fs::write(directory.path().join(name), text).unwrap();
     }
-    let mut nginx = host.beside("nginx");
+    let mut nginx = host.beside("bash");
+    nginx.args(["-c", r#". scripts/env.sh; exec nginx "$@""#, "scripts/env.sh"]);
     nginx.arg("-p").arg(directory.path()).args(["-c", "nginx.conf", "-e", "stderr"]);
     let nginx = Background::start(&mut nginx);
     host.wait_until("ss -Htln sport = :9543 | grep -q .");

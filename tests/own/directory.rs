@@ -74,18 +74,25 @@ fn files_change_together_and_one_that_leaves_the_source_leaves_the_host() {
     host.apply(&own(KEYS)).ok();
     let pid = host.service("MainPID");
 
+    put(&host, "site.txt", "lisbon");
+    put(&host, "sources.alloy", &example(FILES[1]).replace("\"file\"", "\"tail\""));
+    host.apply(&own(KEYS)).ok();
+    assert_eq!(host.service("MainPID"), pid);
+    host.run("echo after a reload >>/var/log/app.log");
+    let labels = backend.wait_for_log("after a reload").labels();
+    assert_eq!((&*labels["source"], &*labels["site"]), ("tail", "lisbon"));
+
     // Neither edit would load without the other.
     put(&host, "config.alloy", &example("config.alloy").replace("site  ", "place "));
     let module = example(FILES[4]).replace("t \"site", "t \"place").replace("t.site", "t.place");
     put(&host, "modules/renamed.alloy", &module);
-    put(&host, "site.txt", "lisbon");
+    put(&host, "site.txt", "porto");
     host.run(&format!("rm {SOURCE}/{}", FILES[4]));
     host.apply(&own(KEYS)).ok();
 
     assert_installed(&host);
-    assert_eq!(host.service("MainPID"), pid);
     host.run("echo after the edit >>/var/log/app.log");
-    assert_eq!(backend.wait_for_log("after the edit").labels()["site"], "lisbon");
+    assert_eq!(backend.wait_for_log("after the edit").labels()["site"], "porto");
 
     host.run(&format!("rm {SOURCE}/site.txt"));
     assert_has(&refusal(&host, &own(KEYS), "file-missing"), &["config.alloy:9:", "site.txt"]);
@@ -101,7 +108,7 @@ fn files_change_together_and_one_that_leaves_the_source_leaves_the_host() {
     let drift = status(&host);
     assert_has(&drift.changes().join("\n"), &["write /etc/alloy/site.txt", "stray.alloy"]);
     assert_has(&refusal(&host, &own(KEYS), "foreign-install"), &["/etc/alloy/stray.alloy"]);
-    host.run("rm /etc/alloy/stray.alloy");
+    host.run("rm -r /etc/alloy/stray.alloy /etc/alloy/modules");
     host.alloy_host(&["apply"]).report().ok();
     assert_installed(&host);
 }

@@ -284,7 +284,9 @@ impl Planner<'_> {
         };
         let is_read_at_start = |thing: &Thing| match thing {
             Thing::File(path) => {
-                *path == self.desired.program.binary || path.starts_with(layout::UNIT)
+                *path == self.desired.program.binary
+                    || path.starts_with(layout::UNIT)
+                    || self.desired.config.read_at_start.iter().any(|it| is_within(path, it))
             }
             other => matches!(other, Thing::Secret(_) | Thing::Member { .. } | Thing::Package),
         };

@@ -137,6 +137,8 @@ pub struct Config {
     pub path: String,
     /// By their paths, which lie in the directory. A change to any of them is reloaded.
     pub files: BTreeMap<String, ConfigFile>,
+    /// Paths at or below which a change takes a restart instead.
+    pub read_at_start: Vec<String>,
     /// Those of the unit's flags that `alloy validate` takes too.
     pub flags: Vec<String>,
     /// The files without which it does not load, each after the component that reads it.

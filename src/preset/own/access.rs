@@ -110,7 +110,7 @@ fn obstacle(Attempt { need, path, mount, .. }: &Attempt, sandbox: &Sandbox) -> O
         },
         None => Some(path.to_owned()),
     };
-    let is_read = matches!(need.what.usage, Usage::Required | Usage::Watched);
+    let is_read = !matches!(need.what.usage, Usage::Written | Usage::Socket);
     let last = if is_read { AccessFlags::R_OK } else { AccessFlags::W_OK };
     let mut steps: Vec<_> = path.ancestors().collect();
     steps.reverse();

@@ -23,6 +23,7 @@ use alloy_host_lint::rules::security::{open_listener, secret_in_file};
 use alloy_host_lint::{self as lint, Config, Options};
 
 pub use needs::Needs;
+use needs::Usage;
 use source::Files;
 
 use super::{findings, sinks};
@@ -114,6 +115,12 @@ impl OwnConfig {
 
     pub fn is_rendered(&self, path: &str) -> bool {
         self.rendered.as_deref() == Some(path)
+    }
+
+    /// The files and directories that Alloy is sure to read anew only as it starts.
+    pub fn read_at_start(&self) -> Vec<String> {
+        let required = self.needs.files.iter().filter(|need| need.what.usage == Usage::Required);
+        required.map(|need| self.planned.resolve(&need.what.path)).collect()
     }
 
     /// The keys of `sys.env` that only the secret file can give.

@@ -65,8 +65,10 @@ pub struct FileUse {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Usage {
-    /// The component fails without it.
+    /// The component fails without it. A reload that leaves the component as it is does not read it.
     Required,
+    /// The same, but a change to it is taken up at once.
+    Followed,
     /// Data, which may come later.
     Watched,
     Written,
@@ -209,6 +211,7 @@ fn file_values(attribute: Attribute<'_>) -> Vec<(&Value<'_>, Usage)> {
         ("discovery.docker" | "discovery.dockerswarm" | "loki.source.docker", _, "host") => {
             Usage::Socket
         }
+        ("local.file", _, "filename") if block.value("detector").is_none() => Usage::Followed,
         (_, "stage.geoip", "db") => Usage::Required,
         // A custom component's arguments mean what its body makes of them.
         (builtin, _, name)

@@ -1,6 +1,7 @@
 //! What is known to keep the new config from starting as asked.
 
 use alloy_host_desired::Listener;
+use alloy_host_desired::names::parent;
 use alloy_host_diagnostic::{Diagnostic, code};
 
 use super::Case;
@@ -46,10 +47,19 @@ fn missing_files(Case { host, .. }: Case, matters: impl Fn(&str) -> bool) -> Vec
 }
 
 /// Why a new process would exit at once, though the one that runs goes on.
-pub fn obstacles(case @ Case { host, steps, .. }: Case) -> Vec<Diagnostic> {
+pub fn obstacles(case @ Case { desired, host, steps, .. }: Case) -> Vec<Diagnostic> {
     let mut found = missing_files(case, |_| true);
-    // A new secret may be just what it lacks.
-    if found.is_empty() && !host.is_secret_stale && !steps.iter().any(Step::writes_secret) {
+    // A new secret, module or data file may be just what it lacks.
+    let config = &desired.config;
+    let is_loaded =
+        |path: &str| path == config.path || parent(path) == config.path && path.ends_with(".alloy");
+    let mut written = steps.iter().filter_map(|step| step.changed()?.path());
+    let has_new_data = written.any(|path| config.files.contains_key(path) && !is_loaded(path));
+    if found.is_empty()
+        && !has_new_data
+        && !host.is_secret_stale
+        && !steps.iter().any(Step::writes_secret)
+    {
         found.extend(host.unchanged_failures.iter().map(|id| {
             let message =
                 format!("{id} is unhealthy, so Alloy would not start again; it is left running");

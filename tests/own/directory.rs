@@ -54,8 +54,8 @@ fn a_directory_delivers_survives_a_bad_edit_and_goes_without_a_trace() {
     assert!(!host.apply(&own(KEYS)).ok().changed());
     host.alloy_host(&["doctor"]).report().ok();
 
-    put(&host, "syslog.alloy", &example("syslog.alloy").replace("protocol ", "protocoll"));
-    assert_has(&refusal(&host, &own(KEYS), "unknown-argument"), &["/srv/alloy/syslog.alloy:11:"]);
+    put(&host, "syslog.alloy", &example("syslog.alloy").replace("labels   =", "lables ="));
+    assert_has(&refusal(&host, &own(KEYS), "unknown-argument"), &["/srv/alloy/syslog.alloy:12:"]);
     status(&host).ok();
     put(&host, "syslog.alloy", &example("syslog.alloy"));
     put(&host, FILES[4], &example(FILES[4]).replace("rule {", "rules {"));

@@ -92,7 +92,7 @@ fn what_the_sandbox_denies_is_refused_with_the_key_that_grants_it() {
     assert_has(&said(&host.preflight(&own("")).ok(), "sandbox-denies"), &["a.log", "extra_groups"]);
     put(&host, "config.alloy", &tailing("/var/log/later.log", ""));
     assert!(host.preflight(&own("")).ok().codes_at("warning").contains(&"file-missing"));
-    let tls = tailing("/var/log/later.log", "tls_config { ca_file = \"ca.pem\" }");
+    let tls = tailing("/etc/hostname", "tls_config { ca_file = \"ca.pem\" }");
     assert_has(&refuses(&host, &tls, "", "file-missing"), &["/etc/alloy/ca.pem"]);
     put(&host, "ca.pem", "");
     passes(&host, "");

@@ -13,7 +13,7 @@ use crate::assess::Assessment;
 use crate::change::{Step, Thing, Verb};
 use crate::checks::{Checks, Stage};
 use crate::execute::{Outcome, execute};
-use crate::failure::{diagnose, unreadable};
+use crate::failure::{diagnose, needs_proc, unreadable};
 use crate::layout::{self, UnitText};
 use crate::make::{Means, make, tidy};
 use crate::receipt::Loaded;
@@ -44,6 +44,7 @@ impl Locked {
             let help = "run it with sudo; `preflight`, `plan` and `render` need no root";
             return Err(error.help(help));
         }
+        needs_proc()?;
         signals::catch().map_err(|error| unreadable(error.into()))?;
         let _lock = HostLock::take(timeout).map_err(unreadable)?;
         Ok(Self { loaded: Loaded::read()?, means: Means::default(), timeout, _lock })

@@ -52,3 +52,10 @@ pub fn diagnose(error: &anyhow::Error, code: &'static str, help: &str) -> Diagno
 pub fn unreadable(error: anyhow::Error) -> Diagnostic {
     diagnose(&error, code::HOST_UNREADABLE, "fix that, then run again")
 }
+
+/// Files are reached through /proc, so without it every one would seem absent.
+pub fn needs_proc() -> Result<(), Diagnostic> {
+    let error = Diagnostic::error(code::UNSUPPORTED_HOST, "/proc is not mounted");
+    let error = error.help("run `mount -t proc proc /proc` in the chroot");
+    std::path::Path::new("/proc/self/fd").is_dir().then_some(()).ok_or(error)
+}

@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
 use crate::change::{Found, State, Step, Thing};
+use crate::failure::needs_proc;
 use crate::kept;
 use crate::layout::RECORDS;
 
@@ -73,11 +74,7 @@ pub enum Loaded {
 
 impl Loaded {
     pub fn read() -> Result<Self, Diagnostic> {
-        // Files are reached through it, so without it every one would seem absent.
-        if !std::path::Path::new("/proc/self/fd").is_dir() {
-            let error = Diagnostic::error(code::UNSUPPORTED_HOST, "/proc is not mounted");
-            return Err(error.help("run `mount -t proc proc /proc` in the chroot"));
-        }
+        needs_proc()?;
         let bytes = PinnedPath::open(PATH).and_then(|it| files::read_limited(&it.open_file()?));
         match files::if_present(bytes) {
             Ok(Some(bytes)) => Self::parse(&bytes),

@@ -19,6 +19,7 @@ use alloy_host_diagnostic::{Diagnostic, Level, code};
 use alloy_host_lint::driver::{self, Settings};
 use alloy_host_lint::load::Planned;
 use alloy_host_lint::rules::load::stability;
+use alloy_host_lint::rules::loss::listen_port;
 use alloy_host_lint::rules::security::{open_listener, secret_in_file};
 use alloy_host_lint::{self as lint, Config, Options};
 
@@ -156,7 +157,9 @@ impl OwnConfig {
             |found: &Diagnostic| found.file.as_ref().is_some_and(|it| self.is_rendered(it));
         // Listeners have a gate, which no comment can silence.
         findings.retain(|found| found.code != open_listener::RULE.code);
-        findings.retain(|found| found.level > Level::Note || !is_ours(found));
+        // Nothing can be done of a note on our file, and the unit grants a low port.
+        let is_idle = |found: &Diagnostic| is_ours(found) || found.code == listen_port::RULE.code;
+        findings.retain(|found| found.level > Level::Note || !is_idle(found));
         let is_unstable = |found: &Diagnostic| found.code == stability::RULE.code;
         let keys = findings.iter().any(is_unstable).then(|| self.stability_key(spec));
         for found in &mut findings {

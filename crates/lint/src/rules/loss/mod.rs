@@ -11,7 +11,7 @@ mod feedback_loop;
 mod garbled_replacement;
 mod ignored_hint;
 mod imported_component;
-mod listen_port;
+pub mod listen_port;
 mod loopback_instance;
 mod match_never_matches;
 mod missing_target_label;

@@ -97,8 +97,10 @@ pub fn settle(
         if is_final && healthy_since.is_some_and(|at| at.elapsed() >= timeouts.settle) {
             return Ok(Settled { pid, health, slow_start });
         }
+        // Each look takes time from a start that is slow already.
+        let longest = if health.has(|it| matches!(it, Problem::Starting)) { 1000 } else { 250 };
         let pause = started.elapsed() / 4;
-        signals::pause(pause.clamp(Duration::from_millis(10), Duration::from_millis(250)))?;
+        signals::pause(pause.clamp(Duration::from_millis(10), Duration::from_millis(longest)))?;
     }
 }
 

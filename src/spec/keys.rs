@@ -335,7 +335,7 @@ spec! {
     trace_sampling_ratio: Ratio = 0.25;
     /// The longest wait before an OTLP batch is sent.
     batch_timeout: GoDuration = "3s";
-    /// The number of items that sends a batch at once.
+    /// The number of items that sends a batch at once. With `buffer = "disk"`, 1 MiB does.
     batch_send_size: Count = 1024;
     /// The most items in a batch. At least `batch_send_size`.
     batch_max_size: Count = 2048;

@@ -68,7 +68,14 @@ fn local_pipelines_boot_without_fleet_and_it_is_joined_when_it_is_back() {
         (start.changes(), host.service("ActiveState")),
         (vec!["start alloy.service".into()], "active".into())
     );
-    let (pid, seen) = (host.service("MainPID"), backend.requests().len());
+    let pid = host.service("MainPID");
+    host.wait_until("! grep -q https /run/alloy/fleet-hold && sleep 6");
+    let reload = host.apply(&keys);
+    assert_eq!(reload.changes().last().unwrap(), "reload alloy.service", "{reload:?}");
+    let timeout =
+        "curl -s http://127.0.0.1:12345/api/v0/web/components/otelcol.processor.batch.decdn";
+    assert!(host.run(timeout).contains(r#""3s""#) && reload.exit == 3);
+    let seen = backend.requests().len();
 
     backend.set_fleet_down(false);
 

@@ -3,7 +3,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use alloy_host_desired::Timeouts;
+use alloy_host_desired::{Config, Timeouts};
 use alloy_host_diagnostic::{Diagnostic, Level, code};
 use alloy_host_host::admin::Admin;
 use alloy_host_host::command::HOUR;
@@ -67,7 +67,10 @@ impl<'a> Alloy<'a> {
     pub fn reload(&mut self) -> Result<Option<Diagnostic>> {
         let Case { desired, host, .. } = self.case;
         self.since = SystemTime::now();
-        let reply = self.admin.reload(RELOAD_LIMIT);
+        // Until it has joined its remote server, each reload tries to, and loads all else either way.
+        let is_held = host.health.has(|it| matches!(it, Problem::NotJoined));
+        let counts = |error: &String| !(is_held && is_of_remotecfg_alone(error, &desired.config));
+        let reply = self.admin.reload(RELOAD_LIMIT).map(|error| error.filter(counts));
         let is_lost = reply.is_err();
         let error = match reply {
             Ok(None) => {
@@ -131,6 +134,16 @@ impl<'a> Alloy<'a> {
         }));
         Ok(found)
     }
+}
+
+/// A reload's reply has its first error, and the number of the others.
+fn is_of_remotecfg_alone(error: &str, config: &Config) -> bool {
+    let Failure(Diagnostic { file, line, .. }) = cause::from_text("", error);
+    let text =
+        file.and_then(|path| config.files.get(&path)).map(|it| String::from_utf8_lossy(&it.bytes));
+    let text = text.unwrap_or_default();
+    let line = line.and_then(|number| text.lines().nth(number.checked_sub(1)?));
+    line.is_some_and(|line| line.starts_with("remotecfg")) && !error.contains("more diagnostics)")
 }
 
 /// Has Alloy run the files that an undo has put back. Unless it `is_replaced`, it keeps its process.

@@ -120,6 +120,8 @@ impl Goals {
         add(Thing::Tree(desired.state_dir.clone()), Want::Exactly(state.clone()));
         add(Thing::Tree(desired.data_dir()), Want::Usable(state));
         add(Thing::Contents(desired.data_dir()), Want::Tracked);
+        // A library in Alloy makes this in its home, at every start.
+        add(Thing::Tree(format!("{}/.cache", desired.state_dir)), Want::Tracked);
     }
 
     fn program(&mut self, Desired { program, .. }: &Desired, host: &Observed) {

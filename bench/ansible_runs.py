@@ -1,4 +1,4 @@
-"""Times no-change runs of three plays, interleaved. bench/ansible sets this up and runs it."""
+"""Times no-change runs of four plays, interleaved. bench/ansible sets this up and runs it."""
 
 import json
 import os
@@ -16,8 +16,10 @@ TESTHOST = "tests/hosts/testhost"
 PLAYS: dict[str, dict[str, object]] = {
     "raw": {"gather_facts": False, "tasks": [{"raw": "true", "changed_when": False}]},
     "ours": {"gather_facts": False, "roles": ["decdn.alloy_host.grafana_alloy"]},
+    "configs": {"gather_facts": False, "roles": ["decdn.alloy_host.alloy"]},
     "theirs": {"roles": ["grafana.grafana.alloy"]},
 }
+CONFIG_FILES = 20
 
 
 @dataclass
@@ -32,31 +34,61 @@ class Case:
 
 
 def host_name(play: str, number: int) -> str:
-    """The two roles can't share a host. The `raw` task runs on ours."""
-    return f"b{os.getpid()}-{'theirs' if play == 'theirs' else 'ours'}-{number}"
+    """No two roles can share a host. The `raw` task runs on ours."""
+    return f"b{os.getpid()}-{'ours' if play == 'raw' else play}-{number}"
 
 
 def testhost(*arguments: str) -> str:
     return subprocess.check_output([TESTHOST, *arguments], text=True)
 
 
-def boot(name: str) -> dict[str, object]:
+def boot(name: str, play: str, work: Path) -> dict[str, object]:
     """Boot a host that ends with this process, and return its variables."""
-    directory = json.loads(testhost("up", name, "--owner", str(os.getpid())))["directory"]
+    directory = json.loads(testhost("up", name, "--sink", "--owner", str(os.getpid())))["directory"]
     package = json.loads(testhost("serve", name))
     secret = ("/opt/test/hosts/secret.env", "/etc/grafana-alloy.env")
     testhost("exec", name, "install", "-m", "600", *secret)
+    digests = {"amd64": package["sha256"]}
+    variables: dict[str, dict[str, object]] = {
+        "ours": {
+            "decdn_grafana_cloud_enabled": True,
+            "decdn_region": "US",
+            "grafana_alloy_release_base": "https://releases.test",
+            "grafana_alloy_sha256": digests,
+        },
+        "configs": {
+            "alloy_config_src": str(work / "configs"),
+            "alloy_sha256": digests,
+            "alloy_spec": {"release_base": "https://releases.test"},
+        },
+        "theirs": {
+            "alloy_version": package["version"],
+            "alloy_download_url_deb": package["deb_on_host"],
+            "alloy_env_file_vars": {"CUSTOM_ARGS": "--disable-reporting"},
+            "alloy_config": 'prometheus.exporter.unix "host" { }',
+        },
+    }
     return {
         "ansible_ssh_common_args": f"-F {directory}/ssh_config",
         "ansible_python_interpreter": "/usr/bin/python3",
-        "decdn_grafana_cloud_enabled": True,
-        "decdn_region": "US",
-        "grafana_alloy_release_base": "https://releases.test",
-        "grafana_alloy_sha256": {"amd64": package["sha256"]},
-        "alloy_version": package["version"],
-        "alloy_download_url_deb": package["deb_on_host"],
-        "alloy_config": 'prometheus.exporter.unix "host" { }',
+        **variables[play],
     }
+
+
+def write_configs(directory: Path) -> None:
+    """One template with the sink, and a file for each scrape."""
+    directory.mkdir()
+    (directory / "sink.alloy.j2").write_text(
+        'prometheus.remote_write "default" {\n'
+        '\texternal_labels = {"host" = "{{ inventory_hostname }}"}\n'
+        '\tendpoint { url = "https://prometheus.test:9443/api/prom/push" }\n}\n'
+    )
+    for number in range(1, CONFIG_FILES):
+        (directory / f"app{number}.alloy").write_text(
+            f'prometheus.scrape "app{number}" {{\n'
+            f'\ttargets = [{{"__address__" = "127.0.0.1:{9100 + number}", "instance" = "app"}}]\n'
+            "\tforward_to = [prometheus.remote_write.default.receiver]\n}\n"
+        )
 
 
 def run(case: Case, work: Path) -> int:
@@ -89,16 +121,15 @@ def cpu_seconds() -> float:
 
 
 def report(cases: list[Case]) -> None:
-    print("| play | hosts | median | range | controller's CPU | against ours |")
+    print("| play | hosts | median | range | controller's CPU | ratio |")
     print("|---|---|---|---|---|---|")
-    ours = {case.hosts: statistics.median(case.seconds) for case in cases if case.play == "ours"}
+    medians = {(case.play, case.hosts): statistics.median(case.seconds) for case in cases}
     for case in cases:
         median = statistics.median(case.seconds)
-        ratio = {
-            "raw": f"ours takes {ours[case.hosts] / median:.2f} times this",
-            "ours": "",
-            "theirs": f"ours is {median / ours[case.hosts]:.1f} times faster",
-        }[case.play]
+        if case.play == "theirs":
+            ratio = f"ours is {median / medians['ours', case.hosts]:.1f} times faster"
+        else:
+            ratio = f"{median / medians['raw', case.hosts]:.2f} times raw"
         print(
             f"| {case.play}{', pipelining' if case.pipelining else ''} | {case.hosts} "
             f"| {median:.2f} s | {min(case.seconds):.2f}-{max(case.seconds):.2f} s "
@@ -109,19 +140,21 @@ def report(cases: list[Case]) -> None:
 def main() -> None:
     rounds = int(sys.argv[1]) if len(sys.argv) > 1 else 5
     fleet = int(sys.argv[2]) if len(sys.argv) > 2 else 10
-    plays = [("raw", False), ("ours", False), ("theirs", False), ("theirs", True)]
+    plays = [*((play, False) for play in PLAYS), ("theirs", True)]
     cases = [
         Case(play, hosts, pipelining) for hosts in sorted({1, fleet}) for play, pipelining in plays
     ]
     with tempfile.TemporaryDirectory() as directory:
         work = Path(directory)
-        names = [host_name(play, number) for play in ("ours", "theirs") for number in range(fleet)]
-        inventory = {"all": {"hosts": {name: boot(name) for name in names}}}
+        write_configs(work / "configs")
+        roles = [play for play in PLAYS if play != "raw"]
+        names = {host_name(play, number): play for play in roles for number in range(fleet)}
+        inventory = {"all": {"hosts": {it: boot(it, play, work) for it, play in names.items()}}}
         (work / "hosts.json").write_text(json.dumps(inventory))
-        for play in ("ours", "theirs"):
+        for play in roles:
             run(Case(play, fleet, pipelining=True), work)
-        # The two quickest are closest, so they get the most samples.
-        for case in (cases[:2] * 8 + cases[2:]) * rounds:
+        # The three quickest are closest, so they get the most samples.
+        for case in (cases[:3] * 8 + cases[3:]) * rounds:
             if run(case, work) != 0:
                 sys.exit(f"{case.play} changed something, so this is no no-change run")
     report(cases)

@@ -8,37 +8,53 @@ from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from ..plugin_utils import spec as variables
+from ..plugin_utils import alloy_role, decdn_role
+from ..plugin_utils.config_files import ControlMachine
+from ..plugin_utils.host_vars import HostVars
 from ..plugin_utils.remote import Remote
 from ..plugin_utils.report import Json, RefusalError, Report
 from ..plugin_utils.source import Source
+from ..plugin_utils.variables import SECRET
 
 
 class ActionModule(ActionBase):
     """The action `decdn.alloy_host.converge`."""
 
-    _VALID_ARGS = frozenset(("preflight", "online"))
+    _VALID_ARGS = frozenset(("preflight", "online", "role"))
 
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> Json:
         """Converge the host, or with `preflight` only check it."""
         result = super().run(tmp, task_vars)
         host = task_vars or {}
         try:
-            report = self._converge(host)
+            report = self._run_role(host)
         except RefusalError as refusal:
-            report = Report(ok=False, diagnostics=[refusal.diagnostic])
+            report = Report()
+            report.refuse(refusal)
         for warning in report.described("warning"):
             Display().warning(f"{host['inventory_hostname']}: {warning}")
         return {**result, **report.result(with_diff=bool(self._task.diff))}
 
-    def _converge(self, host: Json) -> Report:
-        command = self._command()
-        template = self._templar.template
-        enabled = command[0] == "preflight" or variables.is_enabled(host, template)
-        spec = variables.collect(host, template, enabled=enabled)
-        source = Source.take_from(spec, self._find_file) if enabled else None
-        remote = Remote(self._execute, command)
+    def _run_role(self, variables: Json) -> Report:
+        remote = Remote(self._execute, self._command())
+        host = HostVars(variables, self._templar.template, (*SECRET, *alloy_role.SECRET))
+        is_preflight = remote.command[0] == "preflight"
+        role = self._task.args.get("role", "grafana_alloy")
+        if role == "grafana_alloy":
+            enabled = is_preflight or host.is_true(decdn_role.FLAG)
+            spec = decdn_role.collect(host, enabled=enabled)
+            return self._converge(remote, spec, decdn_role.PREFIX, enabled=enabled)
+        if role != "alloy":
+            raise RefusalError("invalid-value", f"`role` is {role}", "use alloy or grafana_alloy")
+        enabled = is_preflight or not host.is_true(alloy_role.UNINSTALL)
+        spec = alloy_role.collect(host, self._control_machine(variables), enabled=enabled)
+        report = self._converge(remote, spec, "", enabled=enabled)
+        is_removed = not enabled and not self._task.check_mode
+        alloy_role.explain(report, is_alloy_left=is_removed and remote.has_alloy)
+        return report
 
+    def _converge(self, remote: Remote, spec: Json, prefix: str, *, enabled: bool) -> Report:
+        source = Source.take_from(spec, prefix, self._find_file) if enabled else None
         report = remote.run(spec, enabled=enabled)
         if source and report.take("source-missing"):
             try:
@@ -46,7 +62,7 @@ class ActionModule(ActionBase):
             except RefusalError as refusal:
                 report.refuse(refusal)
                 return report
-            if command[0] == "apply" and not report.described("error"):
+            if remote.command[0] == "apply" and not report.described("error"):
                 return remote.run(spec, enabled=enabled, source=content)
         return report
 
@@ -66,3 +82,14 @@ class ActionModule(ActionBase):
 
     def _find_file(self, name: str) -> str:
         return str(self._loader.get_real_file(self._find_needle("files", name)))
+
+    def _control_machine(self, variables: Json) -> ControlMachine:
+        def render(path: str) -> str:
+            lookup = self._shared_loader_obj.lookup_loader.get(
+                "ansible.builtin.template", loader=self._loader, templar=self._templar
+            )
+            return str(lookup.run([path], variables=variables)[0])
+
+        return ControlMachine(
+            lambda name: self._find_needle("files", name), self._loader.get_real_file, render
+        )

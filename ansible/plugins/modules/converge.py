@@ -4,13 +4,18 @@ DOCUMENTATION = """
 module: converge
 short_description: Install, check or remove Grafana Alloy with alloy-host
 description:
-  - Sends the host's C(grafana_alloy_*) variables, and those of the other deCDN roles that bear on
-    Alloy, to C(alloy-host) on standard input. Delivers that program first where it differs.
+  - Sends the variables of one of this collection's roles to C(alloy-host) on standard input.
+    Delivers that program first where it differs.
   - Needs root on the host, but no Python there and no gathered facts.
 author: The alloy-host maintainers
 options:
+  role:
+    description: The role whose variables are read.
+    type: str
+    choices: [grafana_alloy, alloy]
+    default: grafana_alloy
   preflight:
-    description: Run every gate as if C(decdn_grafana_cloud_enabled) were on, and change nothing.
+    description: Run every gate as if Alloy were to be installed, and change nothing.
     type: bool
     default: false
   online:

@@ -21,20 +21,22 @@ class Remote:
     def __init__(self, execute: Callable[[str, bytes], Json], command: list[str]) -> None:
         """Take the means to run a shell command with input, and alloy-host's arguments."""
         self._execute = execute
-        self._command = command
+        self.command = command
         self._binary = b""
         self.architecture = ""
+        self.has_alloy = False
 
     def run(self, spec: Json, *, enabled: bool, source: bytes = b"") -> Report:
         """Run the command on `spec`: one execution, if the host has the right binary."""
         flag = "on" if enabled else "off"
-        words = [*_digests(), str(len(self._binary)), str(len(source)), flag, *self._command]
+        words = [*_digests(), str(len(self._binary)), str(len(source)), flag, *self.command]
         command = shlex.join(["/bin/sh", "-c", _script(), "alloy-host", *words])
         # A vault's value becomes text only when it is asked to.
         stdin = b"".join([self._binary, source, json.dumps(spec, default=str).encode()])
         reply = self._execute(command, stdin)
         said, printed = _split(reply["stdout"])
         self.architecture = said.get("architecture", "")
+        self.has_alloy = "alloy" in said
         if "untouched" in said:
             return Report()
         if "needs" in said and not self._binary:
@@ -62,7 +64,7 @@ def _digests() -> list[str]:
 def _binary(architecture: str) -> bytes:
     if architecture not in ARCHITECTURES:
         message = f"this host is {architecture}, and Alloy is installed on amd64 and arm64 only"
-        fix = "leave `decdn_grafana_cloud_enabled` off for this host"
+        fix = "leave this host out, or turn Alloy off for it"
         raise RefusalError("unsupported-arch", message, fix)
     return (BINARIES / f"alloy-host-{architecture}").read_bytes()
 
@@ -85,7 +87,7 @@ def _report(reply: Json, said: dict[str, str], printed: str) -> Report:
     try:
         fields = json.loads(printed)
     except ValueError:
-        fix = "it needs root, room in /var/tmp, and a 64-bit system with glibc 2.35 or later"
+        fix = "it needs root, room in /var/tmp, and a 64-bit system with glibc 2.28 or later"
         raise RefusalError("remote-failure", f"alloy-host gave no report: {trouble}", fix) from None
     report = Report(fields["ok"], fields["changed"], fields["diagnostics"], fields["changes"])
     for found in report.diagnostics:

@@ -32,6 +32,7 @@ make_stage() {
 }
 
 clean_up() {
+    [ ! -e /usr/bin/alloy ] || say alloy present
     [ -z "$stage" ] || rm -rf "$stage"
     [ "$source_bytes" = 0 ] || rm -f "$source"
     # Ansible takes input that is left unread for a broken connection.

@@ -15,6 +15,15 @@ class RefusalError(Exception):
         """Take the cause and the fix apart, as a diagnostic has them."""
         super().__init__(message)
         self.diagnostic = {"code": code, "level": "error", "message": message, "help": fix}
+        self.further: list[Json] = []
+
+    @classmethod
+    def of_all(cls, diagnostics: list[Json]) -> RefusalError:
+        """Return one refusal that reports each of these errors."""
+        first, *further = diagnostics
+        refusal = cls(first["code"], first["message"], first["help"])
+        refusal.further = further
+        return refusal
 
 
 @dataclass
@@ -36,7 +45,7 @@ class Report:
     def refuse(self, refusal: RefusalError) -> None:
         """Add an error. Nothing is changed after one."""
         self.ok, self.changed, self.changes = False, False, []
-        self.diagnostics.append(refusal.diagnostic)
+        self.diagnostics += [refusal.diagnostic, *refusal.further]
 
     def described(self, *levels: str) -> list[str]:
         """Return the diagnostics of these levels, as text."""

@@ -7,8 +7,8 @@
 - name: Run into the gate {{ gate }}
   block:
     - name: Run the role
-      ansible.builtin.import_role:
-        name: decdn.alloy_host.grafana_alloy
+      decdn.alloy_host.converge:
+        role: "{{ role | default('grafana_alloy') }}"
 
     - name: Fail, since the role went through
       ansible.builtin.fail:

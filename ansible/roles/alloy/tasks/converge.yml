@@ -1,0 +1,4 @@
+---
+- name: Converge Grafana Alloy
+  decdn.alloy_host.converge:
+    role: alloy

@@ -140,6 +140,28 @@ discovery.relabel "broken" {
 }
 
 #[test]
+fn a_run_that_is_killed_between_two_files_is_finished_by_the_next() {
+    let host = fresh();
+    let spec = |word: &str| {
+        let file =
+            |name| format!("config_files.'{name}.alloy' = 'declare \"{name}_{word}\" {{ }}'\n");
+        enabled(&format!("preset = 'none'\n{}{}", file("a"), file("b")))
+    };
+    let installed = || host.run("cat /etc/alloy/*");
+    host.apply(&spec("old")).ok();
+
+    // The points lie before and after each step: the validation, then the first file.
+    let killed = host.alloy_host(&["apply", "-f", "-"]).stdin(spec("new"));
+    assert_eq!(killed.env("ALLOY_HOST_FAULT", "kill:4").output().exit, 137);
+
+    assert_eq!(installed(), r#"declare "a_new" { }declare "b_old" { }"#);
+    assert!(status(&host).codes().contains(&"interrupted"));
+    host.alloy_host(&["apply"]).report().ok();
+    assert_eq!(installed(), r#"declare "a_new" { }declare "b_new" { }"#);
+    status(&host).ok();
+}
+
+#[test]
 fn files_given_inline_are_never_shown_or_in_the_receipt_and_still_repair_drift() {
     let host = fresh();
     let login = "basic_auth {\nusername = \"u\"\npassword = \"glc_written0in0the0file\"\n}";

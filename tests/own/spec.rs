@@ -53,6 +53,11 @@ fn a_bad_key_is_refused_with_its_fix() {
         ("extra_args = ['--storage.path=/a']", "state_dir"),
         ("extra_args = ['--cluster.name', 'a']", "--name=value"),
         ("extra_args = ['--cluster.enable']", "cluster.enabled"),
+        ("extra_args = ['--server.http.ui-path-prefix=/a']", "proxy"),
+        (
+            "config_files.'a.alloy' = '''http {\ntls {\ncert_file = \"/a\"\nkey_file = \"/b\"\n}\n}'''",
+            "proxy",
+        ),
         ("config_files.'../a.alloy' = ''", "`..`"),
         ("config_files = {a = '', 'a/b.alloy' = ''}", "rename one"),
         ("config_files.'a.alloy' = ''\nconfig_source = 'fixtures/own/config'", "one of them"),

@@ -34,5 +34,13 @@ pub fn gate(spec: &Spec, needs: &Needs) -> Vec<Diagnostic> {
         let help = format!("set `{key}`, or bind it to 127.0.0.1");
         need.locate(Diagnostic::error(code::NOT_LOOPBACK, message).help(help))
     };
-    refusals.iter().map(refusal).collect()
+    refusals.iter().map(refusal).chain(needs.admin_lock.as_ref().map(locked_out)).collect()
+}
+
+fn locked_out(lock: &Need<()>) -> Diagnostic {
+    let message =
+        "this shuts our checks out of Alloy's admin server, so no start could be verified";
+    let help =
+        "remove it, keep `server_http_addr` on loopback, and put a proxy in front for others";
+    lock.locate(Diagnostic::error(code::INVALID_VALUE, message).help(help))
 }

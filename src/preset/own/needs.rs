@@ -39,6 +39,8 @@ pub struct Needs {
     /// Those of every unix exporter. `None` without one.
     pub collectors: Option<BTreeSet<String>>,
     pub reads_journal: bool,
+    /// The block that puts all of the admin server behind TLS or a password.
+    pub admin_lock: Option<Need<()>>,
     /// It has a `remotecfg` block.
     pub is_remote: bool,
     /// It runs text from the network, which may need anything.
@@ -152,7 +154,14 @@ impl Needs {
             | "prometheus.exporter.process"
             | "pyroscope.java" => self.grants.push(grant(Grant::Processes)),
             "beyla.ebpf" | "pyroscope.ebpf" => self.grants.push(grant(Grant::Ebpf)),
-            "remotecfg" => (self.is_remote, self.runs_unseen) = (true, true),
+            "remotecfg" if node.value("url").is_some() => {
+                (self.is_remote, self.runs_unseen) = (true, true)
+            }
+            "http" => {
+                let login = node.block("auth").filter(|auth| auth.block("filter").is_none());
+                let lock = node.block("tls").or(login);
+                self.admin_lock = lock.map(|block| finder.need((), node, block.span()));
+            }
             _ => self.runs_unseen |= matches!(node.kind(), ComponentKind::Custom(None)),
         }
     }

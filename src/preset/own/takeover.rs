@@ -15,11 +15,11 @@ use crate::spec::Checked;
 const MAX_NAMED: usize = 20;
 
 /// Each source that runs with each sink that it reaches.
-fn pipelines<'a>(config: &'a Config<'a>) -> BTreeSet<String> {
-    let of = |source: Node<'a>| {
+fn pipelines(config: &Config) -> BTreeSet<String> {
+    let of = |source: Node| {
         let reached = source.downstream(Signals::OTEL | Signals::PROFILES, |_| true).into_iter();
         let sinks = reached.filter(|node| matches!(node.role(), Role::Sink(_)));
-        sinks.map(move |sink| format!("{} to {}", source.full_path(), sink.full_path()))
+        Vec::from_iter(sinks.map(|sink| format!("{} to {}", source.full_path(), sink.full_path())))
     };
     let graph = Graph::of(config);
     let running = || graph.nodes().filter(|node| node.world() == 0);
@@ -33,18 +33,16 @@ fn pipelines<'a>(config: &'a Config<'a>) -> BTreeSet<String> {
 pub fn warning(checked: &Checked, rendered: &Rendered) -> Option<Diagnostic> {
     let path = &alloy_host_doctor::present_config()?;
     let next = match &rendered.own {
-        Some(own) => own.read(&checked.spec, |config| pipelines(config)),
+        Some(own) => own.read(&checked.spec, pipelines),
         None => {
             let text = rendered.config(checked).ok()?;
-            lint::analyse(&[Source::new("", &text)], &Options::default(), |config| {
-                pipelines(config)
-            })
+            lint::analyse(&[Source::new("", &text)], &Options::default(), pipelines)
         }
     };
     let documents = load::read_config(path, Path::to_owned).ok()?;
     let sources: Vec<_> = documents.iter().map(Document::source).collect();
     let options = Options { read_imports: true, ..Options::default() };
-    let now = lint::analyse(&sources, &options, |config| pipelines(config));
+    let now = lint::analyse(&sources, &options, pipelines);
     let stopping: Vec<_> = now.difference(&next).map(String::as_str).collect();
     let (named, more) = stopping.split_at(stopping.len().min(MAX_NAMED));
     let more = if more.is_empty() { String::new() } else { format!("; and {} more", more.len()) };

@@ -67,6 +67,10 @@ text_type!(
                 "but only a config in Alloy's own language can be checked",
                 "convert it once, with `alloy convert`",
             )),
+            None if name == "server.http.ui-path-prefix" => Err(Invalid::new(
+                "but that prefix moves the API by which a start is verified",
+                "remove it, and have your proxy strip the prefix",
+            )),
             None => Ok(flag.to_owned()),
         }
     }

@@ -35,10 +35,11 @@ impl Health {
         self.is_ready && self.unhealthy.is_empty() && self.ports == wanted.ports()
     }
 
-    pub fn is_worse_than(&self, before: &Self) -> bool {
+    /// A port may have closed only because a change that stands asked for that.
+    pub fn is_worse_than(&self, before: &Self, applied: Wanted) -> bool {
         before.is_ready
             && !(self.is_ready
                 && self.unhealthy.is_subset(&before.unhealthy)
-                && self.ports.is_superset(&before.ports))
+                && (self.ports.is_superset(&before.ports) || self.ports == applied.ports()))
     }
 }

@@ -58,7 +58,7 @@ struct Soak {
     backend: Backend,
     host: TestHost,
     random: Rng,
-    /// What the last green `apply` was given.
+    /// The last spec whose changes stand.
     applied: Wanted,
     backend_is_down: bool,
     fleet_is_down: bool,
@@ -145,9 +145,6 @@ impl Soak {
                 let command = self.host.alloy_host(&["apply", "-f", "-"]).stdin(wanted.spec());
                 let exit = command.env("ALLOY_HOST_FAULT", &fault).output().exit;
                 println!("  {fault}: exit {exit}");
-                if exit == 0 {
-                    self.applied = wanted;
-                }
                 self.apply_after(wanted, &before);
             }
             Step::EditByHand => {
@@ -227,11 +224,15 @@ impl Soak {
         println!("  {wanted:?}: exit {} {:?}", report.exit, report.codes());
         let is_bad = BAD_EXTRAS.contains(&wanted.extra) || self.lacks_file(wanted);
         let may_fail = is_bad || (wanted.fleet && self.fleet_is_down);
+        // A run is not undone for a problem that it found.
+        if report.exit == 0 || (!BAD_EXTRAS.contains(&wanted.extra) && self.is_stored(wanted)) {
+            self.applied = wanted;
+        }
         let fault = match report.exit {
             0 if is_bad => Some("green, with a config that can't work"),
             0 if !after.is_good(wanted) => Some("green, but not healthy and bound"),
             0 => None,
-            _ if after.is_worse_than(before) => Some("red, and worse than before"),
+            _ if after.is_worse_than(before, self.applied) => Some("red, and worse than before"),
             _ if !may_fail => Some("a good change did not land"),
             1 | 3 => None,
             _ => Some("no exit code of `apply`"),
@@ -239,11 +240,15 @@ impl Soak {
         if let Some(fault) = fault {
             self.fault(format!("{fault}\nbefore: {before:?}\nafter: {after:?}\n{report:?}"));
         }
-        if report.exit == 0 {
-            (self.applied, self.green) = (wanted, self.green + 1);
-        } else {
-            self.red += 1;
-        }
+        *if report.exit == 0 { &mut self.green } else { &mut self.red } += 1;
+    }
+
+    fn is_stored(&self, wanted: Wanted) -> bool {
+        ["config", "unit"].into_iter().all(|file| {
+            let given = self.host.exec(&["alloy-host", "render", file, "-f", "-"]);
+            given.stdin(wanted.spec()).output().stdout.trim()
+                == self.host.run(&format!("alloy-host render {file}"))
+        })
     }
 
     fn check_status(&mut self) {

@@ -153,7 +153,7 @@ def start_alloy(
 def make_host() -> None:
     """All that is written goes to memory, and every name leads to loopback."""
     script = f"""
-        for directory in /run /srv /var/log; do mount -t tmpfs none $directory; done
+        for directory in /run /srv /var/lib /var/log; do mount -t tmpfs none $directory; done
         mkdir -p {WORK}/upper {WORK}/overlay && cd {WORK}
         mount -t overlay none -o lowerdir=/etc,upperdir=upper,workdir=overlay /etc
         echo 127.0.0.1 localhost loki mimir prom-gen remote-write-url1 remote-write-url2 >/etc/hosts
@@ -175,6 +175,7 @@ def start_receivers() -> None:
     start_alloy("receiver", "receiver.alloy", 12346, {"GRPC": address})
     if "prometheus.remote_write" in TEXT:
         flags = ["--web.enable-remote-write-receiver", f"--web.listen-address=:{PROMETHEUS}"]
+        flags.append("--storage.tsdb.path=prometheus")
         start("prometheus", ["prometheus", "--config.file=/dev/null", *flags], {})
         assert wait(lambda: is_ready(PROMETHEUS))
     assert wait(lambda: is_ready(12346) and listens(OTLP) and listens(RELAY))

@@ -25,6 +25,7 @@ fn what_is_wrong_in_the_call_is_refused_before_alloy_starts() {
         ("loop.alloy", &APP.replace("[loki.write.cloud.receiver]", "[loki.process.app.receiver]")),
         ("dns.alloy", &APP.replace("stage.drop {", "stage.template {\nsource = \"a\"\ntemplate = `{{ getHostByName .a }}`\n}\nstage.drop {")),
         ("remote.alloy", &(APP.replace("\"debug\"", "remote.http.list.content") + "remote.http \"list\" { url = \"http://127.0.0.1:1\" }")),
+        ("cut.alloy", &APP.replace("stage.drop {", "stage.truncate {\nrule {\nlimit = \"1B\"\nsource_type = \"structured_metadata\"\n}\n}\nstage.drop {")),
         ("a.log", "GET /cart\n"),
         ("m.txt", "# TYPE up gauge\nup 1\n"),
         ("spy", "#!/bin/sh\ntouch \"$(dirname \"$0\")/started\""),
@@ -47,6 +48,7 @@ fn what_is_wrong_in_the_call_is_refused_before_alloy_starts() {
         (&format!("{metrics} --input a.log"), (2, "bad-sample"), "line 1 of a.log"),
         ("broken.alloy --at loki.echo.a --input a.log", (1, "syntax"), "broken.alloy"),
         ("loop.alloy --at loki.process.app --input a.log", (1, "cannot-follow"), "comes back"),
+        ("cut.alloy --at loki.process.app --input a.log", (1, "cannot-follow"), "10 bytes"),
         ("dns.alloy --at loki.process.app --input a.log", (1, "calls-out"), "name server"),
         ("remote.alloy --at loki.process.app --input a.log", (1, "calls-out"), "remote.http.list"),
         (

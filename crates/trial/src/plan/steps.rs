@@ -108,6 +108,16 @@ pub fn rules(writer: &mut Writer, node: Node, within: Block, name: &str) -> Resu
     (1..).zip(within.blocks(name)).map(rule).collect()
 }
 
+/// Each entry carries its number as metadata.
+fn cuts_marks(stage: Block) -> bool {
+    stage.name() == "stage.truncate"
+        && stage.blocks("rule").any(|rule| {
+            rule.text("source_type") == Some("structured_metadata")
+                && rule.attribute("sources").is_none()
+                && rule.size("limit").is_some_and(|limit| limit < 10)
+        })
+}
+
 fn stage_effect(stage: Block) -> Effect {
     match stage.name() {
         "stage.match" if stage.children().next().is_some() => Effect::Selects,
@@ -176,6 +186,13 @@ pub fn stages(writer: &mut Writer, node: Node, within: Block, depth: usize) -> R
                 format!("`--skip {}` leads the sample around its component", node.full_path());
             return Err(place(node, block.span())
                 .mark(Diagnostic::error(code::CALLS_OUT, message).help(help)));
+        }
+        if cuts_marks(block) {
+            let message =
+                "can't follow entries through a `limit` of under 10 bytes on all metadata";
+            let error = Diagnostic::error(code::CANNOT_FOLLOW, message)
+                .help("name the `sources` that it is for");
+            return Err(place(node, block.span()).mark(error));
         }
         let wanted = block.value("expressions").or(block.value("mapping"));
         let extracts = wanted.iter().flat_map(|map| map.members()).filter_map(|member| {

@@ -23,7 +23,7 @@ fn apply_keeps_a_config_that_fails_its_tests_from_going_live() {
     let case = "{name: audit lines arrive, input: {MESSAGE: a, _SYSTEMD_UNIT: audit.service}, outputs: [{line: a}]}";
     host.write(
         "/root/a.test.yaml",
-        &format!("{{version: 1, at: loki.source.journal.host, cases: [{case}]}}"),
+        format!("{{version: 1, at: loki.source.journal.host, cases: [{case}]}}"),
         0o600,
     );
     apply("").ok();

@@ -50,14 +50,15 @@ fn first(text: &str, is_wanted: impl Fn(u8) -> bool) -> Option<usize> {
 }
 
 fn split_last(text: &str, sign: u8) -> Option<(&str, &str)> {
-    let at = memchr::memrchr(sign, text.as_bytes())?;
+    let at = text.bytes().rposition(|byte| byte == sign)?;
     Some((&text[..at], &text[at + 1..]))
 }
 
 pub fn is_loopback(host: &str) -> bool {
-    let name = host.trim_end_matches('.').to_ascii_lowercase();
-    matches!(name.as_str(), "localhost" | "ip6-localhost")
-        || name.ends_with(".localhost")
+    let name = host.trim_end_matches('.');
+    let last_word = split_last(name, b'.').map_or(name, |(_, word)| word);
+    last_word.eq_ignore_ascii_case("localhost")
+        || name.eq_ignore_ascii_case("ip6-localhost")
         || host.parse::<IpAddr>().is_ok_and(|address| address.to_canonical().is_loopback())
 }
 

@@ -91,7 +91,7 @@ impl Role {
             return Self::Opaque;
         }
         let name = component.builtin();
-        let (family, rest) = name.split_once('.').unwrap_or((name, ""));
+        let (family, rest) = first_word(name);
         match family {
             "prometheus" if rest.starts_with("exporter.") => Self::Targets,
             "prometheus" => Self::native(rest, Signals::METRICS),
@@ -120,7 +120,7 @@ impl Role {
         const METRICS: Signals = Signals::METRICS;
         const LOGS: Signals = Signals::LOGS;
         const TRACES: Signals = Signals::TRACES;
-        let (kind, name) = name.split_once('.').unwrap_or_default();
+        let (kind, name) = first_word(name);
         match (kind, name) {
             ("receiver" | "exporter", "prometheus") => Self::Pass(METRICS),
             ("receiver" | "exporter", "loki") => Self::Pass(LOGS),
@@ -176,4 +176,10 @@ impl Role {
             _ => Signals::NONE,
         }
     }
+}
+
+/// And the rest. On names this short, `split_once` takes several times as long.
+fn first_word(name: &str) -> (&str, &str) {
+    let dot = name.bytes().position(|byte| byte == b'.');
+    dot.map_or((name, ""), |dot| (&name[..dot], &name[dot + 1..]))
 }

@@ -37,6 +37,20 @@ const TOKEN_SHAPES: [(&str, usize); 11] = [
     ("Basic ", 12),
 ];
 
+/// The bytes at which `embedded_secrets` looks closer: its signs, and the tokens' first letters.
+static MAY_START: [bool; 256] = {
+    let (mut table, mut index) = ([false; 256], 0);
+    while index < TOKEN_SHAPES.len() {
+        table[TOKEN_SHAPES[index].0.as_bytes()[0] as usize] = true;
+        index += 1;
+    }
+    let mut signs = b"@?&;-".as_slice();
+    while let [sign, rest @ ..] = signs {
+        (table[*sign as usize], signs) = (true, rest);
+    }
+    table
+};
+
 /// The last two words of a name, lower-cased, last first.
 fn last_words(name: &str) -> (String, String) {
     let mut words = name.rsplit(['_', '-', '.']).map(str::to_ascii_lowercase);
@@ -112,16 +126,17 @@ pub fn embedded_secrets(text: &str) -> Vec<Range<usize>> {
     let mut found: Vec<Range<usize>> = Vec::new();
     let bytes = text.as_bytes();
     let mut at = 0;
-    while let Some(&byte) = bytes.get(at) {
-        let secret = match byte {
+    while let Some(skipped) = bytes[at..].iter().position(|byte| MAY_START[usize::from(*byte)]) {
+        at += skipped;
+        let secret = match bytes[at] {
             b'@' => password_before(text, at),
             b'?' | b'&' | b';' => parameter_after(text, at + 1),
             b'-' => private_key(text, at),
-            b'g' | b'x' | b'h' | b'e' | b'B' => token(text, at),
-            _ => None,
+            // No token starts within a word.
+            _ if bytes[..at].last().is_some_and(u8::is_ascii_alphanumeric) => None,
+            _ => token(text, at),
         };
-        // No token starts within a word.
-        at += bytes[at..].iter().take_while(|byte| byte.is_ascii_alphanumeric()).count().max(1);
+        at += 1;
         if let Some(secret) = secret {
             at = at.max(secret.end);
             // A password is found from its end, and may hold what was found before.

@@ -25,10 +25,20 @@ static IN_WORD: [bool; 256] = {
     table
 };
 
+/// What is passed over between tokens, and what is after a value, where a line break counts.
+static BLANKS: [[bool; 256]; 2] = {
+    let mut blanks = [false; 256];
+    (blanks[b' ' as usize], blanks[b'\t' as usize], blanks[b'\r' as usize]) = (true, true, true);
+    let mut with_breaks = blanks;
+    with_breaks[b'\n' as usize] = true;
+    [with_breaks, blanks]
+};
+
 /// Whether `text` can be an attribute's name or a block's label.
 pub fn is_identifier(text: &str) -> bool {
     text.starts_with(is_letter)
-        && text.chars().all(is_letter_or_digit)
+        && (text.bytes().all(|byte| IN_WORD[usize::from(byte)])
+            || text.chars().all(is_letter_or_digit))
         && !matches!(text, "true" | "false" | "null")
 }
 
@@ -93,8 +103,8 @@ impl<'a> Scanner<'a> {
             if self.tokens > MAX_TOKENS {
                 self.too_many_tokens();
             }
-            let after_value = self.after_value;
-            self.skip(|byte| matches!(byte, b' ' | b'\t' | b'\r') || byte == b'\n' && !after_value);
+            let blanks = &BLANKS[usize::from(self.after_value)];
+            self.skip(|byte| blanks[usize::from(byte)]);
             let start = self.at;
             if let Some(kind) = self.token() {
                 self.after_value = kind.ends_value();
@@ -155,11 +165,15 @@ impl<'a> Scanner<'a> {
             b'/' => (Kind::Operator(Divide), 1),
             b'%' => (Kind::Operator(Remainder), 1),
             b'^' => (Kind::Operator(Power), 1),
-            _ if self.rest().starts_with(is_letter) => return Some(self.word()),
-            _ => return self.foreign(),
+            _ => return self.rare_token(),
         };
         self.at += length;
         Some(kind)
+    }
+
+    #[cold]
+    fn rare_token(&mut self) -> Option<Kind> {
+        if self.rest().starts_with(is_letter) { Some(self.word()) } else { self.foreign() }
     }
 
     fn peek(&self, ahead: usize) -> Option<u8> {
@@ -168,11 +182,17 @@ impl<'a> Scanner<'a> {
 
     #[inline]
     fn skip(&mut self, wanted: impl Fn(u8) -> bool) {
-        let (bytes, mut at) = (self.text.as_bytes(), self.at);
-        while bytes.get(at).is_some_and(|byte| wanted(*byte)) {
-            at += 1;
+        // Eight at a time, as a check of the bounds costs as much as that of the byte.
+        let bytes = self.text.as_bytes();
+        while let Some(chunk) = bytes.get(self.at..).and_then(<[u8]>::first_chunk::<8>) {
+            match chunk.iter().position(|byte| !wanted(*byte)) {
+                Some(length) => return self.at += length,
+                None => self.at += chunk.len(),
+            }
         }
-        self.at = at;
+        while self.peek(0).is_some_and(&wanted) {
+            self.at += 1;
+        }
     }
 
     /// Takes the `.b.c` that follows an identifier with no blank between, and gives its end.
@@ -194,12 +214,12 @@ impl<'a> Scanner<'a> {
         self.at as u32
     }
 
-    #[inline]
+    #[inline(always)]
     fn word(&mut self) -> Kind {
         let start = self.at;
         self.skip(|byte| IN_WORD[usize::from(byte)]);
         if self.peek(0).is_some_and(|byte| !byte.is_ascii()) {
-            self.at = self.text.len() - self.rest().trim_start_matches(is_letter_or_digit).len();
+            self.skip_letters();
         }
         match &self.text.as_bytes()[start..self.at] {
             b"true" => Kind::True,
@@ -209,6 +229,13 @@ impl<'a> Scanner<'a> {
         }
     }
 
+    #[cold]
+    fn skip_letters(&mut self) {
+        self.at = self.text.len() - self.rest().trim_start_matches(is_letter_or_digit).len();
+    }
+
+    // These stay out of `next`, which would otherwise save their registers for every token.
+    #[inline(never)]
     fn number(&mut self) -> Kind {
         let start = self.at;
         self.skip(|byte| byte.is_ascii_digit());
@@ -230,6 +257,7 @@ impl<'a> Scanner<'a> {
         }
     }
 
+    #[inline(never)]
     fn string(&mut self) -> Kind {
         let (start, mut kind) = (self.at, Kind::String);
         self.at += 1;
@@ -272,6 +300,7 @@ impl<'a> Scanner<'a> {
         Kind::Invalid
     }
 
+    #[inline(never)]
     fn raw_string(&mut self) -> Kind {
         let start = self.at;
         if let Some(length) = memchr::memchr(b'`', &self.text.as_bytes()[start + 1..]) {
@@ -283,6 +312,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// A comment that reaches the end of its line, alone or with others, is a line break.
+    #[inline(never)]
     fn comment(&mut self) -> Option<Kind> {
         if self.after_value && comments_end_line(self.rest()) {
             return Some(Kind::Terminator);

@@ -40,6 +40,9 @@ otelcol.exporter.otlphttp "out" {
 fn check(config: &Config, report: &mut Report) {
     let graph = Graph::of(config);
     let sockets = graph.sockets();
+    if sockets.is_empty() {
+        return;
+    }
     for sink in graph.with_role(|role| matches!(role, Role::Sink(_))) {
         for target in sink.children().filter_map(address) {
             let text = sink.sketch(target);

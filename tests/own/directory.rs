@@ -1,6 +1,6 @@
 //! A directory of journal, file and syslog sources, from its install to its teardown.
 
-use test_support::{Backend, TestHost};
+use test_support::{Backend, System, TestHost};
 
 use crate::{SOURCE, assert_has, enabled, fresh, own, put, refusal, said, status, tailing};
 
@@ -206,4 +206,28 @@ fn a_preset_runs_beside_their_file_and_either_can_go() {
     host.apply(&enabled(preset)).ok();
     host.run(&format!("rm -r {SOURCE} /var/log/app.log"));
     host.snapshot().without("/var/lib/alloy-host/").assert_same(&alone);
+}
+
+#[test]
+fn with_rpm_their_file_runs_alone_and_then_beside_the_host_preset() {
+    System::Rpm.select();
+    let host = fresh().and_secret();
+    let (backend, before) = (Backend::start(&host), host.snapshot());
+    put(&host, "app.alloy", "logging { }");
+    host.apply(&own("")).ok();
+    assert_installed(&host);
+
+    let scrape = r#"prometheus.scrape "app" {
+	targets         = [{__address__ = "127.0.0.1:19101"}]
+	scrape_interval = "1s"
+	scrape_timeout  = "1s"
+	forward_to      = [prometheus.relabel.preset.receiver]
+}"#;
+    put(&host, "app.alloy", scrape);
+    backend.expose("orders_total 3\n");
+    host.apply(&own("instance_id = 'web-1'").replace("'none'", "'host'")).ok();
+
+    assert_eq!(backend.wait_for_series("orders_total")[0]["instance"], "web-1");
+    host.apply("enabled = false").ok();
+    host.snapshot().without(SOURCE).assert_same(&before);
 }

@@ -89,9 +89,11 @@ fn a_file_that_alloy_may_not_read_is_not_read_for_it() {
     host.run("systemctl start alloy");
     wait_until_ready(host, 23456);
     host.run("chmod 600 /etc/alloy/token");
+    host.wait_until("! curl -f http://127.0.0.1:23456/-/healthy");
 
-    let report = doctor(host, &[]).ok();
+    let report = doctor(host, &[]);
 
+    assert_error(&report, "unhealthy", "local.file.token");
     assert_eq!(link(&report, "metrics", "credentials")["state"], "unchecked");
     assert_eq!(link(&report, "metrics", "tls")["state"], "ok");
     assert_eq!(prometheus.requests()[0].header("authorization"), None);

@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 use super::TestHost;
 
 /// Paths that start so are left out: they change by themselves, or are compared another way.
-const IGNORED: &str = "/dev /proc /sys /run/ /opt/test /var/log/ /var/lib/alloy/data/ \
+const IGNORED: &str = "/dev /proc /sys /run/ /opt/test /var/log/ \
     /var/lib/dpkg/ /var/lib/rpm/ /var/lib/apt/ /var/lib/systemd/ /var/lib/private /var/cache/private \
     /var/cache/apt/ /var/cache/ldconfig/ /var/tmp/systemd-private- /tmp/systemd-private- \
     /tmp/.X /tmp/.ICE-unix /tmp/.font-unix /etc/.pwd.lock /etc/passwd- /etc/group- /etc/shadow- \
@@ -104,7 +104,9 @@ impl Layers {
         let now: BTreeSet<String> = names(&self.now).collect();
         let written: BTreeSet<String> = names(&self.upper).collect();
         for path in now.union(&in_image) {
-            let is_ignored = IGNORED.split_whitespace().any(|prefix| path.starts_with(prefix));
+            let is_alloys_data = path.starts_with("/var/lib/") && path.contains("/data/");
+            let is_ignored =
+                is_alloys_data || IGNORED.split_whitespace().any(|prefix| path.starts_with(prefix));
             let is_untouched =
                 now.contains(path) && in_image.contains(path) && !written.contains(path);
             if is_untouched || is_ignored && !path.starts_with("/run/systemd/system/") {

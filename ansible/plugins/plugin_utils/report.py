@@ -68,7 +68,7 @@ class Report:
 def _describe(found: Json) -> str:
     text = f"{found['level']}[{found['code']}]: {found['message']}"
     # A place in standard input is in no file of the user's.
-    if (found.get("file") or "").startswith("/"):
+    if found.get("file") not in (None, "<stdin>"):
         place = (found["file"], found.get("line"))
         text += "\n  --> " + ":".join(str(part) for part in place if part)
     return f"{text}\n  help: {found['help']}" if found.get("help") else text

@@ -13,7 +13,7 @@ provisioner:
         alloy_download_url_deb: https://releases.test/v{{ grafana_alloy_version }}/alloy-{{ grafana_alloy_version }}-1.amd64.deb
         alloy_env_file_vars:
           CUSTOM_ARGS: --server.http.listen-addr 127.0.0.1:12346 --disable-reporting
-          PUSH_TOKEN: planted "token" for $tests
+          PUSH_TOKEN: planted "token" for $$tests
         alloy_sha256:
           amd64.deb: "{{ (lookup('pipe', (testhost | quote) ~ ' package') | from_json).sha256 }}"
           amd64.rpm: "{{ (lookup('pipe', (testhost | quote) ~ ' package --format=rpm') | from_json).sha256 }}"

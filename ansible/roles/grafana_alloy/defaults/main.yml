@@ -19,6 +19,10 @@ grafana_alloy_config_source: ""
 # The same inline: texts by their paths below `config_dir`.
 grafana_alloy_config_files: {}
 
+# Files of `alloy-host test` on the host, or directories of them. A new config or a new Alloy must
+# pass them before it goes live.
+grafana_alloy_config_tests: []
+
 # The only addresses that may be off loopback, such as `0.0.0.0:514`. Port 0 is one that the kernel
 # picks.
 grafana_alloy_allow_listeners: []
@@ -326,7 +330,7 @@ grafana_alloy_trace_sampling_ratio: 0.25
 # The longest wait before an OTLP batch is sent.
 grafana_alloy_batch_timeout: "3s"
 
-# The number of items that sends a batch at once.
+# The number of items that sends a batch at once. With `buffer = "disk"`, 1 MiB does.
 grafana_alloy_batch_send_size: 1024
 
 # The most items in a batch. At least `batch_send_size`.

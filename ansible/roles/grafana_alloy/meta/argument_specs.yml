@@ -34,6 +34,11 @@ argument_specs:
         type: "dict"
         default: {}
         no_log: true
+      grafana_alloy_config_tests:
+        description: "Files of `alloy-host test` on the host, or directories of them. A new config or a new Alloy must pass them before it goes live."
+        type: "list"
+        elements: "str"
+        default: []
       grafana_alloy_allow_listeners:
         description: "The only addresses that may be off loopback, such as `0.0.0.0:514`. Port 0 is one that the kernel picks."
         type: "list"
@@ -461,7 +466,7 @@ argument_specs:
         type: "str"
         default: "3s"
       grafana_alloy_batch_send_size:
-        description: "The number of items that sends a batch at once."
+        description: "The number of items that sends a batch at once. With `buffer = \"disk\"`, 1 MiB does."
         type: "int"
         default: 1024
       grafana_alloy_batch_max_size:

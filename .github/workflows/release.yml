@@ -14,7 +14,7 @@ jobs:
     uses: ./.github/workflows/debian.yml
     with:
       command: .ci/run && scripts/release && scripts/check-packages deb rpm arm64
-      minutes: 60
+      minutes: 90
 
   draft:
     needs: test

@@ -220,6 +220,7 @@ impl Server {
         Ok(())
     }
 
+    #[allow(clippy::mutable_key_type, reason = "nothing changes a parsed `Uri`")]
     pub fn stale_diagnostics(&mut self) -> Vec<Notification> {
         let stale = std::mem::take(&mut self.stale);
         let closed = stale.iter().filter(|uri| !self.workspace.documents.contains_key(uri));

@@ -48,6 +48,8 @@ type checkout struct {
 	funcs    map[types.Object]*ast.FuncDecl
 	vars     map[types.Object]ast.Expr
 	inits    map[*types.Package][]*ast.FuncDecl
+
+	dependencies *dependencies // Nil until readDependencies.
 }
 
 func newCheckout(root string) *checkout {

@@ -197,6 +197,8 @@ func (f *frame) eval(expr ast.Expr) value {
 		return member(f.eval(expr.X), expr.Sel.Name)
 	case *ast.StarExpr:
 		return f.eval(expr.X)
+	case *ast.TypeAssertExpr:
+		return f.eval(expr.X)
 	case *ast.UnaryExpr:
 		if expr.Op == token.AND {
 			return f.eval(expr.X)
@@ -216,6 +218,7 @@ func (f *frame) variable(object types.Object) value {
 	if local, ok := f.locals[object]; ok {
 		return local
 	}
+	object = f.real(object)
 	if known, ok := object.(*types.Const); ok {
 		return known.Val()
 	}
@@ -236,9 +239,12 @@ func (f *frame) composite(literal *ast.CompositeLit) value {
 	if t == nil {
 		return unknown{}
 	}
-	switch pointee(t).Underlying().(type) {
+	switch inner := pointee(t).Underlying().(type) {
 	case *types.Struct:
 		made := record{map[string]value{}, zero{}}
+		if isOpaque(t) || isForeign(t) && embeds(inner) {
+			made.rest = unknown{} // It may be read by the name of a field within a field.
+		}
 		for _, element := range literal.Elts {
 			pair, ok := element.(*ast.KeyValueExpr)
 			if !ok {
@@ -262,6 +268,9 @@ func (f *frame) composite(literal *ast.CompositeLit) value {
 }
 
 func (f *frame) call(call *ast.CallExpr) value {
+	if types.ExprString(call.Fun) == "model.LegacyValidation.String" {
+		return constant.MakeString("legacy") // A switch, which this interpreter does not follow.
+	}
 	var arguments []value
 	for _, argument := range call.Args {
 		arguments = append(arguments, f.eval(argument))
@@ -270,11 +279,12 @@ func (f *frame) call(call *ast.CallExpr) value {
 	if callee := f.info.Types[call.Fun]; callee.IsType() && !isOpaque(callee.Type) && len(arguments) == 1 {
 		return arguments[0]
 	}
-	called := f.referent(call.Fun)
+	called := f.real(f.callee(call))
 	decl := f.funcs[called]
+	if result, ok := wellKnown(called, call, arguments); ok {
+		return result
+	}
 	switch {
-	case called != nil && called.Name() == "mustNewRegexp":
-		return arguments[0]
 	case decl == nil:
 		f.forgetArguments(call)
 		return unknown{}
@@ -287,6 +297,48 @@ func (f *frame) call(call *ast.CallExpr) value {
 	after, result := f.invoke(decl, f.eval(owner), arguments)
 	f.assign(owner, after)
 	return result
+}
+
+// callee sees through the factories of the Collector's components.
+func (f *frame) callee(call *ast.CallExpr) types.Object {
+	if method, ok := call.Fun.(*ast.SelectorExpr); ok && method.Sel.Name == "CreateDefaultConfig" {
+		if factory, ok := method.X.(*ast.CallExpr); ok && f.referent(factory.Fun) != nil {
+			return f.lookup(f.referent(factory.Fun).Pkg().Path(), "createDefaultConfig")
+		}
+	}
+	return f.referent(call.Fun)
+}
+
+// wellKnown is the result of a call that only copies or converts its argument.
+func wellKnown(called types.Object, call *ast.CallExpr, arguments []value) (value, bool) {
+	if called == nil || len(arguments) == 0 {
+		return nil, false
+	}
+	switch called.Name() {
+	case "mustNewRegexp", "Clone", "convertScrapeProtocols":
+		return arguments[0], true
+	case "append":
+		_, isEmpty := arguments[0].(zero)
+		return arguments[len(arguments)-1], isEmpty && call.Ellipsis.IsValid()
+	case "make":
+		return zero{}, len(arguments) == 1
+	}
+	_, isType := called.(*types.TypeName)
+	return arguments[0], isType && !isOpaque(called.Type())
+}
+
+func isForeign(t types.Type) bool {
+	named, ok := pointee(t).(*types.Named)
+	return ok && named.Obj().Pkg() != nil && !isOurs(named.Obj().Pkg().Path())
+}
+
+func embeds(t *types.Struct) bool {
+	for i := range t.NumFields() {
+		if t.Field(i).Embedded() {
+			return true
+		}
+	}
+	return false
 }
 
 // forgetArguments makes unknown whatever a call could change through a pointer.

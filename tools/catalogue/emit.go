@@ -38,7 +38,7 @@ func (s *schemas) literal(t types.Type, v value) string {
 	case constant.Value:
 		return number(ty, v)
 	case list:
-		return texts(v)
+		return texts(ty, v)
 	}
 	return "D::Unknown"
 }
@@ -82,12 +82,16 @@ func size(count int64) string {
 	return fmt.Sprint(count, units[0])
 }
 
-func texts(items list) string {
+func texts(ty string, items list) string {
 	if len(items) == 0 {
 		return "D::Unset"
 	}
 	var parts []string
 	for _, item := range items {
+		if count, ok := isConstant(item, constant.Int); ok && ty == "T::List(&T::Duration)" {
+			nanoseconds, _ := constant.Int64Val(count)
+			item = constant.MakeString(duration(time.Duration(nanoseconds)))
+		}
 		text, ok := isConstant(item, constant.String)
 		if !ok {
 			return "D::Unknown"

@@ -1,7 +1,8 @@
 // Command catalogue derives the linter's table of components from a checkout of Alloy.
 //
 // It reads the checkout as text, with Go's own parser and type checker. It never builds or runs
-// it, and needs none of the modules that Alloy depends on.
+// it. Of the modules that Alloy depends on, it downloads those that hold a default, a list of
+// choices or a YAML format.
 package main
 
 import (
@@ -44,10 +45,30 @@ func run(root, output string, check bool) error {
 	if _, err := os.Stat(filepath.Join(root, allComponents)); err != nil {
 		return fmt.Errorf("%s is not a checkout of Alloy: %w", root, err)
 	}
-	table, err := derive(newCheckout(root))
+	c := newCheckout(root)
+	if err := c.readDependencies(); err != nil {
+		return err
+	}
+	table, err := derive(c)
 	if err != nil {
 		return err
 	}
+	shapes, err := emitYAML(c)
+	if err = errors.Join(err, c.dependencies.err); err != nil {
+		return err
+	}
+	lists, err := emitLists(c)
+	if err != nil {
+		return err
+	}
+	return errors.Join(
+		write(output, table, check),
+		write(filepath.Join(filepath.Dir(output), "facts/lists.rs"), lists, check),
+		write(filepath.Join(filepath.Dir(output), "../strings/yaml/generated.rs"), shapes, check),
+	)
+}
+
+func write(output string, table []byte, check bool) error {
 	if !check {
 		return os.WriteFile(output, table, 0o644)
 	}

@@ -27,6 +27,8 @@ pub struct Description {
 
 #[derive(Debug, Default, Serialize)]
 pub struct Body {
+    /// The type that Alloy decodes it into: the same wherever the block appears.
+    pub go_type: &'static str,
     pub arguments: Vec<Argument>,
     pub blocks: Vec<NestedBlock>,
 }
@@ -149,7 +151,7 @@ pub(super) fn body(
     path: &str,
     seen: &mut Vec<(&'static Schema, String)>,
 ) -> Body {
-    let mut body = Body::default();
+    let mut body = Body { go_type: schema.id, ..Body::default() };
     // All of one level come first, so that a stage is listed in full at the top, not in `stage.match`.
     let mut fresh = Vec::new();
     for field in schema.fields {
@@ -211,7 +213,7 @@ impl Schema {
 
     /// The only texts that a field takes, or none if it takes others too.
     pub fn choices(&self, field: &Field) -> &'static [&'static str] {
-        let mut facts = self.facts().iter();
+        let mut facts = self.facts().iter().filter(|fact| fact.way.is_empty());
         let by_fact = facts.find_map(|fact| match *fact.check {
             Check::OneOf(name, values) | Check::OneOfInAnyCase(name, values)
                 if name == field.name =>

@@ -739,7 +739,7 @@ static S62: Schema = Schema::new(62, "database_observability/mysql.Arguments", &
     F::optional("targets", T::List(&T::Target), D::Unset),
     F::optional("enable_collectors", T::List(&T::String), D::Unset),
     F::optional("disable_collectors", T::List(&T::String), D::Unset),
-    F::optional("exclude_schemas", T::List(&T::String), D::Unknown),
+    F::optional("exclude_schemas", T::List(&T::String), D::Texts(&["alloydbadmin", "alloydbmetadata", "azure_maintenance", "azure_sys", "cloudsqladmin", "rdsadmin"])),
     F::optional("allow_update_performance_schema_settings", T::Bool, D::Bool(false)),
     F::blocks("database_instance", &S63, false),
     F::block("clustering", &S68, false),
@@ -893,8 +893,8 @@ static S86: Schema = Schema::new(86, "database_observability/postgres.Arguments"
     F::optional("targets", T::List(&T::Target), D::Unset),
     F::optional("enable_collectors", T::List(&T::String), D::Unset),
     F::optional("disable_collectors", T::List(&T::String), D::Unset),
-    F::optional("exclude_databases", T::List(&T::String), D::Unknown),
-    F::optional("exclude_users", T::List(&T::String), D::Unknown),
+    F::optional("exclude_databases", T::List(&T::String), D::Texts(&["alloydbadmin", "alloydbmetadata", "azure_maintenance", "azure_sys", "cloudsqladmin", "rdsadmin"])),
+    F::optional("exclude_users", T::List(&T::String), D::Texts(&["azuresu", "cloudsqladmin", "db-o11y", "rdsadmin"])),
     F::optional("exclude_current_user", T::Bool, D::Bool(true)),
     F::block("cloud_provider", &S87, false),
     F::block("query_samples", &S91, false),
@@ -993,8 +993,8 @@ static S101: Schema = Schema::new(101, "database_observability/sql_server.Argume
     F::optional("targets", T::List(&T::Target), D::Unset),
     F::optional("enable_collectors", T::List(&T::String), D::Unset),
     F::optional("disable_collectors", T::List(&T::String), D::Unset),
-    F::optional("exclude_schemas", T::List(&T::String), D::Unknown),
-    F::optional("exclude_databases", T::List(&T::String), D::Unknown),
+    F::optional("exclude_schemas", T::List(&T::String), D::Texts(&["alloydbadmin", "alloydbmetadata", "azure_maintenance", "azure_sys", "cloudsqladmin", "rdsadmin"])),
+    F::optional("exclude_databases", T::List(&T::String), D::Texts(&["alloydbadmin", "alloydbmetadata", "azure_maintenance", "azure_sys", "cloudsqladmin", "rdsadmin"])),
     F::block("cloud_provider", &S102, false),
     F::block("schema_details", &S106, false),
     F::block("query_metrics", &S107, false),
@@ -1165,7 +1165,7 @@ static S118: Schema = Schema::new(118, "discovery/aws.LightsailArguments", &[
 ]);
 
 static S119: Schema = Schema::new(119, "discovery/azure.Arguments", &[
-    F::optional("environment", T::String, D::Unknown),
+    F::optional("environment", T::String, D::Text("AzurePublicCloud")),
     F::optional("port", T::Number, D::Number(80.0)),
     F::optional("subscription_id", T::String, D::Text("")),
     F::block("oauth", &S120, false),
@@ -2381,7 +2381,7 @@ static S244: Schema = Schema::new(244, "loki/source/kafka.KafkaAuthentication", 
 ]);
 
 static S245: Schema = Schema::new(245, "loki/source/kafka.KafkaSASLConfig", &[
-    F::optional("mechanism", T::String, D::Unknown),
+    F::optional("mechanism", T::String, D::Text("PLAIN")),
     F::optional("user", T::String, D::Text("")),
     F::optional("password", T::Secret, D::Text("")),
     F::optional("use_tls", T::Bool, D::Bool(false)),
@@ -2666,7 +2666,7 @@ static S274: Schema = Schema::new(274, "otelcol/auth/bearer.Arguments", &[
 static S275: Schema = Schema::new(275, "otelcol/auth/google.Arguments", &[
     F::optional("project", T::String, D::Text("")),
     F::optional("quota_project", T::String, D::Text("")),
-    F::optional("token_type", T::String, D::Unknown),
+    F::optional("token_type", T::String, D::Text("access_token")),
     F::optional("audience", T::String, D::Text("")),
     F::optional("scopes", T::List(&T::String), D::Texts(&["https://www.googleapis.com/auth/cloud-platform", "https://www.googleapis.com/auth/logging.write", "https://www.googleapis.com/auth/monitoring.write", "https://www.googleapis.com/auth/trace.append"])),
     F::block("debug_metrics", &S272, false),
@@ -2703,7 +2703,7 @@ static S278: Schema = Schema::new(278, "otelcol/auth/oauth2.Arguments", &[
     F::optional("scopes", T::List(&T::String), D::Unset),
     F::block("tls", &S279, false),
     F::optional("timeout", T::Duration, D::Text("0s")),
-    F::optional("expiry_buffer", T::Duration, D::Unknown),
+    F::optional("expiry_buffer", T::Duration, D::Text("5m")),
     F::block("debug_metrics", &S272, false),
 ]);
 
@@ -2781,7 +2781,7 @@ static S287: Schema = Schema::new(287, "otelcol/connector/host_info.Arguments", 
 ]);
 
 static S288: Schema = Schema::new(288, "otelcol/connector/servicegraph.Arguments", &[
-    F::optional("latency_histogram_buckets", T::List(&T::Duration), D::Unknown),
+    F::optional("latency_histogram_buckets", T::List(&T::Duration), D::Texts(&["2ms", "4ms", "6ms", "8ms", "10ms", "50ms", "100ms", "200ms", "400ms", "800ms", "1s", "1.4s", "2s", "5s", "10s", "15s"])),
     F::optional("dimensions", T::List(&T::String), D::Unset),
     F::block("store", &S289, false),
     F::optional("cache_loop", T::Duration, D::Text("1m")),
@@ -2912,7 +2912,7 @@ static S302: Schema = Schema::new(302, "otelcol/connector/spanmetrics.Exponentia
 ]);
 
 static S303: Schema = Schema::new(303, "otelcol/connector/spanmetrics.ExplicitHistogramConfig", &[
-    F::optional("buckets", T::List(&T::Duration), D::Unknown),
+    F::optional("buckets", T::List(&T::Duration), D::Texts(&["2ms", "4ms", "6ms", "8ms", "10ms", "50ms", "100ms", "200ms", "400ms", "800ms", "1s", "1.4s", "2s", "5s", "10s", "15s"])),
 ]);
 
 static S304: Schema = Schema::new(304, "otelcol/connector/spanmetrics.ExemplarsConfig", &[
@@ -2968,9 +2968,9 @@ static S309: Schema = Schema::new(309, "otelcol/exporter/awss3.S3Uploader", &[
     F::optional("acl", T::String, D::Text("")),
     F::optional("storage_class", T::String, D::Text("STANDARD")),
     F::optional("unique_key_func_name", T::String, D::Text("")),
-    F::optional("retry_mode", T::String, D::Unknown),
-    F::optional("retry_max_attempts", T::Number, D::Unknown),
-    F::optional("retry_max_backoff", T::Duration, D::Unknown),
+    F::optional("retry_mode", T::String, D::Text("standard")),
+    F::optional("retry_max_attempts", T::Number, D::Number(3.0)),
+    F::optional("retry_max_backoff", T::Duration, D::Text("20s")),
 ]);
 
 static S310: Schema = Schema::new(310, "otelcol/exporter/awss3.MarshalerType", &[
@@ -3056,12 +3056,12 @@ static S319: Schema = Schema::new(319, "otelcol/exporter/datadog/config.DatadogH
 ]);
 
 static S320: Schema = Schema::new(320, "otelcol/exporter/datadog/config.DatadogSumArguments", &[
-    F::optional("cumulative_monotonic_mode", T::String, D::Unknown),
-    F::optional("initial_cumulative_monotonic_value", T::String, D::Unknown),
+    F::optional("cumulative_monotonic_mode", T::String, D::Text("to_delta")),
+    F::optional("initial_cumulative_monotonic_value", T::String, D::Text("auto")),
 ]);
 
 static S321: Schema = Schema::new(321, "otelcol/exporter/datadog/config.DatadogSummaryArguments", &[
-    F::optional("mode", T::String, D::Unknown),
+    F::optional("mode", T::String, D::Text("gauges")),
 ]);
 
 static S322: Schema = Schema::new(322, "otelcol/exporter/datadog/config.DatadogLogsArguments", &[
@@ -3328,13 +3328,13 @@ static S351: Schema = Schema::new(351, "otelcol.KafkaMetadataRetryArguments", &[
 
 static S352: Schema = Schema::new(352, "otelcol/exporter/kafka.Producer", &[
     F::optional("max_message_bytes", T::Number, D::Number(1000000.0)),
-    F::optional("max_broker_write_bytes", T::Number, D::Unknown),
+    F::optional("max_broker_write_bytes", T::Number, D::Number(104857600.0)),
     F::optional("required_acks", T::Number, D::Number(1.0)),
     F::optional("compression", T::String, D::Text("none")),
     F::block("compression_params", &S353, false),
     F::optional("flush_max_messages", T::Number, D::Number(10000.0)),
     F::optional("allow_auto_topic_creation", T::Bool, D::Bool(true)),
-    F::optional("linger", T::Duration, D::Unknown),
+    F::optional("linger", T::Duration, D::Text("10ms")),
 ]);
 
 static S353: Schema = Schema::new(353, "otelcol/exporter/kafka.CompressionParams", &[
@@ -3576,7 +3576,7 @@ static S379: Schema = Schema::new(379, "otelcol/exporter/syslog.Arguments", &[
     F::block("tls", &S279, false),
     F::required("endpoint", T::String),
     F::optional("port", T::Number, D::Number(514.0)),
-    F::optional("network", T::String, D::Unknown),
+    F::optional("network", T::String, D::Text("tcp")),
     F::optional("protocol", T::Enum(&Choices { values: &["rfc5424", "rfc3164"], any_case: false }), D::Text("rfc5424")),
     F::optional("enable_octet_counting", T::Bool, D::Bool(false)),
 ]);
@@ -3644,7 +3644,7 @@ static S386: Schema = Schema::new(386, "otelcol/extension/jaeger_remote_sampling
     F::optional("auth", T::Capsule("auth.Handler"), D::Unset),
     F::optional("max_request_body_size", T::Size, D::Text("0B")),
     F::optional("include_metadata", T::Bool, D::Bool(false)),
-    F::optional("compression_algorithms", T::List(&T::String), D::Unknown),
+    F::optional("compression_algorithms", T::List(&T::String), D::Texts(&["", "gzip", "zstd", "zlib", "snappy", "deflate", "lz4"])),
     F::optional("keep_alives_enabled", T::Bool, D::Unset),
     F::optional("idle_timeout", T::Duration, D::Text("1m")),
     F::optional("read_timeout", T::Duration, D::Text("0s")),
@@ -3829,9 +3829,9 @@ static S410: Schema = Schema::new(410, "otelcol/processor/k8sattributes.Argument
     F::blocks("pod_association", &S415, false),
     F::block("exclude", &S417, false),
     F::optional("wait_for_metadata", T::Bool, D::Bool(false)),
-    F::optional("wait_for_metadata_timeout", T::Duration, D::Unknown),
-    F::optional("watch_sync_period", T::Duration, D::Unknown),
-    F::optional("pod_delete_grace_period", T::Duration, D::Unknown),
+    F::optional("wait_for_metadata_timeout", T::Duration, D::Text("10s")),
+    F::optional("watch_sync_period", T::Duration, D::Text("5m")),
+    F::optional("pod_delete_grace_period", T::Duration, D::Text("2m")),
     F::block("output", &S51, true),
     F::block("debug_metrics", &S272, false),
 ]);
@@ -4643,29 +4643,29 @@ static S514: Schema = Schema::new(514, "otelcol/receiver/awscloudwatch.NamedConf
 ]);
 
 static S515: Schema = Schema::new(515, "otelcol/receiver/awsecscontainermetrics.Arguments", &[
-    F::optional("collection_interval", T::Duration, D::Unknown),
+    F::optional("collection_interval", T::Duration, D::Text("20s")),
     F::block("debug_metrics", &S272, false),
     F::block("output", &S51, true),
 ]);
 
 static S516: Schema = Schema::new(516, "otelcol/receiver/awss3.Arguments", &[
-    F::optional("start_time", T::String, D::Unknown),
-    F::optional("end_time", T::String, D::Unknown),
+    F::optional("start_time", T::String, D::Text("")),
+    F::optional("end_time", T::String, D::Text("")),
     F::block("s3downloader", &S517, true),
     F::block("sqs", &S518, false),
     F::block("output", &S51, true),
 ]);
 
 static S517: Schema = Schema::new(517, "otelcol/receiver/awss3.S3DownloaderConfig", &[
-    F::optional("region", T::String, D::Unknown),
+    F::optional("region", T::String, D::Text("us-east-1")),
     F::required("s3_bucket", T::String),
     F::required("s3_prefix", T::String),
-    F::optional("s3_partition_format", T::String, D::Unknown),
-    F::optional("s3_partition_timezone", T::String, D::Unknown),
-    F::optional("file_prefix", T::String, D::Unknown),
-    F::optional("endpoint", T::String, D::Unknown),
-    F::optional("endpoint_partition_id", T::String, D::Unknown),
-    F::optional("s3_force_path_style", T::Bool, D::Unknown),
+    F::optional("s3_partition_format", T::String, D::Text("year=%Y/month=%m/day=%d/hour=%H/minute=%M")),
+    F::optional("s3_partition_timezone", T::String, D::Text("")),
+    F::optional("file_prefix", T::String, D::Text("")),
+    F::optional("endpoint", T::String, D::Text("")),
+    F::optional("endpoint_partition_id", T::String, D::Text("aws")),
+    F::optional("s3_force_path_style", T::Bool, D::Bool(false)),
 ]);
 
 static S518: Schema = Schema::new(518, "otelcol/receiver/awss3.SQSConfig", &[
@@ -4694,7 +4694,7 @@ static S520: Schema = Schema::new(520, "otelcol/receiver/datadog.Arguments", &[
     F::optional("auth", T::Capsule("auth.Handler"), D::Unset),
     F::optional("max_request_body_size", T::Size, D::Text("0B")),
     F::optional("include_metadata", T::Bool, D::Bool(false)),
-    F::optional("compression_algorithms", T::List(&T::String), D::Unknown),
+    F::optional("compression_algorithms", T::List(&T::String), D::Texts(&["", "gzip", "zstd", "zlib", "snappy", "deflate", "lz4"])),
     F::optional("keep_alives_enabled", T::Bool, D::Unset),
     F::optional("idle_timeout", T::Duration, D::Text("1m")),
     F::optional("read_timeout", T::Duration, D::Text("1m")),
@@ -4731,7 +4731,7 @@ static S524: Schema = Schema::new(524, "otelcol/receiver/faro.Arguments", &[
     F::optional("auth", T::Capsule("auth.Handler"), D::Unset),
     F::optional("max_request_body_size", T::Size, D::Text("0B")),
     F::optional("include_metadata", T::Bool, D::Bool(false)),
-    F::optional("compression_algorithms", T::List(&T::String), D::Unknown),
+    F::optional("compression_algorithms", T::List(&T::String), D::Texts(&["", "gzip", "zstd", "zlib", "snappy", "deflate", "lz4"])),
     F::optional("keep_alives_enabled", T::Bool, D::Unset),
     F::optional("idle_timeout", T::Duration, D::Text("1m")),
     F::optional("read_timeout", T::Duration, D::Text("0s")),
@@ -4902,7 +4902,7 @@ static S543: Schema = Schema::new(543, "otelcol/receiver/influxdb.Arguments", &[
     F::optional("auth", T::Capsule("auth.Handler"), D::Unset),
     F::optional("max_request_body_size", T::Size, D::Text("0B")),
     F::optional("include_metadata", T::Bool, D::Bool(false)),
-    F::optional("compression_algorithms", T::List(&T::String), D::Unknown),
+    F::optional("compression_algorithms", T::List(&T::String), D::Texts(&["", "gzip", "zstd", "zlib", "snappy", "deflate", "lz4"])),
     F::optional("keep_alives_enabled", T::Bool, D::Unset),
     F::optional("idle_timeout", T::Duration, D::Text("1m")),
     F::optional("read_timeout", T::Duration, D::Text("0s")),
@@ -4945,7 +4945,7 @@ static S547: Schema = Schema::new(547, "otelcol/receiver/jaeger.ThriftHTTP", &[
     F::optional("auth", T::Capsule("auth.Handler"), D::Unset),
     F::optional("max_request_body_size", T::Size, D::Text("0B")),
     F::optional("include_metadata", T::Bool, D::Bool(false)),
-    F::optional("compression_algorithms", T::List(&T::String), D::Unknown),
+    F::optional("compression_algorithms", T::List(&T::String), D::Texts(&["", "gzip", "zstd", "zlib", "snappy", "deflate", "lz4"])),
     F::optional("keep_alives_enabled", T::Bool, D::Unset),
     F::optional("idle_timeout", T::Duration, D::Text("1m")),
     F::optional("read_timeout", T::Duration, D::Text("0s")),
@@ -5058,8 +5058,8 @@ static S559: Schema = Schema::new(559, "otelcol/receiver/loki.Exports", &[
 
 static S560: Schema = Schema::new(560, "otelcol/receiver/nginx.Arguments", &[
     F::required("endpoint", T::String),
-    F::optional("collection_interval", T::Duration, D::Unknown),
-    F::optional("initial_delay", T::Duration, D::Unknown),
+    F::optional("collection_interval", T::Duration, D::Text("10s")),
+    F::optional("initial_delay", T::Duration, D::Text("1s")),
     F::block("debug_metrics", &S272, false),
     F::block("output", &S51, true),
 ]);
@@ -5091,7 +5091,7 @@ static S563: Schema = Schema::new(563, "otelcol/receiver/otlp.HTTPConfigArgument
     F::optional("auth", T::Capsule("auth.Handler"), D::Unset),
     F::optional("max_request_body_size", T::Size, D::Text("0B")),
     F::optional("include_metadata", T::Bool, D::Bool(false)),
-    F::optional("compression_algorithms", T::List(&T::String), D::Unknown),
+    F::optional("compression_algorithms", T::List(&T::String), D::Texts(&["", "gzip", "zstd", "zlib", "snappy", "deflate", "lz4"])),
     F::optional("keep_alives_enabled", T::Bool, D::Unset),
     F::optional("idle_timeout", T::Duration, D::Text("1m")),
     F::optional("read_timeout", T::Duration, D::Text("0s")),
@@ -5156,7 +5156,7 @@ static S573: Schema = Schema::new(573, "otelcol/receiver/splunkhec.Arguments", &
     F::optional("auth", T::Capsule("auth.Handler"), D::Unset),
     F::optional("max_request_body_size", T::Size, D::Text("0B")),
     F::optional("include_metadata", T::Bool, D::Bool(false)),
-    F::optional("compression_algorithms", T::List(&T::String), D::Unknown),
+    F::optional("compression_algorithms", T::List(&T::String), D::Texts(&["", "gzip", "zstd", "zlib", "snappy", "deflate", "lz4"])),
     F::optional("keep_alives_enabled", T::Bool, D::Unset),
     F::optional("idle_timeout", T::Duration, D::Text("1m")),
     F::optional("read_timeout", T::Duration, D::Text("0s")),
@@ -5370,7 +5370,7 @@ static S588: Schema = Schema::new(588, "otelcol/receiver/zipkin.Arguments", &[
     F::optional("auth", T::Capsule("auth.Handler"), D::Unset),
     F::optional("max_request_body_size", T::Size, D::Text("0B")),
     F::optional("include_metadata", T::Bool, D::Bool(false)),
-    F::optional("compression_algorithms", T::List(&T::String), D::Unknown),
+    F::optional("compression_algorithms", T::List(&T::String), D::Texts(&["", "gzip", "zstd", "zlib", "snappy", "deflate", "lz4"])),
     F::optional("keep_alives_enabled", T::Bool, D::Unset),
     F::optional("idle_timeout", T::Duration, D::Text("1m")),
     F::optional("read_timeout", T::Duration, D::Text("0s")),
@@ -6212,7 +6212,7 @@ static S683: Schema = Schema::new(683, "prometheus/operator.Arguments", &[
     F::block("client", &S248, false),
     F::required("forward_to", T::List(&T::Receiver(R::Metrics))),
     F::optional("namespaces", T::List(&T::String), D::Unset),
-    F::optional("kubernetes_role", T::String, D::Unknown),
+    F::optional("kubernetes_role", T::String, D::Text("endpoints")),
     F::block("selector", &S251, false),
     F::block("clustering", &S68, false),
     F::blocks("rule", &S154, false),
@@ -6238,7 +6238,7 @@ static S685: Schema = Schema::new(685, "prometheus/operator/servicemonitors.Argu
     F::block("client", &S248, false),
     F::required("forward_to", T::List(&T::Receiver(R::Metrics))),
     F::optional("namespaces", T::List(&T::String), D::Unset),
-    F::optional("kubernetes_role", T::String, D::Unknown),
+    F::optional("kubernetes_role", T::String, D::Text("endpoints")),
     F::block("selector", &S251, false),
     F::block("clustering", &S68, false),
     F::blocks("rule", &S154, false),
@@ -6254,7 +6254,7 @@ static S686: Schema = Schema::new(686, "prometheus/receive_http.Arguments", &[
     F::required("forward_to", T::List(&T::Receiver(R::Metrics))),
     F::optional("append_metadata", T::Bool, D::Bool(false)),
     F::optional("enable_type_and_unit_labels", T::Bool, D::Bool(false)),
-    F::optional("accepted_remote_write_protobuf_messages", T::List(&T::String), D::Unknown),
+    F::optional("accepted_remote_write_protobuf_messages", T::List(&T::String), D::Texts(&["prometheus.WriteRequest"])),
 ]);
 
 static S687: Schema = Schema::new(687, "prometheus/relabel.Arguments", &[
@@ -6282,7 +6282,7 @@ static S690: Schema = Schema::new(690, "prometheus/remotewrite.EndpointOptions",
     F::optional("headers", T::Map(&T::String), D::Unset),
     F::optional("send_exemplars", T::Bool, D::Bool(true)),
     F::optional("send_native_histograms", T::Bool, D::Bool(false)),
-    F::optional("protobuf_message", T::String, D::Unknown),
+    F::optional("protobuf_message", T::String, D::Text("prometheus.WriteRequest")),
     F::block("basic_auth", &S112, false),
     F::block("authorization", &S113, false),
     F::block("oauth2", &S114, false),
@@ -6339,7 +6339,7 @@ static S694: Schema = Schema::new(694, "prometheus/remotewrite.AzureADConfig", &
     F::block("workload_identity", &S696, false),
     F::block("oauth", &S697, false),
     F::block("sdk", &S698, false),
-    F::optional("cloud", T::String, D::Unknown),
+    F::optional("cloud", T::String, D::Text("AzurePublic")),
     F::optional("scope", T::String, D::Text("")),
 ]);
 
@@ -6390,7 +6390,7 @@ static S702: Schema = Schema::new(702, "prometheus/scrape.Arguments", &[
     F::optional("scrape_failure_log_file", T::String, D::Text("")),
     F::optional("scrape_interval", T::Duration, D::Text("1m")),
     F::optional("scrape_timeout", T::Duration, D::Text("10s")),
-    F::optional("scrape_protocols", T::List(&T::String), D::Unknown),
+    F::optional("scrape_protocols", T::List(&T::String), D::Texts(&["OpenMetricsText1.0.0", "OpenMetricsText0.0.1", "PrometheusText1.0.0", "PrometheusText0.0.4"])),
     F::optional("metrics_path", T::String, D::Text("/metrics")),
     F::optional("scheme", T::String, D::Text("http")),
     F::optional("body_size_limit", T::Size, D::Text("0B")),
@@ -6414,9 +6414,9 @@ static S702: Schema = Schema::new(702, "prometheus/scrape.Arguments", &[
     F::optional("http_headers", T::Map(&T::List(&T::Secret)), D::Unset),
     F::optional("extra_metrics", T::Bool, D::Bool(false)),
     F::optional("enable_protobuf_negotiation", T::Bool, D::Bool(false)),
-    F::optional("metric_name_validation_scheme", T::String, D::Unknown),
+    F::optional("metric_name_validation_scheme", T::String, D::Text("legacy")),
     F::optional("metric_name_escaping_scheme", T::String, D::Text("")),
-    F::optional("scrape_fallback_protocol", T::String, D::Unknown),
+    F::optional("scrape_fallback_protocol", T::String, D::Text("PrometheusText0.0.4")),
     F::optional("convert_classic_histograms_to_nhcb", T::Bool, D::Bool(false)),
     F::optional("enable_compression", T::Bool, D::Bool(true)),
     F::optional("native_histogram_bucket_limit", T::Number, D::Number(0.0)),
@@ -6948,7 +6948,7 @@ static S768: Schema = Schema::new(768, "service/remotecfg.Arguments", &[
     F::optional("url", T::String, D::Text("")),
     F::optional("id", T::String, D::Unknown),
     F::optional("name", T::String, D::Text("")),
-    F::optional("attributes", T::Map(&T::String), D::Unknown),
+    F::optional("attributes", T::Map(&T::String), D::Unset),
     F::optional("poll_frequency", T::Duration, D::Text("1m")),
     F::block("basic_auth", &S112, false),
     F::block("authorization", &S113, false),

@@ -3,6 +3,7 @@
 pub(crate) mod blackbox;
 pub mod duration;
 mod fault;
+pub(crate) mod formats;
 mod go_literal;
 pub(crate) mod layout;
 pub mod logql;
@@ -13,6 +14,7 @@ mod rules;
 pub mod size;
 mod template;
 pub(crate) mod time_shape;
+mod yaml;
 
 pub use fault::Fault;
 pub use rules::RULES;

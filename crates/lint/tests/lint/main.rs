@@ -8,6 +8,7 @@ mod examples;
 mod fixes;
 mod kinds;
 mod options;
+mod oracle;
 mod own_cases;
 mod reported;
 mod robustness;

@@ -112,6 +112,36 @@ fn templates_have_the_functions_of_their_place() {
 }
 
 #[test]
+fn yaml_is_held_to_its_exporter() {
+    let (blackbox, snmp) = ("prometheus.exporter.blackbox", "prometheus.exporter.snmp");
+    check(&[
+        (blackbox, "config = `{modules: {a: {prober: http, timeout: 5s}}}`", ""),
+        (blackbox, "config = `{modules: {a: {probe: http}}}`", "invalid-yaml probe"),
+        (blackbox, "config = `{modules: {a: {timeout: soon}}}`", "invalid-yaml timeout"),
+        (blackbox, "config = `{modules: {a: {dns: {query_type: A}}}}`", "invalid-yaml dns"),
+        (blackbox, "config = sys.env(`A`)", ""),
+        (snmp, "config = `{auths: {a: {version: 2, community: public}}}`", ""),
+        (snmp, "config = `{auths: {a: {version: 4}}}`", "invalid-yaml version"),
+        (snmp, "config = `{modules: {a: {walk: 1.3.6}}}`", "invalid-yaml walk"),
+    ]);
+}
+
+#[test]
+fn statsd_mappings_are_read_from_their_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let config = folder.path().join("config.alloy");
+    let text = nested("prometheus.exporter.statsd", "mapping_config_path = `statsd.yml`");
+    let options = Options { read_imports: true, ..Options::default() };
+    for (mapping, expected) in [("a.*", 0), ("a.b*", 1)] {
+        let yaml = format!("mappings:\n- match: {mapping}\n  name: a\n  unknown: 1\n");
+        std::fs::write(folder.path().join("statsd.yml"), yaml).unwrap();
+        let sources = [Source::new(config.to_str().unwrap(), &text)];
+        let found = analyse(&sources, &options, |config| config.check(RULES)).findings;
+        assert_eq!(found.len(), expected, "{found:?}");
+    }
+}
+
+#[test]
 fn a_bad_fallback_is_a_warning_with_a_fix() {
     let text = nested("prometheus.scrape", r#"scrape_interval = coalesce(sys.env("A"), "", "1d")"#);
     let [found] = findings(&text).try_into().unwrap();

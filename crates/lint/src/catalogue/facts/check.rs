@@ -1,7 +1,10 @@
 //! The small language that the facts are written in.
 //!
 //! As in Go, a field is "set" if it is not zero: a block that is there, a text or a list that is
-//! not empty, `true`, or a number other than 0. Defaults count.
+//! not empty, `true`, or a number other than 0. Defaults count. Where only that is asked, and in
+//! a condition, a name may lead into a block, as `output > metrics` does.
+
+use crate::strings::formats::Grammar;
 
 type Name = &'static str;
 type Names = &'static [&'static str];
@@ -12,11 +15,16 @@ pub enum Check {
     OneOf(Name, Names),
     OneOfInAnyCase(Name, Names),
     Compare(Name, Order, Bound),
+    NotZero(Name),
     AtMostOne(Names),
     /// None of these is set. It makes sense under `When`.
     Forbidden(Names),
+    /// A field that Alloy refuses whenever it is set, and what to do.
+    Unsupported(Name, &'static str),
     /// No two blocks of the first name have the same text in the attribute of the second.
     UniqueIn(Name, Name),
+    /// No two blocks of this name are written alike.
+    Distinct(Name),
     AtLeastOne(Names),
     /// If it is written at all.
     NotEmpty(Name),
@@ -26,6 +34,8 @@ pub enum Check {
     /// A field, and what to do in its place.
     Deprecated(Name, &'static str),
     When(Condition, &'static [Check]),
+    /// For each block of this name, where its own type is not checked so everywhere.
+    In(Name, &'static [Check]),
     Doubt(&'static [Check]),
     All(&'static [Check]),
 }
@@ -34,9 +44,12 @@ pub enum Check {
 pub enum Condition {
     Set(Name),
     Unset(Name),
+    Positive(Name),
     /// A text, or some text of a list, is one of these.
     Is(Name, Names),
     IsNot(Name, Names),
+    /// Its `output` leads somewhere. Only then is a Collector's receiver or processor built.
+    Wired,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -56,6 +69,13 @@ pub enum Bound {
 
 #[derive(Clone, Copy, Debug)]
 pub enum Format {
+    /// A text, or each text of a list.
+    Text(Grammar),
+    /// The text of a list that has just one.
+    Sole(Grammar),
+    /// Each key of an object.
+    Keys(Grammar),
+    Values(Grammar),
     /// Whatever Go's `url.Parse` takes.
     Url,
     HttpUrl,
@@ -63,11 +83,10 @@ pub enum Format {
     HostAlone,
     Uuid,
     OctalMode,
-    MysqlDsn,
     /// Each text starts with one of these.
     Prefixed(Names),
-    /// A text is none of these.
-    NoneOf(Names),
+    /// A text is none of these, and what to do if it is.
+    NoneOf(Names, &'static str),
     NoRepeats,
     /// An object whose values, or keys where those are empty, are JMESPath expressions.
     JmesPaths,
@@ -75,13 +94,14 @@ pub enum Format {
     JmesNames,
     JournalMatches,
     LokiPattern,
-    GoTimeLayout,
     /// An object of HTTP headers, without those that Prometheus's client sets itself.
     OwnHeaders,
     /// An object without keys that start with this.
     KeysWithout(&'static str),
     /// A list of objects, each with a `name` and an address.
     NamedTargets,
+    /// The `operators` of the Collector's log receivers.
+    Operators,
 }
 
 /// Which rule reports a check.
@@ -100,14 +120,19 @@ impl Check {
     pub(super) fn subject(&self) -> Subject {
         match self {
             Self::OneOf(..) | Self::OneOfInAnyCase(..) => Subject::Choice,
-            Self::Compare(..) => Subject::Range,
-            Self::AtMostOne(_) | Self::Forbidden(_) | Self::UniqueIn(..) => Subject::Conflict,
+            Self::Compare(..) | Self::NotZero(_) => Subject::Range,
+            Self::AtMostOne(_)
+            | Self::Forbidden(_)
+            | Self::Unsupported(..)
+            | Self::Distinct(_)
+            | Self::UniqueIn(..) => Subject::Conflict,
             Self::Shaped(..) => Subject::Format,
             Self::Experimental(_) => Subject::Stability,
             Self::Deprecated(..) => Subject::Deprecation,
             Self::AtLeastOne(_)
             | Self::NotEmpty(_)
             | Self::When(..)
+            | Self::In(..)
             | Self::Doubt(_)
             | Self::All(_) => Subject::Need,
         }
@@ -122,13 +147,16 @@ impl Check {
             | Self::Compare(name, ..)
             | Self::UniqueIn(name, _)
             | Self::NotEmpty(name)
+            | Self::NotZero(name)
+            | Self::Distinct(name)
+            | Self::Unsupported(name, _)
             | Self::Shaped(name, _)
             | Self::Deprecated(name, _) => vec![name],
             Self::AtMostOne(names) | Self::Forbidden(names) | Self::AtLeastOne(names) => {
                 names.to_vec()
             }
             Self::Experimental(condition) => vec![condition.name()],
-            Self::When(..) | Self::Doubt(_) | Self::All(_) => Vec::new(),
+            Self::When(..) | Self::In(..) | Self::Doubt(_) | Self::All(_) => Vec::new(),
         }
     }
 }
@@ -136,7 +164,12 @@ impl Check {
 impl Condition {
     pub fn name(self) -> Name {
         match self {
-            Self::Set(name) | Self::Unset(name) | Self::Is(name, _) | Self::IsNot(name, _) => name,
+            Self::Set(name)
+            | Self::Unset(name)
+            | Self::Positive(name)
+            | Self::Is(name, _)
+            | Self::IsNot(name, _) => name,
+            Self::Wired => "output",
         }
     }
 }
@@ -148,7 +181,13 @@ pub(super) mod words {
     pub use super::Condition::*;
     pub use super::Format::*;
     pub use super::Order::*;
-    use super::{Bound::Constant, Name};
+    use super::{Bound::Constant, Grammar, Name};
+    pub(crate) use crate::catalogue::facts::lists;
+    pub(crate) use crate::strings::formats as form;
+
+    pub const fn text(name: Name, grammar: Grammar) -> Check {
+        Shaped(name, Text(grammar))
+    }
 
     pub const fn positive(name: Name) -> Check {
         Compare(name, Above, Constant("0"))
@@ -169,6 +208,13 @@ pub(super) mod words {
     pub const fn at_most(name: Name, bound: &'static str) -> Check {
         Compare(name, AtMost, Constant(bound))
     }
+
+    macro_rules! between {
+        ($name:literal, $least:literal, $most:literal) => {
+            All(&[at_least($name, $least), at_most($name, $most)])
+        };
+    }
+    pub(in super::super) use between;
 
     macro_rules! exactly_one {
         ($($name:literal),+) => { All(&[AtLeastOne(&[$($name),+]), AtMostOne(&[$($name),+])]) };

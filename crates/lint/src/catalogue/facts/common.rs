@@ -22,6 +22,30 @@ const SERVER_ADDRESS: &[Check] = &[
     not_negative("listen_port"),
     at_most("listen_port", "65535"),
 ];
+const SELECTOR: &[Check] = &[
+    Shaped("match_labels", Keys(form::kubernetes_key)),
+    Shaped("match_labels", Values(form::kubernetes_value)),
+];
+const EXPRESSION: &[Check] = &[
+    text("key", form::kubernetes_key),
+    text("values", form::kubernetes_value),
+    OneOf("operator", &["In", "NotIn", "Exists", "DoesNotExist"]),
+    When(Is("operator", &["In", "NotIn"]), &[AtLeastOne(&["values"])]),
+    When(Is("operator", &["Exists", "DoesNotExist"]), &[Forbidden(&["values"])]),
+];
+/// Of a client that makes its first request as the config loads.
+const AT_ONCE: &[Check] = &[Shaped("http_headers", Keys(form::header_name)), In("tls_config", PEM)];
+pub(super) const PEM: &[Check] =
+    &[text("ca_pem", form::pem), text("cert_pem", form::pem), text("key_pem", form::pem)];
+const FETCH: &[Check] = &[
+    Shaped("url", HttpUrl),
+    text("method", form::http_token),
+    Shaped("headers", Keys(form::header_name)),
+    In("client", AT_ONCE),
+    positive("poll_frequency"),
+    positive("poll_timeout"),
+    Compare("poll_timeout", Below, Field("poll_frequency")),
+];
 const CLIENT_AUTH: &[&str] =
     &["basic_auth", "authorization", "oauth2", "bearer_token", "bearer_token_file"];
 
@@ -29,11 +53,13 @@ const CLIENT_AUTH: &[&str] =
 pub(super) const TABLE: Table = &[
     ("common/config.Authorization", &[
         AtMostOne(&["credentials", "credentials_file"]),
-        Shaped("type", NoneOf(&["basic", "Basic", "BASIC"])),
+        Shaped("type", NoneOf(&["basic", "Basic", "BASIC"], "use a `basic_auth` block")),
     ]),
     ("common/config.BasicAuth", &[AtMostOne(&["password", "password_file"])]),
     ("common/config.HTTPClientConfig", &[AtMostOne(CLIENT_AUTH)]),
     ("common/config.Headers", &[Shaped("http_headers", OwnHeaders)]),
+    ("common/config.LabelSelector", &[All(SELECTOR)]),
+    ("common/config.MatchExpression", &[All(EXPRESSION)]),
     ("common/config.OAuth2Config", &[
         AtLeastOne(&["client_id"]),
         AtLeastOne(&["token_url"]),
@@ -49,26 +75,54 @@ pub(super) const TABLE: Table = &[
         AtMostOne(&["api_server", "kubeconfig_file"]),
         When(Unset("api_server"), &[Forbidden(CLIENT_AUTH)]),
     ]),
+    ("common/kubernetes.LabelSelector", &[All(SELECTOR)]),
+    ("common/kubernetes.MatchExpression", &[All(EXPRESSION)]),
     ("common/net.GRPCConfig", SERVER_ADDRESS),
     ("common/net.HTTPConfig", SERVER_ADDRESS),
+    ("common/net.TLSConfig", &[
+        OneOf("min_version", &["", "VersionTLS10", "VersionTLS11", "VersionTLS12", "VersionTLS13"]),
+        text("cipher_suites", form::ciphers),
+        OneOf("client_auth_type", &[
+            "", "NoClientCert", "RequestClientCert", "RequireAnyClientCert", "RequireClientCert",
+            "VerifyClientCertIfGiven", "RequireAndVerifyClientCert",
+        ]),
+        When(Is("client_auth_type", &["NoClientCert"]), &[Forbidden(&["client_ca", "client_ca_file"])]),
+        When(Unset("client_auth_type"), &[Forbidden(&["client_ca", "client_ca_file"])]),
+    ]),
 
     ("local/file.Arguments", &[NotEmpty("filename"), positive("poll_frequency")]),
     ("local/file_match.Arguments", &[positive("sync_period")]),
     ("nodeconf/importsource.GitArguments", &[
-        Shaped("revision", NoneOf(&["HEAD", "FETCH_HEAD", "ORIG_HEAD", "MERGE_HEAD", "CHERRY_PICK_HEAD"])),
+        Shaped("revision", NoneOf(
+            &["HEAD", "FETCH_HEAD", "ORIG_HEAD", "MERGE_HEAD", "CHERRY_PICK_HEAD"],
+            "name a branch, a tag or a commit",
+        )),
+        In("ssh_key", &[text("key", form::pem)]),
     ]),
-    ("remote/http.Arguments", &[
+    ("nodeconf/importsource.HTTPArguments", &[
         Shaped("url", HttpUrl),
-        positive("poll_frequency"),
+        text("method", form::http_token),
+        Shaped("headers", Keys(form::header_name)),
+        In("client", AT_ONCE),
         positive("poll_timeout"),
-        Compare("poll_timeout", Below, Field("poll_frequency")),
     ]),
+    ("remote/http.Arguments", &[All(FETCH)]),
     ("remote/kubernetes.Arguments", &[positive("poll_frequency"), positive("poll_timeout")]),
     ("remote/s3.Arguments", &[above("poll_frequency", "30s")]),
-    ("remote/vault.Arguments", &[exactly_one!(
+    ("remote/vault.Arguments", &[
+        exactly_one!(
         "auth.token", "auth.approle", "auth.aws", "auth.azure", "auth.gcp", "auth.kubernetes",
         "auth.ldap", "auth.userpass", "auth.custom"
-    )]),
+            ),
+        Shaped("server", HttpUrl),
+        When(Unset("key"), &[text("path", form::vault_path)]),
+        Distinct("auth.token"),
+        Distinct("auth.approle"),
+        Distinct("auth.kubernetes"),
+        Distinct("auth.ldap"),
+        Distinct("auth.userpass"),
+        Distinct("auth.custom"),
+    ]),
     ("remote/vault.AuthAWS", &[
         OneOf("type", &["ec2", "iam"]),
         OneOf("ec2_signature_type", &["pkcs7", "identity"]),
@@ -95,5 +149,10 @@ pub(super) const TABLE: Table = &[
     ("service/remotecfg.Arguments", &[
         at_least("poll_frequency", "10s"),
         Shaped("attributes", KeysWithout("collector.")),
+        When(Set("url"), &[
+            Shaped("url", HttpUrl),
+            All(AT_ONCE),
+            In("oauth2", &[In("tls_config", PEM)]),
+        ]),
     ]),
 ];

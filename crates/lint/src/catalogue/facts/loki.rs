@@ -4,6 +4,7 @@ use super::Table;
 use super::check::words::*;
 
 const SOURCE: Check = NotEmpty("source");
+const LOGIN: &[Check] = &[AtLeastOne(&["user"]), AtLeastOne(&["password"])];
 const IDLE: Check = at_least("max_idle_duration", "1s");
 const RATE: &[Check] = &[not_negative("rate"), at_most("rate", "1")];
 const ASSIGNOR: &[Check] = &[OneOf("assignor", &["range", "roundrobin", "sticky"])];
@@ -25,7 +26,7 @@ pub(super) const TABLE: Table = &[
         AtMostOne(&["value", "expression"]),
         When(Set("value"), &[AtLeastOne(&["source"])]),
     ]),
-    ("loki/process/stages.EventLogMessageConfig", &[SOURCE]),
+    ("loki/process/stages.EventLogMessageConfig", &[text("source", form::legacy_label)]),
     ("loki/process/stages.GeoIPConfig", &[
         SOURCE,
         NotEmpty("db"),
@@ -69,6 +70,7 @@ pub(super) const TABLE: Table = &[
         NotEmpty("format"),
         OneOf("action_on_failure", &["", "fudge", "skip"]),
         OneOf("action_on_duplicate_timestamp", &["", "fudge", "keep"]),
+        text("location", form::time_zone),
     ]),
     ("loki/process/stages.WindowsEventConfig", &[SOURCE]),
 
@@ -90,10 +92,23 @@ pub(super) const TABLE: Table = &[
     ("loki/source/gcplog/gcptypes.PushConfig", &[not_negative("push_timeout")]),
     ("loki/source/gelf.Arguments", &[Shaped("listen_address", HostAndPort)]),
     ("loki/source/journal.Arguments", &[Shaped("matches", JournalMatches)]),
-    ("loki/source/kafka.Arguments", ASSIGNOR),
+    ("loki/source/kafka.Arguments", &[
+        All(ASSIGNOR),
+        NotEmpty("brokers"),
+        NotEmpty("topics"),
+        When(Set("version"), &[text("version", form::kafka_version)]),
+    ]),
+    ("loki/source/kafka.KafkaAuthentication", &[
+        OneOf("type", &["", "none", "ssl", "sasl"]),
+        When(Is("type", &["sasl"]), &[
+            In("sasl_config", &[OneOf("mechanism", &["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"])]),
+        ]),
+        When(Is("type", &["sasl"]), &[In("sasl_config", &[When(IsNot("mechanism", &["OAUTHBEARER"]), LOGIN)])]),
+        When(Is("type", &["sasl"]), &[AtLeastOne(&["sasl_config"])]),
+    ]),
     ("loki/source/kubernetes_events.Arguments", &[NotEmpty("job_name"), OneOf("log_format", &["logfmt", "json"])]),
     ("loki/source/syslog.ListenerConfig", &[
-        Shaped("address", HostAndPort),
+        Doubt(&[Shaped("address", HostAndPort)]),
         OneOf("protocol", &["tcp", "udp"]),
         When(IsNot("syslog_format", &["rfc3164"]), &[Forbidden(&["rfc3164_cisco_components"])]),
         When(IsNot("syslog_format", &["rfc5424"]), &[Forbidden(&["rfc5424_allow_empty_msg"])]),
@@ -107,7 +122,7 @@ pub(super) const TABLE: Table = &[
     ("loki/source/syslog.RFC3164CiscoComponents", &[
         AtLeastOne(&["enable_all", "hostname", "message_counter", "second_fractions", "sequence_number"]),
     ]),
-    ("loki/write.Arguments", &[AtLeastOne(&["endpoint"]), UniqueIn("endpoint", "name")]),
+    ("loki/write.Arguments", &[AtLeastOne(&["endpoint"]), UniqueIn("endpoint", "name"), Distinct("endpoint")]),
     ("loki/write.EndpointOptions", &[Shaped("url", Url)]),
     ("loki/write.WalArguments", &[Compare("min_read_frequency", Below, Field("max_read_frequency"))]),
 ];

@@ -7,7 +7,10 @@
 mod check;
 mod collection;
 mod common;
+#[rustfmt::skip]
+pub(crate) mod lists;
 mod loki;
+mod observed;
 mod otelcol;
 mod prometheus;
 mod text_types;
@@ -21,14 +24,26 @@ use super::{Field, Literal, Schema};
 
 type Table = &'static [(&'static str, &'static [Check])];
 
-const TABLES: [Table; 5] =
-    [common::TABLE, collection::TABLE, loki::TABLE, otelcol::TABLE, prometheus::TABLE];
+const TABLES: &[Table] = &[
+    common::TABLE,
+    collection::TABLE,
+    loki::TABLE,
+    otelcol::TABLE,
+    otelcol::connectors::TABLE,
+    otelcol::exporters::TABLE,
+    otelcol::processors::TABLE,
+    otelcol::receivers::TABLE,
+    prometheus::TABLE,
+    observed::TABLE,
+];
 
-/// One check, taken out of the `When` and `Doubt` around it.
+/// One check, taken out of the `When`, `In` and `Doubt` around it.
 #[derive(Debug)]
 pub struct Fact {
     pub check: &'static Check,
     pub subject: Subject,
+    /// The way to the block that it is about: what must hold in each outer one, and the next's name.
+    pub way: Vec<(Vec<Condition>, &'static str)>,
     pub conditions: Vec<Condition>,
     /// Alloy loads a config that fails it, but is unlikely to do what was meant.
     pub is_doubt: bool,
@@ -52,7 +67,7 @@ impl Schema {
         KNOWN[usize::from(self.index)].get_or_init(|| {
             let mut all = Vec::new();
             let is_ours = |id: &&str| *id == self.id || self.validated_as.contains(id);
-            for (_, checks) in TABLES.into_iter().flatten().filter(|(id, _)| is_ours(id)) {
+            for (_, checks) in TABLES.iter().copied().flatten().filter(|(id, _)| is_ours(id)) {
                 self.flatten(checks, &[], false, &mut all);
             }
             all
@@ -71,12 +86,23 @@ impl Schema {
                 Check::When(condition, inner) => {
                     self.flatten(inner, &[conditions, &[*condition]].concat(), is_doubt, into)
                 }
+                Check::In(name, inner) => {
+                    debug_assert!(self.field(name).is_some(), "{} has no {name}", self.id);
+                    let Some((bit, field)) = self.bit_of(name) else { continue };
+                    let first = into.len();
+                    field.schema().unwrap_or(self).flatten(inner, &[], is_doubt, into);
+                    for fact in &mut into[first..] {
+                        fact.way.insert(0, (conditions.to_vec(), name));
+                        (fact.triggers, fact.least) = (bit, 1);
+                    }
+                }
                 Check::Doubt(inner) => self.flatten(inner, conditions, true, into),
                 Check::All(inner) => self.flatten(inner, conditions, is_doubt, into),
                 _ => {
                     let (triggers, least) = self.triggers(check, conditions);
                     let (subject, conditions) = (check.subject(), conditions.to_vec());
-                    into.push(Fact { check, subject, conditions, is_doubt, triggers, least });
+                    let way = Vec::new();
+                    into.push(Fact { check, subject, way, conditions, is_doubt, triggers, least });
                 }
             }
         }
@@ -85,12 +111,15 @@ impl Schema {
     /// Alloy's defaults pass its checks, but for those that ask for something to be set.
     fn triggers(&self, check: &Check, conditions: &[Condition]) -> (u128, u32) {
         let bits = |names: &[&str]| {
-            names.iter().filter_map(|name| self.bit_of(name)).fold(0, |all, (bit, _)| all | bit)
+            let outermost = names.iter().filter_map(|name| name.split(" > ").next());
+            outermost.filter_map(|name| self.bit_of(name)).fold(0, |all, (bit, _)| all | bit)
         };
         let needs_writing = |condition: &&Condition| {
             let default = self.field(condition.name()).map(Field::default);
-            let is_zero =
-                matches!(default, Some(Literal::Unset | Literal::Bool(false) | Literal::Text("")));
+            let is_zero = matches!(
+                default,
+                None | Some(Literal::Unset | Literal::Bool(false) | Literal::Text(""))
+            );
             is_zero && matches!(condition, Condition::Set(_) | Condition::Is(..))
         };
         match (check, conditions.iter().find(needs_writing)) {
@@ -125,10 +154,19 @@ mod tests {
         schemas
     }
 
+    fn has(schema: &Schema, path: &str) -> bool {
+        match path.split_once(" > ") {
+            Some((block, rest)) => {
+                schema.field(block).and_then(Field::schema).is_some_and(|inner| has(inner, rest))
+            }
+            None => schema.field(path).is_some(),
+        }
+    }
+
     #[test]
     fn every_fact_is_about_a_block_and_fields_that_exist() {
         let (schemas, mut wrong) = (all_schemas(), Vec::new());
-        for (id, _) in TABLES.into_iter().flatten() {
+        for (id, _) in TABLES.iter().copied().flatten() {
             if !schemas.iter().any(|schema| schema.id == *id || schema.validated_as.contains(id)) {
                 wrong.push(format!("no block is a {id}"));
             }
@@ -137,9 +175,12 @@ mod tests {
             assert!(schema.fields.len() <= u128::BITS as usize, "{}", schema.id);
             for fact in schema.facts() {
                 let conditions = fact.conditions.iter().map(|condition| condition.name());
-                let missing = conditions
-                    .chain(fact.check.names())
-                    .filter(|name| schema.field(name).is_none());
+                let mut inner = schema;
+                for (conditions, name) in &fact.way {
+                    assert!(conditions.iter().all(|it| has(inner, it.name())), "{fact:?}");
+                    inner = inner.field(name).and_then(Field::schema).unwrap();
+                }
+                let missing = conditions.chain(fact.check.names()).filter(|name| !has(inner, name));
                 wrong.extend(missing.map(|name| format!("{} has no {name}", schema.id)));
             }
         }

@@ -24,10 +24,16 @@ const CLIENT_ID: Check = Shaped("client_id", Uuid);
 
 #[rustfmt::skip]
 pub(super) const TABLE: Table = &[
+    ("mimir/alerts/kubernetes.AlertmanagerConfigMatcher", &[
+        OneOf("strategy", &["OnNamespace", "None", "OnNamespaceExceptForAlertmanagerNamespace"]),
+        When(Is("strategy", &["OnNamespaceExceptForAlertmanagerNamespace"]), &[AtLeastOne(&["alertmanager_namespace"])]),
+    ]),
     ("mimir/rules/kubernetes.Arguments", &[
         positive("sync_interval"),
         NotEmpty("mimir_namespace_prefix"),
         NotEmpty("mimir_namespace_separator"),
+        Shaped("address", Url),
+        Shaped("prometheus_http_prefix", Url),
     ]),
     ("mimir/rules/kubernetes.Matcher", &[MATCH_TYPE, exactly_one!("value", "value_from_label")]),
 
@@ -36,28 +42,98 @@ pub(super) const TABLE: Table = &[
         Deprecated("target_match_label", "use `target_to_metric_match`"),
         Deprecated("metrics_match_label", "use `target_to_metric_match`"),
     ]),
+    ("prometheus/exporter/apache.Arguments", &[text("scrape_uri", form::request_url)]),
+    ("prometheus/exporter/azure.Arguments", &[
+        NotEmpty("subscriptions"),
+        NotEmpty("resource_type"),
+        NotEmpty("metrics"),
+        AtMostOne(&["regions", "resource_graph_query_filter"]),
+        OneOfInAnyCase("metric_aggregations", &["minimum", "maximum", "average", "total", "count"]),
+        text("timespan", form::iso_duration),
+        text("interval", form::iso_duration),
+    ]),
     ("prometheus/exporter/blackbox.Arguments", &[PROBES, AtLeastOne(&["config", "config_file"])]),
-    ("prometheus/exporter/kafka.Arguments", &[Deprecated("prune_interval_seconds", "use `metadata_refresh_interval`")]),
+    ("prometheus/exporter/blackbox.BlackboxTarget", &[NotEmpty("name"), NotEmpty("address")]),
+    ("prometheus/exporter/consul.Arguments", &[
+        NotEmpty("server"),
+        text("server", form::server),
+        When(Set("cert_file"), &[AtLeastOne(&["key_file"])]),
+        When(Set("key_file"), &[AtLeastOne(&["cert_file"])]),
+    ]),
+    ("prometheus/exporter/databricks.Arguments", &[
+        NotEmpty("server_hostname"),
+        NotEmpty("warehouse_http_path"),
+        NotEmpty("client_id"),
+        NotEmpty("client_secret"),
+    ]),
+    ("prometheus/exporter/elasticsearch.Arguments", &[NotEmpty("address"), Shaped("address", Url)]),
+    ("prometheus/exporter/gcp.Arguments", &[
+        NotEmpty("project_ids"),
+        NotEmpty("metrics_prefixes"),
+        text("extra_filters", form::prefixed_filter),
+    ]),
+    ("prometheus/exporter/kafka.Arguments", &[
+        Deprecated("prune_interval_seconds", "use `metadata_refresh_interval`"),
+        AtLeastOne(&["kafka_uris"]),
+        When(Set("use_sasl"), &[AtLeastOne(&["sasl_username"]), AtLeastOne(&["sasl_password"])]),
+        When(Set("use_zookeeper_lag"), &[AtLeastOne(&["zookeeper_uris"])]),
+        text("kafka_version", form::kafka_version),
+        text("kafka_uris", form::not_empty),
+        text("metadata_refresh_interval", form::go_duration),
+    ]),
+    ("prometheus/exporter/mongodb.Arguments", &[Shaped("mongodb_uri", Url)]),
     ("prometheus/exporter/mssql.Arguments", &[
         at_least("max_open_connections", "1"),
         at_least("max_idle_connections", "1"),
         positive("timeout"),
         not_negative("max_connection_lifetime"),
+        text("connection_string", form::sql_server_url),
     ]),
-    ("prometheus/exporter/mysql.Arguments", &[Shaped("data_source_name", MysqlDsn)]),
+    ("prometheus/exporter/mysql.Arguments", &[text("data_source_name", form::mysql_dsn)]),
     ("prometheus/exporter/oracledb.Arguments", &[
         exactly_one!("database", "connection_string"),
         UniqueIn("database", "name"),
         Deprecated("connection_string", "use a `database` block"),
     ]),
-    ("prometheus/exporter/postgres.Arguments", &[When(Set("disable_default_metrics"), &[
+    ("prometheus/exporter/oracledb.DatabaseTarget", &[
+        text("name", form::not_blank),
+        NotEmpty("connection_string"),
+        text("connection_string", form::url_of_driver),
+    ]),
+    ("prometheus/exporter/postgres.Arguments", &[
+        When(Set("disable_default_metrics"), &[
         AtLeastOne(&["custom_queries_config_path"]),
         Forbidden(&["enabled_collectors"]),
-    ])]),
-    ("prometheus/exporter/redis.Arguments", &[AtMostOne(&["script_path", "script_paths"])]),
+            ]),
+        OneOf("enabled_collectors", lists::POSTGRES_COLLECTORS),
+        Shaped("data_source_names", Sole(form::postgres_url)),
+    ]),
+    ("prometheus/exporter/redis.Arguments", &[
+        AtMostOne(&["script_path", "script_paths"]),
+        NotEmpty("redis_addr"),
+        AtMostOne(&["redis_password_file", "redis_password_map_file"]),
+        When(Set("tls_client_key_file"), &[AtLeastOne(&["tls_client_cert_file"])]),
+        When(Set("tls_client_cert_file"), &[AtLeastOne(&["tls_client_key_file"])]),
+    ]),
     ("prometheus/exporter/snmp.Arguments", &[PROBES, OneOf("config_merge_strategy", &["replace", "merge"])]),
-    ("prometheus/exporter/squid.Arguments", &[Shaped("address", HostAndPort)]),
-    ("prometheus/exporter/statsd.Arguments", &[Shaped("listen_udp", HostAndPort), Shaped("listen_tcp", HostAndPort)]),
+    ("prometheus/exporter/snmp.SNMPTarget", &[NotEmpty("address")]),
+    ("prometheus/exporter/snowflake.Arguments", &[
+        NotEmpty("account_name"),
+        NotEmpty("username"),
+        NotEmpty("role"),
+        NotEmpty("warehouse"),
+        AtLeastOne(&["password", "private_key_path"]),
+    ]),
+    ("prometheus/exporter/squid.Arguments", &[Shaped("address", HostAndPort), NotEmpty("address")]),
+    ("prometheus/exporter/static.Arguments", &[text("text", form::exposition)]),
+    ("prometheus/exporter/statsd.Arguments", &[
+        Shaped("listen_udp", HostAndPort), Shaped("listen_tcp", HostAndPort),
+        AtLeastOne(&["listen_udp", "listen_tcp", "listen_unixgram"]),
+        When(Set("cache_size"), &[OneOf("cache_type", &["lru", "random"])]),
+    ]),
+    ("prometheus/exporter/unix.IPVSConfig", &[
+        OneOf("backend_labels", &["", "local_address", "local_port", "remote_address", "remote_port", "proto", "local_mark"]),
+    ]),
     ("prometheus/exporter/windows.Arguments", &[Deprecated("text_file", "use the `textfile` block")]),
 
     ("prometheus/operator.Arguments", &[OneOf("kubernetes_role", &["endpoints", "endpointslice"])]),
@@ -77,6 +153,7 @@ pub(super) const TABLE: Table = &[
         When(Unset("cache_ttl"), &[positive("max_cache_size")]),
         When(Set("cache_ttl"), &[at_least("cache_ttl", "1m"), at_most("max_cache_size", "0")]),
     ]),
+    ("prometheus/remotewrite.Arguments", &[Distinct("endpoint")]),
 
     ("prometheus/remotewrite.AzureADConfig", &[
         OneOf("cloud", &["AzurePublic", "AzureChina", "AzureGovernment"]),
@@ -92,6 +169,7 @@ pub(super) const TABLE: Table = &[
         Experimental(Is("protobuf_message", &[WRITE_V2])),
     ]),
     ("prometheus/remotewrite.ManagedIdentityConfig", &[CLIENT_ID]),
+    ("prometheus/remotewrite.MetadataOptions", &[When(Set("send"), &[positive("send_interval")])]),
     ("prometheus/remotewrite.OAuthConfig", &[CLIENT_ID, NotEmpty("client_secret"), NotEmpty("tenant_id")]),
     ("prometheus/remotewrite.SigV4Config", &[
         When(Set("access_key"), &[AtLeastOne(&["secret_key"])]),
@@ -99,7 +177,8 @@ pub(super) const TABLE: Table = &[
         When(Set("external_id"), &[AtLeastOne(&["role_arn"])]),
     ]),
     ("prometheus/remotewrite.WALOptions", &[
-        positive("truncate_frequency"),
+        NotZero("truncate_frequency"),
+        Doubt(&[not_negative("truncate_frequency")]),
         Compare("min_keepalive_time", Below, Field("max_keepalive_time")),
     ]),
     ("prometheus/remotewrite.WorkloadIdentityConfig", &[CLIENT_ID, Shaped("tenant_id", Uuid)]),

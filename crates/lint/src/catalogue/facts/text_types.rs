@@ -29,6 +29,7 @@ pub(super) static CHOICES: &[(&str, Choices)] = &[
         "NoClientCert", "RequestClientCert", "RequireAnyClientCert", "VerifyClientCertIfGiven",
         "RequireAndVerifyClientCert",
     ])),
+    ("service/http.TLSCipher", exactly(super::lists::CIPHERS)),
     ("service/http.TLSCurve", exactly(&["CurveP256", "CurveP384", "CurveP521", "X25519"])),
     ("service/http.TLSVersion", TLS_VERSIONS),
 ];

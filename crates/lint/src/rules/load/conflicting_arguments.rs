@@ -38,6 +38,17 @@ fn check(config: &Config, report: &mut Report) {
                     .help(format!("remove `{name}`, or change the other"));
             }
         }
+        Check::Unsupported(name, help) if is_set(case.block, name) == Some(true) => {
+            let at = written_at(case.block, name).unwrap_or(case.block.span());
+            case.report(report, at, format!("Alloy refuses `{name}`")).help(help);
+        }
+        Check::Distinct(name) if case.block.blocks(name).nth(1).is_some() => {
+            let mut seen = FxHashSet::default();
+            for block in case.block.blocks(name).filter(|block| !seen.insert(as_written(*block))) {
+                case.report(report, block.span(), format!("this `{name}` repeats an earlier one"))
+                    .help("remove it");
+            }
+        }
         Check::UniqueIn(blocks, name) if case.block.blocks(blocks).nth(1).is_some() => {
             let mut seen = FxHashSet::default();
             for value in case.block.blocks(blocks).filter_map(|block| block.value(name)) {
@@ -55,6 +66,20 @@ fn check(config: &Config, report: &mut Report) {
         }
         _ => {}
     });
+}
+
+/// The names and the source of the values in a block, at any depth.
+fn as_written(block: Block<'_>) -> Vec<&[u8]> {
+    let source = block.config.files()[block.span().file as usize].bytes;
+    let mut parts = Vec::new();
+    for inner in std::iter::once(block).chain(block.descendants()) {
+        parts.extend([inner.name(), inner.label()].map(str::as_bytes));
+        for attribute in inner.attributes() {
+            parts.push(attribute.name().as_bytes());
+            parts.extend(source.get(attribute.value().at.span.range()));
+        }
+    }
+    parts
 }
 
 fn at_most_one(report: &mut Report, case: Case, names: &[&str]) {

@@ -81,12 +81,43 @@ fn check(config: &Config, report: &mut Report) {
             .filter(|stage| stage.name() == "stage.match")
             .for_each(|stage| check_match(report, stage));
     }
+    for receiver in config.components("otelcol.receiver.kafka") {
+        receiver.children().for_each(|signal| check_excluded_topics(report, signal));
+    }
+    let exporters = config.components("prometheus.exporter.process");
+    for matcher in exporters.flat_map(|exporter| exporter.blocks("matcher")) {
+        // An empty list is enough.
+        if matcher.attributes().all(|attribute| attribute.name() == "name") {
+            report
+                .error(matcher.span(), "`matcher` needs `comm`, `exe` or `cmdline`")
+                .help("add one of them");
+        }
+    }
+    for exporter in config.components("prometheus.exporter.kafka") {
+        let is_cluster = exporter.value("kafka_uris").is_some_and(|uris| uris.items().len() > 1);
+        if is_cluster && is_set(*exporter, "instance") == Some(false) {
+            report
+                .error(exporter.span(), "an exporter with several `kafka_uris` needs `instance`")
+                .help("set it to a name for the cluster");
+        }
+    }
 }
 
 /// What seems to be missing is then most likely there, misspelt, and reported as that.
 fn has_typo(block: Block) -> bool {
     block.attributes().any(|attribute| attribute.field().is_none())
         || block.children().any(|child| child.schema().is_none())
+}
+
+fn check_excluded_topics(report: &mut Report, signal: Block) {
+    if is_set(signal, "exclude_topics") == Some(true)
+        && is_set(signal, "topic") == Some(false)
+        && signal.texts("topics").is_some_and(|all| !all.iter().any(|it| it.starts_with('^')))
+    {
+        report
+            .error(signal.span_of("exclude_topics"), "`exclude_topics` needs a pattern in `topics`")
+            .help("start one of the `topics` with `^`, or remove `exclude_topics`");
+    }
 }
 
 fn check_match(report: &mut Report, stage: Block) {

@@ -2,21 +2,141 @@
 
 pub const HELP: &str = r#"a name with other signs than letters, digits and `_` needs its own quotes, as in `agent = "\"user-agent\""`"#;
 
-/// Only an expression that is a plain path is judged: names and dots, with no quotes, brackets,
-/// variables or operators between blanks.
+const OPERATORS: [&str; 18] = [
+    "||", "&&", "==", "!=", "<=", ">=", "//", "|", "<", ">", "=", "+", "-", "*", "/", "%", "×", "÷",
+];
+
+/// It knows no precedence, so it takes a few expressions that the library does not.
 pub fn may_compile(text: &str) -> bool {
-    let text = text.trim();
-    if text.contains(|sign| "\"'`[]{}()|&<>=!*$+,−×÷".contains(sign)) || text.contains(" - ") {
+    let text = text.replace('−', "-");
+    // The reader recurses, and knows no `let`.
+    if text.matches(['(', '[', '{']).count() > 64 || text.contains("let $") {
         return true;
     }
-    let is_name = |name: &str| {
-        let name = name.trim();
-        name == "@"
-            || name.starts_with(|first: char| !first.is_ascii_digit())
-                && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
-    };
-    let names = text.trim_start_matches('-').split("//");
-    names.flat_map(|part| part.split(['.', '-', '/', '%'])).all(is_name)
+    let mut reader = Reader(&text);
+    reader.expression().is_some() && reader.0.trim_ascii().is_empty()
+}
+
+/// Holds the text that is still to be read.
+struct Reader<'a>(&'a str);
+
+impl Reader<'_> {
+    fn eat(&mut self, sign: &str) -> bool {
+        self.0.trim_ascii_start().strip_prefix(sign).map(|rest| self.0 = rest).is_some()
+    }
+
+    fn expect(&mut self, sign: &str) -> Option<()> {
+        self.eat(sign).then_some(())
+    }
+
+    fn expression(&mut self) -> Option<()> {
+        loop {
+            while ["!", "&", "+", "-"].iter().any(|sign| self.eat(sign)) {}
+            self.operand()?;
+            while self.step()? {}
+            if !OPERATORS.iter().any(|sign| self.eat(sign)) {
+                return Some(());
+            }
+        }
+    }
+
+    fn operand(&mut self) -> Option<()> {
+        if self.eat("(") {
+            self.expression()?;
+            self.expect(")")
+        } else if self.eat("[") {
+            if self.0.starts_with('?') {
+                self.index()
+            } else {
+                self.index().or_else(|| self.list())
+            }
+        } else if self.eat("$") {
+            self.skip_word();
+            Some(())
+        } else {
+            self.expect("@")
+                .or_else(|| self.quoted("'").or_else(|| self.quoted("`")))
+                .or_else(|| self.member())
+        }
+    }
+
+    /// One `.name` or `[0]`, and whether there was one.
+    fn step(&mut self) -> Option<bool> {
+        if self.eat(".") {
+            if self.eat("[") { self.list() } else { self.member() }.map(|()| true)
+        } else if self.eat("[") {
+            self.index().map(|()| true)
+        } else {
+            Some(false)
+        }
+    }
+
+    fn member(&mut self) -> Option<()> {
+        if self.eat("{") {
+            loop {
+                self.name()?;
+                self.expect(":")?;
+                self.expression()?;
+                if !self.eat(",") && self.eat("}") {
+                    return Some(());
+                }
+            }
+        }
+        self.expect("*").or_else(|| self.name())?;
+        if self.eat("(") {
+            while !self.eat(")") {
+                self.expression()?;
+                self.eat(",");
+            }
+        }
+        Some(())
+    }
+
+    /// After a `[`: a filter, an index, a slice or a star.
+    fn index(&mut self) -> Option<()> {
+        if self.eat("?") {
+            self.expression()?;
+        } else {
+            let rest = self.0.trim_start_matches(|sign| "0123456789-:* ".contains(sign));
+            self.0 = rest.starts_with(']').then_some(rest)?;
+        }
+        self.expect("]")
+    }
+
+    fn list(&mut self) -> Option<()> {
+        self.expression()?;
+        while self.eat(",") {
+            self.expression()?;
+        }
+        self.expect("]")
+    }
+
+    fn name(&mut self) -> Option<()> {
+        self.0 = self.0.trim_ascii_start();
+        if self.0.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_') {
+            self.skip_word();
+            return Some(());
+        }
+        self.quoted("\"")
+    }
+
+    fn skip_word(&mut self) {
+        self.0 =
+            self.0.trim_start_matches(|sign: char| sign.is_ascii_alphanumeric() || sign == '_');
+    }
+
+    fn quoted(&mut self, quote: &str) -> Option<()> {
+        let mut signs = self.0.trim_ascii_start().strip_prefix(quote)?.chars();
+        loop {
+            match signs.next()? {
+                '\\' => drop(signs.next()),
+                sign if quote.starts_with(sign) => break,
+                _ => {}
+            }
+        }
+        self.0 = signs.as_str();
+        Some(())
+    }
 }
 
 /// `user-agent` compiles, as a subtraction, and `k8s.io/name` as a division.

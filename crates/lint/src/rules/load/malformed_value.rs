@@ -1,8 +1,8 @@
 use super::facts::{self, quoted, texts};
-use super::formats::{self, Flaw};
-use super::jmespath;
+use super::{jmespath, operators};
 use crate::catalogue::Type;
 use crate::catalogue::facts::{Check, Format, Subject};
+use crate::strings::formats::{self, Flaw};
 use crate::{Config, Kind, Location, Report, Rule, Value};
 
 pub const RULE: Rule = Rule {
@@ -68,10 +68,10 @@ fn flaws(value: &Value, format: Format, found: &mut dyn FnMut(Location, &str, &s
         Format::HostAlone => formats::host_alone,
         Format::Uuid => formats::uuid,
         Format::OctalMode => formats::octal_mode,
-        Format::MysqlDsn => formats::mysql_dsn,
         Format::JournalMatches => formats::journal_matches,
         Format::LokiPattern => formats::loki_pattern,
-        Format::GoTimeLayout => formats::go_time_layout,
+        Format::Text(parse) => parse,
+        Format::Sole(parse) if value.items().len() == 1 => parse,
         _ => return flaws_of_parts(value, format, found),
     };
     for (value, text) in texts(value) {
@@ -96,13 +96,8 @@ fn flaws_of_parts(value: &Value, format: Format, found: &mut dyn FnMut(Location,
                 );
             }
         }
-        Format::NoneOf(refused) => {
+        Format::NoneOf(refused, help) => {
             for (value, text) in texts(value).filter(|(_, text)| refused.contains(text)) {
-                let help = if text.eq_ignore_ascii_case("basic") {
-                    "use a `basic_auth` block"
-                } else {
-                    "name a branch, a tag or a commit"
-                };
                 found(value.at, &format!("can't be {}", quoted(text)), help);
             }
         }
@@ -110,6 +105,20 @@ fn flaws_of_parts(value: &Value, format: Format, found: &mut dyn FnMut(Location,
             let mut seen = rustc_hash::FxHashSet::default();
             for (value, text) in texts(value).filter(|(_, text)| !seen.insert(*text)) {
                 found(value.at, &format!("holds {} twice", quoted(text)), "remove one");
+            }
+        }
+        Format::Keys(parse) => {
+            for (at, key) in keys {
+                if let Err(Flaw(problem, help)) = parse(key) {
+                    found(at, &format!("has the key {}, which {problem}", quoted(key)), help);
+                }
+            }
+        }
+        Format::Values(parse) => {
+            for member in value.members() {
+                flaws(&member.value, Format::Text(parse), &mut |at, problem, help| {
+                    found(at, &format!("has a value that {problem}"), help);
+                });
             }
         }
         Format::OwnHeaders => {
@@ -155,13 +164,15 @@ fn flaws_of_parts(value: &Value, format: Format, found: &mut dyn FnMut(Location,
                 );
             }
         }
+        Format::Operators => value.items().iter().for_each(|it| operators::check(it, found)),
         Format::NamedTargets => {
             for target in
                 value.items().iter().filter(|target| matches!(target.kind, Kind::Object(_)))
             {
-                if target.get("name").is_none()
-                    || target.get("address").or(target.get("__address__")).is_none()
-                {
+                let address = target.get("address").or(target.get("__address__"));
+                let is_lacking =
+                    |value: Option<&Value>| value.is_none_or(|it| it.text() == Some(""));
+                if is_lacking(target.get("name")) || is_lacking(address) {
                     found(
                         target.at,
                         "holds a target without a name or an address",

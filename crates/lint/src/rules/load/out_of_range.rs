@@ -23,6 +23,12 @@ pub const RULE: Rule = Rule {
 
 fn check(config: &Config, report: &mut Report) {
     facts::each(config, Subject::Range, |case| {
+        if let &Check::NotZero(name) = case.check
+            && quantity(case.block, name) == Some(0.0)
+        {
+            case.report(report, case.block.span_of(name), format!("`{name}` can't be zero"))
+                .help("make it larger, or leave it out");
+        }
         let (block, &Check::Compare(name, order, bound)) = (case.block, case.check) else { return };
         let limit = match bound {
             Bound::Constant(text) => constant(text),
@@ -64,6 +70,7 @@ pub fn quantity_text(block: Block, name: &str) -> String {
 
 /// The same, and whether it is the default.
 pub fn shown(block: Block, name: &str) -> String {
+    let (block, name) = facts::inward(block, name).unwrap_or((block, name));
     let text = quantity_text(block, name);
     if block.value(name).is_some() { text } else { format!("{text} by default") }
 }

@@ -1,4 +1,6 @@
-use super::check_attribute;
+use alloy_host_diagnostic::Level;
+
+use super::check_value;
 use crate::strings::fault::shown;
 use crate::strings::ottl::{self, Context, Form, Setting};
 use crate::{Block, Config, Report, Rule};
@@ -36,7 +38,12 @@ fn check(config: &Config, report: &mut Report) {
     for block in config.blocks() {
         let Some(id) = block.schema_id().strip_prefix("otelcol/") else { continue };
         let check = |name, form, setting, report: &mut Report| {
-            check_attribute(block, name, "OTTL", &|text| ottl::check(text, form, setting), report);
+            // The count connector loads all the same.
+            let level =
+                if id.starts_with("connector/count") { Level::Warning } else { Level::Error };
+            if let Some(value) = block.value(name) {
+                check_value(value, level, "OTTL", &|text| ottl::check(text, form, setting), report);
+            }
         };
         match id {
             "processor/transform.ContextStatements" | "processor/filter.ContextConditions" => {

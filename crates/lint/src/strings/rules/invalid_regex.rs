@@ -1,4 +1,6 @@
-use super::{RELABEL_RULE, check_attribute};
+use alloy_host_diagnostic::Level;
+
+use super::{RELABEL_RULE, check_attribute, check_value};
 use crate::strings::{Fault, re2};
 use crate::{Block, Config, Report, Rule};
 
@@ -33,12 +35,24 @@ fn check(config: &Config, report: &mut Report) {
                 check_attribute(block, "topics", LANGUAGE, &topic, report)
             }
             _ => {
-                for name in patterns(block) {
-                    check_attribute(block, name, LANGUAGE, &plain, report);
+                for value in patterns(block).iter().filter_map(|name| block.value(name)) {
+                    let level = if is_switched_off(block) { Level::Warning } else { Level::Error };
+                    check_value(value, level, LANGUAGE, &plain, report);
                 }
             }
         }
     }
+}
+
+/// Alloy compiles the patterns of these collectors only once they are enabled.
+fn is_switched_off(block: Block) -> bool {
+    let lacks_it = |list| {
+        let names = block.component().texts(list);
+        names.is_some_and(|names| !names.contains(&block.name()))
+    };
+    matches!(block.name(), "ethtool" | "systemd")
+        && lacks_it("enable_collectors")
+        && lacks_it("set_collectors")
 }
 
 fn plain(pattern: &str) -> Result<(), Fault> {
@@ -84,6 +98,7 @@ fn patterns(block: Block) -> &'static [&'static str] {
         ("otelcol/processor/cumulativetodelta", "MatchArgs") if matches_by_regex(block) => {
             &["metrics"]
         }
+        ("otelcol/processor/k8sattributes", "ExcludePodConfig") => &["name"],
         ("otelcol/processor/k8sattributes", "FieldExtractConfig") => &["key_regex"],
         ("otelcol/processor/metricstarttime", "Arguments") => &["start_time_metric_regex"],
         ("otelcol/processor/redaction", "Arguments") => {

@@ -7,6 +7,7 @@ mod invalid_relabel;
 mod invalid_selector;
 mod invalid_size;
 mod invalid_template;
+mod invalid_yaml;
 mod missing_group;
 
 use super::Fault;
@@ -24,6 +25,7 @@ pub const RULES: &[Rule] = &[
     invalid_selector::RULE,
     invalid_template::RULE,
     invalid_ottl::RULE,
+    invalid_yaml::RULE,
 ];
 
 const RELABEL_RULE: &str = "common/relabel.Config";

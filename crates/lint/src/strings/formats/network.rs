@@ -1,14 +1,6 @@
-//! Small grammars of strings. Each refuses only what Alloy's own parser of it surely does.
+//! URLs and addresses.
 
-/// What is wrong, to follow the argument's name, and what to do.
-#[derive(Debug, PartialEq)]
-pub struct Flaw(pub &'static str, pub &'static str);
-
-type Verdict = Result<(), Flaw>;
-
-fn unless(is_fine: bool, problem: &'static str, help: &'static str) -> Verdict {
-    if is_fine { Ok(()) } else { Err(Flaw(problem, help)) }
-}
+use super::{Flaw, Verdict, is_digits, is_made_of, unless};
 
 /// As Go's `url.Parse`, which takes much that is no address of a server.
 pub fn url(text: &str) -> Verdict {
@@ -60,8 +52,10 @@ fn authority(text: &str) -> Verdict {
         "has a port that is not a number",
         "write digits after the colon; for a variable, join `sys.env(\"NAME\")` with `+`",
     )?;
-    let host_holds =
-        host.bytes().all(|byte| is_plain(byte) || !byte.is_ascii() || b"[]<>\"".contains(&byte));
+    let is_zone_or_utf8 =
+        |after: &str| after.starts_with("25") || after.as_bytes().first() >= Some(&b'8');
+    let host_holds = host.split('%').skip(1).all(is_zone_or_utf8)
+        && host.bytes().all(|byte| is_plain(byte) || !byte.is_ascii() || b"[]<>\"".contains(&byte));
     unless(
         host_holds,
         "has a host with a blank or a sign that no host has",
@@ -95,7 +89,18 @@ pub fn host_and_port(text: &str) -> Verdict {
         "has too many colons",
         HELP,
     )?;
-    unless(!port.parse::<u64>().is_ok_and(|port| port > 65535), "has a port above 65535", HELP)
+    unless(!port.parse::<u64>().is_ok_and(|port| port > 65535), "has a port above 65535", HELP)?;
+    // A port may be the name of a service.
+    let is_port = is_digits(port.trim_start_matches('+'))
+        || is_made_of(port, "-") && !port.starts_with(|first: char| first.is_ascii_digit());
+    unless(
+        is_port || port.starts_with(['$', '-']) || text.contains("${"),
+        "has a port that is not a number",
+        HELP,
+    )?;
+    let is_host = host.starts_with('[') && host.ends_with(']') || is_made_of(host, "-_.");
+    let problem = "has a host with a blank or a sign that no host has";
+    unless(is_host || !host.is_ascii() || text.contains(['$', '<']), problem, HELP)
 }
 
 pub fn host_alone(text: &str) -> Verdict {
@@ -107,89 +112,42 @@ pub fn host_alone(text: &str) -> Verdict {
     )
 }
 
-pub fn uuid(text: &str) -> Verdict {
-    let digits =
-        text.strip_prefix("urn:uuid:").unwrap_or(text).bytes().filter(u8::is_ascii_hexdigit);
+/// A URL, or one without its `http://`.
+pub fn server(text: &str) -> Verdict {
+    if text.contains("://") { url(text) } else { url(&format!("http://{text}")) }
+}
+
+/// As Go's `url.ParseRequestURI`.
+pub fn request_url(text: &str) -> Verdict {
+    url(text)?;
+    let is_whole = text.starts_with('/') || text.contains(':');
+    unless(is_whole, "is not a URL", "start it with `https://` or `http://`, and a host")
+}
+
+pub fn url_with_host(text: &str) -> Verdict {
+    url(text)?;
+    let has_host = text.split_once("://").is_some_and(|(_, rest)| !rest.starts_with('/'));
+    unless(has_host, "is not a URL", "start it with `https://` or `http://`, and a host")
+}
+
+/// A pattern of Go's `http.ServeMux`.
+pub fn route(text: &str) -> Verdict {
+    let is_plain = !text.contains([' ', '{']) || text.contains("/{") || text.contains(" /");
     unless(
-        digits.count() >= 32,
-        "is not a UUID",
-        "use the ID that Azure shows, of the form 8-4-4-4-12 hex digits",
+        text.is_empty() || text.contains('/') && is_plain,
+        "is not a path",
+        "write one such as \"/v1/traces\"",
     )
 }
 
-pub fn octal_mode(text: &str) -> Verdict {
-    let is_mode = u32::from_str_radix(text, 8).is_ok_and(|mode| mode <= 0o777);
-    unless(is_mode, "is not a file mode", "write it in octal, such as \"0750\"")
+pub fn header_name(text: &str) -> Verdict {
+    unless(!text.is_empty(), "is empty", "give the header a name").and(http_token(text))
 }
 
-pub fn mysql_dsn(text: &str) -> Verdict {
-    let help = "write it as `user:password@(host:3306)/`";
-    unless(text.is_empty() || text.contains('/'), "lacks the `/` before the database's name", help)
-}
-
-/// The pattern language of LogQL: text, with `<name>` and `<_>` between.
-pub fn loki_pattern(text: &str) -> Verdict {
-    let (mut names, mut follows_capture) = (rustc_hash::FxHashSet::default(), false);
-    for part in text.split('<').skip(1) {
-        let capture = part.split_once('>').filter(|(name, _)| {
-            name.starts_with(|first: char| !first.is_ascii_digit())
-                && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
-        });
-        if let Some((name, _)) = capture {
-            unless(
-                !follows_capture,
-                "has two captures with nothing between them",
-                "put the text that parts them in between",
-            )?;
-            unless(
-                name == "_" || names.insert(name),
-                "has two captures of one name",
-                "rename one, or write `<_>` to skip it",
-            )?;
-        }
-        follows_capture = capture.is_some_and(|(_, after)| after.is_empty());
-    }
-    unless(!names.is_empty(), "captures nothing", "name a part of the line, as in `<method> <_>`")
-}
-
-/// Go writes a layout as one fixed moment in 2006, not with letters or with any other date.
-pub fn go_time_layout(text: &str) -> Verdict {
-    const NAMES: &str = "ANSIC UnixDate RubyDate RFC822 RFC822Z RFC850 RFC1123 RFC1123Z RFC3339 \
-                         RFC3339Nano Unix UnixMs UnixUs UnixNs";
-    const FOREIGN: [&str; 7] = ["YYYY", "yyyy", "HH", ":mm", "SSS", "%Y", "%d"];
-    let is_word = text.bytes().all(|byte| byte.is_ascii_alphanumeric())
-        && text.starts_with(char::is_alphabetic);
-    let is_other_year =
-        |digits: &str| digits.len() == 4 && ("2007".."2100").contains(&digits) || digits == "1970";
-    let is_layout = if is_word {
-        NAMES.split(' ').any(|name| name == text)
-            || text.starts_with("Jan")
-            || text.starts_with("Mon")
-    } else {
-        text.contains(|sign: char| sign.is_ascii_digit())
-            && !FOREIGN.iter().any(|letters| text.contains(letters))
-            && !text.split(|sign: char| !sign.is_ascii_digit()).any(is_other_year)
-    };
-    unless(
-        is_layout || text.is_empty(),
-        "is not a time layout of Go's, so no timestamp will match it",
-        "write the moment 2006-01-02T15:04:05Z07:00 as the logs would, or use a name such as \"RFC3339\" or \"UnixMs\"",
-    )
-}
-
-pub fn journal_matches(text: &str) -> Verdict {
-    let is_field = |name: &str| {
-        !name.is_empty()
-            && name.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'))
-    };
-    let all_hold = text
-        .split_whitespace()
-        .all(|word| word.split_once('=').is_some_and(|(name, _)| is_field(name)));
-    unless(
-        all_hold,
-        "holds a word that is not `FIELD=value`",
-        "write matches such as \"_SYSTEMD_UNIT=ssh.service PRIORITY=3\", with the fields in capitals",
-    )
+/// An HTTP method, or a header's name.
+pub fn http_token(text: &str) -> Verdict {
+    let is_token = is_made_of(text, "!#$%&'*+-.^_`|~");
+    unless(is_token, "holds a blank or a sign that HTTP does not allow there", "remove it")
 }
 
 #[cfg(test)]

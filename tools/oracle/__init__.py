@@ -1,0 +1,1 @@
+"""Compares the linter with the real Alloy. docs/catalogue.md has the method."""

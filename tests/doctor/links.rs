@@ -269,7 +269,10 @@ fn status_catches_a_port_that_a_fleet_pipeline_opens() {
         restart(host);
         let port = address.rsplit(':').next().unwrap();
         host.wait_until(&format!("ss -Htln sport = :{port} | grep -q ."));
-        host.alloy_host(&["status"]).report()
+        eventually("every component to start", || {
+            Some(host.alloy_host(&["status"]).report())
+                .filter(|it| !it.codes().contains(&"unhealthy"))
+        })
     };
 
     let report = status_with_listener("127.0.0.1:5514").ok();

@@ -30,6 +30,9 @@ pub fn look(subject: &Subject, survey: &Survey, allowed: Option<&[SocketAddr]>) 
 }
 
 pub fn links(health: &Health, running: &Running) -> Vec<Link> {
+    let has_failed = |id: &str| {
+        health.problems.iter().any(|it| matches!(it, Problem::Failed(it) if it.full_id() == id))
+    };
     let link = |problem: &Problem| {
         let finding = problem.diagnostic(false);
         Some(match problem {
@@ -42,7 +45,8 @@ pub fn links(health: &Health, running: &Running) -> Vec<Link> {
                 )
             }
             Problem::NotStarted(id) => Link::found("component", id, finding.help(see_log(id))),
-            Problem::Unbound(it) => {
+            // A component that has failed says why it does not listen.
+            Problem::Unbound(it) if !has_failed(&it.owner) => {
                 Link::found("listener", &it.owner, finding.help(see_log(&it.owner)))
             }
             Problem::Open(_) => Link::found("listener", "Alloy", finding),

@@ -15,5 +15,7 @@
   failed_when: again is failed or again is changed
 
 - name: What runs is what was uploaded
-  ansible.builtin.raw: sha256sum /proc/$(systemctl show -P MainPID alloy)/exe | grep {{ package.binary_sha256 }}
+  ansible.builtin.raw: sha256sum /proc/$(systemctl show -P MainPID alloy)/exe | grep {{ uploaded.binary_sha256 }}
   changed_when: false
+  vars:
+    uploaded: "{{ stand_in if item == 'manual' else package }}"

@@ -18,6 +18,8 @@ use wanted::{BAD_EXTRAS, Extra, READ_FILE, Wanted};
 
 const CONFIG: &str = "/etc/alloy/config.alloy";
 const LINES_A_STEP: usize = 50;
+/// A host joins a Fleet that is back at its next poll, a minute later at most.
+const TIME_TO_JOIN: Duration = Duration::from_secs(75);
 
 #[derive(Clone, Copy, Debug)]
 enum Step {
@@ -62,6 +64,7 @@ struct Soak {
     applied: Wanted,
     backend_is_down: bool,
     fleet_is_down: bool,
+    fleet_toggled: Option<Instant>,
     lines: usize,
     green: usize,
     red: usize,
@@ -111,6 +114,7 @@ impl Soak {
             applied,
             backend_is_down: false,
             fleet_is_down: false,
+            fleet_toggled: None,
             lines: 0,
             green: 0,
             red: 0,
@@ -169,6 +173,7 @@ impl Soak {
             }
             Step::ToggleFleet => {
                 self.fleet_is_down ^= true;
+                self.fleet_toggled = Some(Instant::now());
                 self.backend.set_fleet_down(self.fleet_is_down);
             }
             Step::Restart => {
@@ -219,11 +224,13 @@ impl Soak {
     }
 
     fn apply_after(&mut self, wanted: Wanted, before: &Health) {
+        let may_lack_fleet =
+            self.fleet_is_down || self.fleet_toggled.is_some_and(|at| at.elapsed() < TIME_TO_JOIN);
         let report = self.host.apply(&wanted.spec());
         let after = Health::of(&self.host);
         println!("  {wanted:?}: exit {} {:?}", report.exit, report.codes());
         let is_bad = BAD_EXTRAS.contains(&wanted.extra) || self.lacks_file(wanted);
-        let may_fail = is_bad || (wanted.fleet && self.fleet_is_down);
+        let may_fail = is_bad || (wanted.fleet && may_lack_fleet);
         // A run is not undone for a problem that it found.
         if report.exit == 0 || (!BAD_EXTRAS.contains(&wanted.extra) && self.is_stored(wanted)) {
             self.applied = wanted;
@@ -276,6 +283,7 @@ impl Soak {
         (self.backend_is_down, self.fleet_is_down) = (false, false);
         self.backend.set_down(false);
         self.backend.set_fleet_down(false);
+        self.fleet_toggled = Some(Instant::now());
         self.host.write(READ_FILE, "text", 0o644);
         self.apply(self.applied);
         // The queue keeps its order, so nothing comes after the last line.

@@ -24,7 +24,7 @@ ROOT = Path(__file__).parents[2]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="scripts/oracle", description=__doc__)
+    parser = argparse.ArgumentParser(prog="scripts/ask-alloy", description=__doc__)
     parser.add_argument("--linter", type=Path, default=ROOT / "target/debug/alloy-host")
     parser.add_argument("--jobs", type=int, default=2, help="how many Alloys run at a time")
     parser.add_argument("--memory", type=Path, help="where verdicts are kept between runs")

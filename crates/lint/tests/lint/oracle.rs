@@ -1,5 +1,5 @@
 //! Replays what the real Alloy said of an example of each block, and of its mutations.
-//! `scripts/oracle renew` writes the verdicts, and tools/oracle/fixtures.py has their format.
+//! `scripts/ask-alloy renew` writes the verdicts, and tools/oracle/fixtures.py has their format.
 
 use std::collections::BTreeSet;
 use std::fs::File;
@@ -77,7 +77,7 @@ fn every_component_has_an_example() {
         .collect();
     let lacking: Vec<_> =
         ENTRIES.iter().map(|entry| entry.name).filter(|name| !paths.contains(*name)).collect();
-    assert!(lacking.is_empty(), "run `scripts/oracle renew`, for {lacking:?}");
+    assert!(lacking.is_empty(), "run `scripts/ask-alloy renew`, for {lacking:?}");
 }
 
 #[test]

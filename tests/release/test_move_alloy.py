@@ -27,7 +27,7 @@ import json, os, re, sys
 print("cargo", sys.argv[1], os.environ.get("UPDATE"), file=open("calls", "a"))
 keys, schema = open("src/spec/keys.rs").read(), json.load(open("spec.schema.json"))
 schema["properties"]["version"]["default"] = re.search('Version = "(.*)"', keys)[1]
-schema["properties"]["sha256"]["default"] = json.loads(re.search("Digests = ([^;]*)", keys)[1])
+schema["properties"]["sha256"]["default"] = json.loads(re.search("Digests = ({[^}]*})", keys)[1])
 print(json.dumps(schema))
 """
 GO = """#!/bin/sh
@@ -80,7 +80,7 @@ class MoveAlloy(unittest.TestCase):
             new = set(self.read("src/spec/keys.rs").splitlines()) - set(before.splitlines())
             self.assertEqual(
                 sorted(line.strip() for line in new),
-                [f'"amd64": "{AMD64}",', f'"arm64": "{ARM64}"', 'version: Version = "7.8.9";'],
+                [f'"amd64": "{AMD64}",', f'"arm64": "{ARM64}"', 'version: Version = "7.8.9", Host;'],
             )
             pins = self.read("src/spec/pins.txt")
             self.assertEqual(pins.count("alloy-7.8.9-1."), 4)

@@ -90,7 +90,7 @@ class Alloy:
         """Whether it is fit for another config."""
         CONFIG.write_text("")
         try:
-            is_empty = self.get("/-/reload", patience=2)[0] == 200
+            is_empty = self.get("/-/reload", timeout=2)[0] == 200
         except (OSError, http.client.HTTPException):
             return False
         is_idle = self.settle(0)
@@ -99,13 +99,13 @@ class Alloy:
                 path.unlink()
         return is_empty and is_idle and self.process.poll() is None
 
-    def get(self, path: str, patience: float = 3) -> tuple[int, str]:
-        """Only the seconds that Alloy spends asleep count against `patience`."""
+    def get(self, path: str, timeout: float = 3) -> tuple[int, str]:
+        """Only the seconds that Alloy spends asleep count against `timeout`."""
         with contextlib.closing(http.client.HTTPConnection("127.0.0.1", PORT, 60)) as client:
             client.request("GET", path)
             while not select.select([client.sock], [], [], 0.1)[0]:
-                patience -= 0.005 if self.is_busy() else 0.1
-                if patience < 0:
+                timeout -= 0.005 if self.is_busy() else 0.1
+                if timeout < 0:
                     raise TimeoutError
             response = client.getresponse()
             return response.status, response.read().decode(errors="replace")

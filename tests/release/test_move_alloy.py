@@ -80,7 +80,11 @@ class MoveAlloy(unittest.TestCase):
             new = set(self.read("src/spec/keys.rs").splitlines()) - set(before.splitlines())
             self.assertEqual(
                 sorted(line.strip() for line in new),
-                [f'"amd64": "{AMD64}",', f'"arm64": "{ARM64}"', 'version: Version = "7.8.9", Host;'],
+                [
+                    f'"amd64": "{AMD64}",',
+                    f'"arm64": "{ARM64}"',
+                    'version: Version = "7.8.9", Host;',
+                ],
             )
             pins = self.read("src/spec/pins.txt")
             self.assertEqual(pins.count("alloy-7.8.9-1."), 4)

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use alloy_host_host::command::{self, MINUTE};
+use alloy_host_host::package::{Dpkg, Manager};
 use alloy_host_host::{download, files, signals};
 use anyhow::{Context, Result, anyhow};
 
@@ -42,7 +43,7 @@ fn fetch(spec: &Spec) -> Result<Report, Diagnostic> {
     if !command::exists("dpkg-deb") {
         return Err(failed(anyhow!("`dpkg-deb` is needed to unpack it")));
     }
-    let url = format!("{}/v{version}/alloy-{version}-1.{kind}", spec.release_base);
+    let url = format!("{}/v{version}/{}", spec.release_base, Dpkg.asset(version, &arch));
     let scratch = scratch_beside(&target).map_err(failed)?;
     let package = scratch.path().join("alloy.deb");
     let digest = copy(spec, &url, &package).with_context(|| url.clone()).map_err(failed)?;

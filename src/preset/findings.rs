@@ -9,7 +9,8 @@ use crate::code;
 use crate::diagnostic::{Diagnostic, Level};
 use crate::lint::driver::{self, Settings};
 use crate::lint::flow;
-use crate::lint::rules::security::open_listener;
+use crate::lint::rules::loss::REQUIRED_LABEL;
+use crate::lint::rules::security::{SECRET_IN_FILE, open_listener};
 use crate::lint::{self, Options, Policy, Source};
 use crate::spec::Spec;
 use crate::spec::value::Buffer;
@@ -78,7 +79,7 @@ pub fn findings(
     // The config is readable by all.
     found
         .iter_mut()
-        .filter(|found| found.code == "secret-in-file")
+        .filter(|found| found.code == SECRET_IN_FILE.code)
         .for_each(|found| found.level = Level::Error);
     found
 }
@@ -92,6 +93,6 @@ fn missing_cost_labels(spec: &Spec, options: Options) -> Vec<Diagnostic> {
     let options = Options { required_labels: MANDATORY_LABELS.map(String::from).into(), ..options };
     let ours = super::pipelines(&Spec { buffer: Buffer::Memory, ..spec.clone() });
     let mut found = lint(spec, &ours.unwrap_or_default(), &spec.extra_config, &options);
-    found.retain(|found| found.code == "required-label");
+    found.retain(|found| found.code == REQUIRED_LABEL.code);
     found
 }

@@ -3,7 +3,7 @@
 use std::thread;
 use std::time::{Duration, Instant};
 
-use crate::scene::{NODE, alloy_metric, lift_journal_limit, log_as};
+use crate::scene::{NODE, alloy_metric, log_as};
 use crate::support::{Package, TestHost};
 
 const LINES: usize = 100_000;
@@ -15,7 +15,7 @@ fn measure_the_journal_pipeline() {
     for one_url_in in [10, 1] {
         let host = TestHost::with_sink();
         host.serve(Package::pinned());
-        lift_journal_limit(&host);
+        host.lift_journal_limit();
         let spec = "enabled = true\nregion = 'eu-west'\nsettle_time = '0s'\n";
         host.apply(&(spec.to_owned() + &Package::pinned().spec())).ok();
         host.run("systemctl stop alloy");

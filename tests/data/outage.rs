@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use crate::scene::{self, NODE, Scene, alloy_metric, lift_journal_limit, log_as, span};
+use crate::scene::{self, NODE, Scene, alloy_metric, log_as, span};
 use crate::support::eventually;
 
 /// In each round, a daemon logs lines, sends spans, and shows a new value until that is scraped.
@@ -142,7 +142,7 @@ fn the_buffer_stays_within_its_size_and_refuses_what_it_has_no_room_for() {
 #[ignore = "a measurement: run bench/pipeline"]
 fn measure_a_buffer_that_is_full_of_short_lines() {
     let scene = Scene::new();
-    lift_journal_limit(&scene.host);
+    scene.host.lift_journal_limit();
     scene.apply("buffer = 'disk'\nbuffer_size_mb = 192").ok();
     scene.backend.set_down(true);
     log_as(&scene.host, NODE, &numbered(100_000));
@@ -171,7 +171,7 @@ fn largest_file_mib(scene: &Scene) -> u64 {
 #[test]
 fn a_hundred_thousand_lines_arrive_and_none_is_missing() {
     let scene = Scene::new();
-    lift_journal_limit(&scene.host);
+    scene.host.lift_journal_limit();
     scene.apply("").ok();
     log_as(&scene.host, NODE, &numbered(100_000));
     assert_all_arrive(&scene, 100_000);

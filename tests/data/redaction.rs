@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::scene::{self, NODE, Scene, attributes, lift_journal_limit, log_as, span};
+use crate::scene::{self, NODE, Scene, attributes, log_as, span};
 use crate::support::eventually;
 use crate::urls::planted;
 
@@ -111,7 +111,7 @@ fn otlp_is_redacted_wherever_it_holds_text(scene: &Scene) {
 fn a_key_anywhere_in_a_url_but_its_host_never_arrives_and_json_stays_json() {
     let cases = planted(std::env::var("URLS").map_or(250, |count| count.parse().unwrap()));
     let scene = Scene::new();
-    lift_journal_limit(&scene.host);
+    scene.host.lift_journal_limit();
     scene.apply("").ok();
 
     log_as(&scene.host, NODE, &Vec::from_iter(cases.iter().map(|case| &case.line)));

@@ -74,13 +74,6 @@ pub fn log_as(host: &TestHost, unit: &str, lines: &[impl AsRef<str>]) {
     host.run(&format!("systemd-run --quiet --wait --collect --unit={unit} cat /run/lines"));
 }
 
-/// By default, journald keeps only 10,000 lines of a unit in 30 s.
-pub fn lift_journal_limit(host: &TestHost) {
-    let config = "[Journal]\nRateLimitIntervalSec=0\n";
-    host.write("/etc/systemd/journald.conf.d/unlimited.conf", config, 0o644);
-    host.run("systemctl restart systemd-journald");
-}
-
 /// The sum of Alloy's own series that have all these parts. With no answer, it is 0.
 pub fn alloy_metric(host: &TestHost, parts: &[&str]) -> f64 {
     let metrics = host.exec(&["curl", "-s", "-m20", "http://127.0.0.1:12345/metrics"]).output();

@@ -10,7 +10,7 @@ mod secrets;
 mod spec;
 mod takeover;
 
-use test_support::{Package, Report, TestHost};
+use test_support::{Package, Report, TestHost, assert_has};
 
 const SOURCE: &str = "/srv/alloy";
 const UNIT: &str = "/etc/systemd/system/alloy.service";
@@ -76,11 +76,4 @@ fn refusal(host: &TestHost, spec: &str, code: &str) -> String {
     host.snapshot().assert_same(&before.0);
     assert_eq!(host.service("MainPID"), before.1);
     said(&report, code)
-}
-
-#[track_caller]
-fn assert_has(text: &str, parts: &[&str]) {
-    for part in parts {
-        assert!(text.contains(part), "`{part}` is not in: {text}");
-    }
 }

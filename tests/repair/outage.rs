@@ -8,12 +8,7 @@ const DEAD: &str = "loki_url = 'https://localhost:1/loki/api/v1/push'\n";
 
 /// Logs more than `loki.write` holds, so that it blocks.
 fn fill_the_queue(host: &TestHost) {
-    host.write(
-        "/etc/systemd/journald.conf.d/unlimited.conf",
-        "[Journal]\nRateLimitIntervalSec=0\n",
-        0o644,
-    );
-    host.run("systemctl restart systemd-journald");
+    host.lift_journal_limit();
     let lines = "head -c 12000000 /dev/urandom | base64 -w 40000";
     host.run(&format!("systemd-run --quiet --wait --collect sh -c '{lines}'"));
     let read = || {

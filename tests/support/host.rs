@@ -135,6 +135,13 @@ impl TestHost {
         self.run(&format!("systemctl show --value --property {property} alloy.service"))
     }
 
+    /// By default, journald keeps only 10,000 lines of a unit in 30 s.
+    pub fn lift_journal_limit(&self) {
+        let config = "[Journal]\nRateLimitIntervalSec=0\n";
+        self.write("/etc/systemd/journald.conf.d/unlimited.conf", config, 0o644);
+        self.run("systemctl restart systemd-journald");
+    }
+
     /// Polls until a shell script succeeds.
     #[track_caller]
     pub fn wait_until(&self, script: &str) {

@@ -15,7 +15,7 @@ pub use alloy::{alloy_binary, without_network};
 pub use backend::{Backend, Labels, Record};
 pub use command::{Background, HostCommand, Running};
 pub use host::{RELEASE_BASE, SECRET_FILE, TOKEN, TestHost};
-pub use output::{Output, Report};
+pub use output::{Output, Report, assert_has};
 pub use package::{Download, Fault, Package, Rpm};
 pub use snapshot::Snapshot;
 pub use system::System;

@@ -82,3 +82,10 @@ impl fmt::Debug for Report {
         write!(f, "exit {}\n{:#}", self.exit, self.json)
     }
 }
+
+#[track_caller]
+pub fn assert_has(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "no `{part}` in:\n{text}");
+    }
+}

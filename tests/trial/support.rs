@@ -7,6 +7,7 @@ use std::process::Command;
 
 use serde_json::Value;
 use tempfile::TempDir;
+pub use test_support::assert_has;
 use test_support::{Output, alloy_binary, without_network};
 
 /// Drops the lines that have `debug` in them, and makes a label of the level.
@@ -113,11 +114,4 @@ pub fn each<'a>(list: &'a Value, pointer: &str) -> Vec<&'a str> {
         .iter()
         .map(|item| item.pointer(pointer).and_then(Value::as_str).unwrap_or(""))
         .collect()
-}
-
-#[track_caller]
-pub fn assert_has(text: &str, parts: &[&str]) {
-    for part in parts {
-        assert!(text.contains(part), "no `{part}` in:\n{text}");
-    }
 }

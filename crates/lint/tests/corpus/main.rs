@@ -1,21 +1,19 @@
 //! Real configs from Alloy's repository, and mistakes from public reports. They stay outside.
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
+#[path = "../../../syntax/tests/corpus/outside.rs"]
+mod outside;
 #[path = "../lint/support.rs"]
 mod support;
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use alloy_host_diagnostic::{Diagnostic, Level};
 use alloy_host_lint::Options;
-use libtest_mimic::{Arguments, Trial};
 
+use crate::outside::{shared, trials};
 use crate::support::{configs_in, diagnostics, everything, line, survive};
-
-fn shared(folder: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared").join(folder)
-}
 
 fn rows(table: &str) -> impl Iterator<Item = Vec<&str>> {
     table.lines().skip(1).map(|row| row.split('\t').collect())
@@ -120,24 +118,11 @@ fn every_outside_file_is_survived() {
     }
 }
 
-macro_rules! trials {
-    ($($test:ident),* $(,)?) => { [$((stringify!($test), $test as fn())),*] };
-}
-
-/// Without the outside files, each test shows as ignored.
 fn main() {
-    let tests = trials![
+    outside::run(trials![
         no_valid_config_has_an_error,
         all_that_alloy_validate_says_is_found_on_its_line,
         each_reported_mistake_is_found_and_its_correction_is_clean,
         every_outside_file_is_survived,
-    ];
-    let trial = |(name, test): (&str, fn())| {
-        let run = move || {
-            test();
-            Ok(())
-        };
-        Trial::test(name, run).with_ignored_flag(!shared("").is_dir())
-    };
-    libtest_mimic::run(&Arguments::from_args(), tests.map(trial).into()).exit()
+    ])
 }

@@ -1,14 +1,13 @@
 //! Files labelled by Alloy's own parser and printer, which are kept beside the checkout.
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
+mod outside;
+
 use std::path::{Path, PathBuf};
 
 use alloy_host_syntax::{decode, format, parse};
-use libtest_mimic::{Arguments, Trial};
 
-fn shared(folder: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared").join(folder)
-}
+use crate::outside::{shared, trials};
 
 fn files(name: &str) -> Vec<PathBuf> {
     let folder = shared("corpus").join(name);
@@ -51,23 +50,10 @@ fn formatting_gives_the_bytes_that_alloy_gives() {
     }
 }
 
-macro_rules! trials {
-    ($($test:ident),* $(,)?) => { [$((stringify!($test), $test as fn())),*] };
-}
-
-/// Without the outside files, each test shows as ignored.
 fn main() {
-    let tests = trials![
+    outside::run(trials![
         what_alloy_parses_has_no_error,
         what_alloy_refuses_fails_first_on_the_same_line,
         formatting_gives_the_bytes_that_alloy_gives,
-    ];
-    let trial = |(name, test): (&str, fn())| {
-        let run = move || {
-            test();
-            Ok(())
-        };
-        Trial::test(name, run).with_ignored_flag(!shared("").is_dir())
-    };
-    libtest_mimic::run(&Arguments::from_args(), tests.map(trial).into()).exit()
+    ])
 }

@@ -49,17 +49,17 @@ start_job() {
     job_ids[$name]=$!
 }
 
-# Waits for these jobs, by default for all, and fails if one of them did.
+# Waits for these jobs, by default for all, and fails if one of them did. What failed is shown last.
 finish_jobs() {
     local name failed=()
     [ $# -gt 0 ] || set -- "${!job_ids[@]}"
     for name; do
-        wait "${job_ids[$name]}" || failed+=("$name")
+        if wait "${job_ids[$name]}"; then cat "$TARGET_DIR/logs/$name.log"; else failed+=("$name"); fi
         unset "job_ids[$name]"
-        cat "$TARGET_DIR/logs/$name.log"
     done
     if [ ${#failed[@]} -gt 0 ]; then
         wait
+        for name in "${failed[@]}"; do cat "$TARGET_DIR/logs/$name.log"; done
         fail "failed: ${failed[*]}"
     fi
 }

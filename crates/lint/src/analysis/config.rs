@@ -207,9 +207,8 @@ impl<'a> Config<'a> {
                 .extend(file.tree.errors.iter().map(|error| Finding::syntax(index, error)));
         }
         let imported = &self.files()[self.files.given..];
-        for rule in rules {
-            report.run(rule.code, |report| (rule.check)(self, report));
-        }
+        // The rules are a chain of lists, which a `for` loop steps through slowly.
+        rules.into_iter().for_each(|it| report.run(it.code, |report| (it.check)(self, report)));
         let mut findings = report.findings;
         findings.iter_mut().for_each(|finding| self.keep_comments(finding));
         if !imported.is_empty() {

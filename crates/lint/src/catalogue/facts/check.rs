@@ -4,7 +4,7 @@
 //! not empty, `true`, or a number other than 0. Defaults count. Where only that is asked, and in
 //! a condition, a name may lead into a block, as `output > metrics` does.
 
-use crate::strings::formats::Grammar;
+use crate::strings::formats::{Flaw, Grammar};
 
 type Name = &'static str;
 type Names = &'static [&'static str];
@@ -73,6 +73,8 @@ pub enum Format {
     Text(Grammar),
     /// The text of a list that has just one.
     Sole(Grammar),
+    /// A list of constant texts, taken as a whole.
+    List(fn(&[&str]) -> Result<(), Flaw>),
     /// Each key of an object.
     Keys(Grammar),
     Values(Grammar),

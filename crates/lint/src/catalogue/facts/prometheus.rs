@@ -186,6 +186,8 @@ pub(super) const TABLE: Table = &[
     ("prometheus/scrape.Arguments", &[
         OneOf("scrape_protocols", PROTOCOLS),
         Shaped("scrape_protocols", NoRepeats),
+        When(Set("scrape_native_histograms"), &[Shaped("scrape_protocols", List(form::protocols_with_protobuf))]),
+        When(Set("enable_protobuf_negotiation"), &[Shaped("scrape_protocols", List(form::default_protocols))]),
         When(Set("scrape_fallback_protocol"), &[OneOf("scrape_fallback_protocol", PROTOCOLS)]),
         OneOf("metric_name_validation_scheme", &["utf8", "legacy"]),
         OneOf("metric_name_escaping_scheme", &["", "allow-utf-8", "underscores", "dots", "values"]),

@@ -107,6 +107,13 @@ fn flaws_of_parts(value: &Value, format: Format, found: &mut dyn FnMut(Location,
                 found(value.at, &format!("holds {} twice", quoted(text)), "remove one");
             }
         }
+        Format::List(parse) => {
+            let texts: Option<Vec<_>> =
+                value.list().and_then(|items| items.iter().map(Value::text).collect());
+            if let Some(Err(Flaw(problem, help))) = texts.map(|texts| parse(&texts)) {
+                found(value.at, problem, help);
+            }
+        }
         Format::Keys(parse) => {
             for (at, key) in keys {
                 if let Err(Flaw(problem, help)) = parse(key) {

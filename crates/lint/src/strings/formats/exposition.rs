@@ -1,4 +1,4 @@
-//! Prometheus's text format.
+//! Prometheus's text format, and the formats that a scrape asks for.
 
 use std::sync::LazyLock;
 
@@ -9,6 +9,10 @@ use super::{Verdict, is_made_of, unless};
 
 const TYPES: [&str; 7] =
     ["counter", "gauge", "summary", "untyped", "histogram", "gauge_histogram", "gaugehistogram"];
+
+/// Alloy takes exactly this list for one that is not set, and adds protobuf to it as needed.
+const DEFAULT_PROTOCOLS: [&str; 4] =
+    ["OpenMetricsText1.0.0", "OpenMetricsText0.0.1", "PrometheusText1.0.0", "PrometheusText0.0.4"];
 
 static SAMPLE: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let label =
@@ -52,4 +56,20 @@ pub fn exposition(text: &str) -> Verdict {
         }
     }
     Ok(())
+}
+
+pub fn protocols_with_protobuf(protocols: &[&str]) -> Verdict {
+    unless(
+        protocols == DEFAULT_PROTOCOLS || protocols.contains(&"PrometheusProto"),
+        "lacks \"PrometheusProto\"",
+        "put it first: no other protocol carries native histograms",
+    )
+}
+
+pub fn default_protocols(protocols: &[&str]) -> Verdict {
+    unless(
+        protocols == DEFAULT_PROTOCOLS,
+        "can't be set",
+        "remove `enable_protobuf_negotiation`, and put \"PrometheusProto\" first in the list",
+    )
 }

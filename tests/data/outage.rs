@@ -16,6 +16,8 @@ const DOWN_FROM: usize = 2;
 const EVENT_AT: usize = 6;
 const UP_FROM: usize = 8;
 
+const POSITIONS: &str = "/var/lib/alloy/data/loki.source.journal.host/positions.yml";
+
 /// Retries are at most 30 s apart, and in so short an outage far less.
 const CATCH_UP: Duration = Duration::from_secs(60);
 
@@ -104,6 +106,49 @@ fn in_memory_a_short_outage_loses_nothing() {
 #[test]
 fn on_disk_an_outage_with_a_restart_and_a_kill_loses_nothing() {
     assert_eq!(outage("disk", &[Event::Kill, Event::Restart]), Lost::default());
+}
+
+#[test]
+fn on_disk_a_stop_or_a_kill_in_the_middle_of_a_burst_loses_no_line() {
+    const LINES: usize = 6_000;
+    let scene = Scene::new();
+    scene.host.lift_journal_limit();
+    scene.apply("buffer = 'disk'\nhost_metrics_enabled = false").ok();
+    scene.host.run("systemctl stop alloy");
+    log_as(&scene.host, NODE, &numbered(LINES));
+
+    // The stop saves the place, and the kill takes the lines that were still on their way.
+    let kill_once_saved = format!(
+        "systemctl stop --no-block alloy; until grep -q ';x=' {POSITIONS}; do :; done
+        systemctl kill -s KILL alloy || :; systemctl stop alloy"
+    );
+    for end in ["systemctl stop alloy", &kill_once_saved] {
+        scene.host.run("systemctl start alloy");
+        let read = || alloy_metric(&scene.host, &["loki_source_journal_target_lines_total"]);
+        eventually("a part of the burst", || (read() > 100.0).then_some(()));
+        scene.host.run(end);
+    }
+    scene.host.run("systemctl start alloy");
+
+    assert_all_arrive(&scene, LINES);
+}
+
+#[test]
+fn on_disk_a_crash_loop_steps_back_in_the_journal_only_once() {
+    let scene = Scene::installed("buffer = 'disk'\nhost_metrics_enabled = false");
+    log_as(&scene.host, NODE, &numbered(800));
+    assert_all_arrive(&scene, 800);
+    scene.host.run("systemctl stop alloy; echo 'broken {' >>/etc/alloy/config.alloy");
+    let entry_number = || {
+        let number = scene.host.run(&format!("grep -oP ';i=\\K[0-9a-f]+' {POSITIONS}"));
+        u64::from_str_radix(&number, 16).unwrap()
+    };
+    let saved = entry_number();
+
+    for _ in 0..2 {
+        scene.host.run("systemctl start alloy; systemctl stop alloy");
+        assert_eq!(saved - entry_number(), 500);
+    }
 }
 
 #[test]

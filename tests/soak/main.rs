@@ -18,9 +18,6 @@ use wanted::{BAD_EXTRAS, Extra, READ_FILE, Wanted};
 
 const CONFIG: &str = "/etc/alloy/config.alloy";
 const LINES_A_STEP: usize = 50;
-/// Lines on their way to the disk queue are lost if Alloy stops just then: see `docs/telemetry.md`.
-/// The short run waits this out, so that its result is no matter of chance. A long run does not.
-const TIME_TO_QUEUE: Duration = Duration::from_secs(2);
 /// A host joins a Fleet that is back at its next poll, a minute later at most.
 const TIME_TO_JOIN: Duration = Duration::from_secs(75);
 
@@ -88,9 +85,6 @@ fn green_is_healthy_red_is_no_worse_and_no_line_is_lost() {
         let step = deck.pop().unwrap();
         println!("step {number}, at {} s: {step:?}", start.elapsed().as_secs());
         soak.log_lines();
-        if steps <= DECK.len() {
-            std::thread::sleep(TIME_TO_QUEUE);
-        }
         soak.take(step);
         soak.check_status();
     }

@@ -1,10 +1,9 @@
 // Installs a .vsix in code-server, and uses it in Chromium as a person would.
-//   node test/editor.mts VSIX SCREENSHOT
+//   node test/editor.mts VSIX NEW-HOME SCREENSHOT
 
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { chromium, type Page } from "playwright-core";
@@ -56,8 +55,7 @@ async function use(page: Page, file: string, screenshot: string): Promise<void> 
   await page.screenshot({ path: screenshot });
 }
 
-const [vsix, screenshot] = process.argv.slice(2);
-const home = mkdtempSync(join(tmpdir(), "alloy-host-editor-"));
+const [vsix, home, screenshot] = process.argv.slice(2);
 const project = join(home, "project");
 const settings = join(home, ".local/share/code-server/User");
 for (const directory of [project, settings]) mkdirSync(directory, { recursive: true });
@@ -91,5 +89,4 @@ try {
 } finally {
   await browser.close();
   server.kill();
-  rmSync(home, { recursive: true, force: true, maxRetries: 5 });
 }

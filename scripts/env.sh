@@ -33,6 +33,15 @@ install_collection() {
     ANSIBLE_COLLECTIONS_PATH+=:$ALLOY_HOST_CACHE/their-collections
 }
 
+# Copies what cargo has compiled in $1 to $2: the dependencies, and nothing of our own crates.
+copy_dependencies() (
+    mkdir -p "$2"
+    cd "$1" || exit
+    find . \( -name '*alloy?host*' -o -name '*test?support*' \) -prune -o \
+        -type f \( -path '*/.fingerprint/*' -o -path '*/build/*' -o -path '*/deps/lib*' \) \
+        -exec cp --archive --parents --target-directory="$2" {} +
+)
+
 declare -A job_ids=()
 
 # Runs a command in the background. Its output is shown whole once it has ended.

@@ -25,12 +25,23 @@ max_backoff_retries = 5
 }
 `;
 
-async function until(what: string, holds: () => Promise<boolean> | boolean): Promise<void> {
+type Condition = () => Promise<boolean> | boolean;
+
+async function until(what: string, holds: Condition): Promise<void> {
   const deadline = Date.now() + TIMEOUT_MS;
   while (!(await holds())) {
     assert(Date.now() < deadline, `timed out before ${what}`);
     await sleep(250);
   }
+}
+
+// An editor that is still starting can lose a key, or drop the work that the key began.
+async function pressUntil(page: Page, key: string, what: string, holds: Condition): Promise<void> {
+  await until(what, async () => {
+    await page.keyboard.press(key);
+    await sleep(2000);
+    return holds();
+  });
 }
 
 async function use(page: Page, file: string, screenshot: string): Promise<void> {
@@ -45,13 +56,12 @@ async function use(page: Page, file: string, screenshot: string): Promise<void> 
   });
 
   await word("Sends").click();
-  await page.keyboard.press("Control+S");
-  await until("saving formats the file", () =>
+  await pressUntil(page, "Control+S", "saving formats the file", () =>
     readFileSync(file, "utf8").includes('\n\t\turl                 = sys.env("LOKI_URL")\n'),
   );
 
-  await page.keyboard.press("F8");
-  await page.locator(".marker-widget", { hasText: "did you mean `tail_from_end`?" }).waitFor();
+  const problem = page.locator(".marker-widget", { hasText: "did you mean `tail_from_end`?" });
+  await pressUntil(page, "F8", "the problem is shown", () => problem.isVisible());
   await page.screenshot({ path: screenshot });
 }
 
@@ -65,6 +75,7 @@ writeFileSync(
   JSON.stringify({
     "workbench.startupEditor": "none",
     "workbench.secondarySideBar.defaultVisibility": "hidden",
+    "telemetry.telemetryLevel": "off",
     "chat.disableAIFeatures": true,
   }),
 );

@@ -56,6 +56,9 @@ pub(super) const TABLE: Table = &[
     ("otelcol/exporter/splunkhec/config.SplunkHecHeartbeat", &[
         not_negative("interval"),
     ]),
+    ("otelcol/receiver/file_stats.Arguments", &[
+        positive("collection_interval"),
+    ]),
     ("otelcol/receiver/filelog.Arguments", &[
         positive("poll_interval"),
     ]),
@@ -67,6 +70,9 @@ pub(super) const TABLE: Table = &[
         positive("max_packet_size"),
         not_negative("queue_size"),
     ]),
+    ("otelcol/receiver/nginx.Arguments", &[
+        positive("collection_interval"),
+    ]),
     ("otelcol/receiver/solace.SaslPlainTextConfig", &[
         NotEmpty("password"),
         NotEmpty("username"),
@@ -74,6 +80,9 @@ pub(super) const TABLE: Table = &[
     ("otelcol/receiver/solace.SaslXAuth2Config", &[
         NotEmpty("bearer"),
         NotEmpty("username"),
+    ]),
+    ("otelcol/receiver/vcenter.Arguments", &[
+        positive("collection_interval"),
     ]),
     ("prometheus/exporter/statsd.Arguments", &[
         positive("event_flush_interval"),

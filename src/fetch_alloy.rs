@@ -1,9 +1,11 @@
 //! Stores the pinned Alloy in the user's cache, for `try` and `test`. It installs nothing.
 
+use std::env::consts::ARCH;
 use std::fs;
 use std::path::Path;
 
 use alloy_host_host::command::{self, MINUTE};
+use alloy_host_host::machine::Arch;
 use alloy_host_host::package::{Dpkg, Manager};
 use alloy_host_host::{download, files, signals};
 use anyhow::{Context, Result, anyhow};
@@ -36,14 +38,14 @@ fn fetch(spec: &Spec) -> Result<Report, Diagnostic> {
     if target.is_file() {
         return Ok(report.text(format!("{name} is there already\n")));
     }
-    let arch = std::env::consts::ARCH.replace("x86_64", "amd64").replace("aarch64", "arm64");
+    let arch = Arch::from_machine(ARCH).map_or(ARCH, |arch| arch.as_str());
     let (version, kind) = (&spec.version, format!("{arch}.deb"));
     let pinned = spec.sha256.of_version(version).remove(&kind);
     let pinned = pinned.ok_or_else(|| failed(anyhow!("`sha256` has no digest of its {kind}")))?;
     if !command::exists("dpkg-deb") {
         return Err(failed(anyhow!("`dpkg-deb` is needed to unpack it")));
     }
-    let url = format!("{}/v{version}/{}", spec.release_base, Dpkg.asset(version, &arch));
+    let url = format!("{}/v{version}/{}", spec.release_base, Dpkg.asset(version, arch));
     let scratch = scratch_beside(&target).map_err(failed)?;
     let package = scratch.path().join("alloy.deb");
     let digest = copy(spec, &url, &package).with_context(|| url.clone()).map_err(failed)?;

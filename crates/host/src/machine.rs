@@ -15,6 +15,15 @@ pub enum Arch {
 }
 
 impl Arch {
+    /// By the name that the kernel, rpm and Rust give it.
+    pub fn from_machine(name: &str) -> Option<Self> {
+        match name {
+            "x86_64" => Some(Self::Amd64),
+            "aarch64" | "arm64" => Some(Self::Arm64),
+            _ => None,
+        }
+    }
+
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Amd64 => "amd64",
@@ -48,11 +57,7 @@ impl Machine {
 
     /// A 32-bit system on a 64-bit kernel has none.
     pub fn arch(&self) -> Option<Arch> {
-        let arch = match self.kernel_arch.as_str() {
-            "x86_64" => Arch::Amd64,
-            "aarch64" | "arm64" => Arch::Arm64,
-            _ => return None,
-        };
+        let arch = Arch::from_machine(&self.kernel_arch)?;
         self.package_arch.as_ref().is_none_or(|theirs| theirs == arch.as_str()).then_some(arch)
     }
 }

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail};
 use super::{Manager, NAME, Package, Status, fcntl_lock, rpm_repack};
 use crate::command::{HOUR, MINUTE, command, finish, run};
 use crate::files::{self, Ownership, PinnedPath};
+use crate::machine::Arch;
 
 /// rpm keeps no record of a transaction that was cut off. While one runs, this lists its files.
 const PENDING: &str = "/var/lib/alloy-host/rpm-pending";
@@ -172,11 +173,10 @@ fn package(line: &str) -> Option<Package> {
 }
 
 fn debian_arch(arch: &str) -> String {
-    let arch = match arch {
-        "x86_64" => "amd64",
-        "aarch64" => "arm64",
-        "noarch" => "all",
-        other => other,
+    let arch = match Arch::from_machine(arch) {
+        Some(known) => known.as_str(),
+        None if arch == "noarch" => "all",
+        None => arch,
     };
     arch.to_owned()
 }

@@ -117,6 +117,10 @@ pub(in super::super) const TABLE: Table = &[
     ("otelcol/exporter/otlphttp.Arguments", &[
         OneOf("encoding", &["proto", "json"]),
         AtLeastOne(&["client > endpoint", "traces_endpoint", "metrics_endpoint", "logs_endpoint"]),
+        // Each signal's exporter is built, whether it is fed or not.
+        When(Set("traces_endpoint"), &[AtLeastOne(&["client > endpoint", "metrics_endpoint"])]),
+        When(Set("metrics_endpoint"), &[AtLeastOne(&["client > endpoint", "logs_endpoint"])]),
+        When(Set("logs_endpoint"), &[AtLeastOne(&["client > endpoint", "traces_endpoint"])]),
         Shaped("traces_endpoint", Url),
         Shaped("metrics_endpoint", Url),
         Shaped("logs_endpoint", Url),

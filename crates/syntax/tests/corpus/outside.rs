@@ -20,7 +20,7 @@ pub fn run(tests: &[(&str, fn())]) -> ! {
             test();
             Ok(())
         };
-        Trial::test(name, run).with_ignored_flag(!shared("").is_dir())
+        Trial::test(name, run).with_ignored_flag(!shared("corpus").is_dir())
     };
     libtest_mimic::run(&Arguments::from_args(), tests.iter().map(trial).collect()).exit()
 }

@@ -117,7 +117,7 @@ pub(in super::super) const TABLE: Table = &[
     ("otelcol/exporter/otlphttp.Arguments", &[
         OneOf("encoding", &["proto", "json"]),
         AtLeastOne(&["client > endpoint", "traces_endpoint", "metrics_endpoint", "logs_endpoint"]),
-        // Each signal's exporter is built, whether it is fed or not.
+        // Every signal needs an endpoint, fed or not. Each asks for the next, so one error is given.
         When(Set("traces_endpoint"), &[AtLeastOne(&["client > endpoint", "metrics_endpoint"])]),
         When(Set("metrics_endpoint"), &[AtLeastOne(&["client > endpoint", "logs_endpoint"])]),
         When(Set("logs_endpoint"), &[AtLeastOne(&["client > endpoint", "traces_endpoint"])]),

@@ -4,8 +4,8 @@ use std::env::consts::ARCH;
 use std::fs;
 use std::path::Path;
 
+use alloy_host_host::arch::Arch;
 use alloy_host_host::command::{self, MINUTE};
-use alloy_host_host::machine::Arch;
 use alloy_host_host::package::{Dpkg, Manager};
 use alloy_host_host::{download, files, signals};
 use anyhow::{Context, Result, anyhow};

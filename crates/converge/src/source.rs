@@ -7,7 +7,8 @@ use std::time::Duration;
 use alloy_host_desired::{Program, Source};
 use alloy_host_diagnostic::{Diagnostic, Level, code};
 use alloy_host_fs::open_regular;
-use alloy_host_host::machine::{self, Arch};
+use alloy_host_host::arch::Arch;
+use alloy_host_host::machine;
 use alloy_host_host::package::{self, Manager};
 use alloy_host_host::{download, files};
 

@@ -4,6 +4,7 @@
 
 pub mod accounts;
 pub mod admin;
+pub mod arch;
 pub mod command;
 pub mod download;
 pub mod fault;

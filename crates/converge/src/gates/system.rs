@@ -3,7 +3,8 @@
 use alloy_host_desired::names::{is_within, parent};
 use alloy_host_desired::{JOURNAL_GROUPS, PACKAGE_BINARY, Program, Source};
 use alloy_host_diagnostic::{Diagnostic, code};
-use alloy_host_host::machine::{Arch, Disk};
+use alloy_host_host::arch::Arch;
+use alloy_host_host::machine::Disk;
 use alloy_host_host::package::Manager;
 
 use super::Case;

@@ -6,9 +6,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 
 use super::{Manager, NAME, Package, Status, fcntl_lock, rpm_repack};
+use crate::arch::Arch;
 use crate::command::{HOUR, MINUTE, command, finish, run};
 use crate::files::{self, Ownership, PinnedPath};
-use crate::machine::Arch;
 
 /// rpm keeps no record of a transaction that was cut off. While one runs, this lists its files.
 const PENDING: &str = "/var/lib/alloy-host/rpm-pending";

@@ -1,9 +1,9 @@
 //! What the engine leaves to us: the spec's faults, the config's lint, the node, and the probes.
 
+use alloy_host_backend::endpoint::Protocol;
+use alloy_host_backend::probe;
 use alloy_host_converge::{Checks, Stage};
 use alloy_host_desired::Stored;
-use alloy_host_doctor::endpoint::Protocol;
-use alloy_host_doctor::probe;
 
 use super::decdn::node::Node;
 use super::endpoints::endpoints;

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use alloy_host_backend::endpoint::{Endpoint, Names, Protocol, Signal, Tls, basic_auth};
+use alloy_host_backend::proxy;
 use alloy_host_desired::CREDENTIALS;
-use alloy_host_doctor::endpoint::{Endpoint, Names, Protocol, Signal, Tls, basic_auth};
 use alloy_host_doctor::identity::Disk;
-use alloy_host_doctor::{planned, proxy};
+use alloy_host_doctor::planned;
 use alloy_host_host::files;
 
 use super::own::{self, OwnConfig};

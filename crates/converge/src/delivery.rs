@@ -1,24 +1,8 @@
 //! What Alloy's counters say that a component has delivered and lost since its start.
 
+use alloy_host_backend::endpoint::Signal;
 use alloy_host_host::admin::kind_of;
 use alloy_host_host::metrics::Counters;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Signal {
-    Metrics,
-    Logs,
-    Traces,
-}
-
-impl Signal {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Metrics => "metrics",
-            Self::Logs => "logs",
-            Self::Traces => "traces",
-        }
-    }
-}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Tally {

@@ -2,13 +2,14 @@
 
 use std::time::{Duration, Instant};
 
+use alloy_host_backend::endpoint::Signal;
 use alloy_host_diagnostic::{Diagnostic, code};
 use alloy_host_host::admin::{Admin, Component, kind_of};
 use alloy_host_host::metrics::Counters;
 use alloy_host_host::{progress, signals};
 use anyhow::{Context, Result};
 
-use crate::delivery::{Signal, Tally, tally};
+use crate::delivery::{Tally, tally};
 use crate::failure::Failure;
 
 /// Longer than a batch waits to fill, and than `prometheus.remote_write` waits between two tries.

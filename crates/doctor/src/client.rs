@@ -1,10 +1,10 @@
 //! From a sink's settings to the endpoints that it sends to.
 
+use alloy_host_backend::endpoint::{Endpoint, Names, Protocol, Signal, Tls, basic_auth};
+use alloy_host_backend::proxy;
 use alloy_host_diagnostic::secret::Secret;
 use alloy_host_lint::{Block, Kind};
 
-use crate::endpoint::{Endpoint, Names, Protocol, Signal, Tls, basic_auth};
-use crate::proxy;
 use crate::settings::{NO_VARIABLES, Settings, Unknown, origin};
 
 type Headers = Vec<(String, Secret)>;

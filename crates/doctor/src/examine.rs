@@ -2,20 +2,21 @@
 
 use std::time::{Duration, Instant};
 
+use alloy_host_backend::endpoint::Signal;
 use alloy_host_converge::health::Health;
 use alloy_host_diagnostic::Diagnostic;
 use alloy_host_diagnostic::doctor_code::{DELIVERY_FAILING, NO_ROUTE};
+use alloy_host_host::threads::side_by_side;
 use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::delivery::Meter;
-use crate::endpoint::Signal;
 use crate::link::{Chain, Link, State, see_log};
 use crate::running::{Running, service_link, variables_link};
 use crate::subject::{Request, Subject};
 use crate::survey::{Path, SIGNALS, Sink, Source, Survey};
 use crate::watch::Watch;
-use crate::{Wiring, config, health, journal, log_files, reach, scrape, side_by_side};
+use crate::{Wiring, config, health, journal, log_files, reach, scrape};
 
 const NOT_RUNNING: &str = "Alloy's admin server can't be asked";
 

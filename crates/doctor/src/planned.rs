@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use alloy_host_backend::endpoint::Endpoint;
 use alloy_host_diagnostic::secret::Secret;
 use alloy_host_lint::Config;
 
-use crate::endpoint::Endpoint;
 use crate::identity::Disk;
 use crate::survey::Survey;
 

@@ -1,12 +1,13 @@
 //! The links between a sink and its endpoint, from one probe.
 
+use alloy_host_backend::fault::{self, Fault, Stage};
+use alloy_host_backend::probe::{self, CLOCK_TOLERANCE, Outcome};
 use alloy_host_diagnostic::Diagnostic;
 use alloy_host_diagnostic::doctor_code::CLOCK_SKEW;
+use alloy_host_host::threads::side_by_side;
 
 use crate::client::Client;
-use crate::fault::{self, Fault, Stage};
 use crate::link::{Link, State, level};
-use crate::probe::{self, CLOCK_TOLERANCE, Outcome};
 use crate::settings::Unknown;
 use crate::survey::Sink;
 
@@ -28,7 +29,7 @@ pub fn examine(sink: &Sink) -> Vec<Link> {
             Err(why) => vec![Link::new("endpoint", &subject, State::Unchecked, *why)],
         }
     };
-    super::side_by_side(&numbered, each).concat()
+    side_by_side(&numbered, each).concat()
 }
 
 fn name(stage: Stage) -> &'static str {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
 
+use alloy_host_backend::fault::span;
 use alloy_host_diagnostic::Diagnostic;
 use alloy_host_diagnostic::code::{SECRET_CHANGED, UNHEALTHY};
 use alloy_host_diagnostic::doctor_code::ALLOY_DOWN;
@@ -13,7 +14,6 @@ use alloy_host_host::systemd::ALLOY;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use crate::fault::span;
 use crate::link::{Link, State, see_log};
 use crate::settings::NO_VARIABLES;
 use crate::subject::Subject;

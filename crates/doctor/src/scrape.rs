@@ -2,17 +2,18 @@
 
 use std::collections::BTreeMap;
 
+use alloy_host_backend::{probe, proxy, transport};
 use alloy_host_diagnostic::Diagnostic;
 use alloy_host_diagnostic::doctor_code::TARGET_DOWN;
 use alloy_host_diagnostic::secret::{Secret, has_token};
 use alloy_host_diagnostic::text::count;
 use alloy_host_host::metrics::count_series;
+use alloy_host_host::threads::side_by_side;
 
 use crate::link::{Link, State, level, see_log};
 use crate::running::Running;
 use crate::subject::Subject;
 use crate::survey::Source;
-use crate::{probe, proxy, side_by_side, transport};
 
 /// Counting is one more scrape of each target, so that of a large discovery is left out.
 const MAX_COUNTED: usize = 64;

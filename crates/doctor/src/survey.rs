@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use alloy_host_backend::endpoint::Signal;
 use alloy_host_converge::delivery::received;
 use alloy_host_desired::Listener;
 use alloy_host_diagnostic::secret::Secret;
@@ -13,7 +14,6 @@ use alloy_host_lint::{Config, Location};
 use alloy_host_syntax::Lines;
 
 use crate::client::{Client, clients};
-use crate::endpoint::Signal;
 use crate::identity::Disk;
 use crate::link::ConfigLine;
 use crate::running::Running;
@@ -128,8 +128,9 @@ impl Survey {
 
     /// The port of each scrape's first target.
     pub fn scraped_ports(&self) -> BTreeMap<&str, u16> {
-        let port =
-            |source: &Source| super::transport::parse_url(source.targets.first()?)?.port_u16();
+        let port = |source: &Source| {
+            alloy_host_backend::transport::parse_url(source.targets.first()?)?.port_u16()
+        };
         let sources = self.paths.values().flat_map(|path| &path.sources);
         sources.filter_map(|source| Some((&*source.id, port(source)?))).collect()
     }

@@ -21,4 +21,5 @@ pub mod selinux;
 pub mod signals;
 pub mod sockets;
 pub mod systemd;
+pub mod threads;
 pub mod tree;

@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use alloy_host_diagnostic::{Diagnostic, Level};
+use alloy_host_host::threads::side_by_side;
 use ureq::http::{Request, Uri};
 
 use crate::endpoint::{Endpoint, Protocol, Signal, Tls};
 use crate::fault::Fault;
-use crate::side_by_side;
 use crate::transport::{self, Reply, Route};
 
 pub const TIMEOUT: Duration = Duration::from_secs(10);
@@ -16,7 +16,7 @@ pub const TIMEOUT: Duration = Duration::from_secs(10);
 pub const CLOCK_TOLERANCE: i64 = 60;
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Outcome {
+pub struct Outcome {
     pub fault: Option<Fault>,
     /// How many seconds our clock is ahead of the endpoint's.
     pub skew: Option<i64>,
@@ -37,7 +37,7 @@ pub fn fleet(endpoint: &Endpoint) -> Option<(bool, Diagnostic)> {
     Some((fault.is_rejection(), fault.diagnostic(endpoint, Level::Error)))
 }
 
-pub(crate) fn probe(endpoint: &Endpoint, timeout: Duration) -> Outcome {
+pub fn probe(endpoint: &Endpoint, timeout: Duration) -> Outcome {
     let failed = |fault| Outcome { fault: Some(fault), skew: None };
     let Some(uri) = transport::parse_url(&endpoint.url) else { return failed(Fault::BadUrl) };
     let Some(request) = empty_request(endpoint, &uri) else { return failed(Fault::BadHeader) };

@@ -1,0 +1,11 @@
+//! How to reach a backend as Alloy would, and what its answer means.
+//!
+//! No value of a variable, and no word of a server, reaches a `Fault`.
+
+#![cfg(target_os = "linux")]
+
+pub mod endpoint;
+pub mod fault;
+pub mod probe;
+pub mod proxy;
+pub mod transport;

@@ -116,7 +116,7 @@ pub fn apply(request: &Request) -> Result<Report, Diagnostic> {
     })
 }
 
-/// Puts the secret store's current values in the secret file, and restarts Alloy on them.
+/// Puts the secret store's current values in the secret file, and restarts what reads them.
 pub fn pull_credentials(request: &Request) -> Result<Report, Diagnostic> {
     let host = Locked::take(check(request)?.spec.lock_timeout.length)?;
     let mut checked = request.check(host.loaded.stored())?;

@@ -12,7 +12,7 @@ pub struct Args {
 
 #[derive(Debug, clap::Subcommand)]
 enum Command {
-    /// Read the store by `credentials_file`, and restart Alloy on what is new, going back if it fails
+    /// Read the store by `credentials_file`, and restart what reads a new value, going back if it fails
     Pull(SpecArgs),
 }
 

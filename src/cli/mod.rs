@@ -13,6 +13,7 @@ mod lsp;
 pub mod output;
 #[cfg(test)]
 mod reference;
+mod spool;
 mod test;
 mod r#try;
 
@@ -85,6 +86,8 @@ enum Command {
     Cloud(cloud::Args),
     /// Fetch this host's credentials from the secret store
     Credentials(credentials::Args),
+    /// The service behind `buffer = "disk"`. Its unit starts it
+    Spool(spool::Args),
     /// Explain a gate, a lint rule or an Alloy component; without a name, list them
     Explain(explain::Args),
     /// Print the JSON Schema of the spec
@@ -159,6 +162,7 @@ fn run(Cli { command, format }: &Cli) -> Report {
         Command::Test(args) => test::run(args, format),
         Command::Lsp(args) => lsp::run(args, format),
         Command::Cloud(args) => cloud::run(args, format),
+        Command::Spool(args) => spool::run(args),
         Command::Credentials(args) => credentials::run(args, format),
     }
 }

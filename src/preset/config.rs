@@ -10,7 +10,7 @@ use super::extra::Extra;
 use super::{CONFIG_MARKER, backend, broken, fill, sinks, template};
 use crate::diagnostic::Diagnostic;
 use crate::spec::Spec;
-use crate::spec::value::{Buffer, GoDuration, MetricSet, Preset};
+use crate::spec::value::{GoDuration, MetricSet, Preset};
 use crate::syntax::{self, quote};
 use alloy_host_baseline::{Baseline, Identity, Section, Signal, redact_logs};
 
@@ -20,7 +20,7 @@ const TEMPLATES: &[(&str, &str)] = &[
     template!("templates", "metrics.alloy.tera"),
     template!("templates", "journal.alloy.tera"),
     template!("templates", "otlp.alloy.tera"),
-    template!("templates", "buffer.alloy.tera"),
+    template!("templates", "sinks.alloy.tera"),
     template!("templates", "fleet.alloy.tera"),
 ];
 
@@ -45,8 +45,9 @@ const MINIMAL_SELF_METRICS: &[&str] = &[
     "remotecfg_(last_load_successful|load_failures_total)",
 ];
 
-/// Each signal has a queue of its own, and its file takes up to twice the bytes that it holds.
-const BUFFER_SHARES: u64 = 3 * 2;
+/// What waits in a batch is lost at a kill, so with the spool it does not wait long.
+const SPOOLED_BATCH_TIMEOUT: Duration = Duration::from_millis(200);
+const SPOOL_JOB: &str = "integrations/alloy-host-spool";
 
 /// Templates put values between double quotes.
 fn escape(text: &str, out: &mut dyn Write) -> std::io::Result<()> {
@@ -69,7 +70,7 @@ pub fn config(spec: &Spec, pipelines: &str) -> Result<String, Diagnostic> {
 pub fn pipelines(spec: &Spec) -> Result<String, Diagnostic> {
     let baseline = Baseline { rules: &spec.profile, labels: spec.cost_labels() };
     let (scraped, exporters) = (scraped(spec, baseline), exporters(spec));
-    let sink = |signal| sinks::input(signal, spec.buffer, spec.preset);
+    let sink = |signal| sinks::input(signal, spec);
     let is_node = spec.preset == Preset::Decdn;
     let after_redaction = if is_node {
         "loki.process.daemon_level.receiver"
@@ -77,6 +78,7 @@ pub fn pipelines(spec: &Spec) -> Result<String, Diagnostic> {
         "loki.relabel.journal_identity.receiver"
     };
     let runs_others = !spec.extra_config.is_empty() || spec.has_own_config;
+    let has_scrape = spec.spool_metrics_enabled || !scraped.is_empty() || !exporters.is_empty();
     let node_service = spec.service_name.as_deref();
     let node = Identity { service_name: node_service, ..sinks::identity(spec) };
     let (collectors, extra_collectors) = collector_lists(spec);
@@ -88,11 +90,14 @@ pub fn pipelines(spec: &Spec) -> Result<String, Diagnostic> {
         "spec": spec,
         "is_node": is_node,
         "sinks": backend::sinks(spec),
-        "sends_metrics": spec.metrics_enabled && (runs_others || !scraped.is_empty() || !exporters.is_empty()),
+        "sends_metrics": spec.metrics_enabled && (runs_others || has_scrape),
+        "runs_others": runs_others,
         "scraped": scraped,
         "exporters": exporters,
-        "on_disk": spec.buffer == Buffer::Disk,
-        "queue_bytes": (u64::from(spec.buffer_size_mb.get()) << 20) / BUFFER_SHARES,
+        "spool": spec.has_spool().then(|| spec.spool_address()),
+        "spool_labels": with_common_labels(spec, [("job", Some(SPOOL_JOB)), ("instance", spec.instance_id.as_deref())]),
+        "send_deadline": alloy_host_desired::spool::SEND_DEADLINE,
+        "batch_timeout": batch_timeout(spec),
         "collectors": collectors,
         "extra_collectors": extra_collectors,
         "daemon_schedule": schedule(&spec.scrape_interval),
@@ -200,6 +205,13 @@ fn collector_lists(spec: &Spec) -> (Vec<&str>, Vec<&str>) {
 
 fn schedule(interval: &GoDuration) -> Json {
     json!({"interval": interval, "is_short": interval.length < SCRAPE_TIMEOUT})
+}
+
+fn batch_timeout(spec: &Spec) -> Json {
+    match spec.has_spool() && spec.batch_timeout.length > SPOOLED_BATCH_TIMEOUT {
+        true => json!(format!("{}ms", SPOOLED_BATCH_TIMEOUT.as_millis())),
+        false => json!(spec.batch_timeout),
+    }
 }
 
 /// The exporter wants first wait <= longest wait <= time limit.

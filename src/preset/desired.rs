@@ -62,7 +62,8 @@ pub fn desired(checked: &Checked, rendered: &Rendered) -> Result<Desired, Diagno
                 .insert(desired.config.path.clone(), ConfigFile { bytes, mode: 0o644 });
         }
         desired.unit = rendered.unit.clone();
-        desired.credentials = spec.credentials();
+        desired.credentials = rendered.withheld.other_credentials(spec);
+        desired.spool = super::spool::spool(spec)?;
         let command = lint::install::Unit::parse([&*desired.unit]).command_line();
         let stability = command.flag("stability.level");
         desired.config.flags.extend(stability.map(|level| format!("--stability.level={level}")));
@@ -71,7 +72,11 @@ pub fn desired(checked: &Checked, rendered: &Rendered) -> Result<Desired, Diagno
             .flags
             .extend(command.is_on(COMMUNITY_FLAG).then(|| format!("--{COMMUNITY_FLAG}")));
         let interval = spec.credentials_pull_interval.as_ref();
-        desired.pull_units = interval.map(super::unit::credentials_units).transpose()?;
+        desired.pull_units =
+            interval.map(|it| super::unit::credentials_units(spec, it)).transpose()?;
+        if desired.spool.is_some() || desired.pull_units.is_some() {
+            desired.own_binary = Some(spec.own_binary());
+        }
         desired.listeners = listeners(spec, rendered);
         if rendered.own.is_none() && !spec.extra_config.is_empty() {
             let extra = [lint::Source::new("extra_config", &*spec.extra_config)];
@@ -108,7 +113,7 @@ fn listeners(spec: &Spec, rendered: &Rendered) -> Vec<Listener> {
         let declared = own.needs.listeners.iter().map(|need| Listener::from(need.what.clone()));
         // The preset's are there already, and one that is not allowed is refused with its line.
         let is_preset =
-            |it: &Listener| spec.otlp_enabled && it.owner == "otelcol.receiver.otlp.local";
+            |it: &Listener| spec.otlp_receiver_enabled && it.owner == "otelcol.receiver.otlp.local";
         let allowed = spec.allowed_listeners();
         listeners.extend(
             declared.filter(|it| {

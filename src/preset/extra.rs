@@ -7,7 +7,6 @@ use alloy_host_baseline::{Section, Signal};
 
 use super::sinks;
 use crate::spec::Spec;
-use crate::spec::value::Buffer;
 use crate::syntax::{self, ExprKind, Path, Statement};
 
 /// How the names of the components that take data start.
@@ -34,7 +33,7 @@ impl Extra {
         if written.is_empty() {
             return Self::default();
         }
-        let receivers = receivers(spec, pipelines);
+        let receivers = receivers(pipelines);
         let (mut text, mut done, mut entrances) = (String::new(), 0, BTreeMap::new());
         references(&syntax::parse(written).body, &mut |path| {
             // With no export, the path goes on in brackets.
@@ -56,26 +55,17 @@ impl Extra {
     }
 }
 
-/// By the id that `extra_config` knows it under: each one's signal, and where that data goes on to.
-pub fn receivers(spec: &Spec, pipelines: &str) -> BTreeMap<String, (Signal, String)> {
+/// By its id: each one's signal, and its export that takes data.
+pub fn receivers(pipelines: &str) -> BTreeMap<String, (Signal, String)> {
     let file = syntax::parse(pipelines);
     let blocks = file.body.iter().filter_map(Statement::as_block);
-    let ids: Vec<_> = blocks
-        .filter_map(|block| Some(format!("{}.{}", block.name.as_str(), block.label?.text)))
-        .collect();
-    let ours = ids.iter().filter_map(|id| {
+    let receiver = |block: &syntax::Block| {
+        let id = format!("{}.{}", block.name.as_str(), block.label?.text);
         let (_, signal) = RECEIVERS.into_iter().find(|(start, _)| id.starts_with(start))?;
         let export = if signal == Signal::Otlp { "input" } else { "receiver" };
         Some((id.clone(), (signal, format!("{id}.{export}"))))
-    });
-    // A sink keeps its name, whichever buffer stands in its place.
-    let sinks = [Signal::Metrics, Signal::Logs, Signal::Otlp].into_iter().filter_map(|signal| {
-        let [named, real] =
-            [Buffer::Memory, spec.buffer].map(|it| sinks::input(signal, it, spec.preset));
-        let exists = ids.iter().any(|id| id == component(real));
-        exists.then(|| (component(named).to_owned(), (signal, real.to_owned())))
-    });
-    ours.chain(sinks).collect()
+    };
+    blocks.filter_map(receiver).collect()
 }
 
 pub fn component(export: &str) -> &str {

@@ -13,7 +13,6 @@ use crate::lint::rules::loss::REQUIRED_LABEL;
 use crate::lint::rules::security::{SECRET_IN_FILE, open_listener};
 use crate::lint::{self, Options, Policy, Source};
 use crate::spec::Spec;
-use crate::spec::value::Buffer;
 use alloy_host_baseline::MANDATORY_LABELS;
 
 /// `extra_config` is a file of its own, so that its lines are the operator's.
@@ -44,7 +43,7 @@ pub const COMMUNITY_FLAG: &str = "feature.community-components.enabled";
 /// How the unit runs Alloy.
 pub fn options(spec: &Spec) -> Options {
     Options {
-        stability: super::sinks::stability(spec).as_str().parse().unwrap_or_default(),
+        stability: spec.stability_level.as_str().parse().unwrap_or_default(),
         community: spec.has_flag(COMMUNITY_FLAG),
         alloy_version: spec.version.parse().ok(),
         ..Options::default()
@@ -71,7 +70,7 @@ pub fn findings(
     let options = Options { policy: Some(Policy::Loopback), env_keys, ..options(spec) };
     let extra = Extra::new(spec, pipelines);
     let mut found = lint(spec, &(pipelines.to_owned() + &extra.entrances), &extra.text, &options);
-    found.extend(missing_cost_labels(spec, options));
+    found.extend(missing_cost_labels(spec, pipelines, options));
     // A note on our own pipelines is nothing that the operator could act on.
     found.retain(|found| {
         found.level > Level::Note || found.file.as_deref() != Some(&spec.config_file)
@@ -84,15 +83,14 @@ pub fn findings(
     found
 }
 
-/// The ways that `extra_config` takes around the cost labels. Our entrances and the disk buffer keep
-/// every label, but lint can't prove so, and is shown the config without them.
-fn missing_cost_labels(spec: &Spec, options: Options) -> Vec<Diagnostic> {
+/// The ways that `extra_config` takes around the cost labels. Our entrances keep every label,
+/// but lint can't prove so, and is shown the config without them.
+fn missing_cost_labels(spec: &Spec, pipelines: &str, options: Options) -> Vec<Diagnostic> {
     if spec.cost_labels().is_none() || spec.extra_config.is_empty() {
         return Vec::new();
     }
     let options = Options { required_labels: MANDATORY_LABELS.map(String::from).into(), ..options };
-    let ours = super::pipelines(&Spec { buffer: Buffer::Memory, ..spec.clone() });
-    let mut found = lint(spec, &ours.unwrap_or_default(), &spec.extra_config, &options);
+    let mut found = lint(spec, pipelines, &spec.extra_config, &options);
     found.retain(|found| found.code == REQUIRED_LABEL.code);
     found
 }

@@ -17,7 +17,9 @@ mod rendered;
 mod sandbox;
 mod secret_file;
 mod sinks;
+mod spool;
 mod unit;
+mod withheld;
 
 use std::io::Write;
 

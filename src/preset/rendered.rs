@@ -8,6 +8,7 @@ use alloy_host_trial::Config;
 use super::own::OwnConfig;
 use super::own::source::Files;
 use super::secret_file::secret_file;
+use super::withheld::Withheld;
 use super::{config, findings, pipelines, unit};
 use crate::diagnostic::Diagnostic;
 use crate::lint::driver::mask::masked;
@@ -20,6 +21,7 @@ pub struct Rendered {
     pub pipelines: String,
     pub own: Option<OwnConfig>,
     pub secret: SecretFile,
+    pub withheld: Withheld,
     pub unit: String,
 }
 
@@ -38,8 +40,9 @@ impl Rendered {
         let own = files.map(|files| OwnConfig::new(spec, &pipelines, files)).transpose()?;
         let secret = secret_file(checked, own.as_ref());
         let needs = own.as_ref().map(|own| &own.needs);
-        let unit = unit::unit(spec, needs, secret.is_optional(), journal_groups)?;
-        Ok(Self { pipelines, own, secret, unit })
+        let withheld = Withheld::of(spec, own.as_ref());
+        let unit = unit::unit(spec, needs, &withheld, secret.is_optional(), journal_groups)?;
+        Ok(Self { pipelines, own, secret, withheld, unit })
     }
 
     /// What is wrong on any host. `secret_keys` are those of the secret file, where it could be read.

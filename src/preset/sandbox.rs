@@ -59,7 +59,7 @@ impl Sandbox {
         let capabilities = capabilities.into_iter().filter(|(is_needed, _)| *is_needed);
         let mut paths = spec.read_paths.iter().chain(&spec.write_paths);
         Self {
-            reads_journal: spec.logs_enabled || needs.is_some_and(|needs| needs.reads_journal),
+            reads_journal: spec.journal_enabled || needs.is_some_and(|needs| needs.reads_journal),
             reads_machine: spec.host_metrics_enabled || own_collectors.is_some() || runs_unseen,
             opens_home: paths.any(|path| HOMES.iter().any(|home| is_within(path, home))),
             needs_netlink: ebpf

@@ -3,19 +3,16 @@
 use alloy_host_baseline::{Identity, Signal, Value};
 
 use crate::spec::Spec;
-use crate::spec::value::{Buffer, Preset, Stability};
+use crate::spec::value::Preset;
 
-pub fn input(signal: Signal, buffer: Buffer, preset: Preset) -> &'static str {
-    match (signal, buffer) {
-        (Signal::Metrics, Buffer::Memory) => "prometheus.remote_write.cloud.receiver",
-        (Signal::Logs, Buffer::Memory) => "loki.write.cloud.receiver",
-        (Signal::Otlp, Buffer::Memory) if preset == Preset::Decdn => {
-            "otelcol.processor.batch.decdn.input"
-        }
-        (Signal::Otlp, Buffer::Memory) => "otelcol.processor.batch.host.input",
-        (Signal::Metrics, Buffer::Disk) => "prometheus.relabel.buffer.receiver",
-        (Signal::Logs, Buffer::Disk) => "otelcol.receiver.loki.buffer.receiver",
-        (Signal::Otlp, Buffer::Disk) => "otelcol.exporter.otlphttp.cloud.input",
+pub fn input(signal: Signal, spec: &Spec) -> &'static str {
+    match signal {
+        Signal::Metrics => "prometheus.remote_write.cloud.receiver",
+        Signal::Logs => "loki.write.cloud.receiver",
+        // A batch would hold data that its sender takes for stored.
+        Signal::Otlp if spec.has_spool() => "otelcol.exporter.otlphttp.cloud.input",
+        Signal::Otlp if spec.preset == Preset::Decdn => "otelcol.processor.batch.decdn.input",
+        Signal::Otlp => "otelcol.processor.batch.host.input",
     }
 }
 
@@ -31,12 +28,4 @@ pub fn host_labels(spec: &Spec) -> [Option<&str>; 4] {
 
 pub fn identity(spec: &Spec) -> Identity<'_> {
     Identity { values: host_labels(spec).map(|value| value.map(Value::Text)), service_name: None }
-}
-
-/// The disk buffer's storage is in public preview.
-pub fn stability(spec: &Spec) -> Stability {
-    match (spec.buffer, spec.stability_level) {
-        (Buffer::Disk, Stability::GenerallyAvailable) => Stability::PublicPreview,
-        (_, level) => level,
-    }
 }

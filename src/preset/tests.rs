@@ -38,7 +38,10 @@ fn the_spec_of_each_released_receipt_is_still_valid() {
 #[test]
 fn the_defaults_render_as_before() {
     insta::assert_snapshot!("config", rendered(""));
-    insta::assert_snapshot!("unit", unit::unit(&spec(""), None, false, &JOURNAL_GROUPS).unwrap());
+    insta::assert_snapshot!(
+        "unit",
+        Rendered::new(&example(""), None, &JOURNAL_GROUPS).unwrap().unit
+    );
 }
 
 #[test]

@@ -3,10 +3,12 @@
 use std::io::Write;
 
 use alloy_host_baseline::HOST_LABELS;
+use alloy_host_desired::spool::{SEND_DEADLINE, SEND_DEADLINE_VARIABLE, Sink};
 use serde_json::json;
 
 use super::own::Needs;
 use super::sandbox::Sandbox;
+use super::withheld::Withheld;
 use super::{SIGNATURE, UNIT_MARKER, fill, template};
 use crate::diagnostic::Diagnostic;
 use crate::spec::value::GoDuration;
@@ -16,7 +18,7 @@ use crate::spec::{Spec, connection};
 const EXECUTE_MEMORY: [&str; 3] = ["1.16.", "1.17.", "1.18."];
 
 /// The value types let none of these through; this is the second line of defence.
-fn escape(text: &str, out: &mut dyn Write) -> std::io::Result<()> {
+pub(super) fn escape(text: &str, out: &mut dyn Write) -> std::io::Result<()> {
     text.chars().try_for_each(|c| match c {
         '%' | '$' => write!(out, "{c}{c}"),
         ' ' | '"' | '\'' | '\\' | ';' | '\0'..='\x1f' => write!(out, "\\x{:02x}", c as u8),
@@ -24,7 +26,7 @@ fn escape(text: &str, out: &mut dyn Write) -> std::io::Result<()> {
     })
 }
 
-fn marked(unit: String) -> String {
+pub(super) fn marked(unit: String) -> String {
     format!("{UNIT_MARKER}\n{SIGNATURE}\n{unit}")
 }
 
@@ -32,6 +34,7 @@ fn marked(unit: String) -> String {
 pub fn unit(
     spec: &Spec,
     needs: Option<&Needs>,
+    withheld: &Withheld,
     is_secret_optional: bool,
     journal_groups: &[&str],
 ) -> Result<String, Diagnostic> {
@@ -40,7 +43,8 @@ pub fn unit(
     for group in &spec.extra_groups {
         groups.extend(Some(&**group).filter(|group| !groups.contains(group)));
     }
-    let credentials: Vec<_> = spec.credentials().into_iter().map(|it| [it.name, it.path]).collect();
+    let credentials: Vec<_> =
+        withheld.other_credentials(spec).into_iter().map(|it| [it.name, it.path]).collect();
     let values = json!({
         "spec": spec,
         "binary": spec.binary(),
@@ -51,7 +55,10 @@ pub fn unit(
         "variables": fleet_variables(spec),
         "admin_port_hex": format!("{:04X}", spec.server_http_addr.get().port()),
         "fleet_poll_seconds": spec.fleet_poll_frequency.length.as_secs(),
-        "stability": super::sinks::stability(spec),
+        "stability": spec.stability_level,
+        "spool": spec.has_spool().then(|| spec.spool_address()),
+        "own_binary": spec.own_binary(),
+        "withheld": withheld.variables,
         "environment": environment(spec, needs),
         "is_secret_optional": is_secret_optional,
         "credentials": credentials,
@@ -61,19 +68,20 @@ pub fn unit(
     fill(&[template!("units", "alloy.service.tera")], escape, &values).map(marked)
 }
 
-/// Whole assignments. Here a `$` means nothing to systemd, so they do not take `escape`.
+/// A whole one. Here a `$` means nothing to systemd, so it does not take `escape`.
+pub(super) fn assignment((name, value): (&String, &String)) -> String {
+    let value = value.replace('\\', r"\\").replace('"', "\\\"").replace('%', "%%");
+    format!("\"{name}={value}\"")
+}
+
 fn environment(spec: &Spec, needs: Option<&Needs>) -> Vec<String> {
-    let quoted = |(name, value): (&String, &String)| {
-        let value = value.replace('\\', r"\\").replace('"', "\\\"").replace('%', "%%");
-        format!("\"{name}={value}\"")
-    };
     // The package's own unit sets it, so configs count on it.
     let reads_name = needs.is_some_and(|it| it.variables.iter().any(|read| read.key == "HOSTNAME"));
     let name = reads_name.then(|| "HOSTNAME=%H".to_owned());
-    name.into_iter().chain(spec.environment.0.iter().map(quoted)).collect()
+    name.into_iter().chain(spec.environment.0.iter().map(assignment)).collect()
 }
 
-/// The host's labels, and the URLs and users of the spec, for the pipelines that Fleet delivers.
+/// The host's labels, the URLs and users of the spec, and the spool's URLs, for the pipelines that Fleet delivers.
 fn fleet_variables(spec: &Spec) -> Vec<(&'static str, String)> {
     let labels =
         HOST_LABELS.iter().map(|label| label.variable).zip(super::sinks::host_labels(spec));
@@ -81,13 +89,21 @@ fn fleet_variables(spec: &Spec) -> Vec<(&'static str, String)> {
     // `Environment=` would keep the two `$` that escape one.
     let given =
         labels.chain(inline).filter_map(|(name, value)| Some((name, value?.replace('$', "%24"))));
-    given.filter(|_| spec.fleet_url.is_some()).collect()
+    let spool = Sink::ALL.map(|sink| (sink.spool_variable(), sink.url_at(spec.spool_address())));
+    match (&spec.fleet_url, spec.has_spool()) {
+        (None, _) => Vec::new(),
+        (Some(_), false) => given.collect(),
+        (Some(_), true) => {
+            given.chain(spool).chain([(SEND_DEADLINE_VARIABLE, SEND_DEADLINE.into())]).collect()
+        }
+    }
 }
 
 /// The service that runs `credentials pull`, and its timer.
-pub fn credentials_units(interval: &GoDuration) -> Result<[String; 2], Diagnostic> {
+pub fn credentials_units(spec: &Spec, interval: &GoDuration) -> Result<[String; 2], Diagnostic> {
     let seconds = interval.length.as_secs().max(1);
-    let values = json!({"seconds": seconds, "jitter": seconds / 10});
+    let values =
+        json!({"seconds": seconds, "jitter": seconds / 10, "own_binary": spec.own_binary()});
     Ok([
         marked(fill(
             &[template!("units", "alloy-host-credentials.service.tera")],

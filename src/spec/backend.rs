@@ -1,5 +1,6 @@
 //! How each of a preset's three sinks meets its backend. One row here gives a sink its keys.
 
+use alloy_host_desired::spool::Sink;
 use serde::Serialize;
 use serde_json::json;
 
@@ -7,38 +8,6 @@ use super::connection::TOKEN;
 use super::keys::{Key, Scope};
 use super::reader::KeyReader;
 use super::value::{Auth, PlainPath, SecretName, Tenant};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-pub enum Sink {
-    Prom,
-    Loki,
-    Otlp,
-}
-
-impl Sink {
-    pub const ALL: [Self; 3] = [Self::Prom, Self::Loki, Self::Otlp];
-
-    /// How its keys start.
-    pub fn prefix(self) -> &'static str {
-        match self {
-            Self::Prom => "prom",
-            Self::Loki => "loki",
-            Self::Otlp => "otlp",
-        }
-    }
-
-    pub fn key(self, name: &str) -> String {
-        format!("{}_{name}", self.prefix())
-    }
-
-    pub fn url_key(self) -> &'static str {
-        match self {
-            Self::Prom => "prom_url",
-            Self::Loki => "loki_url",
-            Self::Otlp => "otlp_endpoint",
-        }
-    }
-}
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Backend {

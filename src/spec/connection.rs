@@ -2,14 +2,22 @@
 
 use std::collections::BTreeSet;
 
+use alloy_host_desired::spool::Sink;
+
 use super::Spec;
-use super::backend::Sink;
-use super::value::{Auth, Buffer, Preset};
+use super::value::{Auth, Buffer};
 
 pub const TOKEN: &str = "GC_API_TOKEN";
 pub const FLEET_TOKEN: &str = "GC_FLEET_TOKEN";
 /// Optional where the Prometheus user can stand in for it.
 pub const OTLP_USER: &str = "GC_OTLP_USERNAME";
+const PROM_URL: &str = "GC_PROM_REMOTE_WRITE_URL";
+const PROM_USER: &str = "GC_PROM_USERNAME";
+const OTLP_URL: &str = "GC_OTLP_ENDPOINT";
+const LOKI_URL: &str = "GC_LOKI_URL";
+const LOKI_USER: &str = "GC_LOKI_USERNAME";
+/// All that may hold a URL or a user.
+pub const VARIABLES: [&str; 6] = [PROM_URL, PROM_USER, OTLP_URL, OTLP_USER, LOKI_URL, LOKI_USER];
 
 #[derive(Clone, Copy, Debug)]
 pub struct Setting<'a> {
@@ -25,15 +33,11 @@ impl Setting<'_> {
     }
 }
 
-/// Those that this spec's pipelines send to. Fleet's pipelines have sinks of their own, in memory.
+/// Those that this spec's pipelines send to. Fleet's pipelines send through the spool too.
 pub fn sinks(spec: &Spec) -> impl Iterator<Item = Sink> {
-    let on_disk = spec.buffer == Buffer::Disk && spec.preset != Preset::None;
-    let has_native = !on_disk || spec.fleet_url.is_some();
-    Sink::ALL.into_iter().filter(move |sink| match sink {
-        Sink::Prom => spec.metrics_enabled && has_native,
-        Sink::Loki => spec.logs_enabled && has_native,
-        Sink::Otlp => spec.otlp_enabled || on_disk,
-    })
+    let serves_fleet = spec.buffer == Buffer::Disk && spec.fleet_url.is_some();
+    let switches = [spec.metrics_enabled, spec.logs_enabled, spec.otlp_enabled];
+    Sink::ALL.into_iter().filter(move |sink| serves_fleet || switches[*sink as usize])
 }
 
 /// Whether the Prometheus user stands in for a missing `GC_OTLP_USERNAME`.
@@ -65,12 +69,12 @@ pub fn needed(spec: &Spec) -> Vec<Setting<'_>> {
         is_needed.then_some(Setting { sink, key, variable, inline })
     };
     let all = [
-        url(Sink::Prom, "GC_PROM_REMOTE_WRITE_URL"),
-        user(Sink::Prom, "prom_username", "GC_PROM_USERNAME", spec.prom_username.as_deref()),
-        url(Sink::Otlp, "GC_OTLP_ENDPOINT"),
+        url(Sink::Prom, PROM_URL),
+        user(Sink::Prom, "prom_username", PROM_USER, spec.prom_username.as_deref()),
+        url(Sink::Otlp, OTLP_URL),
         user(Sink::Otlp, "otlp_username", OTLP_USER, spec.otlp_username.as_deref()),
-        url(Sink::Loki, "GC_LOKI_URL"),
-        user(Sink::Loki, "loki_username", "GC_LOKI_USERNAME", spec.loki_username.as_deref()),
+        url(Sink::Loki, LOKI_URL),
+        user(Sink::Loki, "loki_username", LOKI_USER, spec.loki_username.as_deref()),
     ];
     all.into_iter().flatten().collect()
 }

@@ -169,7 +169,7 @@ spec! {
     config_dir: ConfigDir = "/etc/alloy", Teardown;
     /// The config, directly in `config_dir`.
     config_file: PlainPath = "/etc/alloy/config.alloy", Teardown;
-    /// Alloy's home, WAL and journal position, below /var/lib.
+    /// Alloy's home and its position in the journal, below /var/lib.
     state_dir: StateDir = "/var/lib/alloy", Teardown;
     /// systemd's `MemoryMax`, such as `512M`. Empty sets no limit.
     memory_max: Option<MemorySize> = "";
@@ -217,8 +217,10 @@ spec! {
     /// An HTTP proxy for all that Alloy sends. Scrapes and our loopback checks never use it.
     proxy_url: Option<ProxyUrl> = "";
 
-    /// Run the OTLP receiver, and send what it takes.
+    /// Send OTLP data: what the receiver takes, and what your own components give.
     otlp_enabled: bool = true, Host;
+    /// Run the OTLP receiver. False leaves the sink to your own components.
+    otlp_receiver_enabled: bool = true, Host;
     /// The address of the OTLP gRPC receiver. A deCDN node exports to 127.0.0.1.
     otlp_grpc_bind: BindIp = "127.0.0.1";
     /// The port of the OTLP gRPC receiver. A deCDN node exports to 4317.
@@ -313,8 +315,10 @@ spec! {
     /// Those whose whole name matches are not sent, whatever keeps them.
     self_metrics_drop: Pattern = "";
 
-    /// Send the journal to Loki.
+    /// Send logs to Loki: the journal, and what your own components give.
     logs_enabled: bool = true, Host;
+    /// Read the journal. False leaves the sink to your own components.
+    journal_enabled: bool = true, Host;
     /// The journal's `job` label.
     logs_job: Label = "integrations/node_exporter";
     /// How far back Alloy reads when it catches up.
@@ -326,25 +330,29 @@ spec! {
     /// Lines whose whole unit matches are dropped. Empty drops none.
     logs_drop_unit_regex: Pattern = r"(session-\d+\.scope|user@\d+\.service|systemd-timesyncd\.service|cron\.service|systemd-logind\.service)";
 
-    /// Where unsent data waits. On `disk` it outlasts a restart, and all of it goes to `otlp_endpoint`.
-    buffer: Buffer = "memory";
-    /// The most that `buffer = "disk"` takes of `state_dir`, in MiB. Each signal has a third.
-    buffer_size_mb: Whole<192, 1048576> = 1024;
+    /// Where unsent data waits: on `disk` in the spool, where it outlasts restarts, or in Alloy's `memory`.
+    buffer: Buffer = "disk", Host;
+    /// The most that the spool's files take, in MiB.
+    buffer_size_mb: Whole<16, 1048576> = 1024;
+    /// The port on 127.0.0.1 where the spool takes Alloy's requests.
+    spool_port: Port = 12399, Host;
+    /// Send the spool's books as metrics.
+    spool_metrics_enabled: bool = true;
 
     /// The share of traces that is kept, chosen by trace id.
     trace_sampling_ratio: Ratio = 0.25;
-    /// The longest wait before an OTLP batch is sent.
+    /// The longest wait before an OTLP batch is sent. With the spool, only your own components are batched, for 200ms at most.
     batch_timeout: GoDuration = "3s";
-    /// The number of items that sends a batch at once. With `buffer = "disk"`, 1 MiB does.
+    /// The number of items that sends a batch at once.
     batch_send_size: Count = 1024;
     /// The most items in a batch. At least `batch_send_size`.
     batch_max_size: Count = 2048;
-    /// The number of batches that the OTLP exporter holds in memory.
+    /// The number of batches that the OTLP exporter holds with `buffer = "memory"`.
     queue_size: Count = 5000;
     /// The OTLP exporter's first wait before a retry.
     retry_initial_interval: GoDuration = "5s";
-    /// How long it retries one batch. `0s` never gives up, and nor does `buffer = "disk"`.
-    retry_max_elapsed_time: GoDuration<true> = "5m";
+    /// How long it retries one batch with `buffer = "memory"`. `0s` never gives up.
+    retry_max_elapsed_time: GoDuration<true> = "0s";
 
     /// Components of your own, in Alloy's language. They are linted with ours, and may refer to them.
     extra_config: AlloyText = "";

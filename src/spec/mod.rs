@@ -15,17 +15,18 @@ pub mod value;
 mod yaml;
 
 use std::collections::BTreeMap;
-use std::net::SocketAddr;
+use std::net::{Ipv4Addr, SocketAddr};
 
-use alloy_host_desired::{Credential, Stored};
-use backend::{Backend, Sink};
+use alloy_host_desired::spool::Sink;
+use alloy_host_desired::{Credential, OWN_BINARY, Stored};
+use backend::Backend;
 pub use document::Document;
 use keys::Scope;
 pub use keys::Spec;
 pub use layers::Layers;
 use reader::KeyReader;
 pub use request::Request;
-use value::{HttpUrl, InstallMethod, Preset};
+use value::{Buffer, HttpUrl, InstallMethod, Preset, parent};
 
 use crate::code;
 use crate::diagnostic::{Diagnostic, Level};
@@ -134,13 +135,29 @@ impl Spec {
         }
     }
 
+    /// The copy of this program that units run. It goes where Alloy's binary is trusted and can be written.
+    pub fn own_binary(&self) -> String {
+        let directory = parent(self.binary());
+        let prefix = directory.strip_suffix("/bin").unwrap_or(directory);
+        format!("{}{OWN_BINARY}", prefix.trim_end_matches('/'))
+    }
+
+    /// With no sink of ours, there is nothing to keep.
+    pub fn has_spool(&self) -> bool {
+        self.buffer == Buffer::Disk && connection::sinks(self).next().is_some()
+    }
+
+    pub fn spool_address(&self) -> SocketAddr {
+        SocketAddr::from((Ipv4Addr::LOCALHOST, self.spool_port.number()))
+    }
+
     /// What Alloy binds, each with the key that sets it.
     pub fn listeners(&self) -> impl Iterator<Item = (&'static str, SocketAddr)> + use<> {
         let otlp = [
             ("otlp_grpc_port", self.otlp_grpc_bind.with(self.otlp_grpc_port)),
             ("otlp_http_port", self.otlp_http_bind.with(self.otlp_http_port)),
         ];
-        let otlp = self.otlp_enabled.then_some(otlp).into_iter().flatten();
+        let otlp = self.otlp_receiver_enabled.then_some(otlp).into_iter().flatten();
         otlp.chain([("server_http_addr", self.server_http_addr.bound())])
     }
 
@@ -162,7 +179,7 @@ impl Spec {
         [&self.prom_url, &self.loki_url, &self.otlp_endpoint][sink as usize].as_ref()
     }
 
-    /// The files that systemd hands to Alloy.
+    /// The files that systemd hands to Alloy, or to the spool.
     pub fn credentials(&self) -> Vec<Credential> {
         let credential =
             |name, path: &str, is_private| Credential { name, path: path.into(), is_private };

@@ -1,9 +1,9 @@
 //! What a preset means for the other keys, and the checks of an own config and an own backend.
 
 use alloy_host_desired::is_allowed;
+use alloy_host_desired::spool::Sink;
 use serde_json::Value as Json;
 
-use super::backend::Sink;
 use super::daemons;
 use super::keys::{self, Spec};
 use super::reader::KeyReader;
@@ -46,6 +46,9 @@ pub(super) fn narrow(spec: &mut Spec) {
     if spec.preset == Preset::None {
         (spec.metrics_enabled, spec.logs_enabled, spec.otlp_enabled) = (false, false, false);
     }
+    spec.journal_enabled &= spec.logs_enabled;
+    spec.otlp_receiver_enabled &= spec.otlp_enabled;
+    spec.spool_metrics_enabled &= spec.metrics_enabled && spec.has_spool();
     if !spec.metrics_enabled {
         (spec.node_enabled, spec.host_metrics_enabled) = (false, false);
         spec.self_metrics_enabled = false;
@@ -73,12 +76,6 @@ fn sources(spec: &Spec, reader: &mut KeyReader) {
             let help = "set it to the file or the directory of your config";
             reader.missing("config_source", "and `preset` is none", help);
         }
-        Preset::None if spec.buffer == Buffer::Disk => {
-            let help =
-                "remove it, and give your own exporter a `sending_queue` on `otelcol.storage.file`";
-            reader
-                .refuse("buffer", Invalid::new("but only a preset's sinks have that buffer", help));
-        }
         Preset::Decdn | Preset::Host if !has_signal => {
             let help = "turn a signal on, or set `preset = \"none\"`";
             reader
@@ -86,10 +83,11 @@ fn sources(spec: &Spec, reader: &mut KeyReader) {
         }
         _ => {}
     }
-    if !spec.otlp_enabled && spec.node_config.is_some() {
+    if !spec.otlp_receiver_enabled && spec.node_config.is_some() {
         let invalid =
             Invalid::new("but the node would send its traces to nothing", "empty `node_config`");
-        reader.refuse("otlp_enabled", invalid);
+        let key = if spec.otlp_enabled { "otlp_receiver_enabled" } else { "otlp_enabled" };
+        reader.refuse(key, invalid);
     }
 }
 

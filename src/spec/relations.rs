@@ -101,7 +101,8 @@ fn addresses(spec: &Spec, reader: &mut KeyReader) {
     }
 
     let mut taken: Vec<(&str, SocketAddr)> = Vec::new();
-    for (key, address) in spec.listeners().chain(spec.scrape_targets()) {
+    let spool = spec.has_spool().then(|| ("spool_port", spec.spool_address()));
+    for (key, address) in spec.listeners().chain(spool).chain(spec.scrape_targets()) {
         if let Some((other, _)) = taken.iter().find(|(_, held)| *held == address) {
             let (key, other) = if reader.is_given(key) { (key, *other) } else { (*other, key) };
             if reader.are_valid(&[other]) {

@@ -65,6 +65,16 @@ impl Backend {
         self.switch("down", is_down);
     }
 
+    /// Every push is answered with 500.
+    pub fn set_failing(&self, is_failing: bool) {
+        self.switch("failing", is_failing);
+    }
+
+    /// Every push is answered with 401.
+    pub fn set_revoked(&self, is_revoked: bool) {
+        self.switch("revoked", is_revoked);
+    }
+
     pub fn set_fleet_down(&self, is_down: bool) {
         self.switch("fleet-down", is_down);
     }

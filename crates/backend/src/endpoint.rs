@@ -1,6 +1,13 @@
 //! A place that Alloy sends to, with all that it takes to ask it as Alloy would.
 
+use std::time::Duration;
+
+use alloy_host_desired::spool::Sink;
 use alloy_host_diagnostic::secret::Secret;
+use ureq::http::{Method, Request, request};
+
+use crate::fault::Fault;
+use crate::transport::{Client, parse_url};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Signal {
@@ -38,6 +45,15 @@ impl Protocol {
         }
     }
 
+    pub fn sink(self) -> Option<Sink> {
+        match self {
+            Self::RemoteWrite => Some(Sink::Prom),
+            Self::Loki => Some(Sink::Loki),
+            Self::Otlp(_) => Some(Sink::Otlp),
+            Self::Fleet => None,
+        }
+    }
+
     pub fn scope(self) -> String {
         match self {
             Self::RemoteWrite => "metrics:write".into(),
@@ -67,6 +83,19 @@ pub struct Endpoint {
     pub proxy: Option<Secret>,
     pub tls: Tls,
     pub names: Names,
+}
+
+impl Endpoint {
+    pub fn client(&self, timeout: Duration) -> Result<Client, Fault> {
+        let uri = parse_url(&self.url).ok_or(Fault::BadUrl)?;
+        Client::new(uri, self.proxy.as_ref(), &self.tls, timeout)
+    }
+
+    /// A POST with its credentials.
+    pub fn request(&self) -> request::Builder {
+        let post = Request::builder().method(Method::POST);
+        self.headers.iter().fold(post, |post, (name, value)| post.header(name, value.expose()))
+    }
 }
 
 #[derive(Clone, Debug, Default)]

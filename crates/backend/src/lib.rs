@@ -6,6 +6,10 @@
 
 pub mod endpoint;
 pub mod fault;
+mod forwarding;
 pub mod probe;
 pub mod proxy;
+pub mod reply;
+pub mod route;
+mod tls;
 pub mod transport;

@@ -4,11 +4,12 @@ use std::time::Duration;
 
 use alloy_host_diagnostic::{Diagnostic, Level};
 use alloy_host_host::threads::side_by_side;
-use ureq::http::{Request, Uri};
+use ureq::http::Request;
 
 use crate::endpoint::{Endpoint, Protocol, Signal, Tls};
 use crate::fault::Fault;
-use crate::transport::{self, Reply, Route};
+use crate::reply::Reply;
+use crate::transport::{self, Client};
 
 pub const TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -39,12 +40,12 @@ pub fn fleet(endpoint: &Endpoint) -> Option<(bool, Diagnostic)> {
 
 pub fn probe(endpoint: &Endpoint, timeout: Duration) -> Outcome {
     let failed = |fault| Outcome { fault: Some(fault), skew: None };
-    let Some(uri) = transport::parse_url(&endpoint.url) else { return failed(Fault::BadUrl) };
-    let Some(request) = empty_request(endpoint, &uri) else { return failed(Fault::BadHeader) };
-    let route = Route { proxy: endpoint.proxy.as_ref(), tls: &endpoint.tls, timeout };
-    match transport::send(request, &route) {
+    let reply = endpoint
+        .client(timeout)
+        .and_then(|mut client| client.send(empty_request(endpoint).ok_or(Fault::BadHeader)?));
+    match reply {
         Ok(reply) => Outcome { fault: judge(endpoint.protocol, &reply), skew: reply.skew },
-        Err(Fault::Clock(_)) => failed(match unverified_skew(&uri, &route) {
+        Err(Fault::Clock(_)) => failed(match unverified_skew(endpoint, timeout) {
             Some(skew) if skew.abs() < CLOCK_TOLERANCE => Fault::Expired,
             skew => Fault::Clock(skew),
         }),
@@ -52,11 +53,8 @@ pub fn probe(endpoint: &Endpoint, timeout: Duration) -> Outcome {
     }
 }
 
-fn empty_request(endpoint: &Endpoint, uri: &Uri) -> Option<Request<&'static [u8]>> {
-    let mut request = Request::post(uri);
-    for (name, value) in &endpoint.headers {
-        request = request.header(name, value.expose());
-    }
+fn empty_request(endpoint: &Endpoint) -> Option<Request<&'static [u8]>> {
+    let request = endpoint.request();
     let body = match endpoint.protocol {
         Protocol::RemoteWrite => {
             let request = request
@@ -76,38 +74,23 @@ fn empty_request(endpoint: &Endpoint, uri: &Uri) -> Option<Request<&'static [u8]
     request.header("Content-Type", "application/json").body(body.as_bytes()).ok()
 }
 
-/// Grafana Cloud's texts are no contract, so a refusal in other words is still a refusal.
-fn judge(protocol: Protocol, Reply { status, body, .. }: &Reply) -> Option<Fault> {
-    let says = |words| body.contains(words);
+fn judge(protocol: Protocol, reply: &Reply) -> Option<Fault> {
     let is_loki = matches!(protocol, Protocol::Loki | Protocol::Otlp(Signal::Logs));
-    let code = serde_json::from_str::<serde_json::Value>(body).unwrap_or_default()["code"].clone();
-    Some(match *status {
-        200 if body.trim_start().starts_with('<') => Fault::Path(200),
-        200..300 => return None,
+    match reply.status {
         // Loki looks at the credentials first, and then misses the streams.
-        422 if is_loki => return None,
-        400 if is_loki && says("at least one valid stream") => return None,
-        // Fleet itself, behind the gateway that checks credentials, knows no such collector.
-        404 if protocol == Protocol::Fleet && code == "not_found" => return None,
-        300..400 => Fault::Redirect(*status),
-        400 if says("https server") || says("https port") => Fault::Path(400),
-        401 | 403 if says("invalid token") => Fault::Token,
-        401 | 403 if says("invalid scope") => Fault::Scope,
-        401 | 403 if says("invalid authentication credentials") => Fault::Instance,
-        401 | 403 if says("host is not found") => Fault::OtherHost,
-        401 | 403 => Fault::Credentials(*status),
-        404 | 405 | 410 | 415 => Fault::Path(*status),
-        407 => Fault::ProxyRefuses(407),
-        408 | 429 | 500.. => Fault::Unavailable(*status),
-        _ => Fault::Unclear(*status),
-    })
+        422 if is_loki => None,
+        400 if is_loki && reply.says("at least one valid stream") => None,
+        _ => reply.fault(protocol),
+    }
 }
 
 /// Tells a wrong clock from an old certificate. As the server is not verified, it is sent no
 /// credentials and no part of the URL but its own name.
-fn unverified_skew(uri: &Uri, route: &Route) -> Option<i64> {
+fn unverified_skew(endpoint: &Endpoint, timeout: Duration) -> Option<i64> {
+    let uri = transport::parse_url(&endpoint.url)?;
     let root = format!("https://{}:{}/", uri.host()?, uri.port_u16().unwrap_or(443));
     let tls = Tls { skip_verify: true, ..Tls::default() };
-    let request = Request::get(root).body(&[][..]).ok()?;
-    transport::send(request, &Route { tls: &tls, ..*route }).ok()?.skew
+    let mut client =
+        Client::new(root.parse().ok()?, endpoint.proxy.as_ref(), &tls, timeout).ok()?;
+    client.send(Request::new(&[])).ok()?.skew
 }

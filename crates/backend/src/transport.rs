@@ -1,35 +1,37 @@
-//! One request, and how far it came. A library's error is never shown: it may quote the URL.
+//! Requests to one URL, and how far each came. A library's error is never shown: it may quote the URL.
 
 use std::io::{ErrorKind, Read};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use alloy_host_diagnostic::secret::Secret;
 use jiff::Timestamp;
+use jiff::fmt::rfc2822::DateTimeParser;
 use rustls::CertificateError;
-use ureq::http::{Request, Uri};
-use ureq::tls::{Certificate, ClientCert, PemItem, PrivateKey, RootCerts, TlsConfig};
-use ureq::unversioned::resolver::DefaultResolver;
+use ureq::config::Config;
+use ureq::http::header::{CONTENT_TYPE, DATE, RETRY_AFTER};
+use ureq::http::{HeaderMap, HeaderName, Request, Uri};
+use ureq::unversioned::resolver::{DefaultResolver, ResolvedSocketAddrs, Resolver};
 use ureq::unversioned::transport::{
-    ConnectProxyConnector, ConnectionDetails, Connector, RustlsConnector, TcpConnector, Transport,
+    ConnectProxyConnector, ConnectionDetails, Connector, NextTimeout, TcpConnector, Transport,
 };
 use ureq::{Agent, Error, Proxy, ProxyProtocol};
 
 use crate::endpoint::Tls;
 use crate::fault::{Fault, Stage};
+use crate::forwarding::{Forwarding, ForwardingConnector};
+use crate::reply::Reply;
+use crate::tls::TlsConnector;
 
-pub struct Reply {
-    pub status: u16,
-    /// Its start, in lower case. Never to be shown: it could echo the credentials.
-    pub body: String,
-    /// How many seconds our clock is ahead of the server's.
-    pub skew: Option<i64>,
-}
+const MAX_REPLY: u64 = 64 << 10;
 
-pub struct Route<'a> {
-    pub proxy: Option<&'a Secret>,
-    pub tls: &'a Tls,
-    pub timeout: Duration,
+/// It sends one request at a time, and keeps its connection for the next.
+pub struct Client {
+    agent: Agent,
+    uri: Uri,
+    forwarding: Option<Forwarding>,
+    /// How far the present request has come.
+    progress: Progress,
 }
 
 pub fn parse_url(url: &Secret) -> Option<Uri> {
@@ -38,75 +40,128 @@ pub fn parse_url(url: &Secret) -> Option<Uri> {
     (has_host && matches!(uri.scheme_str(), Some("http" | "https"))).then_some(uri)
 }
 
-pub fn send(request: Request<&[u8]>, route: &Route) -> Result<Reply, Fault> {
-    let stage = Arc::new(Mutex::new(if route.proxy.is_some() { Stage::Proxy } else { Stage::Dns }));
-    let mut response = agent(route, &stage)?
-        .run(request)
-        .map_err(|error| fault(stage.lock().map_or(Stage::Dns, |stage| *stage), &error))?;
-    let date = response.headers().get("date").and_then(|date| {
-        jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(date.as_bytes()).ok()
-    });
-    let skew = date.map(|date| Timestamp::now().as_second() - date.as_second());
-    let mut body = Vec::new();
-    // The status is the answer. A body that is cut or stalls only says less.
-    let _ = response.body_mut().as_reader().take(4096).read_to_end(&mut body);
-    let body = String::from_utf8_lossy(&body).to_lowercase();
-    Ok(Reply { status: response.status().as_u16(), body, skew })
+impl Client {
+    pub fn new(
+        uri: Uri,
+        proxy: Option<&Secret>,
+        tls: &Tls,
+        timeout: Duration,
+    ) -> Result<Self, Fault> {
+        let first_stage = if proxy.is_some() { Stage::Proxy } else { Stage::Dns };
+        let (tunnel, forwarding) = match proxy.map(parse_proxy).transpose()? {
+            Some(proxy) if uri.scheme_str() == Some("http") => {
+                (None, Some(Forwarding::new(proxy, &uri)))
+            }
+            proxy => (proxy, None),
+        };
+        let progress = Progress(Arc::new(Mutex::new(first_stage)));
+        let (is_tunnelled, is_forwarded) = (tunnel.is_some(), forwarding.is_some());
+        // Where the proxy takes the whole request, all up to that is the way to the proxy.
+        let begins = |next: Stage| Milestone {
+            next: if is_forwarded && next < Stage::Credentials {
+                Stage::Proxy
+            } else {
+                next.max(first_stage)
+            },
+            progress: progress.clone(),
+            is_tunnelled,
+        };
+        let connector =
+            ().chain(begins(Stage::Connection))
+                .chain(ConnectProxyConnector::default())
+                .chain(TcpConnector::default())
+                .chain(begins(Stage::Tls))
+                .chain(TlsConnector::new(tls)?)
+                .chain(ForwardingConnector(forwarding.clone()))
+                .chain(begins(Stage::Credentials));
+        let config = alloy_host_host::http::client(timeout).proxy(tunnel).build();
+        let lookup = Lookup { stage: first_stage, progress: progress.clone() };
+        Ok(Self { agent: Agent::with_parts(config, connector, lookup), uri, forwarding, progress })
+    }
+
+    /// The request's own URI is not used.
+    pub fn send(&mut self, mut request: Request<&[u8]>) -> Result<Reply, Fault> {
+        *request.uri_mut() = self.uri.clone();
+        if let Some(forwarding) = &self.forwarding {
+            forwarding.readdress(&mut request).ok_or(Fault::BadUrl)?;
+        }
+        // A connection that is still open has passed all the earlier stages.
+        self.progress.set(Stage::Credentials);
+        let mut response =
+            self.agent.run(request).map_err(|error| fault(self.progress.get(), &error))?;
+        let mut body = Vec::new();
+        // The status is the answer. A body that is cut or stalls only says less.
+        let _ = response.body_mut().as_reader().take(MAX_REPLY).read_to_end(&mut body);
+        let headers = response.headers();
+        let kind = headers.get(CONTENT_TYPE).map_or(&b""[..], |kind| kind.as_bytes());
+        Ok(Reply {
+            status: response.status().as_u16(),
+            body,
+            is_protobuf: kind.starts_with(b"application/x-protobuf"),
+            skew: date(headers, DATE).map(|date| Timestamp::now().as_second() - date.as_second()),
+            retry_after: retry_after(headers),
+        })
+    }
 }
 
-fn agent(route: &Route, stage: &Arc<Mutex<Stage>>) -> Result<Agent, Fault> {
+fn parse_proxy(url: &Secret) -> Result<Proxy, Fault> {
     let is_http =
         |proxy: &Proxy| matches!(proxy.protocol(), ProxyProtocol::Http | ProxyProtocol::Https);
-    let proxy = route.proxy.map(|url| {
-        let usable = Proxy::new(url.expose()).ok().filter(is_http);
-        usable.ok_or(Fault::Proxy("is not given as an http or https URL"))
-    });
-    let config = alloy_host_host::http::client(route.timeout)
-        .proxy(proxy.transpose()?)
-        .tls_config(tls_config(route.tls)?)
-        .build();
-    let is_proxied = route.proxy.is_some();
-    let begins = |next| Milestone { next, stage: Arc::clone(stage), is_proxied };
-    let connector =
-        ().chain(begins(Stage::Connection))
-            .chain(ConnectProxyConnector::default())
-            .chain(TcpConnector::default())
-            .chain(begins(Stage::Tls))
-            .chain(RustlsConnector::default())
-            .chain(begins(Stage::Credentials));
-    Ok(Agent::with_parts(config, connector, DefaultResolver::default()))
+    let usable = Proxy::new(url.expose()).ok().filter(is_http);
+    usable.ok_or(Fault::Proxy("is not given as an http or https URL"))
 }
 
-fn tls_config(tls: &Tls) -> Result<TlsConfig, Fault> {
-    let roots = tls.roots.as_ref().map(|pem| RootCerts::new_with_certs(&certificates(pem)));
-    let identity = tls.identity.as_ref().map(|(chain, key)| {
-        let key = PrivateKey::from_pem(key.expose().as_bytes());
-        key.map(|key| ClientCert::new_with_certs(&certificates(chain), key))
-            .map_err(|_| Fault::Handshake("can't start: the client's key is not PEM"))
-    });
-    Ok(alloy_host_host::http::tls()
-        .root_certs(roots.unwrap_or(RootCerts::PlatformVerifier))
-        .client_cert(identity.transpose()?)
-        .disable_verification(tls.skip_verify)
-        .build())
+fn date(headers: &HeaderMap, name: HeaderName) -> Option<Timestamp> {
+    DateTimeParser::new().parse_timestamp(headers.get(name)?.as_bytes()).ok()
 }
 
-fn certificates(pem: &Secret) -> Vec<Certificate<'static>> {
-    let items = ureq::tls::parse_pem(pem.expose().as_bytes()).map_while(Result::ok);
-    items
-        .filter_map(|item| match item {
-            PemItem::Certificate(certificate) => Some(certificate),
-            _ => None,
-        })
-        .collect()
+/// It is a number of seconds, or a date by the server's clock.
+fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    if let Ok(seconds) = headers.get(RETRY_AFTER)?.to_str().ok()?.parse() {
+        return Some(Duration::from_secs(seconds));
+    }
+    let now = date(headers, DATE).unwrap_or_else(Timestamp::now);
+    date(headers, RETRY_AFTER)?.duration_since(now).try_into().ok()
 }
 
-/// Notes that a stage has begun: a time-out or a reset looks the same in all of them.
+/// A time-out or a reset looks the same in every stage, so the stage is noted as it begins.
+#[derive(Clone, Debug)]
+struct Progress(Arc<Mutex<Stage>>);
+
+impl Progress {
+    fn set(&self, stage: Stage) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = stage;
+    }
+
+    fn get(&self) -> Stage {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[derive(Debug)]
+struct Lookup {
+    /// The one that a name which does not resolve belongs to.
+    stage: Stage,
+    progress: Progress,
+}
+
+impl Resolver for Lookup {
+    fn resolve(
+        &self,
+        uri: &Uri,
+        config: &Config,
+        timeout: NextTimeout,
+    ) -> Result<ResolvedSocketAddrs, Error> {
+        let addresses = DefaultResolver::default().resolve(uri, config, timeout);
+        addresses.inspect_err(|_| self.progress.set(self.stage))
+    }
+}
+
 #[derive(Debug)]
 struct Milestone {
     next: Stage,
-    stage: Arc<Mutex<Stage>>,
-    is_proxied: bool,
+    progress: Progress,
+    is_tunnelled: bool,
 }
 
 impl<In: Transport> Connector<In> for Milestone {
@@ -114,9 +169,9 @@ impl<In: Transport> Connector<In> for Milestone {
 
     fn connect(&self, to: &ConnectionDetails, chained: Option<In>) -> Result<Option<In>, Error> {
         // The connection to a proxy runs through the same chain, with no proxy of its own.
-        let is_to_proxy = self.is_proxied && to.config.proxy().is_none();
-        if !is_to_proxy && let Ok(mut stage) = self.stage.lock() {
-            *stage = self.next.max(*stage);
+        let is_to_proxy = self.is_tunnelled && to.config.proxy().is_none();
+        if !is_to_proxy {
+            self.progress.set(self.next);
         }
         Ok(chained)
     }
@@ -163,8 +218,6 @@ fn tls_fault(error: &rustls::Error) -> Fault {
             NotValidForName | NotValidForNameContext { .. } => Fault::WrongName,
             _ => Fault::Untrusted,
         },
-        // The system has no CA certificates at all.
-        rustls::Error::General(_) => Fault::Untrusted,
         rustls::Error::InvalidMessage(_) => Fault::Handshake("fails: the port does not speak TLS"),
         rustls::Error::AlertReceived(BadCertificate | CertificateRequired | UnknownCA) => {
             Fault::Handshake("fails: it wants a client certificate that it trusts")

@@ -16,6 +16,7 @@ use crate::execute::{Outcome, execute};
 use crate::failure::{diagnose, needs_proc, unreadable};
 use crate::layout::{self, UnitText};
 use crate::make::{Means, make, tidy};
+use crate::observe::stamped_paths;
 use crate::receipt::Loaded;
 use crate::source::Wanted;
 use crate::{gates, markers, plan};
@@ -55,14 +56,14 @@ impl Locked {
         self.carry_out(assessment)
     }
 
-    /// Writes the secret file, and restarts Alloy on it. All else stays, drift too.
+    /// Writes the secret file, and restarts what reads it. All else stays, drift too.
     pub fn rotate(mut self, desired: &Desired, checks: &dyn Checks) -> Result<Report, Diagnostic> {
         let mut assessment = self.assess(desired, checks)?;
         if self.loaded.stored().is_none() {
             return self.fill_secret_file(assessment);
         }
         if assessment.host.receipt.run.is_none() {
-            assessment.steps = plan::rotation(assessment.steps, &assessment.host);
+            assessment.steps = plan::rotation(assessment.steps, desired, &assessment.host);
             // What a pull does not touch, it does not answer for.
             if !assessment.steps.contains(&Step::Verify) {
                 assessment.host.health.problems.clear();
@@ -90,15 +91,22 @@ impl Locked {
 
     fn carry_out(mut self, mut assessment: Assessment) -> Result<Report, Diagnostic> {
         assessment.run_gates();
-        if let Some(verb) = assessment.case().load().filter(|_| !assessment.is_refused()) {
+        let verb = assessment.case().load();
+        let starts_spool = assessment.steps.iter().any(|step| step.starts(layout::SPOOL));
+        if (verb.is_some() || starts_spool) && !assessment.is_refused() {
             let Assessment { desired, host, steps, .. } = &assessment;
             let is_new = steps.iter().any(Step::writes_secret)
                 || host.is_secret_stale
+                || host.spool.is_secret_stale
                 || host.secrets.differs_from_record();
-            let needs_remote =
-                host.unit.0 != desired.unit || (verb != Verb::Reload && host.health.is_joined());
+            let restarts = verb.is_some_and(|verb| verb != Verb::Reload);
+            let needs_remote = verb.is_some()
+                && (host.unit.0 != desired.unit || (restarts && host.health.is_joined()));
             assessment
                 .check(Stage::Load { is_rotation: is_new && host.is_installed(), needs_remote });
+        }
+        if !assessment.is_refused() {
+            assessment.await_old_queue();
         }
         if assessment.is_refused() {
             return Ok(Report::refused(assessment.diagnostics));
@@ -118,6 +126,7 @@ impl Locked {
         }
         if matches!(outcome, Outcome::Done) {
             assessment.diagnostics.extend(assessment.standing_problems());
+            assessment.diagnostics.extend(assessment.standing_spool_warnings());
         }
         Ok(report(assessment.desired, outcome, changes, assessment.diagnostics))
     }
@@ -150,7 +159,7 @@ fn is_on_record(Assessment { desired, host, steps, .. }: &Assessment) -> bool {
     steps.is_empty()
         && receipt.run.is_none()
         && receipt.spec.as_ref() == Some(&desired.stored)
-        && desired.program.paths().all(is_stamped)
+        && stamped_paths(desired).iter().all(|path| is_stamped(path))
 }
 
 fn report(

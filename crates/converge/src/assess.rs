@@ -12,8 +12,9 @@ use crate::gates::{self, Case};
 use crate::goals::Goals;
 use crate::observe::observe;
 use crate::observed::Observed;
+use crate::old_queue::OldQueue;
 use crate::receipt::{self, Loaded};
-use crate::{diff, layout, plan, sinks};
+use crate::{diff, layout, plan, sinks, spool};
 
 pub struct Assessment<'a> {
     pub desired: &'a Desired,
@@ -87,6 +88,40 @@ impl<'a> Assessment<'a> {
         let backlog = sinks::backlog(&Admin::new(admin), &self.host.health.components);
         self.diagnostics.extend(sinks::backlog_warning(&backlog, verb == Verb::Reload));
         !backlog.is_empty()
+    }
+
+    /// For `plan`: what waits where the run would take it away.
+    pub fn check_stored_backlog(&mut self) {
+        self.diagnostics.extend(self.host.spool.backlog_warning(self.desired));
+        self.diagnostics.extend(self.host.old_queue.as_ref().and_then(OldQueue::warning));
+    }
+
+    /// Refuses a run that would strand data there. A teardown waits too, and then goes on.
+    pub fn await_old_queue(&mut self) {
+        let is_due = self.steps.contains(&Step::EmptyOldQueue) || !self.desired.enabled;
+        let Some(queue) = self.host.old_queue.as_ref().filter(|_| is_due) else { return };
+        let Err(refusal) = queue.await_delivery(self.host.service.is_active()) else { return };
+        self.diagnostics.push(match self.desired.enabled {
+            true => refusal,
+            false => Diagnostic::warning(code::DATA_DROPPED, refusal.message + "; that is dropped"),
+        });
+    }
+
+    /// What the books say of the sinks that the spec has.
+    pub fn spool_findings(&self) -> Vec<Diagnostic> {
+        let Some(wanted) = &self.desired.spool else { return Vec::new() };
+        let books = self.host.spool.books.endpoints.iter();
+        let routed = books.filter(|(to, _)| wanted.settings.routes.contains_key(&to.sink()));
+        routed.flat_map(|(to, books)| spool::findings(*to, books)).collect()
+    }
+
+    /// For a run that leaves the spool as it is. No change of the host's could mend these.
+    pub fn standing_spool_warnings(&self) -> Vec<Diagnostic> {
+        if self.steps.iter().any(|step| step.starts(layout::SPOOL)) {
+            return Vec::new();
+        }
+        let found = self.spool_findings().into_iter();
+        found.map(|it| Diagnostic { level: Level::Warning, ..it }).collect()
     }
 
     /// What is wrong with an Alloy that the plan leaves as it is.

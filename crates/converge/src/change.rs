@@ -107,6 +107,9 @@ pub enum Step {
     Service(Verb, String),
     /// Asks the installed binary for its version, and for its word on the new config.
     Validate,
+    /// Has the spool deliver what waits for the sinks that it is about to lose.
+    Drain,
+    EmptyOldQueue,
     Verify,
 }
 
@@ -236,6 +239,8 @@ impl Step {
             | Self::Restore(..)
             | Self::ReloadUnits
             | Self::Validate
+            | Self::Drain
+            | Self::EmptyOldQueue
             | Self::Verify => return None,
         };
         Some(ChangeLine { action, target, diff: None })
@@ -258,6 +263,15 @@ impl Step {
         }
     }
 
+    /// The receipt has it before it is made. The others leave nothing to undo.
+    pub fn is_journalled(&self) -> bool {
+        matches!(self, Self::Change(_) | Self::Remember(..) | Self::Move { .. } | Self::Service(..))
+    }
+
+    pub fn starts(&self, unit: &str) -> bool {
+        matches!(self, Self::Service(Verb::Start | Verb::Restart, started) if started == unit)
+    }
+
     pub fn writes_secret(&self) -> bool {
         matches!(self.changed(), Some(Thing::Secret(_)))
     }
@@ -276,6 +290,8 @@ impl std::fmt::Display for Step {
             (Self::Remember(thing, _), _) => write!(out, "save {thing}"),
             (Self::Restore(thing, _), _) => write!(out, "restore {thing}"),
             (Self::Validate, _) => out.write_str("validate the config"),
+            (Self::Drain, _) => out.write_str("deliver what waits in the spool"),
+            (Self::EmptyOldQueue, _) => out.write_str("empty Alloy's OTLP queue"),
             (Self::Verify, _) => out.write_str("see Alloy stay healthy"),
             _ => out.write_str("reload systemd"),
         }

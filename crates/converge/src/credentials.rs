@@ -1,6 +1,6 @@
-//! The files that systemd hands to Alloy as it starts: secrets and certificates.
+//! The files that systemd hands to Alloy or to the spool as it starts: secrets and certificates.
 
-use alloy_host_desired::{CREDENTIALS, Credential};
+use alloy_host_desired::Credential;
 use alloy_host_host::files::{self, Ownership};
 use alloy_host_host::private_file::{self, PrivateFile};
 use alloy_host_host::systemd;
@@ -20,21 +20,23 @@ pub struct Seen {
     pub wanted: Credential,
     pub file: PrivateFile,
     pub parents: Vec<(String, Ownership)>,
-    /// The running Alloy was given another content.
+    /// The service that is given it.
+    pub unit: &'static str,
+    /// Its process was given another content.
     pub is_stale: bool,
 }
 
 impl Credentials {
-    /// `pid` is that of our Alloy.
-    pub fn observe(wanted: &[Credential], pid: Option<i32>) -> Result<Self> {
-        let see = |wanted: &Credential| {
+    /// Each service comes with its process, and with the files that it is to have.
+    pub fn observe(services: [(&'static str, Option<i32>, &[Credential]); 2]) -> Result<Self> {
+        let see = |unit, pid: Option<i32>, wanted: &Credential| {
             let Credential { name, path, is_private } = wanted;
             // A certificate is often a link.
             let real = std::fs::canonicalize(path).ok().filter(|_| !is_private);
             let real = real.as_deref().and_then(|it| it.to_str()).unwrap_or(path);
             let file = PrivateFile::read(real).with_context(|| format!("can't read {path}"))?;
             let given = pid.and_then(|pid| {
-                let copy = format!("/proc/{pid}/root{CREDENTIALS}/{name}");
+                let copy = format!("/proc/{pid}/root/run/credentials/{unit}/{name}");
                 files::read_limited(&alloy_host_fs::open_regular(copy.as_ref()).ok()?).ok()
             });
             let is_stale = file.bytes().zip(given).is_some_and(|(now, given)| now != given);
@@ -42,16 +44,23 @@ impl Credentials {
                 wanted: wanted.clone(),
                 file,
                 parents: private_file::parents(path),
+                unit,
                 is_stale,
             })
         };
-        let files = wanted.iter().map(see).collect::<Result<Vec<_>>>()?;
+        let mut files = Vec::new();
+        for (unit, pid, wanted) in services {
+            files.extend(wanted.iter().map(|it| see(unit, pid, it)).collect::<Result<Vec<_>>>()?);
+        }
         Ok(Self { systemd_version: files.first().and_then(|_| systemd::version()), files })
     }
 
-    /// The path of one that has changed since Alloy started.
-    pub fn stale(&self) -> Option<&str> {
-        self.files.iter().find(|seen| seen.is_stale).map(|seen| &*seen.wanted.path)
+    /// The path of one that has changed since the service started.
+    pub fn stale(&self, unit: &str) -> Option<&str> {
+        self.files
+            .iter()
+            .find(|seen| seen.is_stale && seen.unit == unit)
+            .map(|seen| &*seen.wanted.path)
     }
 
     /// What no message may hold.

@@ -10,10 +10,12 @@ use crate::change::{Change, Step, Thing, Verb};
 use crate::failure::diagnose;
 use crate::gates::Case;
 use crate::make::{Means, make, remove_leftovers, tidy};
+use crate::observe::stamped_paths;
+use crate::old_queue::OldQueue;
 use crate::receipt::{Receipt, Run, Stamp};
 use crate::service::Alloy;
 use crate::source::Proven;
-use crate::{kept, layout, undo, validate};
+use crate::{kept, layout, spool, undo, validate};
 
 pub enum Outcome {
     Done,
@@ -40,6 +42,8 @@ struct Transaction<'a> {
     diagnostics: Vec<Diagnostic>,
     unplanned: Vec<Step>,
     has_changed: bool,
+    /// What a drain has left in the spool, in words.
+    undelivered: Option<String>,
     alloy: Alloy<'a>,
 }
 
@@ -47,7 +51,16 @@ struct Transaction<'a> {
 pub fn execute(case: Case, means: &Means, program: Option<Proven>, is_stuck: bool) -> Executed {
     let (receipt, alloy) = (case.host.receipt.clone(), Alloy::new(case, is_stuck));
     let (diagnostics, unplanned, has_changed) = (Vec::new(), Vec::new(), receipt.run.is_some());
-    let mut run = Transaction { case, means, receipt, diagnostics, unplanned, has_changed, alloy };
+    let mut run = Transaction {
+        case,
+        means,
+        receipt,
+        diagnostics,
+        unplanned,
+        has_changed,
+        undelivered: None,
+        alloy,
+    };
     Executed { outcome: run.run(program), diagnostics: run.diagnostics, unplanned: run.unplanned }
 }
 
@@ -63,6 +76,9 @@ impl Transaction<'_> {
             self.report(&error);
             return self.undo();
         }
+        let spool_stays = self.case.desired.spool.is_some();
+        self.diagnostics
+            .extend(self.undelivered.iter().map(|it| spool::undelivered(it, spool_stays)));
         match self.finish(last) {
             Ok(()) => Outcome::Done,
             Err(error) => {
@@ -103,6 +119,12 @@ impl Transaction<'_> {
         if let Some(Proven { sha256, file }) = program {
             kept::keep_unnamed(&sha256, &file)?;
         }
+        if let Some((sha256, _)) = &host.this_program
+            && !kept::is_whole(sha256)
+            && self.case.writes_own_binary()
+        {
+            kept::keep(sha256, std::fs::File::open(layout::THIS_PROGRAM)?)?;
+        }
         goals.contents.iter().try_for_each(|(sha256, bytes)| kept::keep(sha256, &bytes[..]))
     }
 
@@ -113,10 +135,7 @@ impl Transaction<'_> {
             if let Some((thing, state)) = step.before() {
                 kept::save(thing, state, &self.receipt.all_found())?;
             }
-            if !matches!(
-                step,
-                Step::Restore(..) | Step::ReloadUnits | Step::Validate | Step::Verify
-            ) {
+            if step.is_journalled() {
                 self.receipt.run.iter_mut().for_each(|run| run.steps.push(step.clone()));
                 self.receipt.save()?;
             }
@@ -155,6 +174,10 @@ impl Transaction<'_> {
             Step::Validate => {
                 validate::validate(self.case.desired).and_then(|()| validate::test(self.case))?
             }
+            Step::Drain => {
+                self.undelivered = spool::drain(&self.case.host.spool.leaving(self.case.desired))?
+            }
+            Step::EmptyOldQueue => self.case.host.old_queue.iter().try_for_each(OldQueue::empty)?,
             Step::Verify => self.diagnostics.extend(self.alloy.verify()?),
         }
         Ok(())
@@ -171,6 +194,11 @@ impl Transaction<'_> {
             }
             Verb::Stop if unit == ALLOY => self.alloy.stop(),
             _ if unit == ALLOY => self.alloy.restart(),
+            Verb::Stop if unit == layout::SPOOL => spool::stop(),
+            _ if unit == layout::SPOOL => {
+                self.alloy.count_delivery_from_now();
+                spool::start(self.case.desired.timeouts.start)
+            }
             Verb::Start | Verb::Restart => systemd::restart(unit),
             Verb::RestartIfRunning => systemd::restart_if_running(unit),
             Verb::Stop if unit == layout::TIMER => {
@@ -198,8 +226,14 @@ impl Transaction<'_> {
         let Case { desired, goals, host, .. } = self.case;
         let binary = &*desired.program.binary;
         next.stamps = host.stamps.clone();
-        next.stamps
-            .retain(|path, _| desired.enabled && desired.program.paths().any(|it| it == path));
+        let stamped = stamped_paths(desired);
+        next.stamps.retain(|path, _| desired.enabled && stamped.contains(path));
+        if let Some((copy, (sha256, _))) =
+            desired.own_binary.as_ref().zip(host.this_program.clone())
+            && self.case.writes_own_binary()
+        {
+            next.stamps.insert(copy.clone(), Stamp::of(&std::fs::metadata(copy)?, Some(sha256)));
+        }
         let mut changed = self.receipt.pending_steps().iter().filter_map(Step::changed);
         let is_new = changed.any(|thing| *thing == Thing::Package || thing.path() == Some(binary));
         if !desired.enabled || (!is_new && next.stamps.contains_key(binary)) {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use alloy_host_desired::names::parent;
+use alloy_host_desired::spool::{SETTINGS_FILE, STATE_DIRECTORY, STATE_LINK};
 use alloy_host_desired::{Desired, JOURNAL_GROUPS, SecretSource};
 use alloy_host_host::accounts::Account;
 use alloy_host_host::files::sha256;
@@ -52,6 +53,7 @@ impl Goals {
             goals.account(desired, host);
             goals.directories(desired);
             goals.program(desired, host);
+            goals.spool(desired, host);
             goals.files(desired, host);
         }
         goals
@@ -118,7 +120,9 @@ impl Goals {
         let mut add = |thing, want| self.add(Phase::Directories, thing, want);
         add(Thing::Directory(desired.config.directory.clone()), Want::Exactly(config));
         add(Thing::Tree(desired.state_dir.clone()), Want::Exactly(state.clone()));
-        add(Thing::Tree(desired.data_dir()), Want::Usable(state));
+        // With a spool it is one of the unit's state directories, whose owner and mode systemd sets.
+        let data = if desired.spool.is_some() { Want::Exactly(state) } else { Want::Usable(state) };
+        add(Thing::Tree(desired.data_dir()), data);
         add(Thing::Contents(desired.data_dir()), Want::Tracked);
         // A library in Alloy makes this in its home, at every start.
         add(Thing::Tree(format!("{}/.cache", desired.state_dir)), Want::Tracked);
@@ -134,6 +138,25 @@ impl Goals {
             let binary = State::File { sha256: digest, access: Access::root(0o755) };
             self.add(Phase::Program, Thing::file(&program.binary), Want::Exactly(binary));
         }
+    }
+
+    /// With the copy of this program that it runs, as the timer's service does.
+    fn spool(&mut self, desired: &Desired, host: &Observed) {
+        if let Some((path, (sha256, _))) =
+            desired.own_binary.as_ref().zip(host.this_program.clone())
+        {
+            let copy = State::File { sha256, access: Access::root(0o755) };
+            self.add(Phase::Files, Thing::file(path), Want::Exactly(copy));
+        }
+        let Some(spool) = &desired.spool else { return };
+        // systemd refuses to use this one if others may enter it.
+        let private = Want::Usable(State::Directory(Access::root(0o700)));
+        self.add(Phase::Directories, Thing::Directory(parent(STATE_DIRECTORY).into()), private);
+        self.add(Phase::Files, Thing::Tree(STATE_DIRECTORY.into()), Want::Tracked);
+        self.add(Phase::Files, Thing::file(STATE_LINK), Want::Tracked);
+        self.unit(SETTINGS_FILE, &spool.settings_text, None);
+        self.unit(layout::SPOOL_UNIT, &spool.service, None);
+        self.unit(layout::SPOOL_SOCKET_UNIT, &spool.socket, Some(layout::SPOOL_LINK));
     }
 
     /// Alloy loads every `.alloy` file of a directory, so those that are not the config's go: what is

@@ -2,6 +2,7 @@
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
+use alloy_host_desired::spool::SETTINGS_FILE;
 use alloy_host_desired::{JOURNAL_GROUPS, SIGNATURE, UNIT_MARKER};
 use alloy_host_host::files;
 use alloy_host_host::package::Manager;
@@ -17,6 +18,15 @@ pub const PULL: &str = "alloy-host-credentials.service";
 pub const TIMER_UNIT: &str = "/etc/systemd/system/alloy-host-credentials.timer";
 pub const TIMER_LINK: &str = "/etc/systemd/system/timers.target.wants/alloy-host-credentials.timer";
 pub const PULL_UNIT: &str = "/etc/systemd/system/alloy-host-credentials.service";
+pub const SPOOL: &str = "alloy-host-spool.service";
+pub const SPOOL_SOCKET: &str = "alloy-host-spool.socket";
+pub const SPOOL_UNIT: &str = "/etc/systemd/system/alloy-host-spool.service";
+pub const SPOOL_SOCKET_UNIT: &str = "/etc/systemd/system/alloy-host-spool.socket";
+pub const SPOOL_LINK: &str = "/etc/systemd/system/sockets.target.wants/alloy-host-spool.socket";
+pub const SPOOL_FILES: [&str; 4] = [SPOOL_LINK, SPOOL_SOCKET_UNIT, SPOOL_UNIT, SETTINGS_FILE];
+
+/// The running program, even once its file has been replaced or removed.
+pub const THIS_PROGRAM: &str = "/proc/self/exe";
 
 /// The receipt and the kept files.
 pub const RECORDS: &str = "/var/lib/alloy-host";
@@ -65,6 +75,12 @@ impl UnitText {
         let unit = self.parse();
         let list = unit.value("X-AllowListeners").unwrap_or_default();
         list.split(',').filter_map(|address| address.parse().ok()).collect()
+    }
+
+    /// The variables that it keeps from its service.
+    pub fn unset_variables(&self) -> impl Iterator<Item = &str> {
+        let lists = self.0.lines().filter_map(|line| line.strip_prefix("UnsetEnvironment="));
+        lists.flat_map(str::split_whitespace)
     }
 
     pub fn admin(&self) -> SocketAddr {

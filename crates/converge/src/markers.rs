@@ -1,7 +1,8 @@
 //! What is ours by its marker alone: on a host of the old role, or after the receipt is lost.
 
 use alloy_host_desired::names::{is_account, is_own_directory, parent};
-use alloy_host_desired::{CONFIG_MARKER, Desired, JOURNAL_GROUPS, Setting};
+use alloy_host_desired::spool::{STATE_DIRECTORY, STATE_LINK};
+use alloy_host_desired::{CONFIG_MARKER, Desired, JOURNAL_GROUPS, OWN_BINARY, Setting};
 use alloy_host_host::{accounts, files};
 
 use crate::change::{Found, State, Thing};
@@ -29,6 +30,17 @@ pub fn marked_things(desired: &Desired, text: &UnitText) -> anyhow::Result<Found
     }
     if UnitText::read(layout::TIMER_UNIT).is_marked() {
         ours.extend([layout::TIMER_UNIT, layout::TIMER_LINK, layout::PULL_UNIT].map(Thing::file));
+    }
+    if UnitText::read(layout::SPOOL_UNIT).is_marked() {
+        ours.extend(layout::SPOOL_FILES.into_iter().chain([STATE_LINK]).map(Thing::file));
+        ours.push(Thing::Tree(STATE_DIRECTORY.into()));
+    }
+    for text in [layout::SPOOL_UNIT, layout::PULL_UNIT].map(UnitText::read) {
+        let unit = text.parse();
+        if let Some(copy) = unit.program().filter(|it| text.is_marked() && it.ends_with(OWN_BINARY))
+        {
+            ours.extend([Thing::file(copy), Thing::Directory(parent(copy).to_owned())]);
+        }
     }
     let is_set =
         |it: &&Setting| files::text(&it.file).is_some_and(|text| setting::is_ours(it, &text));

@@ -6,12 +6,12 @@ use std::io::{self, ErrorKind};
 use std::thread::{Builder, ScopedJoinHandle};
 
 use alloy_host_desired::names::parent;
-use alloy_host_desired::{ConfigFile, Desired, JOURNAL_GROUPS, PACKAGE_BINARY, Source};
+use alloy_host_desired::{ConfigFile, Desired, JOURNAL_GROUPS, Listener, PACKAGE_BINARY, Source};
 use alloy_host_host::admin::Component;
 use alloy_host_host::files::{self, Ownership, PinnedPath};
 use alloy_host_host::machine::{self, Machine};
 use alloy_host_host::package::{self, Status};
-use alloy_host_host::systemd::{self, ALLOY};
+use alloy_host_host::systemd::{self, ALLOY, Service};
 use alloy_host_host::{accounts, process, sockets};
 use anyhow::{Context, Result, anyhow};
 
@@ -21,22 +21,22 @@ use crate::goals::Goals;
 use crate::health::{self, Expected, Problem};
 use crate::layout::{self, UnitText};
 use crate::observed::{Observed, REPACKED};
+use crate::old_queue::OldQueue;
 use crate::receipt::{Receipt, Stamp};
 use crate::secrets::Secrets;
-use crate::{kept, markers, setting, start};
+use crate::{kept, markers, setting, spool, start};
 
 /// The goals say what to look at, and rest on what is seen first.
 pub fn observe(desired: &Desired, receipt: Receipt) -> Result<(Observed, Goals)> {
     let mut host = Observed { stamps: receipt.stamps.clone(), receipt, ..Observed::default() };
     // These take most of a run that changes nothing, so they go on side by side.
     let sockets = std::thread::scope(|scope| {
-        let show = || systemd::is_running().then(|| systemd::show(ALLOY)).transpose();
-        let service = Builder::new().spawn_scoped(scope, show)?;
+        let services = Builder::new().spawn_scoped(scope, services)?;
         let installed = || package::manager().map_or(Ok(None), |manager| manager.installed());
         let package = Builder::new().spawn_scoped(scope, installed)?;
         let sockets = Builder::new().spawn_scoped(scope, sockets::listeners)?;
         host.machine = Machine::observe();
-        host.service = join(service)??.unwrap_or_default();
+        (host.service, host.spool) = join(services)??;
         host.package = join(package)??;
         join(sockets)?.context("can't list the sockets")
     })?;
@@ -50,7 +50,34 @@ pub fn observe(desired: &Desired, receipt: Receipt) -> Result<(Observed, Goals)>
     if desired.enabled && host.is_installed() {
         running(&mut host, desired, &sockets);
     }
+    running_spool(&mut host, desired);
+    host.old_queue = OldQueue::find(&host.unit, desired);
     Ok((host, goals))
+}
+
+fn services() -> Result<(Service, spool::Installed)> {
+    let units = [ALLOY, layout::SPOOL, layout::SPOOL_SOCKET];
+    let [alloy, service, socket] =
+        if systemd::is_running() { systemd::show_all(units)? } else { Default::default() };
+    Ok((alloy, spool::Installed::observe([service, socket])))
+}
+
+fn running_spool(host: &mut Observed, desired: &Desired) {
+    let Some((pid, wanted)) = host.spool.service.pid.zip(desired.spool.as_ref()) else { return };
+    let binary = desired.own_binary.as_deref().unwrap_or_default();
+    host.spool.is_binary_stale = process::runs(pid, binary) == Some(false);
+    let has_old_variable = process::environment(pid).is_some_and(|running| {
+        // A variable that the file lacks may come from a drop-in, or from systemd's own environment.
+        let is_in_file =
+            |key| host.secrets.environment.as_ref().is_some_and(|it| it.get(key).is_some());
+        let differs = |key| {
+            (is_in_file(key) || host.secrets.is_new())
+                && host.secrets.differs_in(key, &running, &wanted.service)
+        };
+        wanted.settings.variables().into_iter().any(differs)
+    });
+    host.spool.is_secret_stale =
+        has_old_variable || host.secrets.credentials.stale(layout::SPOOL).is_some();
 }
 
 fn running(host: &mut Observed, desired: &Desired, sockets: &[sockets::Listener]) {
@@ -61,9 +88,8 @@ fn running(host: &mut Observed, desired: &Desired, sockets: &[sockets::Listener]
     host.admin = expected.admin;
     let Some(pid) = host.service.pid else { return };
     host.is_binary_stale = process::runs(pid, &desired.program.binary) == Some(false);
-    host.is_secret_stale =
-        host.secrets.differ_from(process::environment(pid).as_ref(), &host.unit.0)
-            || host.secrets.credentials.stale().is_some();
+    host.is_secret_stale = host.secrets.differ_from(process::environment(pid).as_ref(), &host.unit)
+        || host.secrets.credentials.stale(ALLOY).is_some();
     for problem in &mut host.health.problems {
         if matches!(problem, Problem::Starting) && start::hangs(pid, desired.timeouts.start) {
             *problem = Problem::NotReady("it hangs in its start".into());
@@ -119,7 +145,19 @@ fn inputs(host: &mut Observed, desired: &Desired) -> Result<()> {
         _ => {}
     }
     let pid = host.service.pid.filter(|_| host.is_installed());
-    host.secrets.credentials = Credentials::observe(&desired.credentials, pid)?;
+    let of_spool = desired.spool.as_ref().map_or(&[][..], |spool| &spool.credentials);
+    host.secrets.credentials = Credentials::observe([
+        (ALLOY, pid, &desired.credentials),
+        (layout::SPOOL, host.spool.service.pid, of_spool),
+    ])?;
+    if desired.own_binary.is_some() {
+        let mut look = || {
+            let file = File::open(layout::THIS_PROGRAM)?;
+            let sha256 = digest(&this_programs_path(), &file, &mut host.stamps)?;
+            io::Result::Ok((sha256, file.metadata()?.len()))
+        };
+        host.this_program = Some(look().context("can't read this program's own file")?);
+    }
     if desired.config.path == desired.config.directory {
         let paths = paths_in(&desired.config.directory, ".alloy");
         host.loaded_files = paths.filter(|path| !std::path::Path::new(path).is_dir()).collect();
@@ -134,6 +172,16 @@ fn inputs(host: &mut Observed, desired: &Desired) -> Result<()> {
     let stamp = host.receipt.stamps.get(PACKAGE_BINARY);
     host.is_package_intact = binary.is_some_and(|it| stamp.is_none_or(|stamp| stamp.shape == it));
     Ok(())
+}
+
+/// The large files of a run, whose stamps the receipt keeps.
+pub fn stamped_paths(desired: &Desired) -> Vec<String> {
+    let own = desired.own_binary.iter().flat_map(|copy| [copy.clone(), this_programs_path()]);
+    desired.program.paths().map(String::from).chain(own).collect()
+}
+
+fn this_programs_path() -> String {
+    std::fs::read_link(layout::THIS_PROGRAM).unwrap_or_default().display().to_string()
 }
 
 fn paths_in<'a>(directory: &'a str, suffix: &'a str) -> impl Iterator<Item = String> + 'a {
@@ -296,6 +344,14 @@ fn others(host: &mut Observed, desired: &Desired, sockets: &[sockets::Listener])
         };
         let other = sockets.iter().filter(blocks).find(|socket| !own.contains(socket));
         host.taken.extend(other.map(|other| (wanted.clone(), other.address, other.holder())));
+    }
+    let held = host.spool.address.filter(|_| host.spool.socket.is_started());
+    if let Some(address) = desired.spool.as_ref().map(|spool| spool.settings.address)
+        && held != Some(address)
+        && let Some(other) = sockets.iter().find(|socket| socket.blocks("tcp", address))
+        && !own.contains(other)
+    {
+        host.taken.push((Listener::tcp("spool_port", address), other.address, other.holder()));
     }
     Ok(())
 }

@@ -11,8 +11,10 @@ use alloy_host_host::systemd::Service;
 use crate::change::{Found, State, Thing};
 use crate::health::Health;
 use crate::layout::{self, UnitText};
+use crate::old_queue::OldQueue;
 use crate::receipt::{Receipt, Stamp};
 use crate::secrets::Secrets;
+use crate::spool;
 
 /// Starts the kept name of a package that we did not install, and so have no digest of.
 pub const REPACKED: &str = "found-";
@@ -57,6 +59,10 @@ pub struct Observed {
     pub other_process: Option<String>,
 
     pub service: Service,
+    pub spool: spool::Installed,
+    pub old_queue: Option<OldQueue>,
+    /// The digest and the size of this program, where a unit is to run a copy of it.
+    pub this_program: Option<(String, u64)>,
     /// Which of our timer and the settings' services are started.
     pub started: BTreeSet<String>,
     /// What Alloy needs and others have: each with the address that is bound, and its holder.

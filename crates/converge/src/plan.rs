@@ -3,6 +3,8 @@
 //! Whatever we once touched and no longer want goes back to how we found it. That one rule is
 //! teardown, and also the clean-up after a changed path, user or install method.
 
+mod spool;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use alloy_host_desired::Desired;
@@ -39,17 +41,25 @@ pub fn plan(desired: &Desired, host: &Observed, goals: &Goals) -> Vec<Step> {
 }
 
 /// The part of a plan that brings a new secret into use. A timer runs it, so it repairs no drift,
-/// and starts no Alloy that somebody has stopped.
-pub fn rotation(mut steps: Vec<Step>, host: &Observed) -> Vec<Step> {
+/// and starts nothing that somebody has stopped.
+pub fn rotation(mut steps: Vec<Step>, desired: &Desired, host: &Observed) -> Vec<Step> {
     let is_rewritten = steps.iter().any(Step::writes_secret);
     steps.retain(|step| matches!(step.changed(), Some(Thing::Secret(_) | Thing::Record(_))));
-    if host.service.is_started() && (is_rewritten || host.is_secret_stale) {
-        let after_secret = usize::from(is_rewritten);
-        steps.splice(
-            after_secret..after_secret,
-            [Step::Service(Verb::Restart, ALLOY.into()), Step::Verify],
-        );
+    let mut restarts = Vec::new();
+    if host.spool.is_secret_stale {
+        restarts.push(Step::Service(Verb::Restart, layout::SPOOL.into()));
     }
+    let has_no_spool = host.spool.address.is_none();
+    if host.service.is_started() && (host.is_secret_stale || (is_rewritten && has_no_spool)) {
+        restarts.extend([Step::Service(Verb::Restart, ALLOY.into()), Step::Verify]);
+    } else if host.service.is_started()
+        && !restarts.is_empty()
+        && desired.delivery_timeout.is_some()
+    {
+        restarts.push(Step::Verify);
+    }
+    let after_secret = usize::from(is_rewritten);
+    steps.splice(after_secret..after_secret, restarts);
     steps
 }
 
@@ -63,12 +73,14 @@ fn is_unit(thing: &Thing) -> bool {
 
 impl Planner<'_> {
     fn install(&mut self) {
+        self.empty_old_queue();
         self.reach(Phase::Account);
         self.reach(Phase::Directories);
         self.carry_data_over();
-        let is_stopped = self.stop_before_moving();
+        self.stop_before_moving();
         self.reach(Phase::Program);
         let validate_at = self.steps.len();
+        self.wind_down_spool();
         self.reach(Phase::Files);
         // Alloy would load a file that has left the config, if that is a directory.
         let config = &self.desired.config;
@@ -76,11 +88,12 @@ impl Planner<'_> {
         self.withdraw_timer();
         self.reload_units();
         let stays_stopped = self.desired.stays_stopped && !self.host.service.is_started();
+        self.start_spool(stays_stopped);
         if stays_stopped {
             if self.touched(|_| true) {
                 self.steps.insert(validate_at, Step::Validate);
             }
-        } else if let Some(verb) = self.service_verb(is_stopped) {
+        } else if let Some(verb) = self.service_verb() {
             self.steps.insert(validate_at, Step::Validate);
             self.steps.extend([Step::Service(verb, ALLOY.into()), Step::Verify]);
         } else if self.is_starting() || self.desired.delivery_timeout.is_some() {
@@ -104,6 +117,7 @@ impl Planner<'_> {
         if self.host.is_installed() && self.host.service.state != "inactive" {
             self.steps.push(Step::Service(Verb::Stop, ALLOY.into()));
         }
+        self.wind_down_spool();
         self.give_back_the_rest();
         self.reload_units();
         let is_back = !self.host.is_installed() && self.host.service.is_started();
@@ -247,7 +261,7 @@ impl Planner<'_> {
     }
 
     /// An account can't be changed, nor state moved, under a running Alloy.
-    fn stop_before_moving(&mut self) -> bool {
+    fn stop_before_moving(&mut self) {
         let owner = |state: &State| state.access().map(|access| access.user.clone());
         let moves = |step: &Step| match step {
             Step::Change(Change { thing: Thing::User(_), from, .. }) => *from != State::Absent,
@@ -256,21 +270,26 @@ impl Planner<'_> {
             }
             step => matches!(step, Step::Move { .. }),
         };
-        let must_stop = self.host.service.is_started() && self.steps.iter().any(moves);
-        if must_stop {
+        if self.host.service.is_started()
+            && !self.has_stopped(ALLOY)
+            && self.steps.iter().any(moves)
+        {
             self.steps.insert(0, Step::Service(Verb::Stop, ALLOY.into()));
         }
-        must_stop
     }
 
-    fn service_verb(&self, is_stopped: bool) -> Option<Verb> {
+    fn has_stopped(&self, unit: &str) -> bool {
+        self.steps.contains(&Step::Service(Verb::Stop, unit.into()))
+    }
+
+    fn service_verb(&self) -> Option<Verb> {
         let Observed { health, service, receipt, .. } = self.host;
-        if is_stopped || !service.is_started() {
+        if self.has_stopped(ALLOY) || !service.is_started() {
             return Some(Verb::Start);
         }
         // A killed run's restart may be under way.
         let pending = receipt.pending_steps();
-        let restarts = |step: &Step| matches!(step, Step::Service(Verb::Start | Verb::Restart, unit) if unit == ALLOY);
+        let restarts = |step: &Step| step.starts(ALLOY);
         let pending =
             if self.is_starting() && pending.iter().any(restarts) { &[] } else { pending };
         let rewrites = |is_it: &dyn Fn(&Thing) -> bool| {
@@ -288,7 +307,9 @@ impl Planner<'_> {
                     || path.starts_with(layout::UNIT)
                     || self.desired.config.read_at_start.iter().any(|it| is_within(path, it))
             }
-            other => matches!(other, Thing::Secret(_) | Thing::Member { .. } | Thing::Package),
+            // With a spool, what is new in it may be none of Alloy's.
+            Thing::Secret(_) => self.desired.spool.is_none(),
+            other => matches!(other, Thing::Member { .. } | Thing::Package),
         };
         let is_stale = self.host.is_binary_stale || self.host.is_secret_stale;
         if is_stale || !self.host.is_installed() || rewrites(&is_read_at_start) {

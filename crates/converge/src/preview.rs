@@ -53,6 +53,7 @@ pub fn plan(desired: &Desired, checks: &dyn Checks, loaded: &Loaded) -> Result<R
         return Ok(Report::refused(assessment.diagnostics));
     }
     assessment.check_backlog();
+    assessment.check_stored_backlog();
     let changes = assessment.change_lines();
     let text = match changes.len() {
         0 => "Nothing to change.\n".into(),

@@ -11,6 +11,7 @@ use alloy_host_lint::install::env_file::EnvFile;
 use anyhow::{Context, Result};
 
 use crate::credentials::Credentials;
+use crate::layout::UnitText;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Writer {
@@ -91,6 +92,11 @@ impl Secrets {
         self.record.bytes().is_some() && self.file.bytes().is_some() && self.writer().is_none()
     }
 
+    /// By this run, or by an edit.
+    pub fn is_new(&self) -> bool {
+        self.must_be_written() || self.differs_from_record()
+    }
+
     pub fn wanted_record(&self, source: &SecretSource) -> Option<String> {
         let from_inventory = matches!(source, SecretSource::Inventory(Some(_)))
             || (self.wanted.is_none() && self.writer() == Some(Writer::Inventory));
@@ -98,18 +104,26 @@ impl Secrets {
         Some(format!("{writer} {}\n", sha256(self.content()?)))
     }
 
-    /// Whether a running Alloy has other values than the file gives.
-    pub fn differ_from(&self, running: Option<&BTreeMap<String, Secret>>, unit: &str) -> bool {
-        let Some((file, running)) = self.environment.as_ref().zip(running) else {
-            return self.differs_from_record();
+    /// Whether a running Alloy has other values than the file gives it.
+    pub fn differ_from(&self, running: Option<&BTreeMap<String, Secret>>, unit: &UnitText) -> bool {
+        let is_new = self.is_new();
+        let Some((file, running)) = self.environment.as_ref().zip(running) else { return is_new };
+        let differs = |key: &str| {
+            !unit.unset_variables().any(|it| it == key) && self.differs_in(key, running, &unit.0)
         };
-        let is_current = |key: &str| running.get(key) == file.get(key).map(|entry| &entry.value);
-        let all_current = file.entries.iter().all(|entry| is_current(&entry.key));
-        // A key that was taken out of the file shows only in the record.
-        let has_stray = |key: &String| {
-            file.get(key).is_none() && !is_systemds(key) && !unit.contains(&format!("{key}="))
-        };
-        !all_current || (self.differs_from_record() && running.keys().any(has_stray))
+        // A key that was taken out of the file can't be told from one of a drop-in's, but by the record.
+        file.entries.iter().any(|entry| differs(&entry.key))
+            || (is_new && running.keys().any(|key| !is_systemds(key) && differs(key)))
+    }
+
+    /// Whether a process of this unit has another value for one key than its next start would give it.
+    pub fn differs_in(&self, key: &str, running: &BTreeMap<String, Secret>, unit: &str) -> bool {
+        let Some(file) = &self.environment else { return false };
+        match file.get(key) {
+            Some(entry) => running.get(key) != Some(&entry.value),
+            None if unit.contains(&format!("{key}=")) => false,
+            None => running.contains_key(key),
+        }
     }
 
     pub fn redacted(&self, diagnostic: Diagnostic) -> Diagnostic {

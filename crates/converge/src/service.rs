@@ -47,9 +47,14 @@ impl<'a> Alloy<'a> {
         let admin = Admin::new(case.desired.admin.unwrap_or(DEFAULT_ADMIN));
         let hangs =
             case.host.health.has(|it| matches!(it, Problem::NotReady(_) | Problem::NotStarted(_)));
-        // Teardown deletes what a longer wait might save.
+        // Teardown deletes what a longer wait might save. A spool takes it within the shorter one.
         let is_stuck = has_backlog || hangs || !case.desired.enabled;
         Self { case, admin, is_stuck, since: SystemTime::now(), counted: None, settled: None }
+    }
+
+    /// What the spool delivered earlier says nothing of its new settings.
+    pub fn count_delivery_from_now(&mut self) {
+        self.since = SystemTime::now();
     }
 
     pub fn stop(&self) -> Result<()> {
@@ -122,7 +127,7 @@ impl<'a> Alloy<'a> {
         }
         if let Some(timeout) = desired.delivery_timeout {
             let before = self.counted.take().or_else(|| self.admin.counters()).unwrap_or_default();
-            sinks::await_delivery(&self.admin, &health.components, &before, timeout)?;
+            sinks::await_delivery(&self.admin, &health.components, &before, self.since, timeout)?;
         }
         let mut found = health.diagnostics(true);
         found.extend(slow_start.map(|(time, read)| {

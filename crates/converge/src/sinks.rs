@@ -1,6 +1,6 @@
 //! What waits in Alloy's sinks, and what their backends have acknowledged.
 
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use alloy_host_backend::endpoint::Signal;
 use alloy_host_diagnostic::{Diagnostic, code};
@@ -11,6 +11,7 @@ use anyhow::{Context, Result};
 
 use crate::delivery::{Tally, tally};
 use crate::failure::Failure;
+use crate::spool;
 
 /// Longer than a batch waits to fill, and than `prometheus.remote_write` waits between two tries.
 const BATCH_TIME: Duration = Duration::from_secs(6);
@@ -87,15 +88,17 @@ pub fn backlog_warning(backlog: &[Sink], is_reload: bool) -> Option<Diagnostic> 
     let cause = if is_reload { "if that blocks the reload, a restart" } else { "the restart" };
     let message =
         format!("data that could not be sent waits in {}; {cause} drops it", lost.join(", "));
-    let help = "if the backend is about to return, wait for it; `buffer = \"disk\"` keeps data over a restart";
+    let help = "if the backend is about to return, wait for it; only what has reached the spool outlasts a restart";
     (!lost.is_empty()).then(|| Diagnostic::warning(code::BACKLOG, message).help(help))
 }
 
 /// Waits until each signal that has had data since `before` has been acknowledged, in every sink.
+/// What a sink gives the spool counts once the spool has delivered it, after `since`.
 pub fn await_delivery(
     admin: &Admin,
     components: &[Component],
     before: &Counters,
+    since: SystemTime,
     timeout: Duration,
 ) -> Result<()> {
     let _spinner = progress::spinner("waiting for the backend to acknowledge data".into());
@@ -115,6 +118,9 @@ pub fn await_delivery(
             }
             losing_since = losing_since.or((rise.lost > 0).then(Instant::now));
         }
+        let (spooled, is_spool_losing) = spool::undelivered_since(since);
+        missing.extend(spooled);
+        losing_since = losing_since.or(is_spool_losing.then(Instant::now));
         // A scrape always yields a sample, though perhaps not yet.
         let scrapes =
             local().any(|it| now.sum(&it.full_id(), "prometheus_scrape_targets_gauge") > 0);
@@ -129,8 +135,11 @@ pub fn await_delivery(
         if missing.is_empty() && started.elapsed() >= BATCH_TIME.min(timeout) {
             return Ok(());
         }
-        losing_since
-            .take_if(|_| !rest.iter().any(|it| it.tally(&now).since(it.tally(before)).lost > 0));
+        if !is_spool_losing
+            && !rest.iter().any(|it| it.tally(&now).since(it.tally(before)).lost > 0)
+        {
+            losing_since = None;
+        }
         if started.elapsed() > timeout || losing_since.is_some_and(|at| at.elapsed() > LOSS_TIME) {
             let time = started.elapsed().as_secs();
             let message = format!(

@@ -7,16 +7,17 @@ use alloy_host_host::admin::Component;
 use alloy_host_host::package::{self, Package};
 use alloy_host_host::sockets::{self, Listener};
 use alloy_host_host::systemd::{self, ALLOY, Service};
+use alloy_host_spool::report::Report as SpoolReport;
 use serde::Serialize;
 
 use crate::assess::Assessment;
 use crate::change::Thing;
 use crate::checks::{Checks, Stage};
 use crate::failure::unreadable;
-use crate::gates;
 use crate::health::{self, Expected, Health};
-use crate::layout::{self, UnitText};
+use crate::layout::{self, SPOOL, UnitText};
 use crate::receipt::{self, Loaded};
+use crate::{gates, spool};
 
 #[derive(Default, Serialize)]
 struct Status {
@@ -30,6 +31,8 @@ struct Status {
     listeners: Vec<Listener>,
     components: Vec<Component>,
     secret_changed: bool,
+    /// Its books, where there is one.
+    spool: Option<SpoolReport>,
 }
 
 pub fn status(
@@ -49,8 +52,9 @@ pub fn status(
     }
     // What the service needs is said below, with its cause.
     let secret = desired.secret.as_ref().map_or("", |secret| &secret.path);
-    let is_drift =
-        |line: &ChangeLine| line.target != ALLOY && line.target != format!("{secret}.sha256");
+    let is_drift = |line: &ChangeLine| {
+        ![ALLOY, SPOOL].contains(&&*line.target) && line.target != format!("{secret}.sha256")
+    };
     let drift: Vec<_> = assessment.change_lines().into_iter().filter(is_drift).collect();
     for ChangeLine { action, target, .. } in &drift {
         let error =
@@ -65,11 +69,22 @@ pub fn status(
         found.extend(gates::drop_ins(case, Level::Error));
         found.extend(checks.check(Stage::Status, host.secrets.environment.as_ref()));
     }
-    if host.is_secret_stale {
-        let path = host.secrets.credentials.stale().unwrap_or(secret);
-        let message = format!("{path} has changed since Alloy started");
-        let help = "run `alloy-host apply`, which probes it and restarts Alloy";
+    let readers =
+        [(ALLOY, "Alloy", host.is_secret_stale), (SPOOL, "the spool", host.spool.is_secret_stale)];
+    if let Some((unit, name, _)) = readers.into_iter().find(|(.., is_stale)| *is_stale) {
+        let path = host.secrets.credentials.stale(unit).unwrap_or(secret);
+        let message = format!("{path} has changed since {name} started");
+        let help = format!("run `alloy-host apply`, which probes it and restarts {name}");
         found.push(Diagnostic::error(code::SECRET_CHANGED, message).file(path).help(help));
+    }
+    if desired.spool.is_some() {
+        found.extend(host.spool.outage());
+        found.extend(assessment.spool_findings());
+    }
+    if host.spool.is_binary_stale && !case.writes_own_binary() {
+        let message = "the running spool is not the installed copy of alloy-host";
+        let help = "run `alloy-host apply`, which restarts it";
+        found.push(Diagnostic::error(code::DRIFT, message).help(help));
     }
     if host.is_binary_stale && !case.steps.iter().any(|it| it.changed() == Some(&Thing::Package)) {
         let message = format!("the running Alloy is not the installed {}", desired.program.binary);
@@ -78,7 +93,8 @@ pub fn status(
     }
     let package = host.package.as_ref().filter(|_| desired.program.is_package());
     let mut status = Status::of(&host.service, host.health.clone(), package);
-    status.secret_changed = host.is_secret_stale;
+    status.secret_changed = host.is_secret_stale || host.spool.is_secret_stale;
+    status.add_spool(&host.spool);
     status.healthy &= desired.enabled;
     Ok(Report { changes: drift, ..status.report(found) })
 }
@@ -106,7 +122,12 @@ pub fn status_by_markers(loaded: &Loaded) -> Result<Report, Diagnostic> {
     // Without the secret file's values, Alloy's own words can't be redacted.
     found.extend(health.diagnostics(false));
     let package = package::manager().and_then(|manager| manager.installed().ok()?);
-    Ok(Status::of(&service, health, package.as_ref()).report(found))
+    let installed = spool::Installed::find().map_err(unreadable)?;
+    found.extend(installed.outage());
+    found.extend(installed.books.endpoints.iter().flat_map(|(to, it)| spool::findings(*to, it)));
+    let mut status = Status::of(&service, health, package.as_ref());
+    status.add_spool(&installed);
+    Ok(status.report(found))
 }
 
 impl Status {
@@ -121,6 +142,11 @@ impl Status {
             components: health.components,
             ..Self::default()
         }
+    }
+
+    fn add_spool(&mut self, installed: &spool::Installed) {
+        self.spool = installed.address.map(|_| installed.books.clone());
+        self.healthy &= installed.outage().is_none();
     }
 
     fn report(self, diagnostics: Vec<Diagnostic>) -> Report {
@@ -140,12 +166,24 @@ impl Status {
         let well =
             self.components.iter().filter(|component| component.health.state == "healthy").count();
         let pid = self.pid.map(|pid| format!(", pid {pid}")).unwrap_or_default();
-        format!(
+        let mut table = format!(
             "version     {}\nservice     {}{pid}\ncomponents  {well} of {} healthy\nlisteners   {}\n",
             self.version.as_deref().unwrap_or("not known (manual)"),
             self.service.as_deref().unwrap_or_default(),
             self.components.len(),
             if listeners.is_empty() { "none".into() } else { listeners.join(", ") },
-        )
+        );
+        if let Some(SpoolReport { endpoints, size, limit }) = &self.spool {
+            table += &match size.zip(*limit) {
+                Some((size, limit)) => {
+                    format!("spool       {} of {} MiB\n", size.div_ceil(1 << 20), limit >> 20)
+                }
+                None => "spool       does not answer\n".into(),
+            };
+            for (to, books) in endpoints {
+                table += &format!("  {:<13} {}\n", to.name(), spool::books_in_words(*to, books));
+            }
+        }
+        table
     }
 }

@@ -1,17 +1,18 @@
 //! Takes a run's steps back, last first, and sees the old service healthy again.
 
+use alloy_host_desired::spool::Sink;
 use alloy_host_diagnostic::{Diagnostic, code};
 use alloy_host_host::systemd::{self, ALLOY};
 use alloy_host_host::{files, progress, signals, tree};
 use anyhow::{Context, Result};
 
-use crate::change::{Step, Thing, Verb};
+use crate::change::{State, Step, Thing, Verb};
 use crate::failure::{Failure, diagnose};
 use crate::gates::Case;
 use crate::layout::{self, UnitText};
 use crate::make::{Means, make, remove_leftovers, tidy};
 use crate::receipt::{Receipt, Run};
-use crate::service;
+use crate::{service, spool};
 
 /// Goes on past a failure. Returns the steps that stand; all stay on record if any does.
 pub fn undo(
@@ -29,7 +30,16 @@ pub fn undo(
             diagnose(&error, code::UNDO_FAILED, "fix that, then run `apply` or `teardown`");
         diagnostics.push(Diagnostic { code: code::UNDO_FAILED, ..diagnostic });
     };
+    let made_spool = run
+        .steps
+        .iter()
+        .any(|step| step.before() == Some((&Thing::file(layout::SPOOL_UNIT), &State::Absent)));
+    let mut undelivered = None;
     for step in run.steps.iter().rev() {
+        // The Alloy that comes back goes on in the journal behind what this spool holds.
+        if made_spool && run.was_running && step.starts(layout::SPOOL) {
+            undelivered = spool::drain(&Sink::ALL).ok().flatten();
+        }
         if let Err(error) = take_back(step, means).with_context(|| format!("can't undo \"{step}\""))
         {
             complain(error);
@@ -49,6 +59,7 @@ pub fn undo(
         let tidied = run.steps.iter().filter_map(Step::changed).try_for_each(tidy);
         tidied.and_then(|()| receipt.save_or_remove()).unwrap_or_else(complain);
     }
+    diagnostics.extend(undelivered.map(|left| spool::undelivered(&left, false)));
     standing
 }
 
@@ -60,6 +71,9 @@ fn take_back(step: &Step, means: &Means) -> Result<()> {
     match step {
         Step::Move { from, to } => Ok(tree::relocate(to, from).map(drop)?),
         Step::Service(Verb::Start | Verb::Restart, unit) if unit == ALLOY => service::stop_soon(),
+        // An Alloy that runs on keeps its socket, and the restart comes once the files are back.
+        Step::Service(Verb::Restart, unit) if unit == layout::SPOOL => Ok(()),
+        Step::Service(Verb::Start, unit) if unit == layout::SPOOL => spool::stop(),
         Step::Service(Verb::Start | Verb::Restart, unit) => systemd::stop(unit),
         _ => Ok(()),
     }
@@ -75,6 +89,10 @@ fn bring_services_back(run: &Run, case: Case) -> Result<()> {
     };
     if drove(layout::TIMER) && files::metadata(layout::TIMER_LINK)?.is_some() {
         systemd::restart(layout::TIMER)?;
+    }
+    let needs_spool = run.was_running || case.host.spool.service.is_started();
+    if drove(layout::SPOOL) && needs_spool && spool::installed_address().is_some() {
+        spool::start(case.desired.timeouts.start)?;
     }
     let unit = UnitText::read(layout::UNIT);
     // A process whose binary was replaced and put back runs a deleted file.

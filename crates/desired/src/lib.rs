@@ -3,6 +3,7 @@
 
 mod listener;
 pub mod names;
+pub mod spool;
 
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
@@ -24,6 +25,8 @@ pub const SIGNATURE: &str = "# Written by alloy-host. `alloy-host status` shows 
 pub const JOURNAL_GROUPS: [&str; 2] = ["systemd-journal", "adm"];
 /// Where systemd puts the service's credentials.
 pub const CREDENTIALS: &str = "/run/credentials/alloy.service";
+/// How the path of the copy of this program ends. It starts as that of Alloy's binary does.
+pub const OWN_BINARY: &str = "/libexec/alloy-host/alloy-host";
 pub const PACKAGE_BINARY: &str = "/usr/bin/alloy";
 
 /// Unless it is `enabled`, nothing is wanted, and its names only say where to look for markers.
@@ -44,6 +47,9 @@ pub struct Desired {
     pub unit: String,
     /// The service that runs `credentials pull`, and its timer.
     pub pull_units: Option<[String; 2]>,
+    pub spool: Option<spool::Spool>,
+    /// Where a copy of this program goes, if a unit runs it.
+    pub own_binary: Option<String>,
     pub secret: Option<SecretFile>,
     pub credentials: Vec<Credential>,
     pub settings: Vec<Setting>,

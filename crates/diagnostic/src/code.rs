@@ -99,7 +99,22 @@ codes! {
     SLOW_START = "slow-start":
         "Alloy needed longer than `start_timeout`, but kept working, as it does to replay a large WAL.";
     BACKLOG = "backlog":
-        "A sink holds data that its backend has not taken. In memory, that is lost at a restart.";
+        "A sink holds data that its backend has not taken. In memory, that is lost at a restart. In \
+         the spool it waits, until a teardown or `buffer = \"memory\"` takes the spool away.";
+    SPOOL_DOWN = "spool-down":
+        "The spool does not run, or does not answer. Nothing leaves the host until it does.";
+    SPOOL_FULL = "spool-full":
+        "The spool has reached `buffer_size_mb`, or the disk is nearly full, and the backend takes \
+         nothing. Alloy holds what it can, and OTLP senders get no answer.";
+    SPOOL_REJECTED = "spool-rejected":
+        "The backend rejects the spool's credentials, or its URL is wrong. The data waits until that \
+         is put right.";
+    DATA_DROPPED = "data-dropped":
+        "Data will never arrive: the backend refused its content, its file was damaged, or it still \
+         waited when the spool was taken away.";
+    OLD_QUEUE = "old-queue":
+        "An earlier alloy-host kept unsent data in Alloy's OTLP queue. Only the Alloy that runs now \
+         can deliver that, so it is not replaced until it has.";
     NOT_DELIVERED = "not-delivered":
         "With `require_delivery`, the backend must acknowledge each signal that has data.";
     DISK_FULL = "disk-full": "A file system that this run writes to has too little room.";

@@ -57,7 +57,7 @@ impl<'a> Settings<'a> {
         };
         let tls = self.tls(block.block("tls_config"))?;
         let endpoint = Endpoint { protocol, url, headers: Vec::new(), proxy, tls, names };
-        client(endpoint, self.native_headers(block))
+        Ok(client(endpoint, self.native_headers(block)))
     }
 
     fn native_headers(self, block: Block<'a>) -> Result<Headers, Unknown> {
@@ -104,7 +104,7 @@ impl<'a> Settings<'a> {
         };
         let tls = self.tls(block.block("tls"))?;
         let endpoint = Endpoint { protocol, url, headers: Vec::new(), proxy, tls, names };
-        client(endpoint, self.otlp_headers(block, login))
+        Ok(client(endpoint, self.otlp_headers(block, login)))
     }
 
     fn otlp_headers(self, block: Block<'a>, login: Block<'a>) -> Result<Headers, Unknown> {
@@ -189,12 +189,8 @@ fn bearer(header: &str, scheme: Option<Secret>, token: Option<Secret>) -> (Strin
     (header.to_owned(), Secret::new(format!("{scheme} {token}")))
 }
 
-fn client(endpoint: Endpoint, headers: Result<Headers, Unknown>) -> Result<Client, Unknown> {
-    // Alloy sends such a request to the proxy whole, and we could only ask for a tunnel.
-    if endpoint.proxy.is_some() && endpoint.url.expose().starts_with("http://") {
-        return Err("there is no probe for plain http through a proxy");
-    }
+fn client(endpoint: Endpoint, headers: Result<Headers, Unknown>) -> Client {
     let unknown_credentials = headers.as_ref().err().copied();
     let endpoint = Endpoint { headers: headers.unwrap_or_default(), ..endpoint };
-    Ok(Client { endpoint, unknown_credentials })
+    Client { endpoint, unknown_credentials }
 }

@@ -25,6 +25,8 @@ pub struct Meter<'a> {
     /// How often data is due, if scrapes feed it.
     interval: Option<Duration>,
     window: Duration,
+    /// Its counters tell only what the spool has taken.
+    is_to_spool: bool,
 }
 
 impl<'a> Meter<'a> {
@@ -44,7 +46,11 @@ impl<'a> Meter<'a> {
         let longest = intervals.iter().filter(fits).max().copied();
         let needed = SHORTEST_WINDOW.max(longest.unwrap_or_default() + FLUSH);
         let interval = longest.or(intervals.iter().min().copied());
-        Some(Self { id, signal, interval, window: window.unwrap_or(needed) })
+        Some(Self { id, signal, interval, window: window.unwrap_or(needed), is_to_spool: false })
+    }
+
+    pub fn to_spool(self, is_to_spool: bool) -> Self {
+        Self { is_to_spool, ..self }
     }
 
     /// A watch that is shorter may see nothing of a pipeline that works, or no fault of one that fails.
@@ -113,8 +119,11 @@ impl<'a> Meter<'a> {
 
     fn verdict(self, before: Tally, now: Tally, time: Duration) -> (State, String) {
         let (items, rise, seconds) = (self.items(), now.since(before), time.as_secs().max(1));
-        let (passed, lost) =
-            if self.is_receiver() { ("received", "refused") } else { ("delivered", "lost") };
+        let (passed, lost) = match (self.is_receiver(), self.is_to_spool) {
+            (true, _) => ("received", "refused"),
+            (false, true) => ("given to the spool", "lost"),
+            (false, false) => ("delivered", "lost"),
+        };
         // No loss is ever claimed: the counters know nothing of what a restart dropped.
         let loss = if now.lost > 0 { format!(" and {} {lost}", now.lost) } else { String::new() };
         let totals = format!("{} {items} {passed}{loss} since Alloy started", now.passed);

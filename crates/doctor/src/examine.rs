@@ -7,12 +7,14 @@ use alloy_host_converge::health::Health;
 use alloy_host_diagnostic::Diagnostic;
 use alloy_host_diagnostic::doctor_code::{DELIVERY_FAILING, NO_ROUTE};
 use alloy_host_host::threads::side_by_side;
+use alloy_host_spool::report::Report;
 use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::delivery::Meter;
 use crate::link::{Chain, Link, State, see_log};
 use crate::running::{Running, service_link, variables_link};
+use crate::spool::Spool;
 use crate::subject::{Request, Subject};
 use crate::survey::{Path, SIGNALS, Sink, Source, Survey};
 use crate::watch::Watch;
@@ -25,6 +27,7 @@ pub struct Examination {
     pub chains: Vec<Chain>,
     pub series: Series,
     pub counts_since: Option<Timestamp>,
+    pub spool: Option<Report>,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -64,12 +67,20 @@ pub fn examine(request: &Request, wiring: Wiring) -> Result<Examination, Diagnos
         own.push(running.counts_link());
         survey.add_unseen(running);
     }
+    // Another Alloy than ours may be examined, which has nothing to do with the spool.
+    let spool = Spool::find(request).inspect(|spool| spool.see_through(&mut survey));
+    let mut sinks = survey.paths.values().flat_map(|path| &path.sinks);
+    let spool =
+        spool.filter(|_| subject.unit.is_some() || sinks.any(|sink| sink.spooled.is_some()));
+    own.extend(spool.iter().flat_map(Spool::own_links));
     let paths = paths(&survey);
     let spinner = alloy_host_host::progress::spinner("Probing sources and endpoints".into());
     let looks = side_by_side(&paths, |(_, _, path)| Look::at(path, &subject, running));
     let fleet = survey.fleet.as_ref().map(|sink| fleet_links(sink, running, health.as_ref()));
     drop(spinner);
     let watch = running.map(|it| Watch::keep(it, &meters(&paths, &looks, window), since));
+
+    let spool = spool.map(Spool::refreshed);
 
     let wiring = wiring(&survey.scraped_ports());
     let mut series = Series::default();
@@ -88,8 +99,12 @@ pub fn examine(request: &Request, wiring: Wiring) -> Result<Examination, Diagnos
         links.extend(path.sources.iter().filter_map(route_link));
         for (sink, reach) in path.sinks.iter().zip(look.sinks) {
             let meter = Meter::new(&sink.id, signal, &path.intervals(&sink.id), window);
+            let meter = meter.map(|meter| meter.to_spool(sink.spooled.is_some()));
             let delivery = delivery_link(sink, meter, watch.as_ref(), &reach);
-            links.extend(reach.into_iter().chain([delivery]));
+            match spool.as_ref().and_then(|spool| spool.books_link(sink, &reach)) {
+                Some(books) => links.extend([delivery].into_iter().chain(reach).chain([books])),
+                None => links.extend(reach.into_iter().chain([delivery])),
+            }
             let name = "prometheus_remote_write_wal_storage_active_series";
             let active =
                 counters.filter(|it| it.has(&sink.id, name)).map(|it| it.sum(&sink.id, name));
@@ -101,7 +116,12 @@ pub fn examine(request: &Request, wiring: Wiring) -> Result<Examination, Diagnos
     }
     chains.extend(fleet.map(|links| Chain::new("fleet", None, links)));
     series.sources.sort_by_key(|count| std::cmp::Reverse(count.series));
-    Ok(Examination { chains, series, counts_since: counters.and_then(Running::started) })
+    Ok(Examination {
+        chains,
+        series,
+        counts_since: counters.and_then(Running::started),
+        spool: spool.map(|spool| spool.report()),
+    })
 }
 
 type Named<'a> = (&'static str, Option<Signal>, &'a Path);
@@ -187,6 +207,9 @@ fn delivery_link(sink: &Sink, meter: Option<Meter>, watch: Option<&Watch>, reach
         (None, _) => return unchecked("its counters are not known"),
         (_, None) => return unchecked(NOT_RUNNING),
     };
+    if sink.spooled.is_some() {
+        return Link { link: "hand-over", ..link };
+    }
     match reach.iter().find(|link| link.is_broken()) {
         // A loss behind a broken link is that link's doing, and has its fix.
         Some(cause) if link.is_broken() => Link { finding: None, fix: cause.fix.clone(), ..link },

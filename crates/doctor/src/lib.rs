@@ -20,6 +20,7 @@ mod reach;
 mod running;
 mod scrape;
 mod settings;
+mod spool;
 mod subject;
 mod survey;
 mod table;

@@ -55,7 +55,7 @@ fn links(
     let link = |stage, state, detail: &str| Link::new(name(stage), subject, state, detail);
     let ok = |stage, detail| (stage, link(stage, State::Ok, detail));
     let mut passed = match endpoint.proxy {
-        Some(_) => vec![ok(Stage::Proxy, "opens a tunnel")],
+        Some(_) => vec![ok(Stage::Proxy, "lets the request through")],
         None => vec![
             ok(Stage::Dns, "the name resolves"),
             ok(Stage::Connection, "connects, with no proxy"),

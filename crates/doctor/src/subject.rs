@@ -51,7 +51,7 @@ impl Subject {
     pub fn find(request: &Request) -> Result<Self, Diagnostic> {
         let is_wanted =
             |command: &CommandLine| request.admin.is_none_or(|it| admin_of(command) == Some(it));
-        let unit = Unit::load().filter(|unit| is_wanted(&unit.command()));
+        let unit = Unit::load(ALLOY).filter(|unit| is_wanted(&unit.command()));
         let by_hand = || {
             let mut all = process::running_alloys().into_iter();
             all.find(|pid| command_of(*pid).is_some_and(|command| is_wanted(&command)))
@@ -74,7 +74,8 @@ impl Subject {
         let found_config = identity.as_ref().zip(command.config()).filter(|_| is_heeded);
         let running = pid.filter(|_| is_heeded).and_then(process::environment);
         let changed_file = unit.as_ref().zip(running.as_ref());
-        let changed_file = changed_file.and_then(|(unit, running)| unit.changed_file(running));
+        let changed_file =
+            changed_file.and_then(|(unit, running)| unit.changed_file(running, |_| true));
         let mut variables = running.or_else(|| unit.as_ref()?.variables());
         if let Some(path) = &request.env_file {
             variables.get_or_insert_default().extend(read_variables(path).map_err(|error| {
@@ -99,7 +100,7 @@ impl Subject {
     }
 }
 
-fn read_variables(path: &Path) -> std::io::Result<Variables> {
+pub fn read_variables(path: &Path) -> std::io::Result<Variables> {
     let entries = EnvFile::parse(&read_regular(path)?).entries;
     Ok(entries.into_iter().map(|entry| (entry.key, entry.value)).collect())
 }
@@ -111,15 +112,15 @@ fn lost_line(path: &Path) -> Option<Diagnostic> {
     Some(Diagnostic { level: Level::Warning, ..findings.find(Diagnostic::is_error)?.file(path) })
 }
 
-/// What systemd says of `alloy.service`. It may hold secrets.
+/// What systemd says of a service. It may hold secrets.
 pub struct Unit(String);
 
 impl Unit {
-    fn load() -> Option<Self> {
+    pub fn load(name: &str) -> Option<Self> {
         let properties = "--property=LoadState,ActiveState,SubState,MainPID,NRestarts,ExecStart,\
                           Environment,EnvironmentFiles,User,Group,SupplementaryGroups,\
-                          WorkingDirectory";
-        let show = || run(&mut command("systemctl", ["show", properties, ALLOY]), MINUTE).ok();
+                          WorkingDirectory,UnsetEnvironment";
+        let show = || run(&mut command("systemctl", ["show", properties, name]), MINUTE).ok();
         let unit = Self(systemd::is_running().then(show)??);
         (unit.get("LoadState") != "not-found").then_some(unit)
     }
@@ -146,7 +147,7 @@ impl Unit {
         self.all("EnvironmentFiles").filter_map(|line| Some(line.rsplit_once(" (")?.0))
     }
 
-    fn variables(&self) -> Option<Variables> {
+    pub fn variables(&self) -> Option<Variables> {
         let pairs = self.get("Environment").split(' ').filter_map(|pair| pair.split_once('='));
         let mut variables: Variables =
             pairs.map(|(key, value)| (key.to_owned(), Secret::new(value))).collect();
@@ -157,14 +158,20 @@ impl Unit {
                 Err(_) => return None,
             }
         }
+        variables.retain(|key, _| !self.get("UnsetEnvironment").split(' ').any(|it| it == key));
         Some(variables)
     }
 
-    fn changed_file(&self, running: &Variables) -> Option<String> {
+    /// One that gives a variable that `matters` another value than the process has.
+    pub fn changed_file(
+        &self,
+        running: &Variables,
+        matters: impl Fn(&str) -> bool,
+    ) -> Option<String> {
         let wanted = self.variables()?;
         let differs = |path: &&str| {
             let keys = read_variables(Path::new(path)).unwrap_or_default().into_keys();
-            keys.into_iter().any(|key| wanted.get(&key) != running.get(&key))
+            keys.into_iter().any(|key| matters(&key) && wanted.get(&key) != running.get(&key))
         };
         self.env_files().find(differs).map(str::to_owned)
     }

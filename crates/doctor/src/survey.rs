@@ -11,6 +11,7 @@ use alloy_host_host::admin::kind_of;
 use alloy_host_host::metrics::Counters;
 use alloy_host_lint::flow::{Graph, Leaf, Node, Role, Signals};
 use alloy_host_lint::{Config, Location};
+use alloy_host_spool::Destination;
 use alloy_host_syntax::Lines;
 
 use crate::client::{Client, clients};
@@ -67,6 +68,8 @@ pub struct Sink {
     pub id: String,
     pub place: ConfigLine,
     pub clients: Vec<Result<Client, Unknown>>,
+    /// The spool's queue that it sends to, if it does.
+    pub spooled: Option<Destination>,
 }
 
 impl Path {
@@ -101,6 +104,7 @@ impl Survey {
             id: node.full_path(),
             place: place(node.span()),
             clients: clients(settings(node), signal),
+            spooled: None,
         };
         let mut survey = Self { listeners: Listener::declared(config), ..Self::default() };
         for (name, signal, otlp) in SIGNALS {
@@ -168,6 +172,7 @@ impl Survey {
                     id,
                     place: ConfigLine::default(),
                     clients: vec![Err(why)],
+                    spooled: None,
                 }),
             }
         }

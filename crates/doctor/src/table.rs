@@ -8,7 +8,7 @@ use alloy_host_diagnostic::text::count;
 use crate::examine::{Count, Examination, Series};
 use crate::link::{Chain, Link, State};
 
-pub fn report(Examination { chains, series, counts_since }: &Examination) -> Report {
+pub fn report(Examination { chains, series, counts_since, spool }: &Examination) -> Report {
     let links = || chains.iter().flat_map(|chain| &chain.links);
     let mut findings: Vec<Diagnostic> = Vec::new();
     for finding in links().filter_map(|link| link.finding.as_ref()) {
@@ -29,7 +29,7 @@ pub fn report(Examination { chains, series, counts_since }: &Examination) -> Rep
     // Names come from a config and from Alloy, and must not drive the terminal.
     let text = parts.join("\n").replace(|c: char| c.is_control() && c != '\n', "\u{fffd}");
     let report = Report::findings(findings).text(text).detail("chains", chains);
-    report.detail("series", series).detail("counts_since", counts_since)
+    report.detail("series", series).detail("counts_since", counts_since).detail("spool", spool)
 }
 
 fn table(chain: &Chain) -> String {

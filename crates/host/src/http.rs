@@ -3,19 +3,24 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use rustls::crypto::CryptoProvider;
 use ureq::config::ConfigBuilder;
 use ureq::tls::{RootCerts, TlsConfig, TlsConfigBuilder};
 use ureq::typestate::AgentScope;
 
-/// Trusts the system's roots, or `SSL_CERT_FILE`.
 #[allow(
     deprecated,
     reason = "ring lacks post-quantum key exchange, but cross-builds with a C compiler alone"
 )]
+pub fn crypto() -> Arc<CryptoProvider> {
+    Arc::new(rustls::crypto::ring::default_provider())
+}
+
+/// Trusts the system's roots, or `SSL_CERT_FILE`.
 pub fn tls() -> TlsConfigBuilder {
     TlsConfig::builder()
         .root_certs(RootCerts::PlatformVerifier)
-        .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()))
+        .unversioned_rustls_crypto_provider(crypto())
 }
 
 /// Follows the proxy variables, returns every status as a reply, and follows no redirect, so

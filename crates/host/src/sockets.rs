@@ -86,7 +86,15 @@ fn row(line: &str, protocol: &'static str) -> Option<Listener> {
     let columns: Vec<_> = line.split_whitespace().collect();
     let listening = if protocol == "tcp" { "0A" } else { "07" };
     let [_, local, _, state, _, _, _, uid, _, inode, ..] = columns[..] else { return None };
-    let (ip, port) = local.split_once(':').filter(|_| state == listening)?;
+    if state != listening {
+        return None;
+    }
+    let address = address(local)?;
+    Some(Listener { protocol, address, uid: uid.parse().ok()?, inode: inode.parse().ok()? })
+}
+
+fn address(column: &str) -> Option<SocketAddr> {
+    let (ip, port) = column.split_once(':')?;
     // Each four bytes are printed as one number, in the machine's order.
     let words = hex::decode(ip).ok()?;
     let bytes: Vec<u8> = words
@@ -99,8 +107,19 @@ fn row(line: &str, protocol: &'static str) -> Option<Listener> {
         Ok(four) => IpAddr::from(four),
         Err(_) => IpAddr::from(<[u8; 16]>::try_from(bytes).ok()?).to_canonical(),
     };
-    let address = SocketAddr::new(ip, u16::from_str_radix(port, 16).ok()?);
-    Some(Listener { protocol, address, uid: uid.parse().ok()?, inode: inode.parse().ok()? })
+    Some(SocketAddr::new(ip, u16::from_str_radix(port, 16).ok()?))
+}
+
+/// The user whose IPv4 connection on this host goes from `client` to `server`, while it is open.
+pub fn client_uid(client: SocketAddr, server: SocketAddr) -> Option<u32> {
+    const ESTABLISHED: &str = "01";
+    let port = format!(":{:04X} ", client.port());
+    let table = BufReader::new(std::fs::File::open("/proc/net/tcp").ok()?);
+    table.lines().map_while(Result::ok).filter(|line| line.contains(&port)).find_map(|line| {
+        let columns: Vec<_> = line.split_whitespace().collect();
+        let [_, from, to, ESTABLISHED, _, _, _, uid, ..] = columns[..] else { return None };
+        ((address(from)?, address(to)?) == (client, server)).then(|| uid.parse().ok())?
+    })
 }
 
 /// Those of a service. Without the right to look into it, all of its user's.

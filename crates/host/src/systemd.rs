@@ -56,25 +56,35 @@ pub fn version() -> Option<u32> {
 }
 
 pub fn show(unit: &str) -> Result<Service> {
+    show_all([unit]).map(|[service]| service)
+}
+
+/// In one call, as each takes some milliseconds.
+pub fn show_all<const N: usize>(units: [&str; N]) -> Result<[Service; N]> {
     let properties = "--property=ActiveState,MainPID,UnitFileState,ControlGroup,DropInPaths";
-    let shown = match run(&mut command("systemctl", ["show", properties, unit]), MINUTE) {
+    let shown = match run(command("systemctl", ["show", properties]).args(units), MINUTE) {
         // Without D-Bus only root can ask.
         Err(_) if !nix::unistd::geteuid().is_root() => String::new(),
         shown => shown?,
     };
+    let mut paragraphs = shown.split("\n\n");
+    Ok(units.map(|_| parse(paragraphs.next().unwrap_or_default())))
+}
+
+fn parse(shown: &str) -> Service {
     let value = |name: &str| {
         shown
             .lines()
             .find_map(|line| line.strip_prefix(name)?.strip_prefix('='))
             .unwrap_or_default()
     };
-    Ok(Service {
+    Service {
         state: value("ActiveState").to_owned(),
         pid: value("MainPID").parse().ok().filter(|pid| *pid > 0),
         is_enabled: value("UnitFileState").starts_with("enabled"),
         cgroup: value("ControlGroup").to_owned(),
         drop_ins: value("DropInPaths").split_whitespace().map(str::to_owned).collect(),
-    })
+    }
 }
 
 fn systemctl<'a>(args: impl IntoIterator<Item = &'a str>) -> Result<()> {

@@ -24,10 +24,10 @@ pub fn render(
     if spec.preset == Preset::None && spec.extra_config.is_empty() && spec.fleet_url.is_none() {
         return Ok((None, Vec::new()));
     }
-    let receivers = receivers(spec, pipelines);
+    let receivers = receivers(pipelines);
     let entrance = |signal| {
         let baseline = Baseline { rules: &spec.profile, labels: spec.cost_labels() };
-        let sink = sinks::input(signal, spec.buffer, spec.preset);
+        let sink = sinks::input(signal, spec);
         let next = match signal {
             Signal::Metrics => baseline.metrics(sink),
             Signal::Logs => baseline.logs(sink),

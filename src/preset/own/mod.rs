@@ -27,7 +27,7 @@ pub use needs::Needs;
 use needs::Usage;
 use source::Files;
 
-use super::{findings, sinks};
+use super::findings;
 use crate::spec::Spec;
 use crate::spec::value::{Stability, parent};
 
@@ -185,7 +185,7 @@ impl OwnConfig {
             lint::analyse(&sources, &options, |it| it.check([&stability::RULE]).findings.is_empty())
         };
         let mut keys = Vec::new();
-        if !passes(sinks::stability(spec), true) {
+        if !passes(spec.stability_level, true) {
             let is_preview = passes(Stability::PublicPreview, true);
             let level = if is_preview { Stability::PublicPreview } else { Stability::Experimental };
             keys.push(format!("`stability_level = \"{}\"`", level.as_str()));

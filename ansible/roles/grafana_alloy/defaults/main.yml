@@ -92,7 +92,7 @@ grafana_alloy_config_dir: "/etc/alloy"
 # The config, directly in `config_dir`.
 grafana_alloy_config_file: "/etc/alloy/config.alloy"
 
-# Alloy's home, WAL and journal position, below /var/lib.
+# Alloy's home and its position in the journal, below /var/lib.
 grafana_alloy_state_dir: "/var/lib/alloy"
 
 # systemd's `MemoryMax`, such as `512M`. Empty sets no limit.
@@ -164,8 +164,11 @@ grafana_alloy_loki_username: ""
 # An HTTP proxy for all that Alloy sends. Scrapes and our loopback checks never use it.
 grafana_alloy_proxy_url: ""
 
-# Run the OTLP receiver, and send what it takes.
+# Send OTLP data: what the receiver takes, and what your own components give.
 grafana_alloy_otlp_enabled: true
+
+# Run the OTLP receiver. False leaves the sink to your own components.
+grafana_alloy_otlp_receiver_enabled: true
 
 # The address of the OTLP gRPC receiver. A deCDN node exports to 127.0.0.1.
 grafana_alloy_otlp_grpc_bind: "127.0.0.1"
@@ -299,8 +302,11 @@ grafana_alloy_self_metrics_keep: ""
 # Those whose whole name matches are not sent, whatever keeps them.
 grafana_alloy_self_metrics_drop: ""
 
-# Send the journal to Loki.
+# Send logs to Loki: the journal, and what your own components give.
 grafana_alloy_logs_enabled: true
+
+# Read the journal. False leaves the sink to your own components.
+grafana_alloy_journal_enabled: true
 
 # The journal's `job` label.
 grafana_alloy_logs_job: "integrations/node_exporter"
@@ -318,32 +324,40 @@ grafana_alloy_logs_drop_priority_regex: "debug|trace"
 grafana_alloy_logs_drop_unit_regex: "(session-\\d+\\.scope|user@\\d+\\.service|systemd-timesyncd\\.service|cron\\.service\
   |systemd-logind\\.service)"
 
-# Where unsent data waits. On `disk` it outlasts a restart, and all of it goes to `otlp_endpoint`.
-grafana_alloy_buffer: "memory"
+# Where unsent data waits: on `disk` in the spool, where it outlasts restarts, or in Alloy's
+# `memory`.
+grafana_alloy_buffer: "disk"
 
-# The most that `buffer = "disk"` takes of `state_dir`, in MiB. Each signal has a third.
+# The most that the spool's files take, in MiB.
 grafana_alloy_buffer_size_mb: 1024
+
+# The port on 127.0.0.1 where the spool takes Alloy's requests.
+grafana_alloy_spool_port: 12399
+
+# Send the spool's books as metrics.
+grafana_alloy_spool_metrics_enabled: true
 
 # The share of traces that is kept, chosen by trace id.
 grafana_alloy_trace_sampling_ratio: 0.25
 
-# The longest wait before an OTLP batch is sent.
+# The longest wait before an OTLP batch is sent. With the spool, only your own components are
+# batched, for 200ms at most.
 grafana_alloy_batch_timeout: "3s"
 
-# The number of items that sends a batch at once. With `buffer = "disk"`, 1 MiB does.
+# The number of items that sends a batch at once.
 grafana_alloy_batch_send_size: 1024
 
 # The most items in a batch. At least `batch_send_size`.
 grafana_alloy_batch_max_size: 2048
 
-# The number of batches that the OTLP exporter holds in memory.
+# The number of batches that the OTLP exporter holds with `buffer = "memory"`.
 grafana_alloy_queue_size: 5000
 
 # The OTLP exporter's first wait before a retry.
 grafana_alloy_retry_initial_interval: "5s"
 
-# How long it retries one batch. `0s` never gives up, and nor does `buffer = "disk"`.
-grafana_alloy_retry_max_elapsed_time: "5m"
+# How long it retries one batch with `buffer = "memory"`. `0s` never gives up.
+grafana_alloy_retry_max_elapsed_time: "0s"
 
 # Components of your own, in Alloy's language. They are linted with ours, and may refer to them.
 grafana_alloy_extra_config: ""

@@ -137,7 +137,7 @@ argument_specs:
         type: "str"
         default: "/etc/alloy/config.alloy"
       grafana_alloy_state_dir:
-        description: "Alloy's home, WAL and journal position, below /var/lib."
+        description: "Alloy's home and its position in the journal, below /var/lib."
         type: "str"
         default: "/var/lib/alloy"
       grafana_alloy_memory_max:
@@ -231,7 +231,11 @@ argument_specs:
         type: "str"
         default: ""
       grafana_alloy_otlp_enabled:
-        description: "Run the OTLP receiver, and send what it takes."
+        description: "Send OTLP data: what the receiver takes, and what your own components give."
+        type: "bool"
+        default: true
+      grafana_alloy_otlp_receiver_enabled:
+        description: "Run the OTLP receiver. False leaves the sink to your own components."
         type: "bool"
         default: true
       grafana_alloy_otlp_grpc_bind:
@@ -422,7 +426,11 @@ argument_specs:
         type: "str"
         default: ""
       grafana_alloy_logs_enabled:
-        description: "Send the journal to Loki."
+        description: "Send logs to Loki: the journal, and what your own components give."
+        type: "bool"
+        default: true
+      grafana_alloy_journal_enabled:
+        description: "Read the journal. False leaves the sink to your own components."
         type: "bool"
         default: true
       grafana_alloy_logs_job:
@@ -447,26 +455,34 @@ argument_specs:
         default: "(session-\\d+\\.scope|user@\\d+\\.service|systemd-timesyncd\\.service|cron\\.service\
           |systemd-logind\\.service)"
       grafana_alloy_buffer:
-        description: "Where unsent data waits. On `disk` it outlasts a restart, and all of it goes to `otlp_endpoint`."
+        description: "Where unsent data waits: on `disk` in the spool, where it outlasts restarts, or in Alloy's `memory`."
         type: "str"
         choices:
           - "memory"
           - "disk"
-        default: "memory"
+        default: "disk"
       grafana_alloy_buffer_size_mb:
-        description: "The most that `buffer = \"disk\"` takes of `state_dir`, in MiB. Each signal has a third."
+        description: "The most that the spool's files take, in MiB."
         type: "int"
         default: 1024
+      grafana_alloy_spool_port:
+        description: "The port on 127.0.0.1 where the spool takes Alloy's requests."
+        type: "int"
+        default: 12399
+      grafana_alloy_spool_metrics_enabled:
+        description: "Send the spool's books as metrics."
+        type: "bool"
+        default: true
       grafana_alloy_trace_sampling_ratio:
         description: "The share of traces that is kept, chosen by trace id."
         type: "float"
         default: 0.25
       grafana_alloy_batch_timeout:
-        description: "The longest wait before an OTLP batch is sent."
+        description: "The longest wait before an OTLP batch is sent. With the spool, only your own components are batched, for 200ms at most."
         type: "str"
         default: "3s"
       grafana_alloy_batch_send_size:
-        description: "The number of items that sends a batch at once. With `buffer = \"disk\"`, 1 MiB does."
+        description: "The number of items that sends a batch at once."
         type: "int"
         default: 1024
       grafana_alloy_batch_max_size:
@@ -474,7 +490,7 @@ argument_specs:
         type: "int"
         default: 2048
       grafana_alloy_queue_size:
-        description: "The number of batches that the OTLP exporter holds in memory."
+        description: "The number of batches that the OTLP exporter holds with `buffer = \"memory\"`."
         type: "int"
         default: 5000
       grafana_alloy_retry_initial_interval:
@@ -482,9 +498,9 @@ argument_specs:
         type: "str"
         default: "5s"
       grafana_alloy_retry_max_elapsed_time:
-        description: "How long it retries one batch. `0s` never gives up, and nor does `buffer = \"disk\"`."
+        description: "How long it retries one batch with `buffer = \"memory\"`. `0s` never gives up."
         type: "str"
-        default: "5m"
+        default: "0s"
       grafana_alloy_extra_config:
         description: "Components of your own, in Alloy's language. They are linted with ours, and may refer to them."
         type: "str"

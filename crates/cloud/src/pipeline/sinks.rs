@@ -1,10 +1,15 @@
 //! Where a pipeline's data goes: through the host's identity and the baseline, and on to the stack.
 //!
 //! Remote configuration can't refer to the local one, so each pipeline has sinks of its own. They
-//! read the same variables as the host's, which `credentials pull` fills.
+//! read the same variables as the host's, which `credentials pull` fills. On a host with a spool, its
+//! variables are set too, and the sinks then send there at once and retry for ever.
 
 use alloy_host_baseline::block::Block;
 use alloy_host_baseline::{Baseline, HOST_LABELS, Identity, Section, Signal, Value};
+use alloy_host_desired::spool::{SEND_DEADLINE_VARIABLE, Sink};
+
+/// The spool may take 30 s to pass a request through.
+const TIMEOUT: &str = "45s";
 
 pub const SIGNALS: [&str; 3] = ["metrics", "logs", "otlp"];
 
@@ -12,19 +17,11 @@ pub const SIGNALS: [&str; 3] = ["metrics", "logs", "otlp"];
 pub fn section(baseline: &Baseline, signal: &str) -> Option<Section> {
     let (signal, mut section, sinks) = match signal {
         "metrics" => {
-            let sink =
-                writer("prometheus.remote_write", "GC_PROM_REMOTE_WRITE_URL", "GC_PROM_USERNAME");
-            (
-                Signal::Metrics,
-                baseline.metrics("prometheus.remote_write.baseline.receiver"),
-                vec![sink],
-            )
+            let section = baseline.metrics("prometheus.remote_write.baseline.receiver");
+            (Signal::Metrics, section, vec![remote_write()])
         }
-        "logs" => {
-            let sink = writer("loki.write", "GC_LOKI_URL", "GC_LOKI_USERNAME");
-            (Signal::Logs, baseline.logs("loki.write.baseline.receiver"), vec![sink])
-        }
-        "otlp" => (Signal::Otlp, baseline.otlp("otelcol.processor.batch.baseline.input"), otlp()),
+        "logs" => (Signal::Logs, baseline.logs("loki.write.baseline.receiver"), vec![loki_write()]),
+        "otlp" => (Signal::Otlp, baseline.otlp("otelcol.exporter.otlphttp.baseline.input"), otlp()),
         _ => return None,
     };
     section.text.extend(sinks.iter().map(|sink| format!("{sink}\n")));
@@ -36,19 +33,42 @@ pub fn section(baseline: &Baseline, signal: &str) -> Option<Section> {
     Some(Identity { values, service_name: None }.before(section, signal, "host_identity"))
 }
 
-fn writer(component: &str, url: &str, username: &str) -> Block {
-    let endpoint = Block::new("endpoint").set("url", env(url)).set("proxy_from_environment", true);
-    Block::component(component).with([endpoint.with([login(Block::new("basic_auth"), username)])])
+/// The spool's URL where the host has one, and else the backend's.
+fn url(sink: Sink, backends: &str) -> String {
+    format!("coalesce({}, {})", env(sink.spool_variable()), env(backends))
+}
+
+fn endpoint(sink: Sink, variable: &str) -> Block {
+    let endpoint = Block::new("endpoint").set("url", url(sink, variable));
+    endpoint.set("proxy_from_environment", true).text("remote_timeout", TIMEOUT)
+}
+
+fn remote_write() -> Block {
+    let deadline = format!("coalesce({}, \"5s\")", env(SEND_DEADLINE_VARIABLE));
+    let queue = Block::new("queue_config").set("batch_send_deadline", deadline);
+    let login = login(Block::new("basic_auth"), "GC_PROM_USERNAME");
+    let endpoint = endpoint(Sink::Prom, "GC_PROM_REMOTE_WRITE_URL").with([login, queue]);
+    Block::component("prometheus.remote_write").with([endpoint])
+}
+
+fn loki_write() -> Block {
+    let endpoint = endpoint(Sink::Loki, "GC_LOKI_URL");
+    let endpoint = endpoint.set("max_backoff_retries", 0).text("max_backoff_period", "15s");
+    let login = login(Block::new("basic_auth"), "GC_LOKI_USERNAME");
+    Block::component("loki.write").with([endpoint.with([login])])
 }
 
 fn otlp() -> Vec<Block> {
-    let exporter = "[otelcol.exporter.otlphttp.baseline.input]";
-    let output = Block::new("output").set("metrics", exporter).set("logs", exporter);
-    let client = Block::new("client").set("endpoint", env("GC_OTLP_ENDPOINT"));
+    let client = Block::new("client").set("endpoint", url(Sink::Otlp, "GC_OTLP_ENDPOINT"));
+    let client = client.set("auth", "otelcol.auth.basic.baseline.handler").text("timeout", TIMEOUT);
+    // A queue would hold data that its sender takes for stored.
+    let has_no_spool = format!("{} == \"\"", env(Sink::Otlp.spool_variable()));
+    let batch = Block::new("batch").text("flush_timeout", "200ms").text("sizer", "items");
+    let queue = Block::new("sending_queue").set("enabled", has_no_spool);
+    let queue = queue.with([batch.set("min_size", 1024).set("max_size", 2048)]);
+    let retry = Block::new("retry_on_failure").text("max_elapsed_time", "0s");
     vec![
-        Block::component("otelcol.processor.batch").with([output.set("traces", exporter)]),
-        Block::component("otelcol.exporter.otlphttp")
-            .with([client.set("auth", "otelcol.auth.basic.baseline.handler")]),
+        Block::component("otelcol.exporter.otlphttp").with([client, queue, retry]),
         // `client_auth` alone passes `alloy validate`, and then fails to build.
         login(Block::component("otelcol.auth.basic"), "GC_OTLP_USERNAME"),
     ]

@@ -55,6 +55,11 @@ impl Case<'_> {
                 .any(|step| matches!(step, Step::Change(change) if is_either(&change.thing)))
     }
 
+    pub fn writes_own_binary(self) -> bool {
+        let copy = self.desired.own_binary.as_deref().map(Thing::file);
+        copy.is_some() && self.steps.iter().any(|step| step.changed() == copy.as_ref())
+    }
+
     /// How the plan has our Alloy load its config, if it does.
     pub fn load(self) -> Option<Verb> {
         self.steps.iter().filter(|_| self.desired.enabled).find_map(|step| match step {

@@ -136,7 +136,7 @@ pub fn nested_state(case @ Case { desired, host, goals, .. }: Case) -> Vec<Diagn
     }))
 }
 
-pub fn disks(Case { host, steps, .. }: Case) -> Vec<Diagnostic> {
+pub fn disks(case @ Case { host, steps, .. }: Case) -> Vec<Diagnostic> {
     let database = host.machine.packages.map_or("/etc", |manager| manager.database());
     let written = steps.iter().flat_map(|step| match step {
         Step::Change(Change { thing: Thing::Package, .. }) => {
@@ -150,7 +150,15 @@ pub fn disks(Case { host, steps, .. }: Case) -> Vec<Diagnostic> {
     // One line for each file system will do.
     disks.sort_by_key(|disk| (disk.device, disk.is_read_only, &disk.path));
     disks.dedup_by_key(|disk| (disk.device, disk.is_read_only));
-    disks.into_iter().filter_map(|disk| room(disk, 0)).collect()
+    // The copy of this program is kept for the run too, and so is the one that it replaces.
+    let own = host.this_program.as_ref().filter(|_| case.writes_own_binary());
+    let directories = [layout::RECORDS, case.desired.own_binary.as_deref().map_or("", parent)];
+    let size = |disk: &Disk| {
+        let is_on_it =
+            |path| host.disks.get(path).is_some_and(|it: &Disk| it.device == disk.device);
+        own.filter(|_| directories.into_iter().any(is_on_it)).map_or(0, |(_, size)| 3 * size)
+    };
+    disks.into_iter().filter_map(|disk| room(disk, size(disk))).collect()
 }
 
 /// Why `size` more bytes can't be written.

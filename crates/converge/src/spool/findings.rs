@@ -1,0 +1,73 @@
+//! What `status`, `apply` and `doctor` say of the spool's books.
+
+use alloy_host_backend::fault::span;
+use alloy_host_diagnostic::{Diagnostic, code};
+use alloy_host_spool::Destination;
+use alloy_host_spool::books::{Books, Loss, Reason};
+use alloy_host_spool::report::in_words;
+use jiff::Timestamp;
+
+use crate::layout::SPOOL;
+
+/// How many seconds a loss is spoken of. The books keep it for good.
+const RECENT: i64 = 3600;
+
+fn age(time: Timestamp) -> i64 {
+    Timestamp::now().duration_since(time).as_secs().max(0)
+}
+
+/// An outage that the spool rides out is a warning. One that only the operator can end is an error.
+pub fn findings(to: Destination, books: &Books) -> Vec<Diagnostic> {
+    let mut found = Vec::new();
+    let name = to.name();
+    if let Some(problem) = books.problem() {
+        let waiting = in_words(books.waiting, to);
+        let message = format!("{}; the spool holds {waiting} for it", problem.message);
+        let finding = match problem.is_rejection {
+            true => Diagnostic::error(code::SPOOL_REJECTED, message),
+            false => Diagnostic::warning(code::BACKLOG, message),
+        };
+        found.push(finding.help(&problem.help));
+    }
+    if books.is_full() {
+        let message = format!("the spool has no room for more of {name}, so Alloy must hold it");
+        let help = "bring the backend back, raise `buffer_size_mb`, or free space in /var/lib";
+        found.push(Diagnostic::error(code::SPOOL_FULL, message).help(help));
+    }
+    if let Some(Loss { at, reason, status }) = books.last_loss.filter(|it| age(it.at) < RECENT) {
+        let status = status.map(|status| format!(" (HTTP {status})")).unwrap_or_default();
+        let cause = match reason {
+            Reason::Refused => format!("the backend refused them{status}"),
+            Reason::AlwaysFailed => {
+                format!("their request failed each time, while others passed{status}")
+            }
+            Reason::Damaged => "their file was damaged".into(),
+        };
+        let (all, ago) = (in_words(books.all_given_up(), to), span(age(at)));
+        let message =
+            format!("the spool has given up {all} of {name}, the last {ago} ago, as {cause}");
+        let help = format!("`journalctl -u {SPOOL}` says more");
+        found.push(Diagnostic::warning(code::DATA_DROPPED, message).help(help));
+    }
+    found
+}
+
+/// Such as "120 lines delivered, 0 waiting, 0 given up; HTTP 204, 2 s ago".
+pub fn books_in_words(to: Destination, books: &Books) -> String {
+    let reasons =
+        books.given_up.iter().map(|(reason, it)| format!("{} {}", it.items, reason.name()));
+    let reasons = match Vec::from_iter(reasons).join(", ") {
+        none if none.is_empty() => none,
+        some => format!(" ({some})"),
+    };
+    let last = books.last_attempt.as_ref().map_or("nothing sent yet".into(), |attempt| {
+        let answer = attempt.status.map_or("no reply".into(), |status| format!("HTTP {status}"));
+        format!("{answer}, {} ago", span(age(attempt.at)))
+    });
+    format!(
+        "{} delivered, {} waiting, {} given up{reasons}; {last}",
+        in_words(books.delivered, to),
+        books.waiting.items,
+        books.all_given_up().items,
+    )
+}

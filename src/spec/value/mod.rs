@@ -56,11 +56,11 @@ impl Invalid {
     }
 }
 
-/// Ids and labels are often written as bare integers, and YAML reads `key:` as null.
+/// Ids and labels are often written as bare numbers, and YAML reads `key:` as null.
 fn text(json: &Json) -> Result<String, Invalid> {
     match json {
         Json::String(text) => Ok(text.clone()),
-        Json::Number(number) if !number.is_f64() => Ok(number.to_string()),
+        Json::Number(number) => Ok(number.to_string()),
         Json::Null => Ok(String::new()),
         _ => Err(Invalid::expected("text", "it in quotes")),
     }

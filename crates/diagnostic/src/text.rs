@@ -50,6 +50,12 @@ fn is_unopened(value: &str) -> bool {
     value.strip_suffix(['“', '”']).is_some_and(|rest| !rest.contains(['“', '”', '„']))
 }
 
+/// A no-break space, or another that looks like a plain one or like nothing. Web pages and chats
+/// put them into what is copied.
+pub fn is_odd_space(character: char) -> bool {
+    (character.is_whitespace() && !character.is_ascii()) || character == '\u{200b}'
+}
+
 /// The first line end, if all of them are a carriage return alone. To most parsers that is no
 /// line end, so a leading comment swallows the whole file.
 pub fn lone_return(text: &str) -> Option<usize> {

@@ -6,6 +6,7 @@ pub mod otlp;
 use std::io::{BufRead, Read};
 
 use alloy_host_diagnostic::Diagnostic;
+use alloy_host_diagnostic::text::{is_odd_space, lone_return};
 use jiff::Timestamp;
 use serde_json::Value;
 
@@ -55,9 +56,13 @@ impl<'a> Sample<'a> {
             match self.reads {
                 Reads::Lines => records.push(record(vec![self.log_line(text)?])),
                 _ if text.trim().is_empty() => {}
+                Reads::Metrics if lone_return(&text).is_some() => {
+                    let error = self.refuse(line, "lines end in a carriage return alone here");
+                    return Err(error.help("save it with LF or CRLF"));
+                }
                 Reads::Metrics => {
-                    let sample =
-                        self.parser.line(&text).map_err(|cause| self.refuse(line, cause))?;
+                    let sample = self.parser.line(&text);
+                    let sample = sample.map_err(|cause| self.malformed(line, &text, cause))?;
                     records.extend(sample.map(|sample| record(vec![sample])));
                 }
                 Reads::Journal | Reads::Otlp | Reads::Targets => {
@@ -91,6 +96,15 @@ impl<'a> Sample<'a> {
     fn refuse(&self, line: usize, cause: impl std::fmt::Display) -> Diagnostic {
         Diagnostic::error(code::BAD_SAMPLE, format!("line {line} of {}: {cause}", self.name))
             .help(format!("this component reads {}", self.reads.describe()))
+    }
+
+    /// As `refuse`, for a line that does not parse. It names a cause that can't be seen.
+    fn malformed(&self, line: usize, text: &str, cause: &str) -> Diagnostic {
+        let error = self.refuse(line, cause);
+        match text.contains(is_odd_space) {
+            true => error.help("replace the no-break or other special space with a plain one"),
+            false => error,
+        }
     }
 
     fn next_line(&mut self) -> Result<Option<String>> {
@@ -151,7 +165,8 @@ impl<'a> Sample<'a> {
         let documents = serde_json::Deserializer::from_str(&text).into_iter();
         documents.collect::<serde_json::Result<_>>().map_err(|error| {
             let cause = if error.is_eof() { "the JSON ends too early" } else { "this is not JSON" };
-            self.refuse(first + error.line().saturating_sub(1), cause)
+            let within = error.line().saturating_sub(1);
+            self.malformed(first + within, text.lines().nth(within).unwrap_or_default(), cause)
         })
     }
 }

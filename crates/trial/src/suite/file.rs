@@ -267,6 +267,10 @@ mod tests {
             ("    input: a\n    contains: [{value: many}]", 6, "must be a number"),
             ("    input: a\n  - {name: x, input: b}", 6, "two cases"),
             ("    input: [a\n", 6, "not YAML"),
+            ("    input:\u{a0}a\n    outputs: []", 5, "no-break"),
+            ("    input: a\n\u{a0}\u{a0}\u{a0}\u{a0}outputs: []", 6, "no-break"),
+            ("    input: !important notice", 5, "for a tag"),
+            (&format!("    input: {}", "[".repeat(300)), 5, "over 64 deep"),
         ] {
             let error =
                 TestFile::parse(Path::new("a.test.yaml"), format!("{start}{rest}")).err().unwrap();

@@ -38,7 +38,7 @@ pub enum Maps {
 impl Want {
     fn read(node: &Node) -> Result<Self> {
         let pairs = match &node.kind {
-            Kind::Null => return Ok(Self::Absent),
+            Kind::Null { .. } => return Ok(Self::Absent),
             Kind::Map(pairs) => pairs,
             _ => return Ok(Self::Is(node.text()?.to_owned())),
         };

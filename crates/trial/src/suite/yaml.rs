@@ -1,114 +1,31 @@
-//! YAML as a tree that knows its lines, and in which a scalar stays the text that was typed.
+//! What the nodes of a test file must be, and how a text is written into one.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 
 use alloy_host_diagnostic::Diagnostic;
 use alloy_host_diagnostic::text::{has_curly_quotes, lone_return, nearest};
-use saphyr_parser::{Event, Parser, ScalarStyle, Span};
 use serde_json::Value;
 
 use crate::item::Labels;
+use crate::yaml::{Cause, Fault};
+pub use crate::yaml::{Kind, Node};
 use crate::{Result, code};
-
-const MAX_DEPTH: usize = 64;
-/// Aliases of aliases can ask for any amount of memory.
-const MAX_SIZE: usize = 64 << 20;
-
-#[derive(Clone, Debug)]
-pub struct Node {
-    pub line: usize,
-    pub column: usize,
-    pub kind: Kind,
-}
-
-#[derive(Clone, Debug)]
-pub enum Kind {
-    Null,
-    Text { text: String, is_plain: bool },
-    List(Vec<Node>),
-    Map(Vec<(Node, Node)>),
-}
 
 pub fn parse(text: &str) -> Result<Node> {
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-    let start = Node { line: 1, column: 0, kind: Kind::Null };
     if lone_return(text).is_some() {
-        return Err(start
-            .error("its lines end in a carriage return alone")
-            .help("save it with LF or CRLF"));
+        let error = Diagnostic::error(code::BAD_TEST, "its lines end in a carriage return alone");
+        return Err(error.at(1, 1).help("save it with LF or CRLF"));
     }
-    let (mut open, mut documents) = (Vec::<(Node, usize, usize, Vec<Node>)>::new(), Vec::new());
-    let (mut anchors, mut size) = (HashMap::<usize, (Node, usize)>::new(), 0);
-    for event in Parser::new_from_str(text) {
-        let (event, span) = event.map_err(|error| {
-            let at = error.marker();
-            Diagnostic::error(code::BAD_TEST, format!("this is not YAML: {}", error.info()))
-                .at(at.line(), at.col() + 1)
-        })?;
-        let before = size;
-        size += size_of::<Node>();
-        let (node, anchor, before) = match event {
-            Event::Scalar(text, style, anchor, _) => {
-                size += text.len();
-                (at(span, scalar(text.into_owned(), style)), anchor, before)
-            }
-            Event::Alias(anchor) => {
-                let unknown =
-                    || at(span, Kind::Null).error("this alias stands within its own anchor");
-                let (node, its_size) = anchors.get(&anchor).ok_or_else(unknown)?;
-                size += its_size;
-                (at(span, node.kind.clone()), 0, before)
-            }
-            Event::SequenceStart(..) | Event::MappingStart(..) if open.len() >= MAX_DEPTH => {
-                return Err(at(span, Kind::Null).error("this is nested more than 64 deep"));
-            }
-            Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _) => {
-                open.push((at(span, Kind::Null), anchor, before, Vec::new()));
-                continue;
-            }
-            Event::SequenceEnd | Event::MappingEnd => {
-                let Some((node, anchor, before, parts)) = open.pop() else { continue };
-                let kind =
-                    if event == Event::SequenceEnd { Kind::List(parts) } else { pairs(parts)? };
-                (Node { kind, ..node }, anchor, before)
-            }
-            _ => continue,
+    let root = crate::yaml::parse(text).map_err(|Fault { cause, line, column }| {
+        let message = match cause {
+            Cause::Syntax(_) => format!("this is not YAML: {}", cause.words()),
+            _ => format!("this can't be read: {}", cause.words()),
         };
-        if size > MAX_SIZE || anchor > 0 && node.depth() > MAX_DEPTH {
-            return Err(node.error("with its aliases written out, this is over 64 MB or 64 levels"));
-        }
-        if anchor > 0 {
-            anchors.insert(anchor, (node.clone(), size - before));
-        }
-        open.last_mut().map_or(&mut documents, |(.., parts)| parts).push(node);
-    }
-    match documents.get(1) {
-        Some(second) => Err(second.error("a test file is one YAML document")),
-        None => Ok(documents.pop().unwrap_or(start)),
-    }
-}
-
-fn at(span: Span, kind: Kind) -> Node {
-    Node { line: span.start.line(), column: span.start.col(), kind }
-}
-
-fn scalar(text: String, style: ScalarStyle) -> Kind {
-    match (style == ScalarStyle::Plain, text.as_str()) {
-        (true, "" | "~" | "null" | "Null" | "NULL") => Kind::Null,
-        (is_plain, _) => Kind::Text { text, is_plain },
-    }
-}
-
-fn pairs(parts: Vec<Node>) -> Result<Kind> {
-    let (mut parts, mut pairs, mut seen) =
-        (parts.into_iter(), Vec::new(), std::collections::HashSet::new());
-    while let Some((key, value)) = parts.next().zip(parts.next()) {
-        if !seen.insert(key.text()?.to_owned()) {
-            return Err(key.error(format!("`{}` is given twice", key.text()?)));
-        }
-        pairs.push((key, value));
-    }
-    Ok(Kind::Map(pairs))
+        let error = Diagnostic::error(code::BAD_TEST, message).at(line, column + 1);
+        Diagnostic { help: cause.help().map(str::to_owned), ..error }
+    })?;
+    root.check().map(|()| root)
 }
 
 impl Node {
@@ -116,13 +33,24 @@ impl Node {
         Diagnostic::error(code::BAD_TEST, message).at(self.line, self.column + 1)
     }
 
-    fn depth(&self) -> usize {
-        let deepest = match &self.kind {
-            Kind::List(items) => items.iter().map(Self::depth).max(),
-            Kind::Map(pairs) => pairs.iter().map(|(_, value)| value.depth()).max(),
-            Kind::Null | Kind::Text { .. } => None,
-        };
-        1 + deepest.unwrap_or_default()
+    /// Refuses what would be lost in silence: a tag, and one of two keys of the same name.
+    fn check(&self) -> Result<()> {
+        if self.tag.is_some() {
+            return Err(self
+                .error("YAML takes the word that starts with `!` for a tag, and not for text")
+                .help("put quotes around the value"));
+        }
+        match &self.kind {
+            Kind::List(items) => items.iter().try_for_each(Self::check),
+            Kind::Map(pairs) => {
+                let mut seen = HashSet::new();
+                pairs.iter().try_for_each(|(key, value)| match key.text()? {
+                    name if seen.insert(name) => value.check(),
+                    name => Err(key.error(format!("`{name}` is given twice"))),
+                })
+            }
+            Kind::Null { .. } | Kind::Text { .. } => Ok(()),
+        }
     }
 
     pub fn text(&self) -> Result<&str> {
@@ -195,7 +123,7 @@ impl Node {
     pub fn json(&self) -> Result<String> {
         let joined = |parts: Result<Vec<String>>| parts.map(|parts| parts.join(","));
         Ok(match &self.kind {
-            Kind::Null => "null".to_owned(),
+            Kind::Null { .. } => "null".to_owned(),
             Kind::Text { text, is_plain } => match serde_json::from_str(text) {
                 Ok(Value::Number(_) | Value::Bool(_)) if *is_plain => text.clone(),
                 _ => Value::from(self.text()?).to_string(),

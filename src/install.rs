@@ -61,7 +61,7 @@ impl<'a> Run<'a> {
     }
 }
 
-/// From the spec, or else as the host has kept them.
+/// From the spec, over those that the host has kept where the spec leaves them in place.
 pub fn own_files(
     Checked { spec, layers, .. }: &Checked,
     as_applied: bool,
@@ -79,7 +79,10 @@ pub fn own_files(
         })?;
         Ok((name.clone(), bytes))
     };
-    layers.kept_files.iter().map(read).collect::<Result<_, _>>().map(Some)
+    let given = if as_applied { None } else { given_files(spec)? }.unwrap_or_default();
+    let kept = layers.kept_files.iter().filter(|(name, _)| !given.contains_key(*name));
+    let kept = kept.map(read).collect::<Result<_, _>>()?;
+    crate::preset::own::source::join(kept, given).map(Some)
 }
 
 pub fn preflight(request: &Request, is_online: bool) -> Result<Report, Diagnostic> {

@@ -1,16 +1,23 @@
 //! Reads one spec file, in any of the three formats, into its top-level entries.
 
-use std::io::Read;
-use std::marker::PhantomData;
+mod indent;
+mod json;
+mod toml;
+mod yaml;
 
-use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+use std::collections::BTreeMap;
+use std::io::Read;
+
 use serde_json::Value as Json;
 
 use crate::code;
 use crate::diagnostic::Diagnostic;
 use crate::secret::mask_tokens;
+use crate::text::is_odd_space;
 
-const MAX_BYTES: u64 = 4 << 20;
+const MAX_MEGABYTES: usize = 4;
+/// The role sends up to 8 MB of files as JSON, in which a character may take six bytes.
+const MAX_JSON_MEGABYTES: usize = 64;
 const MAX_DEPTH: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,28 +37,66 @@ pub struct Document {
 pub struct Entry {
     pub name: String,
     pub value: Json,
-    pub is_vault: bool,
+    pub doubts: Doubts,
     /// Ansible would not expand Jinja in it.
     pub is_literal: bool,
 }
 
-pub struct Malformed {
-    pub cause: Cause,
-    pub offset: Option<usize>,
+/// By the field of a table that each is in. `None` is the value as a whole.
+pub type Doubts = BTreeMap<Option<String>, Doubt>;
+
+/// Why what was read may not be the value that was meant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Doubt {
+    Vault,
+    Jinja,
+    /// YAML takes `!word` for a tag, and leaves it out of the text.
+    Tag,
+    /// YAML takes `null`, `~` and `&word` for no value.
+    Null,
+}
+
+struct Malformed {
+    cause: Cause,
+    offset: Option<usize>,
 }
 
 /// A parser quotes a value that it can't take, and that may be a token. So only one has its words.
-pub enum Cause {
+enum Cause {
     Syntax(String),
     NotATable,
-    Value,
+    RepeatedKey,
+    /// In our own words.
+    Other {
+        words: String,
+        help: &'static str,
+    },
+}
+
+impl Cause {
+    fn too_deep() -> Self {
+        let words = format!("it nests over {MAX_DEPTH} deep");
+        Self::Other { words, help: "close its brackets" }
+    }
+}
+
+/// What stands without quotes. It is a number or a boolean only if that is written the same way,
+/// so a key that takes text gets `0x1F`, `1.10` and `+49` as they were typed.
+fn scalar(typed: &str) -> Json {
+    let parsed = serde_json::from_str::<Json>(typed).ok();
+    let plain = parsed.filter(|value| value.is_number() || value.is_boolean());
+    match plain.map(|value| (value.to_string(), value)) {
+        Some((written, value)) if written == typed => value,
+        _ => typed.into(),
+    }
 }
 
 impl Document {
     /// `-` is standard input.
     pub fn open(path: &std::path::Path) -> Result<Self, Diagnostic> {
         let mut bytes = Vec::new();
-        let mut take = |source: &mut dyn Read| source.take(MAX_BYTES + 1).read_to_end(&mut bytes);
+        let most = (MAX_JSON_MEGABYTES as u64) << 20;
+        let mut take = |source: &mut dyn Read| source.take(most + 1).read_to_end(&mut bytes);
         let (name, read) = match path.to_str() {
             Some("-") => ("<stdin>".into(), take(&mut std::io::stdin())),
             _ => (
@@ -68,10 +113,13 @@ impl Document {
     pub fn parse(name: String, bytes: &[u8]) -> Result<Self, Diagnostic> {
         let text = decode(&name, bytes)?;
         let format = format_of(&name, &text);
+        if format != Format::Json && bytes.len() > MAX_MEGABYTES << 20 {
+            return Err(too_large(&name, MAX_MEGABYTES));
+        }
         let parsed = match format {
-            Format::Toml => toml_entries(&text),
-            Format::Yaml => super::yaml::entries(&text),
-            Format::Json => json_entries(&text),
+            Format::Toml => toml::entries(&text),
+            Format::Yaml => yaml::entries(&text),
+            Format::Json => json::entries(&text),
         };
         match parsed {
             Ok(entries) => Ok(Self { name, text, format, entries }),
@@ -86,9 +134,14 @@ fn unreadable(name: &str, cause: &str, help: &str) -> Diagnostic {
         .help(help)
 }
 
+fn too_large(name: &str, megabytes: usize) -> Diagnostic {
+    let help = "pass a file that holds the keys alone; `config_source` takes large configs";
+    unreadable(name, &format!("it is over {megabytes} MB"), help)
+}
+
 fn decode(name: &str, bytes: &[u8]) -> Result<String, Diagnostic> {
-    if bytes.len() as u64 > MAX_BYTES {
-        return Err(unreadable(name, "it is over 4 MB", "pass a file that holds the keys alone"));
+    if bytes.len() > MAX_JSON_MEGABYTES << 20 {
+        return Err(too_large(name, MAX_JSON_MEGABYTES));
     }
     if bytes.starts_with(&[0xff, 0xfe]) || bytes.starts_with(&[0xfe, 0xff]) || bytes.contains(&0) {
         return Err(unreadable(name, "it is UTF-16, or not text", "save it as UTF-8"));
@@ -101,18 +154,6 @@ fn decode(name: &str, bytes: &[u8]) -> Result<String, Diagnostic> {
     if text.starts_with("$ANSIBLE_VAULT;") {
         let help = "pipe it in: `ansible-vault view FILE | alloy-host COMMAND -f -`";
         return Err(unreadable(name, "it is encrypted with Ansible Vault", help));
-    }
-    // The YAML scanner takes quadratic time over a run of open brackets.
-    let mut depth = 0usize;
-    for byte in text.bytes() {
-        match byte {
-            b'[' | b'{' => depth += 1,
-            b']' | b'}' => depth = depth.saturating_sub(1),
-            _ => {}
-        }
-        if depth > MAX_DEPTH {
-            return Err(unreadable(name, "it nests over 64 deep", "close its brackets"));
-        }
     }
     Ok(text)
 }
@@ -133,38 +174,6 @@ fn format_of(name: &str, text: &str) -> Format {
     }
 }
 
-fn plain(name: String, value: Json) -> Entry {
-    Entry { name, value, is_vault: false, is_literal: true }
-}
-
-fn toml_entries(text: &str) -> Result<Vec<Entry>, Malformed> {
-    let table: toml::Table = toml::from_str(text).map_err(|error| Malformed {
-        cause: Cause::Syntax(error.message().to_owned()),
-        offset: error.span().map(|span| span.start),
-    })?;
-    let json = |value: toml::Value| match value {
-        toml::Value::Datetime(date) => date.to_string().into(),
-        toml::Value::Float(number) if !number.is_finite() => number.to_string().into(),
-        value => serde_json::to_value(value).unwrap_or_default(),
-    };
-    Ok(table.into_iter().map(|(name, value)| plain(name, json(value))).collect())
-}
-
-fn json_entries(text: &str) -> Result<Vec<Entry>, Malformed> {
-    let Pairs::<Json>(pairs) = serde_json::from_str(text).map_err(|error| {
-        let lines = text.split_inclusive('\n').take(error.line().saturating_sub(1));
-        let offset = lines.map(str::len).sum::<usize>() + error.column().saturating_sub(1);
-        let cause =
-            if error.is_data() { Cause::NotATable } else { Cause::Syntax(error.to_string()) };
-        Malformed { cause, offset: Some(offset) }
-    })?;
-    let entry = |(name, value): (String, Json)| Entry {
-        is_vault: value.get("__ansible_vault").is_some(),
-        ..plain(name, value)
-    };
-    Ok(pairs.into_iter().map(entry).collect())
-}
-
 impl Malformed {
     fn diagnostic(&self, name: &str, text: &str, format: Format) -> Diagnostic {
         let (language, example) = match format {
@@ -172,19 +181,23 @@ impl Malformed {
             Format::Yaml => ("YAML", "region: eu-west"),
             Format::Json => ("JSON", "{\"region\": \"eu-west\"}"),
         };
+        let invalid = |cause: &str| format!("it is not valid {language}: {cause}");
         let cause = match &self.cause {
             Cause::Syntax(words) => {
-                mask_tokens(words.split(" at line ").next().unwrap_or_default())
+                invalid(&mask_tokens(words.split(" at line ").next().unwrap_or_default()))
             }
-            Cause::NotATable => "it is not a table of keys".into(),
-            Cause::Value => "a value repeats a key, or does not fit its type".into(),
+            Cause::NotATable => invalid("it is not a table of keys"),
+            Cause::RepeatedKey => invalid("a table repeats a key"),
+            Cause::Other { words, .. } => words.clone(),
         };
         let before = &text[..text.floor_char_boundary(self.offset.unwrap_or(0))];
         let start = before.rfind('\n').map_or(0, |newline| newline + 1);
         let line = text[start..].lines().next().unwrap_or_default();
-        let help = if line.contains(['“', '”', '‘', '’']) {
+        let help = if let Cause::Other { help, .. } = self.cause {
+            help.into()
+        } else if line.contains(['“', '”', '‘', '’']) {
             "replace the curly quotes with straight ones".into()
-        } else if line.contains('\u{a0}') {
+        } else if line.contains(is_odd_space) {
             "replace the no-break space with a plain one".into()
         } else if line.starts_with('\t') && format == Format::Yaml {
             "indent with spaces, not tabs".into()
@@ -195,31 +208,7 @@ impl Malformed {
         } else {
             format!("write each key once, as in `{example}`")
         };
-        unreadable(name, &format!("it is not valid {language}: {cause}"), &help)
+        unreadable(name, &cause, &help)
             .at(before.matches('\n').count() + 1, before.len() - start + 1)
-    }
-}
-
-/// A table's entries in order, repeated ones too, which a map would hide.
-pub struct Pairs<V>(pub Vec<(String, V)>);
-
-impl<'de, V: Deserialize<'de>> Deserialize<'de> for Pairs<V> {
-    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        input.deserialize_map(PairsVisitor(PhantomData))
-    }
-}
-
-struct PairsVisitor<V>(PhantomData<V>);
-
-impl<'de, V: Deserialize<'de>> Visitor<'de> for PairsVisitor<V> {
-    type Value = Pairs<V>;
-
-    fn expecting(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        out.write_str("a table of keys")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut table: A) -> Result<Pairs<V>, A::Error> {
-        let pairs = std::iter::from_fn(|| table.next_entry().transpose());
-        pairs.collect::<Result<_, _>>().map(Pairs)
     }
 }

@@ -1,13 +1,16 @@
 //! The values that were given, by key, each with its place. A later one wins.
 
-use std::collections::{BTreeMap, HashMap};
+mod assignment;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use alloy_host_desired::Stored;
 use serde_json::Value as Json;
 
-use super::document::{Document, Entry, Format};
+use super::document::{Document, Doubt, Doubts, Entry, Format};
 use super::keys::{self, Key, PREFIX};
 use super::reader::may_show;
+use super::schema::takes_text;
 use crate::code;
 use crate::diagnostic::{Diagnostic, Level};
 use crate::secret::{has_token, mask_tokens};
@@ -23,8 +26,13 @@ pub struct Layers {
     pub token_was_set: bool,
     /// The digests of the operator's files, as the stored spec was applied with them.
     pub kept_files: BTreeMap<String, String>,
-    /// Those came from `config_files`, which is not stored.
+    /// Those came from `config_files`, which is not stored, and that key has not been replaced.
     were_inline: bool,
+    /// The base is the stored spec, and `secret_env` has not been replaced as a whole.
+    keeps_stored_secrets: bool,
+    /// The variables that `--set secret_env-=NAME` takes out of the secret file. Only the host
+    /// knows whether they are in it.
+    pub removed_secrets: BTreeSet<String>,
     /// A misspelt `enabled` may have meant true, so it must not pass as a teardown's stray key.
     pub is_flag_misspelt: bool,
     /// What is wrong with the keys themselves.
@@ -34,8 +42,8 @@ pub struct Layers {
 #[derive(Clone, Debug)]
 pub struct Given {
     pub value: Json,
-    /// What stands in place of a value: "a vault value", say.
-    pub unreadable: Option<&'static str>,
+    /// With any of these, the value can't be used.
+    pub doubts: Doubts,
     origin: Option<Origin>,
 }
 
@@ -59,6 +67,7 @@ impl From<&Stored> for Layers {
         layers.kept_files = stored.own_files.clone();
         let has_source = stored.keys.get("config_source").is_some_and(|path| path != "");
         layers.were_inline = !stored.own_files.is_empty() && !has_source;
+        layers.keeps_stored_secrets = true;
         for (key, value) in &stored.keys {
             layers.put(key, value.clone());
         }
@@ -71,18 +80,24 @@ impl Layers {
         self.given.get(key)
     }
 
-    /// Whether the kept files stand in for `config_files`.
+    /// Whether the kept files are part of `config_files`. A file that is given wins.
     pub fn has_kept_files(&self) -> bool {
         let has_source = self.get("config_source").is_some_and(|given| given.value != "");
-        self.were_inline && !has_source && self.get("config_files").is_none()
+        self.were_inline && !has_source && !self.kept_files.is_empty()
     }
 
     pub fn put(&mut self, key: &str, value: Json) {
-        self.given.insert(key.to_owned(), Given { value, unreadable: None, origin: None });
+        self.replace(key, Given { value, doubts: Doubts::new(), origin: None });
+    }
+
+    fn replace(&mut self, key: &str, given: Given) {
+        self.were_inline &= key != "config_files";
+        self.keeps_stored_secrets &= key != "secret_env";
+        self.given.insert(key.to_owned(), given);
     }
 
     pub fn values(&self) -> impl Iterator<Item = (&String, &Json)> {
-        let readable = self.given.iter().filter(|(_, given)| given.unreadable.is_none());
+        let readable = self.given.iter().filter(|(_, given)| given.doubts.is_empty());
         readable.map(|(key, given)| (key, &given.value))
     }
 
@@ -98,43 +113,14 @@ impl Layers {
                 None => unknown(&entry.name, is_inventory, &mut self.is_flag_misspelt),
                 Some(key) if is_inventory && key.variable != entry.name => Some(passed_over(key)),
                 Some(key) => {
-                    let (value, unreadable) = (entry.value.clone(), unreadable(key, entry));
-                    self.given.insert(
-                        key.name.clone(),
-                        Given { value, unreadable, origin: Some(origin()) },
-                    );
+                    let (value, doubts) = (entry.value.clone(), doubts(key, entry));
+                    self.replace(&key.name, Given { value, doubts, origin: Some(origin()) });
                     let earlier = seen.insert(&key.name, &entry.value);
                     earlier.filter(|earlier| **earlier != entry.value).map(|_| repeated(key))
                 }
             };
             self.remarks.extend(remark.map(|remark| origin().point_at_key(remark)));
         }
-    }
-
-    /// One `--set KEY=VALUE`. `KEY.FIELD=VALUE` sets one field of a table.
-    pub fn add_assignment(&mut self, name: &str, text: &str) {
-        let (name, field) = match name.split_once('.') {
-            Some((name, field)) => (name, Some(field)),
-            None => (name, None),
-        };
-        let Some(key) = keys::find(name) else {
-            self.remarks.extend(unknown(name, false, &mut self.is_flag_misspelt));
-            return;
-        };
-        if key.is_secret && !matches!(text, "" | "{}") {
-            let message =
-                format!("`{}` is on the command line, where other users can see it", key.name);
-            let warning = Diagnostic::warning(code::INVALID_VALUE, message);
-            self.remarks.push(warning.help("pass it on standard input, with `-f -`"));
-        }
-        let mut value = assigned(key, text);
-        if let Some(field) = field {
-            let table = self.get(&key.name).map_or(&key.default, |given| &given.value);
-            let mut table = table.as_object().cloned().unwrap_or_default();
-            table.insert(field.to_owned(), value);
-            value = table.into();
-        }
-        self.put(&key.name, value);
     }
 
     /// Points a diagnostic at the value of `key`, where its place is known.
@@ -226,7 +212,7 @@ fn repeated(key: &Key) -> Diagnostic {
     Diagnostic::error(code::INVALID_VALUE, message).help("keep one")
 }
 
-fn unreadable(key: &Key, entry: &Entry) -> Option<&'static str> {
+fn doubts(key: &Key, entry: &Entry) -> Doubts {
     fn has_jinja(value: &Json) -> bool {
         match value {
             Json::String(text) => text.contains("{{") || text.contains("{%"),
@@ -238,25 +224,24 @@ fn unreadable(key: &Key, entry: &Entry) -> Option<&'static str> {
     // Alloy's own templates have the same braces, and Ansible expands only its own variables.
     let is_alloy_text = matches!(&*key.name, "extra_config" | "config_files" | "secret_env")
         && (entry.is_literal || entry.name == key.name);
-    if entry.is_vault {
-        Some("a vault value")
-    } else {
-        (!is_alloy_text && has_jinja(&entry.value)).then_some("a Jinja expression")
-    }
+    let jinja: Vec<_> = match &entry.value {
+        _ if is_alloy_text => Vec::new(),
+        Json::Object(table) => table
+            .iter()
+            .filter(|(_, it)| has_jinja(it))
+            .map(|(name, _)| Some(name.clone()))
+            .collect(),
+        whole => has_jinja(whole).then_some(None).into_iter().collect(),
+    };
+    jinja.into_iter().map(|place| (place, Doubt::Jinja)).chain(read_doubts(key, entry)).collect()
 }
 
-/// Text stays text, unless the key takes a list or a table and the text is one.
-fn assigned(key: &Key, text: &str) -> Json {
-    let is_collection =
-        (key.default.is_array() || key.default.is_object()) && text.starts_with(['[', '{']);
-    let parsed = |name: &str, source: String| {
-        Document::parse(name.into(), source.as_bytes()).ok()?.entries.pop().map(|entry| entry.value)
-    };
-    let collection = || {
-        parsed("a.toml", format!("a = {text}")).or_else(|| parsed("a.yml", format!("a: {text}")))
-    };
-    let unquoted = text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(text);
-    is_collection.then(collection).flatten().unwrap_or_else(|| unquoted.into())
+/// Those that the file's reader found. Where a field is no free text, null just leaves it unset.
+fn read_doubts(key: &Key, entry: &Entry) -> Doubts {
+    let is_free_text = takes_text(key) && key.name != "sha256";
+    let mut doubts = entry.doubts.clone();
+    doubts.retain(|_, doubt| is_free_text || *doubt != Doubt::Null);
+    doubts
 }
 
 /// The line of each key, in any of the formats: the least indented, and of those the last.

@@ -12,7 +12,6 @@ mod relations;
 mod request;
 pub mod schema;
 pub mod value;
-mod yaml;
 
 use std::collections::BTreeMap;
 use std::net::SocketAddr;

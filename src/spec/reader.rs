@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 
 use serde_json::Value as Json;
 
+use super::document::Doubt;
 use super::keys;
-use super::layers::{Given, Layers};
+use super::layers::Layers;
 use super::value::{Invalid, Value};
 use crate::code;
 use crate::diagnostic::Diagnostic;
-use crate::secret::has_token;
+use crate::secret::{has_token, mask_tokens};
+use crate::text::is_odd_space;
 
 pub struct KeyReader<'a> {
     layers: &'a Layers,
@@ -31,11 +33,8 @@ impl<'a> KeyReader<'a> {
     /// The value, if one is given and valid.
     pub fn given<T: Value>(&mut self, key: &str) -> Option<T> {
         let given = self.layers.get(key)?;
-        let parsed = match (&given.unreadable, T::parse(&given.value)) {
-            (Some(what), _) => Err(Invalid::new(
-                format!("{what} that only Ansible can read"),
-                format!("give the plain value in a later file, or with `--set {key}=VALUE`"),
-            )),
+        let parsed = match (given.doubts.first_key_value(), T::parse(&given.value)) {
+            (Some((field, doubt)), _) => Err(doubted(key, field.as_deref(), *doubt)),
             (None, _) if key != "config_files" && has_curly_quotes(&given.value) => {
                 Err(Invalid::new(
                     "with curly quotes, which would become part of the value",
@@ -48,6 +47,10 @@ impl<'a> KeyReader<'a> {
                     "put the token in the secret file, and read it with sys.env(\"NAME\")",
                 ))
             }
+            (None, Err(invalid)) if has_odd_space(&given.value) => Err(Invalid {
+                help: "remove the no-break or other special space that is in it".into(),
+                ..invalid
+            }),
             (None, parsed) => parsed,
         };
         parsed.map_err(|invalid| self.refuse(key, invalid)).ok()
@@ -69,7 +72,7 @@ impl<'a> KeyReader<'a> {
     pub fn refuse(&mut self, key: &str, Invalid { code, problem, help }: Invalid) {
         let given = self.layers.get(key);
         let message = match given {
-            Some(Given { unreadable: Some(_), .. }) => format!("`{key}` is {problem}"),
+            Some(given) if !given.doubts.is_empty() => format!("`{key}` is {problem}"),
             Some(given) => format!("`{key}` is {}, {problem}", shown(key, &given.value)),
             None => {
                 let default = keys::find(key).map(|key| shown(&key.name, &key.default));
@@ -93,6 +96,37 @@ impl<'a> KeyReader<'a> {
     fn record(&mut self, key: &str, diagnostic: Diagnostic) {
         let placed = self.layers.locate(key, diagnostic);
         self.refused.entry(key.to_owned()).or_insert(placed);
+    }
+}
+
+fn doubted(key: &str, field: Option<&str>, doubt: Doubt) -> Invalid {
+    let place =
+        field.map_or_else(|| key.to_owned(), |field| mask_tokens(&format!("{key}.{field}")));
+    let set = format!("give the plain value in a later file, or with `--set {place}=VALUE`");
+    let (problem, help) = match doubt {
+        Doubt::Vault => ("a vault value that only Ansible can read", set),
+        Doubt::Jinja => ("a Jinja expression that only Ansible can read", set),
+        Doubt::Tag => (
+            "a value that starts with `!`, which YAML takes for a tag",
+            "put quotes around it".into(),
+        ),
+        Doubt::Null => (
+            "`null`, `~` or a word that starts with `&`, which YAML takes for no value",
+            "put quotes around it, or write \"\" for an empty text".into(),
+        ),
+    };
+    match field {
+        Some(_) => Invalid::new(format!("a table in which `{place}` is {problem}"), help),
+        None => Invalid::new(problem, help),
+    }
+}
+
+/// Only in a single line: a longer text, such as a config, may well be refused for another cause.
+fn has_odd_space(value: &Json) -> bool {
+    match value {
+        Json::String(text) => text.contains(is_odd_space) && !text.contains('\n'),
+        Json::Array(items) => items.iter().any(has_odd_space),
+        _ => false,
     }
 }
 

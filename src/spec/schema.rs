@@ -17,6 +17,17 @@ pub fn schema() -> Json {
     })
 }
 
+/// Whether its value, or each item or field of that, is text.
+pub fn takes_text(key: &Key) -> bool {
+    let is_scalar = |kind: &str| (key.schema)()["type"] == kind;
+    !["integer", "number", "boolean"].into_iter().any(is_scalar) && !is_nested(key)
+}
+
+/// Whether it is a table of tables. Each other table's fields are text.
+pub fn is_nested(key: &Key) -> bool {
+    (key.schema)() == json!({"type": "object"})
+}
+
 fn property(key: &Key) -> Json {
     let mut property = (key.schema)();
     property["description"] = key.about.as_str().into();

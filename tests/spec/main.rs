@@ -2,6 +2,11 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod fields;
+mod scalars;
+#[cfg(target_os = "linux")]
+mod stored;
+
 use assert_cmd::Command;
 use predicates::str::contains;
 use serde_json::Value;

@@ -37,6 +37,22 @@ pub fn read(source: &Path) -> Result<Files, Diagnostic> {
     Ok(walk.files)
 }
 
+/// The files that the host has kept, with those that `--set` adds to them.
+#[cfg(target_os = "linux")]
+pub fn join(mut files: Files, added: Files) -> Result<Files, Diagnostic> {
+    files.extend(added);
+    let lies_in_file =
+        |name: &&String| name.match_indices('/').any(|(end, _)| files.contains_key(&name[..end]));
+    let problem = match files.keys().find(lies_in_file) {
+        Some(name) => format!("{name} would lie in a file"),
+        None if files.len() > MAX_CONFIG_FILES => format!("it has over {MAX_CONFIG_FILES} files"),
+        None => return Ok(files),
+    };
+    let message = format!("`config_files` can't be added to the files on this host: {problem}");
+    let help = "remove one, with `--set config_files-=NAME`";
+    Err(Diagnostic::error(code::INVALID_VALUE, message).help(help))
+}
+
 impl Walk {
     fn directory(&mut self, directory: &Path, prefix: &str) -> Result<(), Diagnostic> {
         if prefix.matches('/').count() > MAX_DEPTH {

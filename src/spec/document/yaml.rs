@@ -1,67 +1,82 @@
-//! The only user of `serde_yaml`, which is no longer maintained.
+//! A YAML spec's entries.
 
-use serde::de::IgnoredAny;
-use serde_json::Value as Json;
-use serde_yaml::Value as Yaml;
+use alloy_host_trial::yaml::{Kind, Node};
+use serde_json::{Map, Value as Json};
 
-use super::document::{Cause, Entry, Malformed, Pairs};
+use super::{Cause, Doubt, Entry, Malformed, indent, scalar};
 
 pub fn entries(text: &str) -> Result<Vec<Entry>, Malformed> {
-    let is_content =
-        |line: &str| !matches!(line.trim(), "" | "---" | "...") && !line.trim().starts_with('#');
-    if !text.lines().any(is_content) {
-        return Ok(Vec::new());
-    }
-    let Pairs::<Yaml>(pairs) =
-        serde_yaml::from_str(text).map_err(|error| malformed(text, error))?;
-    let (merges, own): (Vec<_>, Vec<_>) = pairs.into_iter().partition(|(name, _)| name == "<<");
-    let mut entries: Vec<Entry> = own.into_iter().map(|(name, value)| entry(name, value)).collect();
-    for (_, merged) in merges {
-        let tables = merged.as_sequence().cloned().unwrap_or_else(|| vec![merged]);
-        for (name, value) in tables.iter().filter_map(Yaml::as_mapping).flatten() {
-            let name = name.as_str().unwrap_or_default();
-            if entries.iter().all(|entry| entry.name != name) {
-                entries.push(entry(name.to_owned(), value.clone()));
-            }
-        }
-    }
-    Ok(entries)
-}
-
-/// The parser's errors have no kinds, so this asks for less and less until it is content.
-fn malformed(text: &str, error: serde_yaml::Error) -> Malformed {
-    let (cause, error) = match serde_yaml::from_str::<IgnoredAny>(text) {
-        Err(syntax) => (Cause::Syntax(syntax.to_string()), syntax),
-        Ok(_) if serde_yaml::from_str::<Pairs<IgnoredAny>>(text).is_ok() => (Cause::Value, error),
-        Ok(_) => (Cause::NotATable, error),
+    let root = indent::parse(text).map_err(|fault| {
+        let cause = match fault.cause.help() {
+            Some(help) => Cause::Other { words: fault.cause.words(), help },
+            None => Cause::Syntax(fault.cause.words()),
+        };
+        malformed(text, (fault.line, fault.column), cause)
+    })?;
+    let entry = |(key, node): &(Node, Node)| {
+        let repeated = |key: &Node| malformed(text, (key.line, key.column), Cause::RepeatedKey);
+        let fields = match &node.kind {
+            Kind::Map(pairs) => &pairs[..],
+            _ => &[],
+        };
+        let field = |(key, node): &(Node, Node)| match node.kind {
+            Kind::Null { is_spelled: true } => Some((Some(name(key)), Doubt::Null)),
+            _ => Some((Some(name(key)), doubt(node)?)),
+        };
+        let whole = if fields.is_empty() { doubt(node) } else { tag_doubt(node) };
+        Ok(Entry {
+            name: name(key),
+            value: json(node).map_err(repeated)?,
+            doubts: fields.iter().filter_map(field).chain(whole.map(|it| (None, it))).collect(),
+            is_literal: node.tag.as_deref() == Some("unsafe"),
+        })
     };
-    Malformed { cause, offset: error.location().map(|location| location.index()) }
-}
-
-fn entry(name: String, mut value: Yaml) -> Entry {
-    let is_literal = matches!(&value, Yaml::Tagged(tagged) if tagged.tag == "unsafe");
-    let _ = value.apply_merge();
-    match json(value) {
-        Some(value) => Entry { name, value, is_vault: false, is_literal },
-        None => Entry { name, value: Json::Null, is_vault: true, is_literal },
+    match &root.kind {
+        Kind::Null { .. } => Ok(Vec::new()),
+        Kind::Map(pairs) => pairs.iter().map(entry).collect(),
+        _ => Err(malformed(text, (root.line, root.column), Cause::NotATable)),
     }
 }
 
-/// `None` if it holds a vault value.
-fn json(value: Yaml) -> Option<Json> {
-    Some(match value {
-        Yaml::Tagged(tagged) if tagged.tag == "vault" => return None,
-        Yaml::Tagged(tagged) => json(tagged.value)?,
-        Yaml::Sequence(items) => items.into_iter().map(json).collect::<Option<_>>()?,
-        Yaml::Mapping(table) => {
-            let field = |(name, value)| match json(name)? {
-                Json::String(name) => Some((name, json(value)?)),
-                other => Some((other.to_string(), json(value)?)),
-            };
-            Json::Object(table.into_iter().map(field).collect::<Option<_>>()?)
+fn malformed(text: &str, (line, column): (usize, usize), cause: Cause) -> Malformed {
+    Malformed { cause, offset: Some(indent::offset(text, line, column)) }
+}
+
+fn name(key: &Node) -> String {
+    key.as_str().unwrap_or_default().to_owned()
+}
+
+/// The error is a key that its table has twice.
+fn json(node: &Node) -> Result<Json, &Node> {
+    Ok(match &node.kind {
+        Kind::Null { .. } => Json::Null,
+        Kind::Text { text, is_plain: true } => scalar(text),
+        Kind::Text { text, .. } => text.as_str().into(),
+        Kind::List(items) => items.iter().map(json).collect::<Result<_, _>>()?,
+        Kind::Map(pairs) => {
+            let mut table = Map::new();
+            for (key, value) in pairs {
+                if table.insert(name(key), json(value)?).is_some() {
+                    return Err(key);
+                }
+            }
+            table.into()
         }
-        // JSON has no NaN, and null would read as "not set".
-        Yaml::Number(number) if !number.is_finite() => number.to_string().into(),
-        plain => serde_json::to_value(plain).unwrap_or_default(),
     })
+}
+
+fn doubt(node: &Node) -> Option<Doubt> {
+    tag_doubt(node).or_else(|| match &node.kind {
+        Kind::List(items) => items.iter().find_map(doubt),
+        Kind::Map(pairs) => pairs.iter().find_map(|(_, value)| doubt(value)),
+        Kind::Null { .. } | Kind::Text { .. } => None,
+    })
+}
+
+fn tag_doubt(node: &Node) -> Option<Doubt> {
+    match node.tag.as_deref()? {
+        "unsafe" => None,
+        "vault" => Some(Doubt::Vault),
+        _ => Some(Doubt::Tag),
+    }
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use alloy_host_diagnostic::Diagnostic;
 use alloy_host_diagnostic::secret::has_token;
+use alloy_host_diagnostic::text::is_odd_space;
 use alloy_host_lint::driver::mask::Mask;
 use alloy_host_lint::driver::walk::unreadable;
 use alloy_host_syntax::{self as syntax, Lines};
@@ -55,7 +56,8 @@ impl TomlFile {
             let cause = format!("it is not TOML: {}", error.message());
             self.mark(unreadable(&self.path, &cause).help(help), error.span())
         })?;
-        typed::from_toml(&root).map_err(|error| self.mark(*error.diagnostic, error.span))
+        typed::from_toml(&root, &self.text)
+            .map_err(|error| self.mark(*error.diagnostic, error.span))
     }
 
     fn root(&self) -> Result<DeValue<'_>, toml::de::Error> {
@@ -104,7 +106,7 @@ impl TomlFile {
 fn syntax_help(line: &str) -> &'static str {
     if line.contains(CURLY_QUOTES) {
         "replace the curly quotes with straight ones"
-    } else if line.contains('\u{a0}') {
+    } else if line.contains(is_odd_space) {
         "replace the no-break space with a plain one"
     } else if line.starts_with("```") {
         "remove the Markdown fence around it"

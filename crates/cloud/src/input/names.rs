@@ -147,21 +147,27 @@ fn loopback_scheme(text: &str) -> Option<String> {
     uri.scheme_str().filter(|_| loopback).map(str::to_owned)
 }
 
-/// Text, or a number or a boolean written without quotes.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "toml::Value")]
+/// Text, or what is written without quotes, such as a number, as it was typed.
+#[derive(Clone, Debug)]
 pub struct Scalar(pub String);
 
-impl TryFrom<toml::Value> for Scalar {
-    type Error = &'static str;
+impl<'de> Deserialize<'de> for Scalar {
+    fn deserialize<D: serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        input.deserialize_str(ScalarVisitor)
+    }
+}
 
-    fn try_from(value: toml::Value) -> Result<Self, &'static str> {
-        match value {
-            toml::Value::String(text) => Ok(Self(text)),
-            toml::Value::Integer(number) => Ok(Self(number.to_string())),
-            toml::Value::Boolean(flag) => Ok(Self(flag.to_string())),
-            _ => Err("expected text in quotes, or a whole number"),
-        }
+struct ScalarVisitor;
+
+impl serde::de::Visitor<'_> for ScalarVisitor {
+    type Value = Scalar;
+
+    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("text in quotes, or a number")
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<Scalar, E> {
+        Ok(Scalar(text.to_owned()))
     }
 }
 

@@ -20,8 +20,9 @@ pub struct Error {
     has_key: bool,
 }
 
-pub fn from_toml<T: DeserializeOwned>(root: &DeValue) -> Result<T, Error> {
-    PhantomData.deserialize(Value(root))
+/// `text` is what `root` was parsed from.
+pub fn from_toml<T: DeserializeOwned>(root: &DeValue, text: &str) -> Result<T, Error> {
+    PhantomData.deserialize(Value { value: root, span: 0..text.len(), text })
 }
 
 impl Error {
@@ -72,13 +73,24 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
-struct Value<'a>(&'a DeValue<'a>);
+struct Value<'a> {
+    value: &'a DeValue<'a>,
+    span: Range<usize>,
+    /// The whole file.
+    text: &'a str,
+}
+
+impl<'a> Value<'a> {
+    fn of(value: &'a Spanned<DeValue<'a>>, text: &'a str) -> Self {
+        Self { value: value.get_ref(), span: value.span(), text }
+    }
+}
 
 impl<'de> de::Deserializer<'de> for Value<'_> {
     type Error = Error;
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        match self.0 {
+        match self.value {
             DeValue::String(text) => visitor.visit_str(check_quotes(text).map_err(Error::custom)?),
             DeValue::Integer(number) => {
                 let number = i64::from_str_radix(number.as_str(), number.radix());
@@ -89,8 +101,18 @@ impl<'de> de::Deserializer<'de> for Value<'_> {
             }
             DeValue::Boolean(flag) => visitor.visit_bool(*flag),
             DeValue::Datetime(_) => Err(Error::custom("TOML reads it as a date: put it in quotes")),
-            DeValue::Array(items) => visitor.visit_seq(Items(items.iter())),
-            DeValue::Table(table) => visitor.visit_map(Entries(table.iter().peekable())),
+            DeValue::Array(items) => visitor.visit_seq(Items(items.iter(), self.text)),
+            DeValue::Table(table) => visitor.visit_map(Entries(table.iter().peekable(), self.text)),
+        }
+    }
+
+    /// `Scalar` asks this way, and gets `0x1F` and `1.10` as they were typed.
+    fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        match self.value {
+            DeValue::String(_) | DeValue::Array(_) | DeValue::Table(_) => {
+                self.deserialize_any(visitor)
+            }
+            _ => visitor.visit_str(self.text.get(self.span).unwrap_or_default()),
         }
     }
 
@@ -104,23 +126,23 @@ impl<'de> de::Deserializer<'de> for Value<'_> {
         _: &[&str],
         visitor: V,
     ) -> Result<V::Value, Error> {
-        match self.0 {
+        match self.value {
             DeValue::String(name) => visitor.visit_enum((&**name).into_deserializer()),
-            DeValue::Table(table) if table.len() == 1 => {
-                visitor.visit_enum(MapAccessDeserializer::new(Entries(table.iter().peekable())))
-            }
+            DeValue::Table(table) if table.len() == 1 => visitor.visit_enum(
+                MapAccessDeserializer::new(Entries(table.iter().peekable(), self.text)),
+            ),
             DeValue::Table(_) => Err(Error::custom("expected exactly one key in it")),
             _ => self.deserialize_any(visitor),
         }
     }
 
     serde::forward_to_deserialize_any! {
-        bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf unit unit_struct
+        bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char string bytes byte_buf unit unit_struct
         newtype_struct seq tuple tuple_struct map struct identifier ignored_any
     }
 }
 
-struct Items<'a>(std::slice::Iter<'a, Spanned<DeValue<'a>>>);
+struct Items<'a>(std::slice::Iter<'a, Spanned<DeValue<'a>>>, &'a str);
 
 impl<'de> de::SeqAccess<'de> for Items<'_> {
     type Error = Error;
@@ -130,12 +152,13 @@ impl<'de> de::SeqAccess<'de> for Items<'_> {
         seed: S,
     ) -> Result<Option<S::Value>, Error> {
         let Some(item) = self.0.next() else { return Ok(None) };
-        seed.deserialize(Value(item.get_ref())).map(Some).map_err(|error| error.at(item.span()))
+        seed.deserialize(Value::of(item, self.1)).map(Some).map_err(|error| error.at(item.span()))
     }
 }
 
 struct Entries<'a>(
     std::iter::Peekable<toml::map::Iter<'a, Spanned<DeString<'a>>, Spanned<DeValue<'a>>>>,
+    &'a str,
 );
 
 impl<'de> de::MapAccess<'de> for Entries<'_> {
@@ -152,6 +175,6 @@ impl<'de> de::MapAccess<'de> for Entries<'_> {
 
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Error> {
         let (key, value) = self.0.next().ok_or_else(|| Error::custom("a value is missing"))?;
-        seed.deserialize(Value(value.get_ref())).map_err(|error| error.of(key).at(value.span()))
+        seed.deserialize(Value::of(value, self.1)).map_err(|error| error.of(key).at(value.span()))
     }
 }

@@ -92,15 +92,24 @@ argument_specs:
 {option(ONLINE)}"""
 
 
+def takes_text(key: Property) -> bool:
+    """Tell whether it is a text or a table of texts. `profile`, a table of tables, lists none."""
+    return key["type"] == "string" or bool(key.keys() & {"properties", "additionalProperties"})
+
+
 def variables(keys: list[Property]) -> str:
     """Return the names that the action plugin has to know."""
     passed_on = "".join(f'    "{key["x-variable"]}",\n' for key in keys if not is_own(key))
     secret = "".join(f'    "{key["x-variable"]}",\n' for key in keys if key.get("x-secret"))
+    texts = "".join(f'    "{key["x-variable"]}",\n' for key in keys if takes_text(key))
+    whole = (key for key in keys if key["type"] == "integer")
+    numbers = "".join(f'    "{key["x-variable"]}": {key["default"]},\n' for key in whole)
     version = next(key["default"] for key in keys if key["x-variable"] == "grafana_alloy_version")
     lines = (line.split() for line in PINS.read_text().splitlines() if not line.startswith("#"))
     pins = "".join(f'    "{name}": "{digest}",\n' for digest, name in lines)
     return (
         f'"""{HEADER}"""\n\nPASSED_ON = [\n{passed_on}]\nSECRET = [\n{secret}]\n'
+        f"TEXTS = {{\n{texts}}}\n# With their defaults.\nNUMBERS = {{\n{numbers}}}\n"
         f'VERSION = "{version}"\nPINS = {{\n{pins}}}\n'
     )
 

@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any
 
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.action import ActionBase
+from ansible.release import __version__ as ansible_version
 from ansible.utils.display import Display
 
-from ..plugin_utils import alloy_role, decdn_role
+from ..plugin_utils import alloy_role, decdn_role, variable_files
 from ..plugin_utils.config_files import ControlMachine
-from ..plugin_utils.host_vars import HostVars
+from ..plugin_utils.host_vars import REFERENCE, HostVars
 from ..plugin_utils.remote import Remote
 from ..plugin_utils.report import Json, RefusalError, Report
 from ..plugin_utils.source import Source
+from ..plugin_utils.spellings import Spellings
 from ..plugin_utils.variables import SECRET
+
+# Before 2.19, a result that looks like JSON becomes data, unless this is passed. Later, it warns.
+IS_BEFORE_2_19 = [int(part) for part in ansible_version.split(".")[:2]] < [2, 19]
+AS_TEXT: Json = {"convert_data": False} if IS_BEFORE_2_19 else {}
 
 
 class ActionModule(ActionBase):
@@ -37,7 +44,7 @@ class ActionModule(ActionBase):
 
     def _run_role(self, variables: Json) -> Report:
         remote = Remote(self._execute, self._command())
-        host = HostVars(variables, self._templar.template, (*SECRET, *alloy_role.SECRET))
+        host = self._host_vars(variables)
         is_preflight = remote.command[0] == "preflight"
         role = self._task.args.get("role", "grafana_alloy")
         if role == "grafana_alloy":
@@ -52,6 +59,16 @@ class ActionModule(ActionBase):
         is_removed = not enabled and not self._task.check_mode
         alloy_role.explain(report, is_alloy_left=is_removed and remote.has_alloy)
         return report
+
+    def _host_vars(self, variables: Json) -> HostVars:
+        vars_files = self._task.get_play().get_vars_files()
+        return HostVars(
+            variables,
+            self._templar.template,
+            lambda text: self._templar.template(text, **AS_TEXT),
+            (*SECRET, *alloy_role.SECRET),
+            Spellings(lambda: variable_files.texts(self._loader, variables, vars_files)),
+        )
 
     def _converge(self, remote: Remote, spec: Json, prefix: str, *, enabled: bool) -> Report:
         source = Source.take_from(spec, prefix, self._find_file) if enabled else None
@@ -88,7 +105,11 @@ class ActionModule(ActionBase):
             lookup = self._shared_loader_obj.lookup_loader.get(
                 "ansible.builtin.template", loader=self._loader, templar=self._templar
             )
-            return str(lookup.run([path], variables=variables)[0])
+            text = lookup.run([path], variables=variables, **AS_TEXT)[0]
+            # Before 2.19, a template that is only `{{ name }}` gives `None` for an empty variable.
+            if text == "None" and (only := REFERENCE.fullmatch(Path(path).read_text().strip())):
+                text = None if variables.get(only[1], text) is None else text
+            return "" if text is None else str(text)
 
         return ControlMachine(
             lambda name: self._find_needle("files", name), self._loader.get_real_file, render

@@ -11,6 +11,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from . import config_files
+from .decdn_role import PREFIX
 from .host_vars import HostVars
 from .report import Json, RefusalError, Report
 
@@ -53,24 +54,29 @@ def collect(host: HostVars, machine: config_files.ControlMachine, *, enabled: bo
         return {"enabled": False, "preset": "none"}
     _refuse_unsupported(host)
     spec: Json = {"preset": "none"}
-    spec |= {key: value for name, key in KEYS.items() if (value := host.get(name))}
+    spec |= {
+        key: value for name, key in KEYS.items() if (value := host.get_for_key(name, PREFIX + key))
+    }
     # Alloy's package puts its account in this group, and configs that read /var/log rely on it.
     if isinstance(groups := spec.get("extra_groups", []), list) and "adm" not in groups:
         spec["extra_groups"] = ["adm", *groups]
     if base := _release_base(host):
         spec["release_base"] = base
-    environment = _table(host, ENVIRONMENT)
-    # A package's scripts never restart Alloy here: the run does, once the config is validated.
-    environment.pop("RESTART_ON_UPGRADE", None)
+    environment = _environment(host)
     spec |= _flags(str(environment.pop("CUSTOM_ARGS", None) or ""))
-    further = _table(host, "alloy_spec")
+    further = _further(host)
     config = _config(host, environment.pop("CONFIG_FILE", None), machine)
     if not config and not further.keys() & {"preset", "config_source"}:
         fix = "set `alloy_config` to the config's text, or `alloy_config_src` to a directory"
         raise RefusalError("missing-key", "there is no config for Alloy", fix)
     if environment:
-        spec["secret_env"] = {key: str(value) for key, value in environment.items()}
-    return {**spec, **config, **further, "enabled": True}
+        spec["secret_env"] = environment
+    spec |= config
+    # A table of `alloy_spec` adds to what the other variables give.
+    for key in further.keys() & spec.keys() & {"secret_env", "config_files"}:
+        if isinstance(further[key], Mapping):
+            further[key] = {**spec[key], **further[key]}
+    return {**spec, **further, "enabled": True}
 
 
 def explain(report: Report, *, is_alloy_left: bool) -> None:
@@ -117,6 +123,23 @@ def _table(host: HostVars, name: str) -> dict[str, Any]:
     if not isinstance(value, Mapping):
         raise RefusalError("invalid-value", f"`{name}` is not a table", "write it as KEY: value")
     return dict(value)
+
+
+def _environment(host: HostVars) -> dict[str, Any]:
+    table = _table(host, ENVIRONMENT)
+    # A package's scripts never restart Alloy here: the run does, once the config is validated.
+    table.pop("RESTART_ON_UPGRADE", None)
+    return host.texts(ENVIRONMENT, host.raw.get(ENVIRONMENT), table)
+
+
+def _further(host: HostVars) -> Json:
+    table = _table(host, "alloy_spec")
+    raw = host.raw.get("alloy_spec")
+    typed = raw if isinstance(raw, Mapping) else {}
+    return {
+        key: host.for_key(f"alloy_spec.{key}", f"{PREFIX}{key}", typed.get(key), value)
+        for key, value in table.items()
+    }
 
 
 def _release_base(host: HostVars) -> str | None:

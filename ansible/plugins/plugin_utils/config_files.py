@@ -41,13 +41,15 @@ def read(directory: str, machine: ControlMachine) -> dict[str, str]:
         if name in files:
             raise _invalid(f"{root} has both {name} and {name}.j2", "remove one")
         try:
-            size += path.stat().st_size
-            if size > MAX_BYTES or len(files) == MAX_FILES:
-                limit = f"{root} has over {MAX_FILES} files or {MAX_BYTES >> 20} MB"
-                raise _invalid(limit, "put large data on the host with `copy`")
+            # A vault takes four times the room of what it holds.
+            if path.stat().st_size > 5 * MAX_BYTES or len(files) == MAX_FILES:
+                raise _too_large(root)
             files[name] = _text(path, machine)
         except (AnsibleError, OSError) as error:
             raise _invalid(f"{path} can't be read: {error}", "fix that file") from None
+        size += len(files[name].encode(errors="replace"))
+        if size > MAX_BYTES:
+            raise _too_large(root)
     return files
 
 
@@ -67,6 +69,11 @@ def _text(path: Path, machine: ControlMachine) -> str:
     except UnicodeDecodeError:
         fix = "save it as UTF-8, or put a binary file on the host with `copy`"
         raise _invalid(f"{path} is not UTF-8 text", fix) from None
+
+
+def _too_large(root: Path) -> RefusalError:
+    limit = f"{root} has over {MAX_FILES} files or {MAX_BYTES >> 20} MB"
+    return _invalid(limit, "put large data on the host with `copy`")
 
 
 def _invalid(message: str, fix: str) -> RefusalError:

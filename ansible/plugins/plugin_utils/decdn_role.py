@@ -21,7 +21,7 @@ def collect(host: HostVars, *, enabled: bool) -> Json:
         if name in host.secret and not enabled:
             continue
         try:
-            value = host.get(name)
+            value = host.get_for_key(name, name)
         except RefusalError as refusal:
             # A rollback waits on no variable, and another role's may be undefined on this host.
             is_undefined = isinstance(refusal.__cause__, AnsibleUndefinedVariable)

@@ -31,8 +31,7 @@ class Remote:
         flag = "on" if enabled else "off"
         words = [*_digests(), str(len(self._binary)), str(len(source)), flag, *self.command]
         command = shlex.join(["/bin/sh", "-c", _script(), "alloy-host", *words])
-        # A vault's value becomes text only when it is asked to.
-        stdin = b"".join([self._binary, source, json.dumps(spec, default=str).encode()])
+        stdin = b"".join([self._binary, source, encode(spec)])
         reply = self._execute(command, stdin)
         said, printed = _split(reply["stdout"])
         self.architecture = said.get("architecture", "")
@@ -43,6 +42,12 @@ class Remote:
             self._binary = _binary(self.architecture)
             return self.run(spec, enabled=enabled, source=source)
         return _report(reply, said, printed)
+
+
+def encode(spec: Json) -> bytes:
+    """Return a spec as the binary reads it."""
+    # A vault's value becomes text only when it is asked to.
+    return json.dumps(spec, default=str).encode()
 
 
 def _script() -> str:

@@ -5,7 +5,10 @@
 
 use std::ops::Range;
 
-use crate::flow::secrets::{embedded_secrets, is_placeholder, may_name_secret};
+use alloy_host_diagnostic::secret::joined;
+use alloy_host_diagnostic::secret::names::may_name_secret;
+use alloy_host_diagnostic::secret::shapes::embedded_secrets;
+use alloy_host_diagnostic::secret::urls::doubtful_parts;
 
 const MASK: &str = "****";
 
@@ -18,21 +21,14 @@ pub struct Mask<'a> {
 
 impl<'a> Mask<'a> {
     pub fn new(text: &'a str) -> Self {
-        let mut found = embedded_secrets(text);
+        let mut found = shaped(text);
         let mut done = 0;
         for sign in memchr::memchr2_iter(b'=', b':', text.as_bytes()) {
             if sign >= done && names_secret(text, sign) {
                 done = literals(text, sign + 1, &mut found);
             }
         }
-        found.retain(|range| !range.is_empty() && !is_placeholder(part(text, range.clone())));
-        found.sort_by_key(|range| range.start);
-        found.dedup_by(|next, kept| {
-            let joined = next.start <= kept.end;
-            kept.end = if joined { kept.end.max(next.end) } else { kept.end };
-            joined
-        });
-        Self { text, secrets: found }
+        Self { text, secrets: joined(text, found) }
     }
 
     fn within(&self, range: &Range<usize>) -> impl Iterator<Item = &Range<usize>> {
@@ -67,10 +63,8 @@ impl<'a> Mask<'a> {
     /// A message about `range`, less what it quotes of the secrets there. `shown` is no secret.
     pub fn message(&self, message: &str, range: &Range<usize>, shown: &str) -> String {
         let mut message = message.to_owned();
-        for secret in embedded_secrets(&message).into_iter().rev() {
-            if message.get(secret.clone()).is_some_and(|text| !is_placeholder(text)) {
-                message.replace_range(secret, MASK);
-            }
+        for secret in joined(&message, shaped(&message)).into_iter().rev() {
+            message.replace_range(secret, MASK);
         }
         for secret in self.within(range).take(16).map(|secret| part(self.text, secret.clone())) {
             message = without_quotations(&message, secret, shown);
@@ -82,6 +76,10 @@ impl<'a> Mask<'a> {
 /// A whole text as it may be shown.
 pub fn masked(text: &str) -> String {
     Mask::new(text).line(0..text.len(), 0..0).0
+}
+
+fn shaped(text: &str) -> Vec<Range<usize>> {
+    [embedded_secrets(text), doubtful_parts(text)].concat()
 }
 
 /// A quotation may hold the whole secret, or be a piece of it.

@@ -12,7 +12,6 @@ mod listeners;
 pub mod pattern;
 mod resolve;
 mod role;
-pub mod secrets;
 
 pub use graph::{Edge, Flow, Graph, Node};
 pub use listeners::{Listener, Protocol, Socket, listeners};

@@ -6,9 +6,9 @@ use super::unit_file::{UnitFile, Word};
 use super::variables::{Variables, known, specify};
 use super::{ADMIN_ADDRESS, FLAG, SECRET, SETTING, UnitReport, flags, storage};
 use crate::flow::address::{Address, is_loopback};
-use crate::flow::secrets::{embedded_secrets, is_placeholder, names_secret};
 use crate::{Finding, Location};
 use alloy_host_diagnostic::Level;
+use alloy_host_diagnostic::secret::is_secret;
 
 /// A unit with its drop-ins.
 pub struct Unit(UnitFile);
@@ -159,9 +159,9 @@ impl Unit {
     fn secrets(&self, report: &mut UnitReport) {
         for word in self.0.words("Environment") {
             let Some((key, value)) = word.text.split_once('=') else { continue };
-            let is_pointer =
-                value.is_empty() || value.starts_with(['/', '%']) || is_placeholder(value);
-            if names_secret(key) && !is_pointer || !embedded_secrets(value).is_empty() {
+            // A specifier such as `%d` starts the path of a credential.
+            let name = if value.starts_with('%') { "" } else { key };
+            if is_secret(name, value) {
                 let message =
                     "`Environment=` holds a secret, which any user can read with `systemctl show`";
                 let help = "move it to an `EnvironmentFile=` that is root:root 0600";

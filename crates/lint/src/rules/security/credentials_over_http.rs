@@ -1,6 +1,7 @@
+use alloy_host_diagnostic::secret::names::names_secret;
+
 use crate::flow::address::{Address, is_loopback};
 use crate::flow::labels::Tracer;
-use crate::flow::secrets::names_secret;
 use crate::flow::{Graph, Node};
 use crate::{Attribute, Block, Config, Kind, Location, Report, Rule};
 

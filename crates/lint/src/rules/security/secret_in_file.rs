@@ -1,5 +1,7 @@
+use alloy_host_diagnostic::secret::names::{is_placeholder, names_secret};
+use alloy_host_diagnostic::secret::shapes::embedded_secrets;
+
 use crate::catalogue::Type;
-use crate::flow::secrets::{embedded_secrets, is_placeholder, names_secret};
 use crate::{Attribute, Config, Kind, Location, Report, Rule, Value};
 
 pub const RULE: Rule = Rule {

@@ -1,38 +1,32 @@
-//! Tells secrets by their names and by their shapes.
+//! Tells a secret by its shape, whatever it is named.
 
 use std::ops::Range;
 
-/// The last word of a name that holds a secret.
-const SECRET_WORDS: [&str; 12] = [
-    "password",
-    "passwd",
-    "pwd",
-    "passphrase",
-    "secret",
-    "token",
-    "credentials",
-    "authorization",
-    "apikey",
-    "apitoken",
-    "cookie",
-    "pass",
-];
-
-/// The word before `key` in a name that holds a secret.
-const KEY_KINDS: [&str; 9] =
-    ["api", "secret", "private", "license", "hmac", "consumer", "auth", "ingest", "shared"];
+use super::names::names_secret;
+use super::urls;
 
 /// How well-known tokens start, and the least that follows.
-const TOKEN_SHAPES: [(&str, usize); 11] = [
+pub const TOKEN_SHAPES: [(&str, usize); 22] = [
     ("glc_", 20),
     ("glsa_", 20),
     ("glpat-", 20),
     ("ghp_", 30),
+    ("gho_", 30),
     ("ghs_", 30),
+    ("ghu_", 30),
     ("github_pat_", 30),
     ("xoxb-", 20),
+    ("xoxp-", 20),
     ("hvs.", 20),
     ("eyJ", 40),
+    ("AKIA", 16),
+    ("AIza", 35),
+    ("sk_live_", 20),
+    ("rk_live_", 20),
+    ("sk-proj-", 20),
+    ("sk-ant-", 20),
+    ("dop_v1_", 40),
+    ("AGE-SECRET-KEY-", 40),
     ("Bearer ", 6),
     ("Basic ", 12),
 ];
@@ -44,83 +38,14 @@ static MAY_START: [bool; 256] = {
         table[TOKEN_SHAPES[index].0.as_bytes()[0] as usize] = true;
         index += 1;
     }
-    let mut signs = b"@?&;-".as_slice();
+    let mut signs = b"@?&;-/".as_slice();
     while let [sign, rest @ ..] = signs {
         (table[*sign as usize], signs) = (true, rest);
     }
     table
 };
 
-/// The last two words of a name, lower-cased, last first.
-fn last_words(name: &str) -> (String, String) {
-    let mut words = name.rsplit(['_', '-', '.']).map(str::to_ascii_lowercase);
-    (words.next().unwrap_or_default(), words.next().unwrap_or_default())
-}
-
-/// Whether an argument, a header or a variable of this name holds a secret.
-pub fn names_secret(name: &str) -> bool {
-    // Every name in a config is asked, and its last two letters rule out nearly all.
-    let ending = name.as_bytes().last_chunk().map(|pair| pair.map(|byte| byte | 0x20));
-    if !matches!(
-        ending.as_ref(),
-        Some(b"rd" | b"wd" | b"se" | b"et" | b"en" | b"ls" | b"on" | b"ey" | b"ie" | b"ss")
-    ) {
-        return false;
-    }
-    let ends = |word: &str| {
-        let Some(start) = name.len().checked_sub(word.len()) else { return false };
-        let (before, last) = name.as_bytes().split_at(start);
-        last.eq_ignore_ascii_case(word.as_bytes())
-            && (before.last().is_none_or(|byte| !byte.is_ascii_alphabetic()) || word.len() > 4)
-    };
-    SECRET_WORDS.into_iter().any(ends) || ends("key") && KEY_KINDS.contains(&&*last_words(name).1)
-}
-
-/// Wider than [`names_secret`], for masking: it takes misspellings, and what may hold a secret.
-pub fn may_name_secret(name: &str) -> bool {
-    const HOLDERS: [&str; 10] = [
-        "key",
-        "key_pem",
-        "headers",
-        "http_headers",
-        "proxy_connect_header",
-        "dsn",
-        "mongodb_uri",
-        "connection_string",
-        "data_source_name",
-        "data_source_names",
-    ];
-    if name.len() > 128 {
-        return false;
-    }
-    let last = name.rsplit(['_', '-']).next().unwrap_or_default();
-    let misspelt = |word: &str| {
-        let slips = word.len() / 4;
-        word.len().abs_diff(last.len()) <= slips
-            && word.as_bytes().first() == last.as_bytes().first()
-            && strsim::osa_distance(last, word) <= slips
-    };
-    names_secret(name)
-        || HOLDERS.contains(&name)
-        || last.eq_ignore_ascii_case("key") && !name.ends_with("routing_key")
-        || ["password", "secret", "token", "credentials"].into_iter().any(misspelt)
-}
-
-/// Text that stands for a secret and is none: `${NAME}`, `$NAME`, `{{ name }}`, `<name>` or `%s`.
-pub fn is_placeholder(text: &str) -> bool {
-    let is_name = |name: &str| {
-        let allowed = |c: char| c.is_ascii_alphanumeric() || "_-. :".contains(c);
-        !name.is_empty() && !name.contains(":-") && name.chars().all(allowed)
-    };
-    let upper = |name: &str| is_name(name) && !name.contains(char::is_lowercase);
-    let between = |open, close| text.strip_prefix(open)?.strip_suffix(close);
-    [("${", "}"), ("$(", ")"), ("<", ">")].iter().any(|(a, b)| between(*a, *b).is_some_and(is_name))
-        || between("{{", "}}").is_some()
-        || text.strip_prefix('$').is_some_and(upper)
-        || matches!(text, "%s" | "%v")
-}
-
-/// The secrets that show by their shape: passwords in URLs, known tokens and private keys.
+/// The secrets that show by their shape: passwords and keys in URLs, known tokens and private keys.
 /// In order, and apart.
 pub fn embedded_secrets(text: &str) -> Vec<Range<usize>> {
     let mut found: Vec<Range<usize>> = Vec::new();
@@ -131,6 +56,7 @@ pub fn embedded_secrets(text: &str) -> Vec<Range<usize>> {
         let secret = match bytes[at] {
             b'@' => password_before(text, at),
             b'?' | b'&' | b';' => parameter_after(text, at + 1),
+            b'/' => urls::key_in_path(text, at),
             b'-' => private_key(text, at),
             // No token starts within a word.
             _ if bytes[..at].last().is_some_and(u8::is_ascii_alphanumeric) => None,
@@ -163,9 +89,10 @@ fn password_before(text: &str, sign: usize) -> Option<Range<usize>> {
 fn parameter_after(text: &str, start: usize) -> Option<Range<usize>> {
     let rest = text.get(start..)?;
     let name = rest.find(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != '-')?;
-    let value = rest.get(name..)?.strip_prefix('=').filter(|_| names_secret(&rest[..name]))?;
+    let value = rest.get(name..)?.strip_prefix('=')?;
     let length = value.find(['&', ';', ' ', '"', '`', '\'', '\r', '\n']).unwrap_or(value.len());
-    (length > 0).then(|| start + name + 1..start + name + 1 + length)
+    let is_secret = names_secret(&rest[..name]) || urls::is_key(&rest[..name], &value[..length]);
+    (is_secret && length > 0).then(|| start + name + 1..start + name + 1 + length)
 }
 
 fn private_key(text: &str, start: usize) -> Option<Range<usize>> {
@@ -191,17 +118,4 @@ fn token(text: &str, start: usize) -> Option<Range<usize>> {
     let is_word = body.trim_end_matches('.').bytes().skip(1).all(|byte| byte.is_ascii_lowercase());
     let from = start + prefix.len();
     (body.len() >= *least && !is_word).then(|| from..from + body.len())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_secret_word_is_known_in_any_case() {
-        for word in SECRET_WORDS {
-            assert!(names_secret(word) && names_secret(&format!("X-{}", word.to_uppercase())));
-        }
-        assert!(names_secret("api_key") && !names_secret("sort_key") && !names_secret("compass"));
-    }
 }

@@ -86,6 +86,15 @@ impl Layers {
         self.were_inline && !has_source && !self.kept_files.is_empty()
     }
 
+    /// Whether this run's `secret_env` or `api_token` comes only from `--set` on top of the stored
+    /// spec. The other secrets are then in the secret file alone, and must stay there, less
+    /// `removed_secrets`. A file, or `--set secret_env={…}`, states them all.
+    #[allow(dead_code, reason = "the engine does not merge secrets yet")]
+    pub fn adds_to_stored_secrets(&self) -> bool {
+        let is_given = ["secret_env", "api_token"].iter().any(|key| self.get(key).is_some());
+        self.keeps_stored_secrets && (is_given || !self.removed_secrets.is_empty())
+    }
+
     pub fn put(&mut self, key: &str, value: Json) {
         self.replace(key, Given { value, doubts: Doubts::new(), origin: None });
     }

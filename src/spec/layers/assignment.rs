@@ -162,6 +162,18 @@ mod tests {
     }
 
     #[test]
+    fn only_a_part_of_the_secrets_adds_to_the_stored_ones() {
+        let adds = |key, text| on_stored(&[(key, text)]).adds_to_stored_secrets();
+        assert!(adds("secret_env.A", "a") && adds("api_token", "a") && adds("secret_env-", "A"));
+        assert!(!adds("secret_env", "{A = 'a'}") && !adds("region", "a"));
+        assert_eq!(on_stored(&[("secret_env-", "A")]).removed_secrets, ["A".to_owned()].into());
+
+        let mut on_files = Layers::default();
+        on_files.add_assignment("secret_env.A", "a");
+        assert!(!on_files.adds_to_stored_secrets());
+    }
+
+    #[test]
     fn kept_files_stay_until_they_are_replaced_or_removed() {
         let stay = |key, text| on_stored(&[(key, text)]).has_kept_files();
         assert!(stay("config_files.b.alloy", ""));

@@ -202,6 +202,17 @@ mod tests {
     }
 
     #[test]
+    fn what_has_no_quotes_is_the_text_that_was_typed() {
+        for typed in ["0x1F", "+49", "1_000", "1.10", "true", "2027-01-01"] {
+            let text = format!("a = {typed} # note");
+            let root = toml::de::DeTable::parse(&text).unwrap().into_inner();
+            let read: std::collections::BTreeMap<String, Scalar> =
+                super::super::typed::from_toml(&toml::de::DeValue::Table(root), &text).unwrap();
+            assert_eq!(read["a"].0, typed);
+        }
+    }
+
+    #[test]
     fn a_name_is_never_a_path() {
         for name in ["", "..", "a/b", "-a", "a b", "A", "a\n"] {
             assert!(name.parse::<Name>().is_err() && name.parse::<HostName>().is_err(), "{name}");

@@ -274,6 +274,19 @@ fn requests(json: &Value, line: usize) -> std::result::Result<Vec<Record>, &'sta
 mod tests {
     use super::*;
 
+    #[test]
+    fn a_cause_that_cant_be_seen_is_named() {
+        for (reads, text, cause) in [
+            (Reads::Metrics, "# TYPE up gauge\rup 1\r", "carriage return alone"),
+            (Reads::Metrics, "up 1\rdown 0\r\n", "carriage return alone"),
+            (Reads::Metrics, "up\u{a0}1\n", "no-break"),
+            (Reads::Targets, "{\"a\":\u{a0}\"b\"}", "no-break"),
+        ] {
+            let error = Sample::new("a", reads, text.as_bytes(), true).chunk().unwrap_err();
+            assert!(format!("{error:?}").contains(cause), "{error:?}");
+        }
+    }
+
     fn read(reads: Reads, text: &[u8]) -> Result<Vec<Item>> {
         let records = Sample::new("sample", reads, text, true).chunk()?;
         Ok(records.into_iter().flat_map(|record| record.items).collect())

@@ -103,7 +103,7 @@ class HostVars:
         return set() if isinstance(origin, str) else self.spellings.of(name, value)
 
     def _origin(self, place: str, raw: object) -> tuple[str, object]:
-        """Follow `{{ name }}` to where it is set. Return that name, and its value if it is found."""
+        """Follow `{{ name }}` to where it is set. Return that name, and its value or None."""
         followed = set()
         while isinstance(raw, str) and (match := REFERENCE.fullmatch(raw)) and raw not in followed:
             followed.add(raw)

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use alloy_host_trial::review::{self, Part, Request, Summary, text};
+use alloy_host_trial::secrets::{self, Secrets};
 use alloy_host_trial::suite::{self, Seen, Subject};
 use alloy_host_trial::{self as trial, Config, Entrance, Journey, Labels, Runner};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -146,16 +147,21 @@ fn attempt(args: &Args, at: &str, input: &Path, format: Format) -> Result<Report
     }
     let config = args.config.as_deref().map_or_else(|| rendered(&args.spec), Config::read)?;
     let against = args.against.as_deref().map(|path| config_of(&subject(path))).transpose()?;
-    let entrance = Entrance {
+    let mut entrance = Entrance {
         at: at.to_owned(),
         target: args.target.iter().cloned().collect(),
         env: args.env.iter().cloned().collect(),
         skip: args.skip.clone(),
         hostname: args.hostname.clone().or(args.save.as_ref().map(|_| suite::HOSTNAME.to_owned())),
     };
-    let labels: Labels = args.label.iter().cloned().collect();
+    let mut labels: Labels = args.label.iter().cloned().collect();
     let (name, mut sample, length) = open(input)?;
-    let kept = args.save.as_ref().map(|_| keep(&mut sample)).transpose()?;
+    let mut kept = args.save.as_ref().map(|_| keep(&mut sample)).transpose()?;
+    // The run is that of the saved case, so that the case holds without the secrets.
+    let replaced = kept.as_mut().map_or(0, |sample| {
+        secrets::replace(&mut [&mut entrance.env, &mut entrance.target, &mut labels], sample)
+    });
+    let secrets = &Secrets::of(&[&args.env.iter().cloned().collect()], "");
     trial::clean_up_on_signals()?;
     let request = Request {
         runner: &args.alloy.runner()?,
@@ -168,7 +174,7 @@ fn attempt(args: &Args, at: &str, input: &Path, format: Format) -> Result<Report
     };
 
     let unwritable = |error| Diagnostic::error(USAGE, format!("can't write the result: {error}"));
-    let mut printer = Printer::new(args, format).map_err(unwritable)?;
+    let mut printer = Printer::new(args, format, secrets).map_err(unwritable)?;
     let (mut printed, mut journeys) = (Ok(()), Vec::new());
     let bar = progress("trying", length);
     let whole = kept.as_deref().unwrap_or_default().as_bytes().chain(sample);
@@ -181,10 +187,12 @@ fn attempt(args: &Args, at: &str, input: &Path, format: Format) -> Result<Report
         } else {
             ControlFlow::Break(())
         }
-    })?;
+    });
+    let summary = summary.map_err(|error| secrets.mask_diagnostic(error))?;
     drop(bar);
 
-    let mut report = Report::findings(summary.diagnostics.clone());
+    let findings = summary.diagnostics.iter().map(|found| secrets.mask_diagnostic(found.clone()));
+    let mut report = Report::findings(findings.chain(replaced_note(replaced)).collect());
     if let Some((path, input)) = args.save.as_ref().zip(kept.as_deref()) {
         let subject = args
             .config
@@ -205,6 +213,15 @@ fn attempt(args: &Args, at: &str, input: &Path, format: Format) -> Result<Report
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(unwritable(error)),
         _ => Ok(Report { is_printed: true, ..report }),
     }
+}
+
+fn replaced_note(secrets: usize) -> Option<Diagnostic> {
+    let message = format!(
+        "this ran and is saved with a harmless word in the place of {}",
+        crate::text::count(secrets, "secret")
+    );
+    let help = "if a stage needs a secret's shape, put a made-up one into the file, and run `alloy-host test --update`";
+    (secrets > 0).then(|| Diagnostic::note(trial::code::ASSUMED, message).help(help))
 }
 
 /// On a terminal only, until it is dropped. Without a number of bytes, it is a spinner.
@@ -251,6 +268,8 @@ fn keep(sample: &mut dyn Read) -> Result<String, Diagnostic> {
 /// Prints each part as it comes, so that no sample is ever in memory whole.
 struct Printer<'a> {
     args: &'a Args,
+    /// Those of `--env`. A sample is shown as it is, since that is what a redaction is judged by.
+    secrets: &'a Secrets,
     /// In JSON, `outputs`, `inputs` and `differences`. They wait, as a failure prints another object.
     lists: Option<[List; 3]>,
 }
@@ -265,31 +284,40 @@ impl List {
         Ok(Self { file: BufWriter::new(tempfile::tempfile()?), separator: "" })
     }
 
-    fn add(&mut self, item: impl Serialize) -> io::Result<()> {
+    fn add(&mut self, item: impl Serialize, secrets: &Secrets) -> io::Result<()> {
         self.file.write_all(std::mem::replace(&mut self.separator, ",").as_bytes())?;
-        Ok(serde_json::to_writer(&mut self.file, &item)?)
+        if secrets.is_empty() {
+            return Ok(serde_json::to_writer(&mut self.file, &item)?);
+        }
+        let mut json = serde_json::to_value(item)?;
+        secrets.mask_json(&mut json);
+        Ok(serde_json::to_writer(&mut self.file, &json)?)
     }
 }
 
 impl<'a> Printer<'a> {
-    fn new(args: &'a Args, format: Format) -> io::Result<Self> {
+    fn new(args: &'a Args, format: Format, secrets: &'a Secrets) -> io::Result<Self> {
         let lists = || io::Result::Ok([List::new()?, List::new()?, List::new()?]);
-        Ok(Self { args, lists: (format == Format::Json).then(lists).transpose()? })
+        Ok(Self { args, secrets, lists: (format == Format::Json).then(lists).transpose()? })
     }
 
     fn part(&mut self, Part { journeys, differences, .. }: &Part) -> io::Result<()> {
         let Args { stages, summary, against, .. } = self.args;
+        let secrets = self.secrets;
         let shown =
             journeys.iter().cloned().map(|it| if *stages { it } else { it.without_steps() });
         match &mut self.lists {
             _ if *summary => Ok(()),
             Some([outputs, inputs, differing]) => {
-                journeys.iter().flat_map(Journey::outputs).try_for_each(|it| outputs.add(it))?;
-                differences.iter().try_for_each(|it| differing.add(it))?;
-                shown.into_iter().try_for_each(|it| inputs.add(it))
+                journeys
+                    .iter()
+                    .flat_map(Journey::outputs)
+                    .try_for_each(|it| outputs.add(it, secrets))?;
+                differences.iter().try_for_each(|it| differing.add(it, secrets))?;
+                shown.into_iter().try_for_each(|it| inputs.add(it, secrets))
             }
-            None if against.is_some() => print(differences.iter().map(text::difference)),
-            None => print(shown.map(|it| text::journey(&it))),
+            None if against.is_some() => print(differences.iter().map(text::difference), secrets),
+            None => print(shown.map(|it| text::journey(&it)), secrets),
         }
     }
 
@@ -315,8 +343,8 @@ impl<'a> Printer<'a> {
     }
 }
 
-fn print(paragraphs: impl Iterator<Item = String>) -> io::Result<()> {
-    let text: String = paragraphs.map(|paragraph| paragraph + "\n").collect();
+fn print(paragraphs: impl Iterator<Item = String>, secrets: &Secrets) -> io::Result<()> {
+    let text: String = paragraphs.map(|paragraph| secrets.mask(&paragraph) + "\n").collect();
     // Standard output makes a system call for each piece that ends a line, so the colours go first.
     let mut bytes =
         anstream::AutoStream::new(Vec::new(), anstream::AutoStream::choice(&io::stdout()));

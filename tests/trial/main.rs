@@ -7,5 +7,6 @@ mod faults;
 mod gates;
 mod manual;
 mod reports;
+mod secrets;
 mod support;
 mod trying;

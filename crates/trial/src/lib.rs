@@ -12,6 +12,7 @@ mod plan;
 mod render;
 pub mod review;
 mod sample;
+pub mod secrets;
 mod session;
 pub mod suite;
 mod trace;

@@ -9,6 +9,7 @@ use super::pattern::Pattern;
 use super::yaml::{self, Kind, Node};
 use crate::item::Labels;
 use crate::plan::Entrance;
+use crate::secrets::Secrets;
 use crate::{Result, code};
 
 pub const SUFFIXES: [&str; 2] = [".test.yaml", ".test.yml"];
@@ -210,6 +211,16 @@ impl Case {
             contains: listed("contains")?,
             excludes: listed("excludes")?,
         })
+    }
+
+    /// Those of its `env` and its `input_file`. What `input` has is there to be looked for.
+    pub fn secrets(&self) -> Secrets {
+        let sample = match &self.input {
+            // A file that can't be read fails the case elsewhere.
+            Input::File(path) => read_bytes(path).unwrap_or_default(),
+            Input::Text(_) => Vec::new(),
+        };
+        Secrets::of(&[&self.settings.entrance.env], &String::from_utf8_lossy(&sample))
     }
 
     pub fn must_assert(&self) -> Result<()> {

@@ -6,6 +6,7 @@ use alloy_host_diagnostic::text::{count, diff, nearest};
 use super::file::Case;
 use super::pattern::{Maps, Pattern};
 use crate::plan::Plan;
+use crate::secrets::Secrets;
 use crate::trace::{Event, Journey, Output};
 use crate::{Result, code};
 
@@ -33,26 +34,30 @@ pub fn check_sinks(case: &Case, plan: &Plan) -> Result<()> {
 }
 
 /// The list of `outputs` that would hold. What the case says stays where it is right.
-pub fn corrected(expected: &[Pattern], outputs: &[&Output]) -> String {
+pub fn corrected(expected: &[Pattern], outputs: &[&Output], secrets: &Secrets) -> String {
     let is_aligned = expected.len() == outputs.len();
     let one = |(index, output): (usize, &&Output)| {
-        let holds =
-            |pattern: &&Pattern| pattern.corrected(output, Maps::Whole).yaml() == pattern.yaml();
+        let holds = |pattern: &&Pattern| {
+            pattern.corrected(output, Maps::Whole, secrets).yaml() == pattern.yaml()
+        };
         let own =
             expected.get(index).filter(|_| is_aligned).or_else(|| expected.iter().find(holds));
-        own.map_or_else(|| Pattern::of(output), |pattern| pattern.corrected(output, Maps::Whole))
-            .yaml()
+        own.map_or_else(
+            || Pattern::of(output, secrets),
+            |pattern| pattern.corrected(output, Maps::Whole, secrets),
+        )
+        .yaml()
     };
     outputs.iter().enumerate().map(one).collect()
 }
 
 /// The new `outputs`, if the case has them wrong or asserts nothing.
-pub fn update(case: &Case, outputs: &[&Output]) -> Option<String> {
+pub fn update(case: &Case, outputs: &[&Output], secrets: &Secrets) -> Option<String> {
     match &case.outputs {
         Some((_, expected)) => {
-            Some(corrected(expected, outputs)).filter(|found| *found != yaml(expected))
+            Some(corrected(expected, outputs, secrets)).filter(|found| *found != yaml(expected))
         }
-        None => case.asserts_nothing().then(|| corrected(&[], outputs)),
+        None => case.asserts_nothing().then(|| corrected(&[], outputs, secrets)),
     }
 }
 
@@ -61,11 +66,16 @@ fn yaml(patterns: &[Pattern]) -> String {
 }
 
 /// What does not hold. `outputs` is passed over if it is being rewritten.
-pub fn failure(case: &Case, journeys: &[Journey], is_updated: bool) -> Option<Diagnostic> {
+pub fn failure(
+    case: &Case,
+    journeys: &[Journey],
+    is_updated: bool,
+    secrets: &Secrets,
+) -> Option<Diagnostic> {
     let outputs: Vec<_> = journeys.iter().flat_map(Journey::outputs).collect();
     let mut faults = Vec::new();
     if let Some((line, expected)) = case.outputs.as_ref().filter(|_| !is_updated)
-        && let Some(found) = update(case, &outputs)
+        && let Some(found) = update(case, &outputs, secrets)
     {
         let counts =
             format!("expected {}, and got {}", count(expected.len(), "output"), outputs.len());
@@ -77,9 +87,9 @@ pub fn failure(case: &Case, journeys: &[Journey], is_updated: bool) -> Option<Di
         case.contains.iter().filter(|pattern| !outputs.iter().any(|output| pattern.matches(output)))
     {
         let wanted = pattern.yaml();
-        let near = outputs
-            .iter()
-            .map(|output| changes(&wanted, &pattern.corrected(output, Maps::InPart).yaml()));
+        let near = outputs.iter().map(|output| {
+            changes(&wanted, &pattern.corrected(output, Maps::InPart, secrets).yaml())
+        });
         faults.push(match near.min_by_key(|diff| diff.lines().count()) {
             Some(diff) => format!(
                 "no output matches `contains` (line {}); the nearest:\n{diff}",
@@ -97,7 +107,7 @@ pub fn failure(case: &Case, journeys: &[Journey], is_updated: bool) -> Option<Di
             faults.push(format!(
                 "an output matches `excludes` (line {}):\n{}",
                 pattern.line,
-                changes("", &Pattern::of(output).yaml())
+                changes("", &Pattern::of(output, secrets).yaml())
             ));
         }
     }

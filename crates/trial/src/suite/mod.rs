@@ -138,14 +138,16 @@ impl Run<'_> {
         let mut updates = Vec::new();
         for (index, result) in results {
             let case = &file.cases[index];
+            let secrets = &case.secrets();
             let failure = result.map_or_else(Some, |journeys| {
                 self.trackers.entry(file.subject.clone()).or_default().add(&journeys);
                 if self.tester.update {
                     let outputs: Vec<_> = journeys.iter().flat_map(Journey::outputs).collect();
-                    updates.extend(judge::update(case, &outputs).map(|list| (case, list)));
+                    updates.extend(judge::update(case, &outputs, secrets).map(|list| (case, list)));
                 }
-                judge::failure(case, &journeys, self.tester.update)
+                judge::failure(case, &journeys, self.tester.update, secrets)
             });
+            let failure = failure.map(|error| secrets.mask_diagnostic(error));
             let failure = failure.map(|error| match error.file {
                 Some(_) => error,
                 None => {

@@ -7,6 +7,7 @@ use regex::Regex;
 use super::yaml::{Kind, Node, flow_map, quote};
 use crate::Result;
 use crate::item::{Signal, number};
+use crate::secrets::Secrets;
 use crate::trace::Output;
 
 const SCALARS: [&str; 7] = ["sink", "signal", "name", "line", "value", "timestamp", "anywhere"];
@@ -53,8 +54,9 @@ impl Want {
         }
     }
 
-    fn of(found: Option<&str>) -> Self {
-        found.map_or(Self::Absent, |text| Self::Is(text.to_owned()))
+    /// What was found, with anything in the place of a secret.
+    fn of(text: &str, secrets: &Secrets) -> Self {
+        secrets.pattern(text).map_or_else(|| Self::Is(text.to_owned()), Self::Matches)
     }
 
     fn holds(&self, found: Option<&str>) -> bool {
@@ -67,8 +69,12 @@ impl Want {
     }
 
     /// Itself if it holds, and else what was found.
-    fn or_found(&self, found: Option<&str>) -> Self {
-        if self.holds(found) { self.clone() } else { Self::of(found) }
+    fn or_found(&self, found: Option<&str>, secrets: &Secrets) -> Self {
+        match found {
+            _ if self.holds(found) => self.clone(),
+            Some(text) => Self::of(text, secrets),
+            None => Self::Absent,
+        }
     }
 
     fn yaml(&self) -> String {
@@ -122,14 +128,14 @@ impl Pattern {
     }
 
     /// All of an output that is the same in each run.
-    pub fn of(output: &Output) -> Self {
+    pub fn of(output: &Output, secrets: &Secrets) -> Self {
         let (fields, item) = (output.item.fields(), &output.item);
         let scalars = SCALARS.into_iter().filter_map(|name| {
             let text = if name == "sink" { &output.sink } else { fields.get(name)? };
-            Some((name, Want::Is(text.clone())))
+            Some((name, Want::of(text, secrets)))
         });
         let maps = item.shown_maps().map(|(name, map)| {
-            (name, map.iter().map(|(key, text)| (key.clone(), Want::Is(text.clone()))).collect())
+            (name, map.iter().map(|(key, text)| (key.clone(), Want::of(text, secrets))).collect())
         });
         Self { line: 0, scalars: scalars.collect(), maps: maps.collect() }
     }
@@ -143,7 +149,7 @@ impl Pattern {
     }
 
     /// The pattern with what the output has in each place where they disagree.
-    pub fn corrected(&self, output: &Output, maps: Maps) -> Self {
+    pub fn corrected(&self, output: &Output, maps: Maps, secrets: &Secrets) -> Self {
         let fields = output.item.fields();
         let scalar = |(name, want): &(&'static str, Want)| {
             let found = match *name {
@@ -159,12 +165,14 @@ impl Pattern {
                 }
                 _ => fields.get(*name).map(String::as_str),
             };
-            (*name, want.or_found(found))
+            (*name, want.or_found(found, secrets))
         };
         let map = |(name, wants): &(&'static str, BTreeMap<String, Want>)| {
             let found = |key: &str| fields.get(&format!("{name}.{key}")).map(String::as_str);
-            let mut map: BTreeMap<_, _> =
-                wants.iter().map(|(key, want)| (key.clone(), want.or_found(found(key)))).collect();
+            let mut map: BTreeMap<_, _> = wants
+                .iter()
+                .map(|(key, want)| (key.clone(), want.or_found(found(key), secrets)))
+                .collect();
             if maps == Maps::Whole {
                 map.retain(|key, _| found(key).is_some() || wants[key].holds(None));
                 for (key, text) in output
@@ -174,7 +182,7 @@ impl Pattern {
                     .filter(|(own, _)| own == name)
                     .flat_map(|(_, map)| map)
                 {
-                    map.entry(key.clone()).or_insert_with(|| Want::Is(text.clone()));
+                    map.entry(key.clone()).or_insert_with(|| Want::of(text, secrets));
                 }
             }
             (*name, map)
@@ -187,7 +195,7 @@ impl Pattern {
     }
 
     pub fn matches(&self, output: &Output) -> bool {
-        self.corrected(output, Maps::InPart).yaml() == self.yaml()
+        self.corrected(output, Maps::InPart, &Secrets::default()).yaml() == self.yaml()
     }
 
     /// As an item of a list. Two patterns are the same if this is.

@@ -4,6 +4,7 @@ use std::path::{Component, Path, PathBuf};
 
 use alloy_host_diagnostic::Diagnostic;
 use alloy_host_diagnostic::report::ChangeLine;
+use alloy_host_diagnostic::secret::mask;
 use alloy_host_diagnostic::text::diff;
 use alloy_host_fs::Rewrite;
 
@@ -12,6 +13,7 @@ use super::judge;
 use super::yaml::{flow_map, quote};
 use crate::item::Labels;
 use crate::plan::Entrance;
+use crate::secrets::Secrets;
 use crate::trace::Journey;
 use crate::{Result, code};
 
@@ -109,7 +111,7 @@ fn case_text(name: &str, seen: &Seen, defaults: &Settings) -> String {
             .map(|line| format!("  - {}\n", quote(line))),
     );
     let outputs: Vec<_> = seen.journeys.iter().flat_map(Journey::outputs).collect();
-    text + &outputs_text(&judge::corrected(&[], &outputs))
+    text + &outputs_text(&judge::corrected(&[], &outputs, &Secrets::default()))
 }
 
 fn outputs_text(list: &str) -> String {
@@ -185,7 +187,7 @@ fn replace(path: &Path, old: Option<&str>, new: &str) -> Result<ChangeLine> {
     };
     written.map_err(|error| unwritable(path, &error))?;
     let target = path.display().to_string();
-    Ok(ChangeLine { action: "write", diff: Some(diff(&target, old, Some(new))), target })
+    Ok(ChangeLine { action: "write", diff: Some(mask(&diff(&target, old, Some(new)))), target })
 }
 
 fn unwritable(path: &Path, error: &std::io::Error) -> Diagnostic {

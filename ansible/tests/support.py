@@ -38,6 +38,8 @@ PLAY = """
   gather_facts: false
   connection: local
   vars_files: [vars.yml]
+  vars:
+    in_play: 0x20
   tasks:
     - record:
         role: "{{ role | default('alloy') }}"

@@ -18,7 +18,7 @@ HOSTS = {
     "empty": "alloy_env_file_vars:\n  A:\n  B: ''\n  C: '{{ omit }}'\n",
     "referred": "app: {version: 1.10}\nmiddle: '{{ in_vault }}'\n"
     "alloy_env_file_vars: {A: '{{ app.version }}', B: '{{ middle }}', C: '{{ 1 + 2 }}',"
-    " D: '{{ in_vars_file }}', E: '{{ in_option }}'}",
+    " D: '{{ in_vars_file }}', E: '{{ in_option }}', F: '{{ in_play }}'}",
     "unclear": "other: {PIN: 0x1F}\nalloy_env_file_vars: {PIN: 31}",
     "aliased": "other: &pin 0x1F\nalloy_env_file_vars: {PIN: *pin}",
     "named": "alloy_env_file_vars: {NO: x}",
@@ -65,7 +65,7 @@ class Values(unittest.TestCase):
         self.assertEqual(self.spec("empty")["secret_env"], {"A": "", "B": ""})
 
     def test_a_reference_is_followed_to_where_its_value_was_typed(self) -> None:
-        expected = {"A": "1.10", "B": "+49", "C": "3", "D": "007", "E": "0x10"}
+        expected = {"A": "1.10", "B": "+49", "C": "3", "D": "007", "E": "0x10", "F": "0x20"}
         self.assertEqual(self.spec("referred")["secret_env"], expected)
 
     def test_a_spelling_that_cant_be_told_is_refused_and_not_shown(self) -> None:
@@ -93,6 +93,20 @@ class Values(unittest.TestCase):
         self.assertEqual(spec["grafana_alloy_prom_username"], "111111")
         self.assertEqual(spec["grafana_alloy_otlp_http_port"], "04317")
         self.assertEqual(spec["grafana_alloy_secret_env"], {"A": "0x1F", "B": ""})
+
+    def test_a_directory_of_inventories_and_the_roles_defaults_are_read(self) -> None:
+        defaults = support.COLLECTION / "roles/grafana_alloy/defaults/main.yml"
+        own = "{role: grafana_alloy, decdn_grafana_cloud_enabled: true, grafana_alloy_team: 0x1F}"
+        files = {
+            "hosts/nodes.yml": f"all: {{hosts: {{a: {own}}}}}",
+            "hosts/group_vars/all.yml": defaults.read_text(),
+            "hosts/host_vars/a.yml": "grafana_alloy_prom_username: 111111",
+        }
+        seen = support.play(files)["a"]
+        self.assertEqual(seen["message"], "")
+        keys = ("team", "prom_username", "queue_size")
+        found = [seen["spec"][f"grafana_alloy_{key}"] for key in keys]
+        self.assertEqual(found, ["0x1F", "111111", 5000])
 
     def test_a_rollback_waits_on_no_spelling(self) -> None:
         self.assertIs(self.spec("off")["decdn_grafana_cloud_enabled"], False)

@@ -106,13 +106,13 @@ impl<'de> de::Deserializer<'de> for Value<'_> {
         }
     }
 
-    /// `Scalar` asks this way, and gets `0x1F` and `1.10` as they were typed.
+    /// `Scalar` asks this way, and gets `0x1F` and `+49` as they were typed.
     fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
         match self.value {
-            DeValue::String(_) | DeValue::Array(_) | DeValue::Table(_) => {
-                self.deserialize_any(visitor)
+            DeValue::Integer(_) | DeValue::Boolean(_) => {
+                visitor.visit_str(self.text.get(self.span).unwrap_or_default())
             }
-            _ => visitor.visit_str(self.text.get(self.span).unwrap_or_default()),
+            _ => self.deserialize_any(visitor),
         }
     }
 

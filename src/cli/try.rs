@@ -34,7 +34,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE", required_unless_present = "fetch_alloy")]
     input: Option<PathBuf>,
     /// Give each input this label, over any that the source gives
-    #[arg(long, value_name = "K=V", value_parser = pair)]
+    #[arg(long, value_name = "K=V", value_parser = Pair)]
     label: Vec<(String, String)>,
     /// Show what each stage and rule changes
     #[arg(long)]
@@ -46,10 +46,10 @@ pub struct Args {
     #[arg(long, conflicts_with = "save")]
     summary: bool,
     /// Pick the source's target that has this label, or give it to one that would be discovered
-    #[arg(long, value_name = "K=V", value_parser = pair)]
+    #[arg(long, value_name = "K=V", value_parser = Pair)]
     target: Vec<(String, String)>,
     /// A value of `sys.env`. No other variable is set
-    #[arg(long, value_name = "K=V", value_parser = pair)]
+    #[arg(long, value_name = "K=V", value_parser = Pair)]
     env: Vec<(String, String)>,
     /// The value of `constants.hostname` [default: this machine's; with `--save`, test-host]
     #[arg(long, value_name = "NAME")]
@@ -98,10 +98,27 @@ impl AlloyArgs {
     }
 }
 
-fn pair(text: &str) -> Result<(String, String), &'static str> {
-    let pair = text.split_once('=').filter(|(key, _)| !key.trim().is_empty());
-    pair.map(|(key, value)| (key.trim().to_owned(), value.to_owned()))
-        .ok_or("write it as KEY=VALUE")
+/// Reads `K=V`. Unlike clap's own parsers, it does not quote what it refuses: that may be a token.
+#[derive(Clone)]
+struct Pair;
+
+impl clap::builder::TypedValueParser for Pair {
+    type Value = (String, String);
+
+    fn parse_ref(
+        &self,
+        command: &clap::Command,
+        option: Option<&clap::Arg>,
+        text: &std::ffi::OsStr,
+    ) -> Result<Self::Value, clap::Error> {
+        let pair = text.to_str().and_then(|text| text.split_once('='));
+        let pair = pair.filter(|(key, _)| !key.trim().is_empty());
+        pair.map(|(key, value)| (key.trim().to_owned(), value.to_owned())).ok_or_else(|| {
+            let name = option.and_then(clap::Arg::get_long).unwrap_or_default();
+            let message = format!("`--{name}` takes KEY=VALUE");
+            command.clone().error(clap::error::ErrorKind::ValueValidation, message)
+        })
+    }
 }
 
 pub fn config_of(subject: &Subject) -> Result<Config, Diagnostic> {

@@ -12,10 +12,12 @@ mod plan;
 mod render;
 pub mod review;
 mod sample;
+pub mod secrets;
 mod session;
 pub mod suite;
 mod trace;
 mod wire;
+pub mod yaml;
 
 pub use alloy::{Runner, cached_alloy, clean_up_on_signals, find_alloy};
 pub use config::Config;

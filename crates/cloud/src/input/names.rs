@@ -147,21 +147,27 @@ fn loopback_scheme(text: &str) -> Option<String> {
     uri.scheme_str().filter(|_| loopback).map(str::to_owned)
 }
 
-/// Text, or a number or a boolean written without quotes.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "toml::Value")]
+/// Text, or a whole number or a boolean without quotes, as it was typed.
+#[derive(Clone, Debug)]
 pub struct Scalar(pub String);
 
-impl TryFrom<toml::Value> for Scalar {
-    type Error = &'static str;
+impl<'de> Deserialize<'de> for Scalar {
+    fn deserialize<D: serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        input.deserialize_str(ScalarVisitor)
+    }
+}
 
-    fn try_from(value: toml::Value) -> Result<Self, &'static str> {
-        match value {
-            toml::Value::String(text) => Ok(Self(text)),
-            toml::Value::Integer(number) => Ok(Self(number.to_string())),
-            toml::Value::Boolean(flag) => Ok(Self(flag.to_string())),
-            _ => Err("expected text in quotes, or a whole number"),
-        }
+struct ScalarVisitor;
+
+impl serde::de::Visitor<'_> for ScalarVisitor {
+    type Value = Scalar;
+
+    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("text in quotes, or a whole number")
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<Scalar, E> {
+        Ok(Scalar(text.to_owned()))
     }
 }
 
@@ -192,6 +198,17 @@ mod tests {
             "vault.example",
         ] {
             assert!(url.parse::<ApiUrl>().is_err(), "{url}");
+        }
+    }
+
+    #[test]
+    fn what_has_no_quotes_is_the_text_that_was_typed() {
+        for typed in ["0x1F", "+49", "1_000", "true"] {
+            let text = format!("a = {typed} # note");
+            let root = toml::de::DeTable::parse(&text).unwrap().into_inner();
+            let read: std::collections::BTreeMap<String, Scalar> =
+                super::super::typed::from_toml(&toml::de::DeValue::Table(root), &text).unwrap();
+            assert_eq!(read["a"].0, typed);
         }
     }
 

@@ -9,6 +9,7 @@ use super::pattern::Pattern;
 use super::yaml::{self, Kind, Node};
 use crate::item::Labels;
 use crate::plan::Entrance;
+use crate::secrets::Secrets;
 use crate::{Result, code};
 
 pub const SUFFIXES: [&str; 2] = [".test.yaml", ".test.yml"];
@@ -212,6 +213,16 @@ impl Case {
         })
     }
 
+    /// Those of its `env` and its `input_file`. What `input` has is there to be looked for.
+    pub fn secrets(&self) -> Secrets {
+        let sample = match &self.input {
+            // A file that can't be read fails the case elsewhere.
+            Input::File(path) => read_bytes(path).unwrap_or_default(),
+            Input::Text(_) => Vec::new(),
+        };
+        Secrets::of(&[&self.settings.entrance.env], &String::from_utf8_lossy(&sample))
+    }
+
     pub fn must_assert(&self) -> Result<()> {
         if !self.asserts_nothing() {
             return Ok(());
@@ -267,6 +278,10 @@ mod tests {
             ("    input: a\n    contains: [{value: many}]", 6, "must be a number"),
             ("    input: a\n  - {name: x, input: b}", 6, "two cases"),
             ("    input: [a\n", 6, "not YAML"),
+            ("    input:\u{a0}a\n    outputs: []", 5, "no-break"),
+            ("    input: a\n\u{a0}\u{a0}\u{a0}\u{a0}outputs: []", 6, "no-break"),
+            ("    input: !important notice", 5, "for a tag"),
+            (&format!("    input: {}", "[".repeat(300)), 5, "over 64 deep"),
         ] {
             let error =
                 TestFile::parse(Path::new("a.test.yaml"), format!("{start}{rest}")).err().unwrap();

@@ -13,7 +13,7 @@ pub struct SpecArgs {
     /// the base is the spec last applied on this host
     #[arg(short, long = "file", value_name = "FILE")]
     files: Vec<PathBuf>,
-    /// Set one key, over any file
+    /// Set one key, over any file. `KEY.FIELD=VALUE` sets one field of a table, and `KEY-=FIELD` removes one
     #[arg(long = "set", value_name = "KEY=VALUE")]
     assignments: Vec<String>,
 }

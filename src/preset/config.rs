@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde_json::{Value as Json, json};
 
 use super::extra::Extra;
+use super::own::source::Files;
 use super::{CONFIG_MARKER, backend, broken, fill, sinks, template};
 use crate::diagnostic::Diagnostic;
 use crate::spec::Spec;
@@ -67,7 +68,7 @@ pub fn config(spec: &Spec, pipelines: &str) -> Result<String, Diagnostic> {
         .map_err(|errors| broken(errors.first().map_or("", |error| &error.message)))
 }
 
-pub fn pipelines(spec: &Spec) -> Result<String, Diagnostic> {
+pub fn pipelines(spec: &Spec, own_files: Option<&Files>) -> Result<String, Diagnostic> {
     let baseline = Baseline { rules: &spec.profile, labels: spec.cost_labels() };
     let (scraped, exporters) = (scraped(spec, baseline), exporters(spec));
     let sink = |signal| sinks::input(signal, spec);
@@ -77,10 +78,13 @@ pub fn pipelines(spec: &Spec) -> Result<String, Diagnostic> {
     } else {
         "loki.relabel.journal_identity.receiver"
     };
-    let runs_others = !spec.extra_config.is_empty() || spec.has_own_config;
     let has_scrape = spec.spool_metrics_enabled || !scraped.is_empty() || !exporters.is_empty();
     let node_service = spec.service_name.as_deref();
     let node = Identity { service_name: node_service, ..sinks::identity(spec) };
+    let mut otlp = baseline.otlp(sink(Signal::Otlp));
+    if spec.otlp_receiver_enabled {
+        otlp = node.before(otlp, Signal::Otlp, &format!("{}_identity", spec.preset.as_str()));
+    }
     let (collectors, extra_collectors) = collector_lists(spec);
     let daemon_names: Vec<_> =
         iter::once("decdn-node").chain(spec.daemons.iter().map(|daemon| &*daemon.name)).collect();
@@ -90,8 +94,8 @@ pub fn pipelines(spec: &Spec) -> Result<String, Diagnostic> {
         "spec": spec,
         "is_node": is_node,
         "sinks": backend::sinks(spec),
-        "sends_metrics": spec.metrics_enabled && (runs_others || has_scrape),
-        "runs_others": runs_others,
+        "sends_metrics": spec.metrics_enabled && (spec.runs_others() || has_scrape),
+        "has_batch": !spec.has_spool() || names_batch(spec, own_files),
         "scraped": scraped,
         "exporters": exporters,
         "spool": spec.has_spool().then(|| spec.spool_address()),
@@ -105,7 +109,7 @@ pub fn pipelines(spec: &Spec) -> Result<String, Diagnostic> {
         "limits": baseline.scrape_limits(),
         "metrics": baseline.metrics(sink(Signal::Metrics)),
         "logs": baseline.logs(sink(Signal::Logs)),
-        "otlp": node.before(baseline.otlp(sink(Signal::Otlp)), Signal::Otlp, &format!("{}_identity", spec.preset.as_str())),
+        "otlp": otlp,
         "redaction": redact_logs(Section::sink(after_redaction), "redact_urls"),
         "daemon_names": daemon_names.join("|"),
         "journal_labels": with_common_labels(spec, [("instance", spec.instance_id.as_deref())]),
@@ -205,6 +209,14 @@ fn collector_lists(spec: &Spec) -> (Vec<&str>, Vec<&str>) {
 
 fn schedule(interval: &GoDuration) -> Json {
     json!({"interval": interval, "is_short": interval.length < SCRAPE_TIMEOUT})
+}
+
+/// With the spool our own pipelines need no batches, and an idle component would get a warning.
+fn names_batch(spec: &Spec, own_files: Option<&Files>) -> bool {
+    let name = format!("otelcol.processor.batch.{}", spec.preset.as_str());
+    let files = own_files.into_iter().flat_map(Files::values).map(Vec::as_slice);
+    let mut texts = files.chain([spec.extra_config.as_bytes()]);
+    texts.any(|text| memchr::memmem::find(text, name.as_bytes()).is_some())
 }
 
 fn batch_timeout(spec: &Spec) -> Json {

@@ -36,7 +36,7 @@ impl Rendered {
         if !spec.enabled {
             return Ok(Self { secret: secret_file(checked, None), ..Self::default() });
         }
-        let pipelines = pipelines(spec)?;
+        let pipelines = pipelines(spec, files.as_ref())?;
         let own = files.map(|files| OwnConfig::new(spec, &pipelines, files)).transpose()?;
         let secret = secret_file(checked, own.as_ref());
         let needs = own.as_ref().map(|own| &own.needs);

@@ -14,12 +14,12 @@ fn spec(toml: &str) -> Spec {
 
 fn rendered(toml: &str) -> String {
     let spec = spec(toml);
-    config(&spec, &pipelines(&spec).unwrap()).unwrap()
+    config(&spec, &pipelines(&spec, None).unwrap()).unwrap()
 }
 
 fn findings_of(toml: &str) -> Vec<(&'static str, bool)> {
     let spec = spec(toml);
-    findings(&spec, &pipelines(&spec).unwrap(), None)
+    findings(&spec, &pipelines(&spec, None).unwrap(), None)
         .iter()
         .map(|found| (found.code, found.is_error()))
         .collect()
@@ -38,6 +38,8 @@ fn the_spec_of_each_released_receipt_is_still_valid() {
 #[test]
 fn the_defaults_render_as_before() {
     insta::assert_snapshot!("config", rendered(""));
+    let spool = spool::spool(&spec("")).unwrap().unwrap();
+    insta::assert_snapshot!("spool", [spool.settings_text, spool.socket, spool.service].join("\n"));
     insta::assert_snapshot!(
         "unit",
         Rendered::new(&example(""), None, &JOURNAL_GROUPS).unwrap().unit
@@ -83,9 +85,33 @@ fn a_vetoed_or_empty_list_never_falls_back_on_all_collectors() {
 #[test]
 fn the_proxy_is_on_all_that_sends_and_on_no_scrape() {
     let config = rendered(
-        "proxy_url = 'http://proxy.test:3128'\nfleet_url = 'https://fleet.test'\nfleet_username = 1",
+        "buffer = 'memory'\nproxy_url = 'http://proxy.test:3128'\nfleet_url = 'https://fleet.test'\nfleet_username = 1",
     );
     assert_eq!(config.matches("\"http://proxy.test:3128\"").count(), 4);
+}
+
+#[test]
+fn alloy_keeps_a_secret_only_where_its_config_may_read_it() {
+    let reads = |expression: &str| {
+        format!("extra_config = 'local.file \"a\" {{ filename = {expression} }}'")
+    };
+    let in_file = "prom_secret = 'mimir'\nsecret_files.mimir = '/etc/mimir'\n";
+    for (keys, has_token, has_file) in [
+        (String::new(), false, false),
+        (reads(r#"sys.env("OTHER")"#), false, false),
+        (reads(r#"sys.env("GC_API_TOKEN")"#), true, false),
+        (reads(r#""/run/credentials/alloy.service/mimir""#), false, true),
+        (reads(r#"sys.env("GC_" + "API_TOKEN")"#), true, true),
+        ("extra_config = '// GC_API_TOKEN'".into(), false, false),
+        (r#"extra_config = 'import.http "a" { url = "https://a.test" }'"#.into(), true, true),
+        ("fleet_url = 'https://fleet.test'\nfleet_username = 1".into(), true, true),
+        ("buffer = 'memory'".into(), true, true),
+    ] {
+        let unit = Rendered::new(&example(&(in_file.to_owned() + &keys)), None, &[]).unwrap().unit;
+        let unset = unit.lines().find(|line| line.starts_with("UnsetEnvironment="));
+        assert_eq!(!unset.unwrap_or_default().contains("GC_API_TOKEN"), has_token, "{keys}");
+        assert_eq!(unit.contains("LoadCredential=mimir:"), has_file, "{keys}");
+    }
 }
 
 #[test]
@@ -124,7 +150,12 @@ fn switches() -> impl Strategy<Value = serde_json::Value> {
         names.iter().cloned().zip(values.into_iter().map(serde_json::Value::from)).collect()
     });
     all.prop_filter("a preset needs a signal", |on: &serde_json::Value| {
-        ["metrics_enabled", "logs_enabled", "otlp_enabled"].iter().any(|key| on[key] == true)
+        let needs = [
+            ["metrics_enabled", "metrics_enabled"],
+            ["logs_enabled", "journal_enabled"],
+            ["otlp_enabled", "otlp_receiver_enabled"],
+        ];
+        needs.iter().any(|keys| keys.iter().all(|key| on[key] == true))
     })
 }
 
@@ -161,7 +192,7 @@ proptest! {
         let Checked { spec, diagnostics, .. } = Checked::new(layers).unwrap();
         prop_assert_eq!(diagnostics, []);
 
-        let pipelines = pipelines(&spec).unwrap(); let config = config(&spec, &pipelines).unwrap();
+        let pipelines = pipelines(&spec, None).unwrap(); let config = config(&spec, &pipelines).unwrap();
 
         prop_assert_eq!(findings(&spec, &pipelines, None), []);
         prop_assert_eq!(&crate::syntax::format(&config).unwrap(), &config);

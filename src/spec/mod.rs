@@ -141,6 +141,11 @@ impl Spec {
         format!("{}{OWN_BINARY}", prefix.trim_end_matches('/'))
     }
 
+    /// It has components of the operator's, which may send to our sinks.
+    pub fn runs_others(&self) -> bool {
+        !self.extra_config.is_empty() || self.has_own_config
+    }
+
     /// With no sink of ours, there is nothing to keep.
     pub fn has_spool(&self) -> bool {
         self.buffer == Buffer::Disk && connection::sinks(self).next().is_some()

@@ -46,6 +46,10 @@ pub(super) fn narrow(spec: &mut Spec) {
     if spec.preset == Preset::None {
         (spec.metrics_enabled, spec.logs_enabled, spec.otlp_enabled) = (false, false, false);
     }
+    if !spec.runs_others() {
+        spec.logs_enabled &= spec.journal_enabled;
+        spec.otlp_enabled &= spec.otlp_receiver_enabled;
+    }
     spec.journal_enabled &= spec.logs_enabled;
     spec.otlp_receiver_enabled &= spec.otlp_enabled;
     spec.spool_metrics_enabled &= spec.metrics_enabled && spec.has_spool();
@@ -86,7 +90,8 @@ fn sources(spec: &Spec, reader: &mut KeyReader) {
     if !spec.otlp_receiver_enabled && spec.node_config.is_some() {
         let invalid =
             Invalid::new("but the node would send its traces to nothing", "empty `node_config`");
-        let key = if spec.otlp_enabled { "otlp_receiver_enabled" } else { "otlp_enabled" };
+        let is_receiver_off = reader.given("otlp_receiver_enabled") == Some(false);
+        let key = if is_receiver_off { "otlp_receiver_enabled" } else { "otlp_enabled" };
         reader.refuse(key, invalid);
     }
 }

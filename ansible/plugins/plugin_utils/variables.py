@@ -155,6 +155,7 @@ NUMBERS = {
     "grafana_alloy_otlp_http_port": 4318,
     "decdn_metrics_port": 9090,
     "grafana_alloy_buffer_size_mb": 1024,
+    "grafana_alloy_spool_port": 12399,
     "grafana_alloy_batch_send_size": 1024,
     "grafana_alloy_batch_max_size": 2048,
     "grafana_alloy_queue_size": 5000,

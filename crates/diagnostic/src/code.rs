@@ -11,7 +11,8 @@ macro_rules! codes {
 codes! {
     USAGE = "usage": "The command line is wrong. `alloy-host COMMAND --help` lists what it takes.";
     SPEC_UNREADABLE = "spec-unreadable":
-        "A spec file can't be opened, is over 4 MB, or is not a TOML, YAML or JSON table of keys.";
+        "A spec file can't be opened, is over 4 MB (64 MB of JSON), or is not a TOML, YAML or JSON \
+         table of keys.";
     UNKNOWN_KEY = "unknown-key":
         "A misspelt key would leave its default in force without a word. In an inventory, other \
          roles' variables are passed over.";

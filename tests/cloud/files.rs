@@ -176,7 +176,7 @@ fn a_path_around_the_mandatory_labels_is_refused() {
         let both = format!("[baseline.metrics, {around}]{sink}");
         assert_error(PLATFORM, "[baseline.metrics]", &both, "required-label", "baseline.metrics");
     }
-    let around = "[baseline.otlp, otelcol.processor.batch.baseline.input]";
+    let around = "[baseline.otlp, otelcol.exporter.otlphttp.baseline.input]";
     let (_, report) = render_with(PLATFORM, "[baseline.otlp]", around);
     assert_eq!(report.codes(), ["required-label"]);
 }

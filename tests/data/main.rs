@@ -10,5 +10,7 @@ mod levels;
 mod outage;
 mod redaction;
 mod scene;
+mod spool;
+mod spool_benchmark;
 mod urls;
 mod variants;

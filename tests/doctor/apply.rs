@@ -55,7 +55,7 @@ fn a_rejected_inventory_token_never_replaces_the_one_that_works() {
 #[test]
 fn no_answer_only_warns() {
     let (Scene { host, prometheus, otlp, loki }, _node) = Scene::installed("");
-    let pid = host.service("MainPID");
+    let pid = host.spool("MainPID");
     set_secret(&host, "GC_API_TOKEN", NEW_TOKEN);
     drop(prometheus);
     loki.answer(reply(503, ""));
@@ -65,7 +65,7 @@ fn no_answer_only_warns() {
 
     let warnings = ["connection-failed", "endpoint-unavailable", "endpoint-unavailable"];
     assert_eq!(report.codes_at("warning"), warnings);
-    assert_ne!(host.service("MainPID"), pid);
+    assert_ne!(host.spool("MainPID"), pid);
 }
 
 #[test]

@@ -59,10 +59,10 @@ fn it_waits_for_a_scrape_and_claims_nothing_of_the_time_before_a_restart() {
 }
 
 #[test]
-fn a_disk_buffer_is_followed_to_the_otlp_endpoint() {
+fn each_sink_is_followed_through_the_spool() {
     let host = &TestHost::with_alloy_release();
     let backend = Backend::start(host);
-    let keys = "buffer = 'disk'\nself_metrics_set = 'minimal'\nnode_enabled = false\n\
+    let keys = "self_metrics_set = 'minimal'\nnode_enabled = false\n\
                 host_metrics_enabled = false\nhost_scrape_interval = '2s'\nbatch_timeout = '200ms'";
     host.apply(&spec(keys)).ok();
     host.run("echo a line | systemd-cat");
@@ -75,8 +75,10 @@ fn a_disk_buffer_is_followed_to_the_otlp_endpoint() {
         !report.printed.contains("unchecked") && report.codes_at("warning").is_empty(),
         "{report:?}"
     );
-    for chain in ["metrics", "logs"] {
-        assert_eq!(link(&report, chain, "delivery")["subject"], "otelcol.exporter.otlphttp.cloud");
+    for (chain, sink) in
+        [("metrics", "prometheus.remote_write.cloud"), ("logs", "loki.write.cloud")]
+    {
+        assert_eq!(link(&report, chain, "delivery")["subject"], sink);
         assert!(delivered(&report, chain) > 0, "{report:?}");
     }
 

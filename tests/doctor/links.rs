@@ -53,6 +53,10 @@ const EXPORTER: &str = "otelcol.exporter.otlphttp.cloud";
 const BUSY: &str = "scrape_interval = '1s'\nhost_scrape_interval = '2s'\nself_metrics_enabled = false\n\
     trace_sampling_ratio = 1.0\nbatch_timeout = '100ms'";
 
+fn in_memory() -> String {
+    format!("{BUSY}\nbuffer = 'memory'")
+}
+
 #[test]
 fn a_healthy_host_has_no_broken_link_and_is_left_as_it_was() {
     let (Scene { host, otlp, .. }, _node) = &Scene::installed("");
@@ -65,7 +69,7 @@ fn a_healthy_host_has_no_broken_link_and_is_left_as_it_was() {
     let sources = report.json["series"]["sources"].as_array().unwrap();
     assert!(sources.contains(&json!({"component": "prometheus.scrape.decdn_node", "series": 4})));
     assert!(sources.iter().map(|it| it["series"].as_u64()).is_sorted_by(|a, b| a >= b));
-    assert!(sources.len() == 3 && sources[1]["series"].as_u64() > Some(50), "{sources:?}");
+    assert!(sources.len() == 4 && sources[1]["series"].as_u64() > Some(50), "{sources:?}");
     assert_eq!(otlp.requests().len(), 1, "the token need not have the scopes of unused signals");
     host.snapshot().assert_same(&before);
     assert_eq!(host.files_holding(TOKEN), ["/etc/grafana-alloy.env"]);
@@ -85,13 +89,12 @@ fn the_manual_shows_what_is_printed() {
     host.write(NODE_CONFIG, NODE_TOML, 0o600);
     let _node = Mock::http(host, 9090, reply(200, NODE_METRICS));
     loki.answer_alloy(refusal("invalid authentication credentials"));
-    // Each refusal is logged, and that line would be refused in turn.
-    host.apply(&spec(&format!("{BUSY}\nlogs_drop_unit_regex = 'alloy.service'"))).ok();
+    host.apply(&spec(BUSY)).ok();
     loki.answer(refusal("invalid authentication credentials"));
-    send_span(host);
-    wait_for_counter(host, "otelcol_exporter_sent_spans");
-    wait_for_counter(host, "loki_write_dropped_entries");
-    wait_for_counter(host, "prometheus_remote_storage_bytes");
+    (0..2).for_each(|_| send_span(host));
+    host.wait_for_books("/otlp_traces/delivered/items", 1);
+    host.wait_for_books("/loki/last_attempt/status", 0);
+    host.wait_for_books("/prom/delivered/items", 1);
 
     let printed = text(host);
 
@@ -213,7 +216,7 @@ fn the_token_that_is_probed_is_the_one_that_alloy_runs_with() {
 
     host.write("/tmp/new.env", "\u{feff}GC_API_TOKEN=glc_planted0third\n", 0o600);
     let report = doctor(host, &["--env-file", "/tmp/new.env"]);
-    assert_eq!(report.codes_at("warning"), ["secret-syntax"]);
+    assert_eq!(report.codes_at("warning"), ["secret-syntax", "secret-changed"]);
 }
 
 /// Fleet's reply to a collector: a protobuf message whose first field is the config.
@@ -248,7 +251,7 @@ fn fleet_is_probed_with_its_own_token() {
 
     fleet.answer(reply(429, r#"{"code":"resource_exhausted"}"#));
     assert_eq!(link(&doctor(host, &[]).ok(), "fleet", "backend")["state"], "warning");
-    assert!(host.apply(&spec(&format!("{keys}\nqueue_size = 77"))).ok().changed());
+    assert!(host.apply(&spec(&format!("{keys}\nlogs_max_age = '7h'"))).ok().changed());
 
     fleet.answer(refusal("invalid token"));
     assert_broken(host, &["fleet: credentials"], "token-rejected", "GC_FLEET_TOKEN");
@@ -284,8 +287,8 @@ fn status_catches_a_port_that_a_fleet_pipeline_opens() {
 }
 
 #[test]
-fn old_failures_are_not_current_ones() {
-    let (Scene { host, prometheus, .. }, _node) = &Scene::installed(BUSY);
+fn in_memory_old_failures_are_not_current_ones() {
+    let (Scene { host, prometheus, .. }, _node) = &Scene::installed(&in_memory());
     let watch = || doctor(host, &["--window", "15s"]);
     prometheus.wait_for_alloy();
 
@@ -301,8 +304,8 @@ fn old_failures_are_not_current_ones() {
 }
 
 #[test]
-fn lines_and_spans_that_the_backend_refuses_are_a_broken_delivery() {
-    let (Scene { host, otlp, loki, .. }, _node) = &Scene::installed(BUSY);
+fn in_memory_lines_and_spans_that_the_backend_refuses_are_a_broken_delivery() {
+    let (Scene { host, otlp, loki, .. }, _node) = &Scene::installed(&in_memory());
     otlp.answer_alloy(reply(400, ""));
     loki.answer_alloy(reply(429, ""));
 
@@ -316,6 +319,36 @@ fn lines_and_spans_that_the_backend_refuses_are_a_broken_delivery() {
     });
     assert_eq!(first_broken(&report), ["logs: delivery", "traces: delivery"]);
     assert_eq!(report.codes(), ["delivery-failing"; 2]);
+}
+
+#[test]
+fn what_the_backend_refuses_the_spool_is_a_broken_delivery_while_that_lasts() {
+    let (Scene { host, otlp, loki, .. }, _node) = &Scene::installed(BUSY);
+    let status = || host.alloy_host(&["status"]).report();
+    otlp.answer_alloy(reply(400, &format!("no span of {TOKEN}, as it is too old")));
+    loki.answer_alloy(reply(429, ""));
+    host.run("echo a line | systemd-cat");
+    send_span(host);
+    host.wait_for_books("/otlp_traces/given_up/refused/items", 0);
+    host.wait_for_books("/loki/last_attempt/status", 400);
+
+    let report = doctor(host, &["--window", "5s"]);
+    assert_eq!(first_broken(&report), ["logs: delivery", "traces: delivery"]);
+    assert_eq!(report.codes(), ["delivery-failing"; 2]);
+    assert_error(&status(), "data-dropped", "1 span");
+    assert_eq!(status().codes_at("warning"), ["backlog"]);
+    let log = host.run("journalctl -u alloy-host-spool");
+    assert!(log.contains("no span of <redacted>, as it is too old"), "{log}");
+
+    otlp.answer_alloy(reply(200, ""));
+    loki.answer_alloy(reply(204, ""));
+    send_span(host);
+    eventually("both to pass", || Some(doctor(host, &[])).filter(|report| report.exit == 0));
+    assert_eq!(status().ok().codes_at("warning"), ["data-dropped"]);
+
+    host.run("systemctl stop alloy-host-spool.socket");
+    assert_error(&status(), "spool-down", "is inactive");
+    assert_eq!(first_broken(&doctor(host, &["--window", "1s"]))[0], "alloy: service");
 }
 
 #[test]

@@ -194,12 +194,9 @@ pub fn changed_paths_and_account_leave_nothing_orphaned() {
     host.apply(&moved).ok();
 
     assert_eq!(host.read("/var/lib/grafana/agent/data/alloy_seed.json"), seed);
-    assert_eq!(
-        host.run(
-            "find /var/lib/grafana/agent ! -user telemetry; ! grep ^alloy: /etc/passwd /etc/group"
-        ),
-        ""
-    );
+    let mount_point = "/var/lib/grafana/agent/data/prometheus.remote_write.cloud";
+    assert_eq!(host.run("find /var/lib/grafana/agent ! -user telemetry"), mount_point);
+    host.run("! grep ^alloy: /etc/passwd /etc/group");
     assert!(!host.exists("/var/lib/alloy") && !host.exists(CONFIG));
     assert!(!host.apply(&moved).ok().changed());
     assert_refused(&host, &spec("state_dir = '/var/lib/grafana/agent/next'"), &["invalid-value"]);

@@ -2,7 +2,11 @@ use crate::support::TestHost;
 use crate::*;
 
 fn exposure(host: &TestHost) -> f32 {
-    let printed = host.run("systemd-analyze security --no-pager alloy.service | tail -n1");
+    exposure_of(host, "alloy.service")
+}
+
+fn exposure_of(host: &TestHost, unit: &str) -> f32 {
+    let printed = host.run(&format!("systemd-analyze security --no-pager {unit} | tail -n1"));
     printed.split_whitespace().find_map(|word| word.parse().ok()).unwrap()
 }
 
@@ -34,7 +38,13 @@ pub fn the_unit_is_tight_and_still_lets_the_collectors_and_the_journal_see() {
 
     println!("exposure: {}", exposure(&host));
     assert!(exposure(&host) <= 1.5, "{}", exposure(&host));
-    assert_eq!(host.run("systemd-analyze verify alloy.service 2>&1"), "");
+    println!("the spool's: {}", exposure_of(&host, "alloy-host-spool.service"));
+    let open = |unit: &str| {
+        host.run(&format!("systemd-analyze security {unit} | awk '/^(-|✗) / {{ print $2 }}'"))
+    };
+    let (alloys, spools) = (open("alloy"), open("alloy-host-spool"));
+    assert!(!spools.is_empty() && spools.lines().all(|it| alloys.contains(it)), "{spools}");
+    assert_eq!(host.run("systemd-analyze verify alloy.service alloy-host-spool.service 2>&1"), "");
     for needed in [
         "assert b'needle' in subprocess.check_output(['journalctl', '-t', 'probe'])",
         "subprocess.check_call(['busctl', 'status', 'org.freedesktop.systemd1'])",

@@ -10,8 +10,8 @@ fn with_token(token: &str, more: &str) -> String {
     ))
 }
 
-fn token_of_alloy(host: &TestHost) -> String {
-    let environment = host.run(&format!("cat /proc/{}/environ", host.service("MainPID")));
+fn token_of_spool(host: &TestHost) -> String {
+    let environment = host.run(&format!("cat /proc/{}/environ", host.spool("MainPID")));
     environment.split('\0').find_map(|pair| pair.strip_prefix("GC_API_TOKEN=")).unwrap().to_owned()
 }
 
@@ -28,7 +28,7 @@ fn the_file_is_read_as_systemd_reads_it() {
     ] {
         host.write(SECRET_FILE, format!("{rest}{lines}"), 0o600);
         assert!(host.apply(&spec("")).ok().changed());
-        assert_eq!(token_of_alloy(&host), token);
+        assert_eq!(token_of_spool(&host), token);
         assert_eq!(status(&host).ok().json["secret_changed"], false, "{lines}");
     }
 }
@@ -62,7 +62,7 @@ fn what_systemd_would_misread_is_refused_by_line() {
 }
 
 #[test]
-pub fn a_rotated_secret_restarts_alloy_and_a_comment_does_not() {
+pub fn a_new_secret_restarts_what_reads_it_and_a_comment_nothing() {
     let host = installed();
     host.run(&format!("echo '# rotated yearly' >> {SECRET_FILE}"));
     assert_eq!(host.apply(&spec("")).ok().changes(), [format!("write {RECORD}")]);
@@ -71,11 +71,20 @@ pub fn a_rotated_secret_restarts_alloy_and_a_comment_does_not() {
     assert_eq!(status(&host).codes(), ["secret-changed"]);
     let report = host.apply(&spec("")).ok();
 
-    assert_eq!(report.changes(), ["restart alloy.service".into(), format!("write {RECORD}")]);
-    assert_eq!(token_of_alloy(&host), "glc_rotated");
+    assert_eq!(
+        report.changes(),
+        ["restart alloy-host-spool.service".into(), format!("write {RECORD}")]
+    );
+    assert_eq!(token_of_spool(&host), "glc_rotated");
     let digest = host.run(&format!("sha256sum < {SECRET_FILE}"));
     assert!(!report.printed.contains(&digest[..16]));
     assert_eq!(host.files_holding(&digest[..64]), [RECORD]);
+
+    for edit in ["echo OTHER=1 >>", "sed -i /OTHER/d"] {
+        host.run(&format!("{edit} {SECRET_FILE}"));
+        let report = host.apply(&spec("")).ok();
+        assert_eq!(report.changes(), ["restart alloy.service".into(), format!("write {RECORD}")]);
+    }
 }
 
 #[test]
@@ -90,7 +99,7 @@ fn an_inventory_token_goes_into_the_secret_file_and_nowhere_else() {
             host.apply(&with_token(token, "")).ok(),
             status(&host).ok(),
         ];
-        assert_eq!(token_of_alloy(&host), token);
+        assert_eq!(token_of_spool(&host), token);
         assert!(reports.iter().all(|report| !report.printed.contains("glc_")));
         assert_eq!(host.files_holding(&token[..10]), [SECRET_FILE]);
         assert!(!host.alloy_host(&["apply"]).report().ok().changed());
@@ -132,5 +141,5 @@ fn a_failed_rotation_puts_the_old_token_back() {
     assert_eq!(host.apply(&with_token("glc_next", broken)).exit, 3);
 
     host.snapshot().assert_same(&before);
-    assert_eq!(token_of_alloy(&host), TOKEN);
+    assert_eq!(token_of_spool(&host), TOKEN);
 }

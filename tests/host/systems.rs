@@ -20,7 +20,7 @@ mod debian_13 {
         adoption::adopt_saves_a_foreign_alloy_and_teardown_puts_it_back,
         adoption::the_old_roles_host_is_adopted_in_place,
         sandbox::the_unit_is_tight_and_still_lets_the_collectors_and_the_journal_see,
-        secret::a_rotated_secret_restarts_alloy_and_a_comment_does_not,
+        secret::a_new_secret_restarts_what_reads_it_and_a_comment_nothing,
     }
 }
 

@@ -1,23 +1,23 @@
 //! Random applies, edits, outages, restarts and kills on the real Alloy. `scripts/soak` runs it long.
 //!
 //! After each step, green must mean healthy and bound, and red no worse than before. At the end,
-//! every numbered line must have arrived.
+//! every line, span and scrape must have arrived.
 
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
+mod data;
 mod health;
 mod wanted;
 
-use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
+use data::Sent;
 use fastrand::Rng;
 use health::Health;
 use test_support::{Backend, SECRET_FILE, TestHost, eventually};
 use wanted::{BAD_EXTRAS, Extra, READ_FILE, Wanted};
 
 const CONFIG: &str = "/etc/alloy/config.alloy";
-const LINES_A_STEP: usize = 50;
 /// A host joins a Fleet that is back at its next poll, a minute later at most.
 const TIME_TO_JOIN: Duration = Duration::from_secs(75);
 
@@ -31,14 +31,16 @@ enum Step {
     EditByHand,
     ToggleFile,
     ToggleBackend,
+    ToggleToken,
     ToggleFleet,
     Restart,
     Kill,
+    KillSpool,
     Stop,
 }
 
 /// Steps are dealt from shuffled decks, so that even a short run has one of each.
-const DECK: [Step; 12] = {
+const DECK: [Step; 14] = {
     use Step::*;
     [
         Apply,
@@ -49,9 +51,11 @@ const DECK: [Step; 12] = {
         EditByHand,
         ToggleFile,
         ToggleBackend,
+        ToggleToken,
         ToggleFleet,
         Restart,
         Kill,
+        KillSpool,
         Stop,
     ]
 };
@@ -63,16 +67,17 @@ struct Soak {
     /// The last spec whose changes stand.
     applied: Wanted,
     backend_is_down: bool,
+    token_is_revoked: bool,
     fleet_is_down: bool,
     fleet_toggled: Option<Instant>,
-    lines: usize,
+    sent: Sent,
     green: usize,
     red: usize,
     faults: usize,
 }
 
 #[test]
-fn green_is_healthy_red_is_no_worse_and_no_line_is_lost() {
+fn green_is_healthy_red_is_no_worse_and_no_data_is_lost() {
     let setting = |name, usual| std::env::var(name).map_or(usual, |text| text.parse().unwrap());
     let (steps, seed) = (setting("SOAK_STEPS", DECK.len()), setting("SOAK_SEED", 1));
     let mut soak = Soak::start(seed as u64);
@@ -84,18 +89,15 @@ fn green_is_healthy_red_is_no_worse_and_no_line_is_lost() {
         }
         let step = deck.pop().unwrap();
         println!("step {number}, at {} s: {step:?}", start.elapsed().as_secs());
-        soak.log_lines();
+        soak.sent.more(&soak.host, soak.applied.http_port());
         soak.take(step);
         soak.check_status();
     }
-    let (missing, repeated) = soak.finish();
-    let Soak { lines, green, red, faults, .. } = soak;
-    println!(
-        "seed {seed}: {steps} steps, {green} green and {red} red applies, {faults} faults; \
-         of {lines} lines, {} missing and {repeated} repeated",
-        missing.len()
-    );
-    assert_eq!((faults, missing), (0, vec![]));
+    soak.end_outages();
+    let Soak { green, red, faults, .. } = soak;
+    println!("seed {seed}: {steps} steps, {green} green and {red} red applies, {faults} faults");
+    soak.sent.assert_arrived(&soak.host, &soak.backend, soak.applied.http_port());
+    assert_eq!(faults, 0);
 }
 
 impl Soak {
@@ -104,6 +106,7 @@ impl Soak {
         host.run(&format!("echo GC_OTLP_USERNAME=333333 >>{SECRET_FILE}"));
         let backend = Backend::start(&host);
         backend.serve_from_fleet("");
+        backend.expose("node_peers 3\n");
         host.write(READ_FILE, "text", 0o644);
         let applied = Wanted::default();
         host.apply(&applied.spec()).ok();
@@ -113,9 +116,10 @@ impl Soak {
             random: Rng::with_seed(seed),
             applied,
             backend_is_down: false,
+            token_is_revoked: false,
             fleet_is_down: false,
             fleet_toggled: None,
-            lines: 0,
+            sent: Sent::default(),
             green: 0,
             red: 0,
             faults: 0,
@@ -170,6 +174,13 @@ impl Soak {
             Step::ToggleBackend => {
                 self.backend_is_down ^= true;
                 self.backend.set_down(self.backend_is_down);
+            }
+            Step::ToggleToken => {
+                self.token_is_revoked ^= true;
+                self.backend.set_revoked(self.token_is_revoked);
+            }
+            Step::KillSpool => {
+                drop(self.host.try_run("systemctl kill --signal KILL alloy-host-spool"))
             }
             Step::ToggleFleet => {
                 self.fleet_is_down ^= true;
@@ -272,29 +283,13 @@ impl Soak {
         self.faults += 1;
     }
 
-    fn log_lines(&mut self) {
-        let (first, last) = (self.lines + 1, self.lines + LINES_A_STEP);
-        self.host.run(&format!("seq -f 'soak line %.0f' {first} {last} | systemd-cat -t soak"));
-        self.lines = last;
-    }
-
-    /// Ends every outage. Gives the numbers that never arrived, and how many lines came again.
-    fn finish(&mut self) -> (Vec<usize>, usize) {
-        (self.backend_is_down, self.fleet_is_down) = (false, false);
+    fn end_outages(&mut self) {
+        (self.backend_is_down, self.token_is_revoked, self.fleet_is_down) = (false, false, false);
         self.backend.set_down(false);
+        self.backend.set_revoked(false);
         self.backend.set_fleet_down(false);
         self.fleet_toggled = Some(Instant::now());
         self.host.write(READ_FILE, "text", 0o644);
         self.apply(self.applied);
-        // The queue keeps its order, so nothing comes after the last line.
-        self.log_lines();
-        self.backend.wait_for_log(&format!("soak line {}", self.lines));
-        let logs = self.backend.logs();
-        let numbers =
-            logs.iter().filter_map(|log| log.text.strip_prefix("soak line ")?.parse().ok());
-        let numbers: Vec<usize> = numbers.collect();
-        let arrived: BTreeSet<_> = numbers.iter().copied().collect();
-        let missing = (1..=self.lines).filter(|number| !arrived.contains(number));
-        (missing.collect(), numbers.len() - arrived.len())
     }
 }

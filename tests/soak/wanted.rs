@@ -67,15 +67,15 @@ impl Wanted {
         [12345, 4317, self.http_port()].into_iter().chain(extra).collect()
     }
 
-    fn http_port(self) -> u16 {
+    pub fn http_port(self) -> u16 {
         if self.moves_port { 14318 } else { 4318 }
     }
 
     pub fn spec(self) -> String {
         let mut spec = format!(
-            "enabled = true\nregion = 'US'\nbuffer = 'disk'\nnode_enabled = false\n\
+            "enabled = true\nregion = 'US'\nmetrics_port = 19102\nscrape_interval = '2s'\n\
              host_metrics_enabled = false\nself_metrics_set = 'minimal'\nsettle_time = '1s'\n\
-             stop_timeout_sec = 10\nbatch_timeout = '200ms'\nretry_initial_interval = '1s'\n\
+             stop_timeout_sec = 10\ntrace_sampling_ratio = 1\n\
              host_scrape_interval = '{}s'\notlp_http_port = {}\nextra_config = '''\n{}'''\n",
             if self.scrapes_often { 15 } else { 30 },
             self.http_port(),

@@ -96,6 +96,16 @@ impl Backend {
         self.replace("exposed", metrics.as_bytes());
     }
 
+    /// How many scrapes have got what [`Self::expose`] gave. After this, they get 404.
+    pub fn end_scrapes(&self) -> usize {
+        self.switch("exposed", false);
+        let last = |status: &str| {
+            self.file("scrapes.log").lines().last().is_some_and(|it| it.contains(status))
+        };
+        eventually("a scrape that fails", || last(" 404 ").then_some(()));
+        self.file("scrapes.log").matches(" 200 ").count()
+    }
+
     /// Each request as `PORT STATUS USER TENANT PATH`, with `-` for what it lacked.
     pub fn requests(&self) -> Vec<String> {
         self.file("requests.log").lines().map(str::to_owned).collect()

@@ -60,7 +60,9 @@ impl TestHost {
         static BOOTED: AtomicU32 = AtomicU32::new(0);
         let owner = std::process::id().to_string();
         let name = format!("t{owner}-{}", BOOTED.fetch_add(1, Ordering::Relaxed));
-        let binary = std::env::var("CARGO_BIN_EXE_alloy-host");
+        // A benchmark names a release build.
+        let binary =
+            std::env::var("ALLOY_HOST_BINARY").or(std::env::var("CARGO_BIN_EXE_alloy-host"));
         let binary = &binary.expect("`cargo test` runs this, as a test of the top package");
         let system = System::current().name();
         let up = ["up", &name, "--owner", &owner, "--binary", binary, "--system", system];
@@ -133,6 +135,23 @@ impl TestHost {
     /// A property of `alloy.service`, such as `MainPID` or `ActiveState`.
     pub fn service(&self, property: &str) -> String {
         self.run(&format!("systemctl show --value --property {property} alloy.service"))
+    }
+
+    /// The same of `alloy-host-spool.service`.
+    pub fn spool(&self, property: &str) -> String {
+        self.run(&format!("systemctl show --value --property {property} alloy-host-spool.service"))
+    }
+
+    /// The spool's books, by endpoint.
+    pub fn books(&self) -> serde_json::Value {
+        let books = self.run("curl -sSf -m 60 127.0.0.1:12399/books");
+        books.parse::<serde_json::Value>().unwrap()["endpoints"].take()
+    }
+
+    /// Polls until a number in the books, such as `/loki/waiting/items`, is above this.
+    #[track_caller]
+    pub fn wait_for_books(&self, pointer: &str, above: u64) {
+        eventually(pointer, || self.books().pointer(pointer)?.as_u64().filter(|it| *it > above));
     }
 
     /// By default, journald keeps only 10,000 lines of a unit in 30 s.

@@ -3,7 +3,7 @@
 crate::codes! {
     TOKEN_REJECTED = "token-rejected":
         "The endpoint does not know the token: it is wrong, expired or revoked. Alloy stays \
-         healthy and drops all that it sends there.";
+         healthy. The spool keeps the data meanwhile, and without one it is dropped.";
     SCOPE_MISSING = "scope-missing":
         "The token is known, but its access policy lacks this signal's scope.";
     INSTANCE_REJECTED = "instance-rejected":
@@ -42,5 +42,6 @@ crate::codes! {
          source stays healthy, and sends nothing of that file.";
     DELIVERY_FAILING = "delivery-failing":
         "Alloy's counters of failed, dropped or retried data rose while `doctor` watched, or \
-         nothing that was sent has ever arrived. Failures that have stopped are no error.";
+         nothing that was sent has ever arrived, or the spool's last request failed or was refused. \
+         Failures that have stopped are no error.";
 }

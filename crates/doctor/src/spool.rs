@@ -3,10 +3,12 @@
 use alloy_host_backend::route::Sources;
 use alloy_host_converge::SPOOL;
 use alloy_host_converge::spool::{Installed, books_in_words, findings};
-use alloy_host_diagnostic::Diagnostic;
-use alloy_host_diagnostic::code::SECRET_CHANGED;
+use alloy_host_diagnostic::code::{BACKLOG, SECRET_CHANGED, SPOOL_FULL};
+use alloy_host_diagnostic::doctor_code::DELIVERY_FAILING;
+use alloy_host_diagnostic::{Diagnostic, Level};
 use alloy_host_host::process;
 use alloy_host_spool::Destination;
+use alloy_host_spool::report::Report;
 
 use crate::client::Client;
 use crate::link::{Link, State};
@@ -16,6 +18,8 @@ use crate::survey::{Sink, Survey};
 
 pub struct Spool {
     installed: Installed,
+    /// Its books as the examination began.
+    earlier: Report,
     /// What it runs with, or will. `None` if that is not known.
     variables: Option<Variables>,
     /// An env file that says otherwise than its process.
@@ -36,7 +40,7 @@ impl Spool {
         if let Some(given) = request.env_file.as_ref().and_then(|path| read_variables(path).ok()) {
             variables.get_or_insert_default().extend(given);
         }
-        Some(Self { installed, variables, changed_file })
+        Some(Self { earlier: installed.books.clone(), installed, variables, changed_file })
     }
 
     /// With the books as they are now, which may be after a long watch.
@@ -98,22 +102,28 @@ impl Spool {
         let to = sink.spooled?;
         let books = self.installed.books.books(to);
         let detail = books_in_words(to, &books);
-        let found = self.installed.outage().into_iter().chain(findings(to, &books));
-        Some(match (found.max_by_key(|it| it.level), reach.iter().find(|it| it.is_broken())) {
+        let has_lost = books.all_given_up() != self.earlier.books(to).all_given_up();
+        // Nothing arrives while there is a problem, and a loss that has ended is in the detail.
+        let is_current = |found: &Diagnostic| found.is_error() || found.code == BACKLOG || has_lost;
+        let as_error = |found: Diagnostic| match found.code {
+            SPOOL_FULL => found,
+            _ => Diagnostic { code: DELIVERY_FAILING, level: Level::Error, ..found },
+        };
+        let found = findings(to, &books).into_iter().rfind(is_current).map(as_error);
+        let Some(found) = self.installed.outage().or(found) else {
+            let state = if books.last_attempt.is_some() { State::Ok } else { State::Idle };
+            return Some(Link::new("delivery", &sink.id, state, detail));
+        };
+        let is_explained = found.code == DELIVERY_FAILING;
+        let link = Link { detail, ..Link::found("delivery", &sink.id, found) };
+        Some(match reach.iter().find(|link| is_explained && link.is_broken()) {
             // What waits behind a broken link is that link's doing, and has its fix.
-            (Some(finding), Some(cause)) if books.problem().is_some() && !books.is_full() => {
-                let link = Link::found("delivery", &sink.id, finding);
-                Link { detail, finding: None, fix: cause.fix.clone(), ..link }
-            }
-            (Some(finding), _) => Link { detail, ..Link::found("delivery", &sink.id, finding) },
-            (None, _) if books.last_attempt.is_none() => {
-                Link::new("delivery", &sink.id, State::Idle, detail)
-            }
-            (None, _) => Link::new("delivery", &sink.id, State::Ok, detail),
+            Some(cause) => Link { finding: None, fix: cause.fix.clone(), ..link },
+            None => link,
         })
     }
 
-    pub fn report(&self) -> alloy_host_spool::report::Report {
+    pub fn report(&self) -> Report {
         self.installed.books.clone()
     }
 }

@@ -82,6 +82,12 @@ impl Books {
         self.last_attempt.as_ref()?.problem.as_ref()
     }
 
+    /// The backend has refused something, and has taken nothing since.
+    pub fn is_refusing(&self) -> bool {
+        self.last_loss
+            .is_some_and(|it| it.reason == Reason::Refused && Some(it.at) >= self.last_delivery)
+    }
+
     /// Alloy tries again within seconds, so a push-back that is older has ended.
     pub fn is_full(&self) -> bool {
         self.last_push_back.is_some_and(|at| Timestamp::now().duration_since(at).as_secs() < 30)

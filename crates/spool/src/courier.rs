@@ -19,7 +19,7 @@ use crate::{Destination, log};
 
 /// Alloy's own, for remote write and OTLP.
 const TIMEOUT: Duration = Duration::from_secs(30);
-/// The journal is sent too, so a line about each refusal could feed itself.
+/// The journal is sent too, so a line about each failure could feed itself.
 const LOG_INTERVAL: Duration = Duration::from_secs(60);
 
 pub enum Outcome {
@@ -48,9 +48,10 @@ pub struct Courier {
     way: Result<(Endpoint, Client), Problem>,
     /// What a line for the journal must not hold.
     secrets: Vec<Secret>,
-    /// The problem that was last logged, while it lasts.
-    logged_problem: Option<String>,
+    logged_problem: Option<Instant>,
     logged_refusal: Option<Instant>,
+    /// A problem has been logged, and its end has not.
+    owes_recovery: bool,
 }
 
 impl Courier {
@@ -79,7 +80,7 @@ impl Courier {
             logins.map(|(_, login)| Secret::new(login)).chain([endpoint.url.clone()])
         });
         let secrets = sent.chain(given).collect();
-        Self { to, way, secrets, logged_problem: None, logged_refusal: None }
+        Self { to, way, secrets, logged_problem: None, logged_refusal: None, owes_recovery: false }
     }
 
     /// Sends the requests as one.
@@ -92,12 +93,15 @@ impl Courier {
             Outcome::Failed(failure) => Some(failure.problem.message.clone()),
             Outcome::Taken { .. } | Outcome::Refused { .. } => None,
         };
-        if problem != self.logged_problem {
-            log(match &problem {
-                Some(problem) => format!("{}: requests wait, as {problem}", self.to.name()),
-                None => format!("{}: the backend answers again", self.to.name()),
-            });
-            self.logged_problem = problem;
+        match problem {
+            Some(problem) if is_due(&mut self.logged_problem) => {
+                log(format!("{}: requests wait, as {problem}", self.to.name()));
+                self.owes_recovery = true;
+            }
+            None if std::mem::take(&mut self.owes_recovery) => {
+                log(format!("{}: the backend answers again", self.to.name()));
+            }
+            Some(_) | None => {}
         }
         outcome
     }
@@ -155,15 +159,23 @@ impl Courier {
 
     /// Only the backend's words tell which limit or rule it was.
     fn log_refusal(&mut self, status: u16, words: &str) {
-        if self.logged_refusal.is_some_and(|at| at.elapsed() < LOG_INTERVAL) {
+        if !is_due(&mut self.logged_refusal) {
             return;
         }
-        self.logged_refusal = Some(Instant::now());
         let hide = |text: String, secret: &Secret| text.replace(secret.expose(), "<redacted>");
         let words = mask_tokens(&self.secrets.iter().fold(words.to_owned(), hide));
         let words: String = words.trim().chars().take(300).collect();
         log(format!("{}: the backend refuses data (HTTP {status}): {words:?}", self.to.name()));
     }
+}
+
+/// Whether a line of one kind may be logged now. If so, it notes the time.
+fn is_due(last: &mut Option<Instant>) -> bool {
+    let is_due = last.is_none_or(|at| at.elapsed() >= LOG_INTERVAL);
+    if is_due {
+        *last = Some(Instant::now());
+    }
+    is_due
 }
 
 fn problem_of(fault: Fault, endpoint: &Endpoint) -> Problem {

@@ -1,7 +1,7 @@
 //! What `status`, `apply` and `doctor` say of the spool's books.
 
 use alloy_host_backend::fault::span;
-use alloy_host_diagnostic::{Diagnostic, code};
+use alloy_host_diagnostic::{Diagnostic, Level, code};
 use alloy_host_spool::Destination;
 use alloy_host_spool::books::{Books, Loss, Reason};
 use alloy_host_spool::report::in_words;
@@ -16,7 +16,7 @@ fn age(time: Timestamp) -> i64 {
     Timestamp::now().duration_since(time).as_secs().max(0)
 }
 
-/// An outage that the spool rides out is a warning. One that only the operator can end is an error.
+/// An outage that the spool rides out is a warning. What loses data, or can't end by itself, is an error.
 pub fn findings(to: Destination, books: &Books) -> Vec<Diagnostic> {
     let mut found = Vec::new();
     let name = to.name();
@@ -47,7 +47,8 @@ pub fn findings(to: Destination, books: &Books) -> Vec<Diagnostic> {
         let message =
             format!("the spool has given up {all} of {name}, the last {ago} ago, as {cause}");
         let help = format!("`journalctl -u {SPOOL}` says more");
-        found.push(Diagnostic::warning(code::DATA_DROPPED, message).help(help));
+        let level = if books.is_refusing() { Level::Error } else { Level::Warning };
+        found.push(Diagnostic::new(level, code::DATA_DROPPED, message).help(help));
     }
     found
 }

@@ -18,7 +18,7 @@ use crate::gates::{self, Case};
 use crate::health::{Expected, Problem};
 use crate::layout::{DEFAULT_ADMIN, UnitText};
 use crate::verify::{Settled, settle};
-use crate::{cause, sinks};
+use crate::{cause, sinks, spool};
 
 /// An Alloy that can deliver what it holds has done so by then.
 const STOP_LIMIT: Duration = Duration::from_secs(10);
@@ -63,6 +63,10 @@ impl<'a> Alloy<'a> {
 
     pub fn restart(&mut self) -> Result<()> {
         (self.since, self.counted) = (SystemTime::now(), Some(Counters::default()));
+        if self.case.host.spool.address.is_some() {
+            // It may have come along to a new `state_dir`.
+            spool::clear_mount_point(&self.case.desired.data_dir())?;
+        }
         let limit = if self.is_stuck { STOP_LIMIT } else { HOUR };
         systemd::within(limit, ALLOY, systemd::restart)
             .map_err(|_| cause::from_log("Alloy does not start:", self.since))

@@ -13,6 +13,9 @@ pub const SETTINGS_FORMAT: u32 = 1;
 pub const STATE_DIRECTORY: &str = "/var/lib/private/alloy-host-spool";
 pub const STATE_LINK: &str = "/var/lib/alloy-host-spool";
 
+/// Through this file, Alloy is told to stop reading the journal before it is told to stop.
+pub const PAUSE_FILE: &str = "/run/alloy/journal-pause";
+
 /// How long samples may wait in Alloy, where a kill loses them. Fleet's pipelines find it in the variable.
 pub const SEND_DEADLINE: &str = "250ms";
 pub const SEND_DEADLINE_VARIABLE: &str = "ALLOY_HOST_SEND_DEADLINE";

@@ -62,7 +62,11 @@ pub fn kind_of(id: &str) -> &str {
 
 impl Admin {
     pub fn new(address: SocketAddr) -> Self {
-        Self { address, agent: crate::http::loopback(Duration::from_secs(10)) }
+        Self::with_timeout(address, Duration::from_secs(10))
+    }
+
+    pub fn with_timeout(address: SocketAddr, timeout: Duration) -> Self {
+        Self { address, agent: crate::http::loopback(timeout) }
     }
 
     /// The status and the body.
@@ -89,7 +93,7 @@ impl Admin {
 
     /// Gives Alloy's error, if the config did not load. A signal would not tell.
     pub fn reload(&self, timeout: Duration) -> Result<Option<String>> {
-        let slow = Self { agent: crate::http::loopback(timeout), ..*self };
+        let slow = Self::with_timeout(self.address, timeout);
         slow.get("/-/reload").map(|(status, error)| (status != 200).then_some(error))
     }
 

@@ -1,14 +1,18 @@
-//! Steps Alloy back in the journal after an unclean stop.
+//! Keeps Alloy's place in the journal true to what the spool has. Its unit runs these around each
+//! Alloy, as Alloy's user.
 //!
-//! Alloy saves its place as it reads a line, before the spool has that line. Its unit runs these
-//! around each Alloy, as Alloy's user.
+//! Alloy saves its place as it reads a line, and drops the lines that are between two components as
+//! it stops. So it is made to stop reading first, and after an unclean stop it is stepped back.
 
 use std::fs::{self, File};
 use std::net::SocketAddr;
 use std::path::Path;
-use std::time::Duration;
+use std::thread;
+use std::time::{Duration, Instant};
 
+use alloy_host_desired::spool::PAUSE_FILE;
 use alloy_host_fs::Staged;
+use alloy_host_host::admin::Admin;
 use alloy_host_host::files::{self, if_present};
 use anyhow::Result;
 use jiff::Timestamp;
@@ -22,6 +26,10 @@ const POSITIONS: &str = "positions.yml";
 const UNCLEAN: &str = "alloy-host-unclean";
 /// How far to step back where the spool can't say what it has.
 const BLIND_STEP: u64 = 60_000_000;
+/// The journal source takes this file's text as its `matches`, and no entry has this field.
+const NOTHING: &str = "ALLOY_HOST_PAUSED=1";
+/// Alloy takes up the file, and its pipeline empties, in far less.
+const QUIET_TIME: Duration = Duration::from_millis(150);
 const TIMEOUT: Duration = Duration::from_secs(3);
 
 fn books(spool: SocketAddr) -> Option<Books> {
@@ -30,6 +38,7 @@ fn books(spool: SocketAddr) -> Option<Books> {
 
 /// `directory` is the journal source's own, in Alloy's storage. Gives the time that it stepped back to.
 pub fn before_start(directory: &Path, spool: SocketAddr) -> Result<Option<Timestamp>> {
+    fs::write(PAUSE_FILE, "")?;
     fs::create_dir_all(directory)?;
     if !directory.join(UNCLEAN).exists() {
         File::create(directory.join(UNCLEAN))?;
@@ -44,6 +53,23 @@ pub fn before_start(directory: &Path, spool: SocketAddr) -> Result<Option<Timest
     let Some((text, time)) = step_back(&text, stored_until) else { return Ok(None) };
     Staged::write(&path, text.as_bytes(), |_| Ok(()))?.commit()?;
     Ok(Timestamp::from_microsecond(time.try_into()?).ok())
+}
+
+/// Has Alloy stop reading, and waits until its count of lines stands still.
+pub fn before_stop(admin: SocketAddr) -> Result<()> {
+    fs::write(PAUSE_FILE, NOTHING)?;
+    let (admin, started) = (Admin::with_timeout(admin, TIMEOUT), Instant::now());
+    let read = || {
+        Some(admin.counters()?.sum("loki.source.journal.host", "loki_source_journal_target_lines"))
+    };
+    let mut lines = read();
+    while lines.is_some() && started.elapsed() < TIMEOUT {
+        thread::sleep(QUIET_TIME);
+        if std::mem::replace(&mut lines, read()) == lines {
+            break;
+        }
+    }
+    Ok(())
 }
 
 /// An Alloy that the spool could not relieve drops what it holds as it stops, and still exits with 0.

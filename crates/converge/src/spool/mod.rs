@@ -8,8 +8,8 @@ use std::time::{Duration, Instant, SystemTime};
 use alloy_host_desired::Desired;
 use alloy_host_desired::spool::{SETTINGS_FILE, STATE_DIRECTORY, Settings, Sink};
 use alloy_host_diagnostic::{Diagnostic, code};
-use alloy_host_host::systemd::{self, Service};
-use alloy_host_host::{progress, signals};
+use alloy_host_host::systemd::{self, ALLOY, Service};
+use alloy_host_host::{progress, signals, tree};
 use alloy_host_spool::report::Report;
 use alloy_host_spool::{Destination, read_settings};
 use anyhow::Result;
@@ -19,7 +19,7 @@ pub use findings::{books_in_words, findings};
 
 use crate::cause;
 use crate::failure::Failure;
-use crate::layout::{SPOOL, SPOOL_SOCKET, SPOOL_SOCKET_UNIT, UnitText};
+use crate::layout::{SPOOL, SPOOL_SOCKET, SPOOL_SOCKET_UNIT, UNIT, UnitText};
 
 const ANSWER_TIME: Duration = Duration::from_secs(5);
 /// A drain ends after this long, or once nothing has left for `STALL_LIMIT`.
@@ -139,7 +139,18 @@ pub fn start(timeout: Duration) -> Result<()> {
 
 /// The socket goes first, or Alloy's next request would start the service again.
 pub fn stop() -> Result<()> {
-    systemd::stop(SPOOL_SOCKET).and_then(|()| systemd::stop(SPOOL))
+    systemd::stop(SPOOL_SOCKET).and_then(|()| systemd::stop(SPOOL))?;
+    let line = UnitText::read(UNIT).parse().command_line();
+    line.flag("storage.path").map_or(Ok(()), clear_mount_point)
+}
+
+/// With a spool, Alloy's WAL is a mount in memory. systemd makes its mount point as root and leaves
+/// it, and an Alloy without a spool could not write there.
+pub fn clear_mount_point(storage: &str) -> Result<()> {
+    if !systemd::show(ALLOY)?.is_started() {
+        tree::remove_if_empty(&format!("{storage}/prometheus.remote_write.cloud"))?;
+    }
+    Ok(())
 }
 
 /// Has it deliver what waits for these sinks, for a bounded time. Gives what is left, in words.

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use serde_json::json;
 
 use crate::scene::{self, NODE, Scene, alloy_metric, log_as, span};
-use crate::support::{Backend, eventually};
+use crate::support::eventually;
 
 /// In each second there is also one scrape.
 const LINES_A_SECOND: usize = 10;
@@ -150,7 +150,7 @@ fn outage(buffer: &str, faults: &[Fault], seconds: u64, events: &[Event]) -> Out
     traffic.flow(2);
 
     let Traffic { scene: Scene { backend, host: _host }, lines, accepted_spans } = &traffic;
-    let (scrapes, ended) = (backend.end_scrapes(), Instant::now());
+    let (scrapes, ended) = (backend.count_scrapes("node_peers").1, Instant::now());
     eventually("the backlog", || {
         let [arrived_lines, spans] = [backend.logs(), backend.spans()].map(|records| {
             Vec::from_iter(
@@ -159,15 +159,11 @@ fn outage(buffer: &str, faults: &[Fault], seconds: u64, events: &[Event]) -> Out
         });
         let [distinct_lines, distinct_spans] = [&arrived_lines, &spans].map(BTreeSet::from_iter);
         let lost = Lost {
-            scrapes: scrapes - scraped(backend),
+            scrapes,
             lines: lines - distinct_lines.len(),
             spans: accepted_spans.iter().filter(|it| !distinct_spans.contains(it)).count(),
         };
-        // Samples go in order, so none comes after that of the scrape which failed.
-        let has_last_scrape =
-            backend.samples("up{job='decdn-node'}").last().is_some_and(|it| it.1 == 0.0);
-        let is_over =
-            (has_last_scrape && (lost.lines, lost.spans) == (0, 0)) || ended.elapsed() > CATCH_UP;
+        let is_over = (lost.lines, lost.spans) == (0, 0) || ended.elapsed() > CATCH_UP;
         is_over.then_some(Outcome {
             lost,
             repeated_lines: arrived_lines.len() - distinct_lines.len(),
@@ -175,10 +171,6 @@ fn outage(buffer: &str, faults: &[Fault], seconds: u64, events: &[Event]) -> Out
             longest_stop,
         })
     })
-}
-
-fn scraped(backend: &Backend) -> usize {
-    backend.samples("node_peers").len()
 }
 
 /// Each stop of Alloy may cut off the one scrape that is under way.

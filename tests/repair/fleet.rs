@@ -53,7 +53,7 @@ fn local_pipelines_boot_without_fleet_and_it_is_joined_when_it_is_back() {
     let (backend, host, keys) = joined();
     backend.set_fleet_down(true);
     assert_red(&host.apply(&format!("{keys}memory_max = '2G'")), 1, "fleet-unavailable", "503");
-    let reload = host.apply(&format!("{keys}batch_timeout = '7s'")).ok();
+    let reload = host.apply(&format!("{keys}logs_max_age = '7h'")).ok();
     assert_eq!(reload.codes_at("warning"), ["fleet-unavailable"]);
 
     host.cut_power();

@@ -24,8 +24,9 @@ fn fill_the_queue(host: &TestHost) {
     });
 }
 
-/// systemd would wait a day, so only our own bound lets the test end.
-const NO_BOUND: &str = "stop_timeout_sec = 86400\n";
+/// With no spool to relieve it, Alloy can't stop. systemd would wait a day, so only our own bound
+/// lets the test end.
+const NO_BOUND: &str = "buffer = 'memory'\nstop_timeout_sec = 86400\n";
 
 #[test]
 fn the_fix_for_an_outage_lands_with_a_warning_of_the_backlog() {
@@ -45,7 +46,7 @@ fn the_fix_for_an_outage_lands_with_a_warning_of_the_backlog() {
     assert_eq!(report.changes().last().unwrap(), "restart alloy.service");
     log(&host, "after the fix");
     backend.wait_for_log("after the fix");
-    let plan = host.plan(&spec("memory_max = '2G'")).ok();
+    let plan = host.plan(&spec(&format!("{NO_BOUND}memory_max = '2G'"))).ok();
     assert!(plan.codes_at("warning").is_empty(), "{plan:?}");
 }
 
@@ -68,17 +69,35 @@ fn teardown_does_not_wait_for_a_dead_endpoint() {
 
 #[test]
 fn require_delivery_is_green_only_on_the_backends_word() {
+    let rejected = "lines wait in the spool, as the Loki endpoint rejects";
+    require_delivery("disk", rejected, ["samples wait in the spool", "spans wait in the spool"]);
+}
+
+#[test]
+fn in_memory_require_delivery_is_green_only_on_the_backends_word() {
+    let waiting = [
+        "the metrics of prometheus.remote_write.cloud wait",
+        "the traces of otelcol.exporter.otlphttp.cloud wait",
+    ];
+    require_delivery("memory", "the logs of loki.write.cloud were refused", waiting);
+}
+
+/// With the words for logs that are rejected, and for metrics and traces in an outage.
+fn require_delivery(buffer: &str, rejected: &str, [metrics, traces]: [&str; 2]) {
     let (backend, host) = with_backend();
-    let keys =
-        |more: &str| spec(&format!("require_delivery = true\nhost_scrape_interval = '1s'\n{more}"));
+    let keys = |more: &str| {
+        spec(&format!(
+            "require_delivery = true\nbuffer = '{buffer}'\nhost_scrape_interval = '1s'\n{more}"
+        ))
+    };
     host.apply(&keys("")).ok();
     assert!(!backend.series("up").is_empty() && !backend.logs().is_empty());
     let before = host.snapshot();
 
     // It loads and is healthy, and every line is refused.
     let report = host.apply(&keys("loki_username = 9\nmemory_max = '2G'"));
-    assert_red(&report, 3, "not-delivered", "the logs of loki.write.cloud were refused");
-    assert!(!report.printed.contains("the metrics of"), "{report:?}");
+    assert_red(&report, 3, "not-delivered", rejected);
+    assert!(!report.printed.contains(metrics), "{report:?}");
     host.snapshot().assert_same(&before);
 
     backend.set_down(true);
@@ -89,7 +108,7 @@ fn require_delivery_is_green_only_on_the_backends_word() {
         host.run(&format!("curl -sf -H 'Content-Type: application/json' -d '{span}' http://127.0.0.1:4318/v1/traces"));
     }
     let report = host.apply(&keys("delivery_timeout = '12s'"));
-    assert_red(&report, 1, "not-delivered", "the metrics of prometheus.remote_write.cloud wait");
-    assert_red(&report, 1, "not-delivered", "the traces of otelcol.exporter.otlphttp.cloud wait");
+    assert_red(&report, 1, "not-delivered", metrics);
+    assert_red(&report, 1, "not-delivered", traces);
     assert_eq!(host.service("MainPID"), pid);
 }

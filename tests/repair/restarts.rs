@@ -20,12 +20,11 @@ fn an_alloy_that_could_not_start_again_is_left_running() {
     let restart = host.apply(&spec(&format!("memory_max = '2G'\n{reads}")));
     assert_red(&restart, 1, "would-not-start", "/etc/token");
     // What a reload can bring lands, and the run still says what is wrong.
-    let reload = host.apply(&spec(&format!("batch_timeout = '7s'\n{reads}")));
+    let reload = host.apply(&spec(&format!("logs_max_age = '7h'\n{reads}")));
     assert_red(&reload, 3, "unhealthy", "local.file.a is unhealthy");
-    assert!(reload.changed() && host.read(CONFIG).contains("\"7s\""));
+    assert!(reload.changed() && host.read(CONFIG).contains("\"7h\""));
     // What it can't bring is taken back in the same process.
-    let bad =
-        reads.replace("}\n", "}\nlocal.file \"b\" { filename = sys.env(\"GC_PROM_USERNAME\") }\n");
+    let bad = reads.replace("}\n", "}\nlocal.file \"b\" { filename = sys.env(\"USER\") }\n");
     let undone = host.apply(&spec(&bad));
     assert_eq!(
         (undone.exit, undone.codes(), undone.changed()),
@@ -109,7 +108,7 @@ fn a_failed_start_shows_alloys_error_with_its_file_and_line() {
         .as_str()
         .unwrap()
         .lines()
-        .position(|it| it.starts_with("local.file"));
+        .position(|it| it.starts_with("local.file \"a\""));
 
     let report = host.apply(&spec(&extra(file)));
 

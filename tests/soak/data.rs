@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde_json::json;
-use test_support::{Backend, Record, TestHost, eventually};
+use test_support::{Backend, Record, TestHost};
 
 const LINES_A_STEP: usize = 50;
 const SPANS_A_STEP: usize = 10;
@@ -42,14 +42,10 @@ impl Sent {
         let last = format!("soak {}", self.lines.len());
         backend.wait_for_log(&last);
         backend.wait_for_span(&last);
-        let scrapes = backend.end_scrapes();
-        let is_down =
-            || backend.samples("up{job='decdn-node'}").last().is_some_and(|it| it.1 == 0.0);
-        eventually("the last scrape", || is_down().then_some(()));
+        let (scrapes, lost_scrapes) = backend.count_scrapes("node_peers");
 
         let lines = missing("lines", &self.lines, backend.logs());
         let spans = missing("spans", &self.spans, backend.spans());
-        let lost_scrapes = scrapes - backend.samples("node_peers").len();
         let starts =
             host.run("journalctl -u alloy -o cat | grep -c '^Started alloy'").parse().unwrap();
         println!("of {scrapes} scrapes, {lost_scrapes} missing, in {starts} starts of Alloy");

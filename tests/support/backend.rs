@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::process::{Child, Command, Stdio};
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -96,14 +97,20 @@ impl Backend {
         self.replace("exposed", metrics.as_bytes());
     }
 
-    /// How many scrapes have got what [`Self::expose`] gave. After this, they get 404.
-    pub fn end_scrapes(&self) -> usize {
+    /// How many scrapes have got the one sample `name` from [`Self::expose`], and how many of those
+    /// have not arrived. From now on they get 404.
+    pub fn count_scrapes(&self, name: &str) -> (usize, usize) {
         self.switch("exposed", false);
-        let last = |status: &str| {
-            self.file("scrapes.log").lines().last().is_some_and(|it| it.contains(status))
-        };
-        eventually("a scrape that fails", || last(" 404 ").then_some(()));
-        self.file("scrapes.log").matches(" 200 ").count()
+        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_secs_f64();
+        let up = || self.samples("up{job='decdn-node'}");
+        // Samples go in order, so no earlier one comes after this.
+        eventually("a later scrape", || up().last().filter(|(time, _)| *time > now).map(drop));
+        let arrived = self.samples(name);
+        let last = arrived.last().map_or(0.0, |(time, _)| *time);
+        // On a busy machine a scrape may time out. What arrives of it is `up 0`.
+        let timed_out = up().into_iter().filter(|(time, up)| *time < last && *up == 0.0).count();
+        let served = self.file("scrapes.log").matches(" 200 ").count();
+        (served, served.saturating_sub(arrived.len() + timed_out))
     }
 
     /// Each request as `PORT STATUS USER TENANT PATH`, with `-` for what it lacked.

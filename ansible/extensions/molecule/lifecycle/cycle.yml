@@ -3,7 +3,7 @@
   hosts: cycle
   become: true
   vars:
-    running_token: grep -z ^GC_API_TOKEN= /proc/$(systemctl show -P MainPID alloy)/environ
+    running_token: grep -z ^GC_API_TOKEN= /proc/$(systemctl show -P MainPID alloy-host-spool)/environ
     grafana_alloy_node_config: /etc/decdn/node.toml
   tasks:
     - name: Give the host a node that no role manages
@@ -46,7 +46,7 @@
       ansible.builtin.import_role:
         name: decdn.alloy_host.grafana_alloy
 
-    - name: Alloy runs with the new token
+    - name: The spool runs with the new token
       ansible.builtin.raw: "{{ running_token }} | grep -q rotated"
       changed_when: false
 

@@ -15,16 +15,16 @@ pub struct Args {
 enum Hook {
     /// Before Alloy starts: step back in the journal if its last stop was unclean
     #[command(hide = true)]
-    BeforeAlloy(Journal),
+    BeforeStart(Journal),
     /// Before Alloy stops: have it stop reading the journal, so that it drops no line
     #[command(hide = true)]
-    PauseAlloy {
+    BeforeStop {
         /// Alloy's admin address
         admin: SocketAddr,
     },
     /// After Alloy has stopped: note whether that was clean
     #[command(hide = true)]
-    AfterAlloy(Journal),
+    AfterStop(Journal),
 }
 
 #[derive(Debug, clap::Args)]
@@ -49,9 +49,9 @@ pub fn run(Args { hook }: &Args) -> Report {
 
     let done = match hook {
         None => run_service(SETTINGS_FILE, STATE_LINK.as_ref()).map(|()| None),
-        Some(Hook::BeforeAlloy(it)) => journal::before_start(&it.directory, it.spool),
-        Some(Hook::PauseAlloy { admin }) => journal::before_stop(*admin).map(|()| None),
-        Some(Hook::AfterAlloy(it)) => {
+        Some(Hook::BeforeStart(it)) => journal::before_start(&it.directory, it.spool),
+        Some(Hook::BeforeStop { admin }) => journal::before_stop(*admin).map(|()| None),
+        Some(Hook::AfterStop(it)) => {
             let has_succeeded = std::env::var("SERVICE_RESULT").is_ok_and(|it| it == "success");
             journal::after_stop(&it.directory, it.spool, has_succeeded).map(|()| None)
         }

@@ -228,7 +228,11 @@ impl Queue {
         }
     }
 
-    fn move_head(&mut self, to: Position) {
+    fn move_head(&mut self, mut to: Position) {
+        // A full segment that is done with goes at once, or it could hold the room that the next needs.
+        if to == self.ledger.tail && to.offset >= segment::FULL {
+            to = to.next_segment();
+        }
         let left = self.ledger.head.segment..to.segment;
         self.ledger.head = to;
         self.ledger.tail = self.ledger.tail.max(to);

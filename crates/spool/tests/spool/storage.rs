@@ -51,6 +51,14 @@ fn when_it_is_full_it_pushes_back_leaves_room_for_the_others_and_loses_nothing()
 }
 
 #[test]
+fn a_large_request_gives_its_room_back_as_soon_as_it_is_delivered() {
+    let scene = Scene::started();
+    assert_eq!(scene.post(Loki, &[], &message(Loki, 1, &noise(3 << 20))), 200);
+    scene.settled(Loki);
+    assert!(size(&scene) < 1 << 20);
+}
+
+#[test]
 fn a_request_that_there_is_no_room_for_goes_straight_to_a_backend_that_works() {
     let mut scene = Scene::new(Backend::start(None));
     scene.settings.size_mb = 0;

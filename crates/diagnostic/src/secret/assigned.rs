@@ -9,8 +9,17 @@ pub const SCHEMES: [&str; 6] = ["Bearer", "Basic", "Token", "Digest", "Negotiate
 
 /// In order, and apart.
 pub fn assigned_secrets(text: &str) -> Vec<Range<usize>> {
+    after_signs(text, &['=', ':', ' '])
+}
+
+/// Only those of a command line, for a text whose assignments are read in another way.
+pub fn flag_secrets(text: &str) -> Vec<Range<usize>> {
+    after_signs(text, &[' '])
+}
+
+fn after_signs(text: &str, signs: &[char]) -> Vec<Range<usize>> {
     let mut found: Vec<Range<usize>> = Vec::new();
-    for (sign, _) in text.match_indices(['=', ':', ' ']) {
+    for (sign, _) in text.match_indices(signs) {
         if found.last().is_none_or(|last| last.end <= sign)
             && let Some(value) = value_after(text, sign)
             && !stands_for_secret(&text[value.clone()])

@@ -82,9 +82,12 @@ fn find_token(text: &str) -> Option<usize> {
             .count()
     };
     let begins_word = |start: usize| !text[..start].ends_with(|c: char| c.is_ascii_alphanumeric());
-    let jwt = starts("eyJ").find(|start| begins_word(*start) || length(*start) == 24);
+    let grafana = ["glc_", "glsa_"].map(|it| starts(it).find(|start| length(start + it.len()) > 0));
+    let jwt = starts("eyJ")
+        .filter(|start| length(start + 3) > 0)
+        .find(|start| begins_word(*start) || length(*start) == 24);
     let vault = starts("hvs.").find(|start| length(start + 4) >= 20);
-    [text.find("glc_"), text.find("glsa_"), jwt, vault].into_iter().flatten().min()
+    grafana.into_iter().chain([jwt, vault]).flatten().min()
 }
 
 /// The value of an `Authorization` header.

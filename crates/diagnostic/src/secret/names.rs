@@ -40,8 +40,20 @@ pub const KEY_KINDS: [&str; 15] = [
 pub const CURSOR_KINDS: [&str; 5] = ["page", "next", "continuation", "pagination", "idempotency"];
 
 /// Values that say whether there is a secret, and are none.
-pub const NO_VALUES: [&str; 10] =
-    ["true", "false", "null", "nil", "none", "yes", "no", "undefined", "missing", "redacted"];
+pub const NO_VALUES: [&str; 12] = [
+    "true",
+    "false",
+    "null",
+    "nil",
+    "none",
+    "yes",
+    "no",
+    "undefined",
+    "missing",
+    "expired",
+    "invalid",
+    "redacted",
+];
 
 /// What stands before `word`, if `name` ends with it in any case.
 fn before<'a>(name: &'a str, word: &str) -> Option<&'a str> {

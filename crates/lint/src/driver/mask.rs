@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 
+use alloy_host_diagnostic::secret::assigned::flag_secrets;
 use alloy_host_diagnostic::secret::joined;
 use alloy_host_diagnostic::secret::names::may_name_secret;
 use alloy_host_diagnostic::secret::shapes::embedded_secrets;
@@ -21,7 +22,7 @@ pub struct Mask<'a> {
 
 impl<'a> Mask<'a> {
     pub fn new(text: &'a str) -> Self {
-        let mut found = shaped(text);
+        let mut found = [shaped(text), flag_secrets(text)].concat();
         let mut done = 0;
         for sign in memchr::memchr2_iter(b'=', b':', text.as_bytes()) {
             if sign >= done && names_secret(text, sign) {
@@ -78,6 +79,11 @@ pub fn masked(text: &str) -> String {
     Mask::new(text).line(0..text.len(), 0..0).0
 }
 
+/// For a text whose names say nothing, as we chose them: only what shows by its shape is masked.
+pub fn masked_by_shape(text: &str) -> String {
+    Mask { text, secrets: joined(text, shaped(text)) }.line(0..text.len(), 0..0).0
+}
+
 fn shaped(text: &str) -> Vec<Range<usize>> {
     [embedded_secrets(text), doubtful_parts(text)].concat()
 }
@@ -114,6 +120,11 @@ fn names_secret(text: &str, sign: usize) -> bool {
     let before = part(text, 0..sign).trim_end_matches([' ', '\t', '"', '\'', '\\']);
     let is_name = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
     let name = part(before, before.trim_end_matches(is_name).len()..before.len());
+    // A stage may copy to or from an internal label, and then both sides are names.
+    let value = part(text, sign + 1..text.len()).trim_start_matches(' ');
+    if name.starts_with("__metadata_") || value.starts_with("\"__metadata_") {
+        return false;
+    }
     if !matches!(name, "value" | "default" | "default_value") {
         return may_name_secret(name);
     }
@@ -246,6 +257,10 @@ mod tests {
             "data_source_names = [\n\"me:hunter2@tcp(db)/\",\n]",
             "header {\nkey = \"X-Team\"\nvalue = \"hunter2\"\n}",
             r#"argument "db_password" { default = "hunter2" }"#,
+            r#"url = "https://hooks.slack.com/services/T0/B0/hunter2""#,
+            r#"address = "https://rpc.example.com/hunter2x9Qz4Lm7Rt1V""#,
+            r#"url = "https://example.com/ping/hunter2x9Qz4Lm7Rt1V?a=b""#,
+            "ExecStart=/usr/bin/sync --api-token hunter2",
             "Environment=A=1 GC_API_TOKEN=hunter2",
             "x = `-----BEGIN EC PRIVATE KEY-----\nhunter2\n-----END EC PRIVATE KEY-----`",
         ];

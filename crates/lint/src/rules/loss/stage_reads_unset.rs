@@ -68,6 +68,10 @@ fn check(config: &Config, report: &mut Report) {
 fn metadata<'a>(node: Node<'a>, reader: Block<'a>, report: &mut Report) {
     for entry in reader.value("values").map_or(&[][..], Value::members) {
         let Some(name) = source_of(entry.key.text, &entry.value) else { continue };
+        // An internal label is never sent, so it only looks at metadata that may be there.
+        if entry.key.text.starts_with("__") {
+            continue;
+        }
         let is_unset = |stage| node.graph.spend(1) && sets_metadata(stage, name) == Some(false);
         if node.is_fed_by_files() && node.stages_before(reader).all(is_unset) {
             report

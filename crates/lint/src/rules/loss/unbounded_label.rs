@@ -102,7 +102,8 @@ fn check(config: &Config, report: &mut Report) {
             "loki.process" => {
                 for stage in node.descendants() {
                     staged(node, stage, &mut |name, at| {
-                        if stays(node, name, 0) {
+                        // `loki.write` sends no label that starts so.
+                        if !name.starts_with("__") && stays(node, name, 0) {
                             found(
                                 name,
                                 at,

@@ -38,7 +38,9 @@ pub fn of(tracer: &Tracer, inputs: usize) -> Vec<Diagnostic> {
             .filter(|(step, tally)| tally.reached > 0 && !step.is_implied);
         let (parsers, others): (Vec<_>, Vec<_>) =
             reached.partition(|(step, _)| PARSERS.contains(&step.name()));
-        found.extend(parsers.into_iter().filter_map(|(step, tally)| found_nothing(step, tally)));
+        // One that works on internal labels is not there to parse the sample.
+        let parsers = parsers.into_iter().filter(|(step, _)| !step.settings.contains("__"));
+        found.extend(parsers.filter_map(|(step, tally)| found_nothing(step, tally)));
         let idle = others.into_iter().filter(|(step, tally)| {
             tally.affected == 0
                 && matches!(step.effect, Effect::Changes | Effect::Drops | Effect::Selects)

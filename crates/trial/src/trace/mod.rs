@@ -55,6 +55,8 @@ pub struct Tracer {
     /// What Alloy logged and no input could be found for, with how often.
     pub loose_complaints: BTreeMap<(Place, String), usize>,
     answers: Vec<Vec<Labels>>,
+    /// The nodes whose first rule drops only what a node beside them keeps.
+    forks: BTreeSet<usize>,
     pub every_step: bool,
     journeys: BTreeMap<Origin, Journey>,
     made: usize,
@@ -65,6 +67,22 @@ pub struct Tracer {
     postponed: (Vec<Sent>, Recording),
 }
 
+fn forks(plan: &Plan) -> BTreeSet<usize> {
+    let first_rule = |node: usize| plan.nodes[node].steps.first().map(|step| &step.settings);
+    let mut found = BTreeSet::new();
+    for parent in &plan.nodes {
+        for (keeps, _) in &parent.next {
+            let Some(rule) = first_rule(*keeps) else { continue };
+            let opposite = rule.replace(r#"action = "keep""#, r#"action = "drop""#);
+            let drops = parent.next.iter().find(|(to, _)| first_rule(*to) == Some(&opposite));
+            if let Some((drops, _)) = drops.filter(|_| opposite != *rule) {
+                found.extend([*keeps, *drops]);
+            }
+        }
+    }
+    found
+}
+
 impl Tracer {
     pub fn new(plan: Plan, answers: Vec<Vec<Labels>>, every_step: bool) -> Self {
         Self {
@@ -73,6 +91,7 @@ impl Tracer {
                 .iter()
                 .map(|node| vec![Tally::default(); node.steps.len()])
                 .collect(),
+            forks: forks(&plan),
             plan,
             loose_complaints: BTreeMap::new(),
             answers,

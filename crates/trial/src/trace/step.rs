@@ -74,7 +74,9 @@ impl Tracer {
                 Effect::Drops | Effect::Keeps => step.settings.clone(),
                 _ => NOTHING_LEFT.to_owned(),
             };
-            self.note(lost.origin, Event::Dropped { at: step.place.clone(), reason });
+            if tap.step != Some(0) || !self.forks.contains(&tap.node) {
+                self.note(lost.origin, Event::Dropped { at: step.place.clone(), reason });
+            }
             if self.every_step {
                 visits.push(Visit {
                     step: tap.step.unwrap_or_default(),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use alloy_host_desired::{SecretFile, SecretSource};
 use alloy_host_diagnostic::Diagnostic;
-use alloy_host_diagnostic::secret::{Secret, mask_tokens};
+use alloy_host_diagnostic::secret::{Secret, mask};
 use alloy_host_host::files::{Ownership, sha256};
 use alloy_host_host::private_file::{self, PrivateFile};
 use alloy_host_lint::install::env_file::EnvFile;
@@ -140,7 +140,7 @@ impl Secrets {
             .filter(|value| value.len() >= 4)
             .collect();
         values.sort_by_key(|value| std::cmp::Reverse(value.len()));
-        mask_tokens(
+        mask(
             &values
                 .into_iter()
                 .fold(text.to_owned(), |text, value| text.replace(value, "<redacted>")),

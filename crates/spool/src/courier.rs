@@ -9,7 +9,7 @@ use alloy_host_backend::route::Sources;
 use alloy_host_backend::transport::Client;
 use alloy_host_desired::spool::Route;
 use alloy_host_diagnostic::Level;
-use alloy_host_diagnostic::secret::{Secret, mask_tokens};
+use alloy_host_diagnostic::secret::{Secret, mask};
 use hyper::header::{HeaderName, HeaderValue};
 use jiff::Timestamp;
 
@@ -163,7 +163,7 @@ impl Courier {
             return;
         }
         let hide = |text: String, secret: &Secret| text.replace(secret.expose(), "<redacted>");
-        let words = mask_tokens(&self.secrets.iter().fold(words.to_owned(), hide));
+        let words = mask(&self.secrets.iter().fold(words.to_owned(), hide));
         let words: String = words.trim().chars().take(300).collect();
         log(format!("{}: the backend refuses data (HTTP {status}): {words:?}", self.to.name()));
     }

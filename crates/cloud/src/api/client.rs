@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use alloy_host_diagnostic::Diagnostic;
-use alloy_host_diagnostic::secret::{Secret, mask_tokens};
+use alloy_host_diagnostic::secret::{Secret, mask};
 use alloy_host_host::{fault, http};
 use indicatif::ProgressBar;
 use serde::de::DeserializeOwned;
@@ -205,7 +205,7 @@ fn server_message(body: &Value, call: &Call) -> String {
     {
         text = text.replace(credential, "<redacted>");
     }
-    format!(": {}", mask_tokens(&text).chars().take(300).collect::<String>())
+    format!(": {}", mask(&text).chars().take(300).collect::<String>())
 }
 
 /// `Retry-After` is seconds, or a date.

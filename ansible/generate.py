@@ -62,7 +62,8 @@ def defaults(keys: list[Property]) -> str:
 
 def option(key: Property) -> str:
     """Return one variable's entry in the argument specs."""
-    fields = {"description": key["description"], "type": TYPES[key["type"]]}
+    kind = "raw" if isinstance(key["type"], list) else TYPES[key["type"]]
+    fields = {"description": key["description"], "type": kind}
     if "items" in key:
         fields["elements"] = TYPES[key["items"]["type"]]
     if "enum" in key:

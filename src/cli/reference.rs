@@ -24,7 +24,9 @@ fn spec() -> String {
         let choices = schema["enum"]
             .as_array()
             .map(|choices| choices.iter().filter_map(Json::as_str).collect::<Vec<_>>().join(", "));
-        let kind = choices.unwrap_or_else(|| schema["type"].as_str().unwrap().to_owned());
+        let kind = choices.unwrap_or_else(|| {
+            schema["type"].to_string().replace(['[', ']', '"'], "").replace(',', " or ")
+        });
         let default = match &key.default {
             Json::String(text) if text.is_empty() => String::new(),
             Json::String(text) => format!("`{}`", cell(text)),

@@ -13,7 +13,7 @@ use crate::diagnostic::Diagnostic;
 use crate::spec::Spec;
 use crate::spec::value::{GoDuration, MetricSet, Preset};
 use crate::syntax::{self, quote};
-use alloy_host_baseline::{Baseline, Identity, Section, Signal, redact_logs};
+use alloy_host_baseline::{Baseline, Identity, Section, Signal};
 
 const TEMPLATES: &[(&str, &str)] = &[
     template!("templates", "config.alloy.tera"),
@@ -24,6 +24,8 @@ const TEMPLATES: &[(&str, &str)] = &[
     template!("templates", "sinks.alloy.tera"),
     template!("templates", "fleet.alloy.tera"),
 ];
+
+pub const EXTRA_HEADING: &str = "\n// From extra_config.\n";
 
 /// Alloy's own defaults, which a shorter interval or a longer first wait must move.
 const SCRAPE_TIMEOUT: Duration = Duration::from_secs(10);
@@ -61,7 +63,7 @@ pub fn config(spec: &Spec, pipelines: &str) -> Result<String, Diagnostic> {
     let extra = Extra::new(spec, pipelines);
     let mut text = pipelines.to_owned() + &extra.entrances;
     if !extra.text.trim().is_empty() {
-        text += "\n// From extra_config.\n";
+        text += EXTRA_HEADING;
         text += &extra.text;
     }
     syntax::format(&text)
@@ -107,16 +109,16 @@ pub fn pipelines(spec: &Spec, own_files: Option<&Files>) -> Result<String, Diagn
         "daemon_schedule": schedule(&spec.scrape_interval),
         "host_schedule": schedule(&spec.host_scrape_interval),
         "limits": baseline.scrape_limits(),
-        "metrics": baseline.metrics(sink(Signal::Metrics)),
+        "metrics": node.redaction.series(baseline.metrics(sink(Signal::Metrics)), "preset_redaction", Vec::new()),
         "logs": baseline.logs(sink(Signal::Logs)),
         "otlp": otlp,
-        "redaction": redact_logs(Section::sink(after_redaction), "redact_urls"),
+        "redaction": node.redaction.lines(Section::sink(after_redaction), "redact_urls"),
         "daemon_names": daemon_names.join("|"),
         "journal_labels": with_common_labels(spec, [("instance", spec.instance_id.as_deref())]),
         "services": present([("decdn-node", node_service)].into_iter().chain(services)),
         "otlp_grpc": spec.otlp_grpc_bind.with(spec.otlp_grpc_port),
         "otlp_http": spec.otlp_http_bind.with(spec.otlp_http_port),
-        "sampling_percentage": spec.trace_sampling_ratio.percentage(),
+        "sampling_percentage": spec.trace_sampling_ratio().percentage(),
         "retry_max_interval": retry_max_interval(spec),
         "fleet_attributes": Vec::from_iter(spec.fleet_attributes()),
     });

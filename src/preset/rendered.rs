@@ -5,13 +5,14 @@ use std::collections::BTreeSet;
 use alloy_host_desired::SecretFile;
 use alloy_host_trial::Config;
 
+use super::config::EXTRA_HEADING;
 use super::own::OwnConfig;
 use super::own::source::Files;
 use super::secret_file::secret_file;
 use super::withheld::Withheld;
 use super::{config, findings, pipelines, unit};
 use crate::diagnostic::Diagnostic;
-use crate::lint::driver::mask::masked;
+use crate::lint::driver::mask::{masked, masked_by_shape};
 use crate::spec::Checked;
 
 /// With the flag off, it has only the secret file.
@@ -75,7 +76,11 @@ impl Rendered {
 
     /// All that Alloy loads, as one text. The operator's files may hold passwords.
     pub fn config(&self, checked: &Checked) -> Result<String, Diagnostic> {
-        let Some(own) = &self.own else { return config(&checked.spec, &self.pipelines) };
+        let Some(own) = &self.own else {
+            let text = config(&checked.spec, &self.pipelines)?;
+            let (ours, theirs) = text.split_at(text.find(EXTRA_HEADING).unwrap_or(text.len()));
+            return Ok(masked_by_shape(ours) + &masked(theirs));
+        };
         let sources = own.planned.sources(&own.planned.directory);
         let texts =
             sources.iter().map(|source| match masked(&String::from_utf8_lossy(source.bytes)) {

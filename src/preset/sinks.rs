@@ -1,9 +1,9 @@
 //! Where each signal ends, and what it is labelled with on its way.
 
-use alloy_host_baseline::{Identity, Signal, Value};
+use alloy_host_baseline::{Identity, Level, Redaction, Signal, Value};
 
 use crate::spec::Spec;
-use crate::spec::value::Preset;
+use crate::spec::value::{Preset, Redact};
 
 pub fn input(signal: Signal, spec: &Spec) -> &'static str {
     match signal {
@@ -27,5 +27,12 @@ pub fn host_labels(spec: &Spec) -> [Option<&str>; 4] {
 }
 
 pub fn identity(spec: &Spec) -> Identity<'_> {
-    Identity { values: host_labels(spec).map(|value| value.map(Value::Text)), service_name: None }
+    let values = host_labels(spec).map(|value| value.map(Value::Text));
+    let level = match spec.redact() {
+        Redact::Urls => Level::Urls,
+        Redact::Secrets => Level::Secrets,
+        Redact::None => Level::None,
+    };
+    let redaction = Redaction::new(level).knowing(&spec.extra_config);
+    Identity { values, service_name: None, redaction }
 }

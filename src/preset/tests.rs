@@ -47,6 +47,30 @@ fn the_defaults_render_as_before() {
 }
 
 #[test]
+fn our_patterns_look_like_no_secret() {
+    let entrances =
+        "extra_config = 'loki.relabel \"a\" { forward_to = [loki.write.cloud.receiver] }'";
+    for redact in ["urls", "secrets"] {
+        let config = rendered(&format!("redact = '{redact}'\n{entrances}"));
+        assert!(crate::lint::driver::mask::masked(&config) == config);
+        assert!(!["glc_", "hvs.", "eyJ"].iter().any(|start| config.contains(start)));
+    }
+}
+
+#[test]
+fn the_preset_decides_only_what_is_left_to_it() {
+    let chosen = |toml: &str| {
+        let spec = spec(toml);
+        (spec.redact().as_str(), spec.trace_sampling_ratio().percentage())
+    };
+    let as_the_role_does = "redact = 'preset'\ntrace_sampling_ratio = 'preset'";
+    assert_eq!(chosen(as_the_role_does), ("urls", "25".into()));
+    assert_eq!(chosen(&format!("preset = 'host'\n{as_the_role_does}")), ("secrets", "100".into()));
+    let decdns = "preset = 'host'\nredact = 'urls'\ntrace_sampling_ratio = 0.25";
+    assert_eq!(chosen(decdns), ("urls", "25".into()));
+}
+
+#[test]
 fn a_short_interval_lowers_the_time_out() {
     assert!(rendered("scrape_interval = '9s'").contains("scrape_timeout  = \"9s\""));
     assert!(rendered("host_scrape_interval = '500ms'").contains("scrape_timeout  = \"500ms\""));

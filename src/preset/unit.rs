@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use alloy_host_baseline::HOST_LABELS;
+use alloy_host_baseline::{HOST_LABELS, LEVEL_VARIABLE, SALT_VARIABLE};
 use alloy_host_desired::spool::{SEND_DEADLINE, SEND_DEADLINE_VARIABLE, Sink};
 use serde_json::json;
 
@@ -11,7 +11,7 @@ use super::sandbox::Sandbox;
 use super::withheld::Withheld;
 use super::{SIGNATURE, UNIT_MARKER, fill, template};
 use crate::diagnostic::Diagnostic;
-use crate::spec::value::GoDuration;
+use crate::spec::value::{GoDuration, Preset};
 use crate::spec::{Spec, connection};
 
 /// These versions panic at their start under `MemoryDenyWriteExecute`.
@@ -78,7 +78,10 @@ fn environment(spec: &Spec, needs: Option<&Needs>) -> Vec<String> {
     // The package's own unit sets it, so configs count on it.
     let reads_name = needs.is_some_and(|it| it.variables.iter().any(|read| read.key == "HOSTNAME"));
     let name = reads_name.then(|| "HOSTNAME=%H".to_owned());
-    name.into_iter().chain(spec.environment.0.iter().map(assignment)).collect()
+    // systemd puts the machine's id there.
+    let redacts = spec.preset != Preset::None || spec.fleet_url.is_some();
+    let salt = redacts.then(|| format!("{SALT_VARIABLE}=%m"));
+    name.into_iter().chain(salt).chain(spec.environment.0.iter().map(assignment)).collect()
 }
 
 /// The host's labels, the URLs and users of the spec, and the spool's URLs, for the pipelines that Fleet delivers.
@@ -86,9 +89,12 @@ fn fleet_variables(spec: &Spec) -> Vec<(&'static str, String)> {
     let labels =
         HOST_LABELS.iter().map(|label| label.variable).zip(super::sinks::host_labels(spec));
     let inline = connection::needed(spec).into_iter().map(|it| (it.variable, it.inline));
+    let level = [(LEVEL_VARIABLE, Some(spec.redact().as_str()))];
     // `Environment=` would keep the two `$` that escape one.
-    let given =
-        labels.chain(inline).filter_map(|(name, value)| Some((name, value?.replace('$', "%24"))));
+    let given = labels
+        .chain(inline)
+        .chain(level)
+        .filter_map(|(name, value)| Some((name, value?.replace('$', "%24"))));
     let spool = Sink::ALL.map(|sink| (sink.spool_variable(), sink.url_at(spec.spool_address())));
     match (&spec.fleet_url, spec.has_spool()) {
         (None, _) => Vec::new(),

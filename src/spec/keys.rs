@@ -278,7 +278,7 @@ spec! {
     host_metrics_keep: Pattern = "";
     /// Those whose whole name matches are not sent, whatever keeps them.
     host_metrics_drop: Pattern = "";
-    /// The node_exporter collectors that run.
+    /// The node_exporter collectors that run. With `preset = "host"`, the default stands for those of Grafana's Linux integration.
     host_collectors: Vec<Collector> = [
         "cpu", "diskstats", "filefd", "filesystem", "loadavg", "meminfo", "netdev", "os",
         "pressure", "stat", "time", "uname", "vmstat"
@@ -287,6 +287,8 @@ spec! {
     host_extra_collectors: Vec<Collector> = ["systemd"];
     /// Collectors that are taken out of both lists.
     host_disable_collectors: Vec<Collector> = [];
+    /// A directory whose `*.prom` files are sent too. Alloy's account must be able to read them.
+    host_textfile_directory: Option<PlainPath> = "";
     /// Also send the exporter's own Go and process metrics.
     host_include_exporter_metrics: bool = false;
     /// How long a mount may take to answer.
@@ -327,8 +329,11 @@ spec! {
     logs_journal_path: Option<PlainPath> = "";
     /// Lines whose whole level matches are dropped. Empty drops none.
     logs_drop_priority_regex: Pattern = "debug|trace";
-    /// Lines whose whole unit matches are dropped. Empty drops none.
+    /// Lines whose whole unit matches are dropped. Empty drops none, and so does the default with `preset = "host"`.
     logs_drop_unit_regex: Pattern = r"(session-\d+\.scope|user@\d+\.service|systemd-timesyncd\.service|cron\.service|systemd-logind\.service)";
+
+    /// What is hidden before data leaves the host: `secrets`, `urls` for each URL's path and query too, or `none`. `preset` is `urls` for `decdn`, and else `secrets`.
+    redact: OrPreset<Redact> = "preset";
 
     /// Where unsent data waits: on `disk` in the spool, where it outlasts restarts, or in Alloy's `memory`.
     buffer: Buffer = "disk", Host;
@@ -339,8 +344,8 @@ spec! {
     /// Send the spool's books as metrics.
     spool_metrics_enabled: bool = true;
 
-    /// The share of traces that is kept, chosen by trace id.
-    trace_sampling_ratio: Ratio = 0.25;
+    /// The share of traces that is kept, chosen by trace id. `preset` is 0.25 for `decdn`, and else 1.
+    trace_sampling_ratio: OrPreset<Ratio> = "preset";
     /// The longest wait before an OTLP batch is sent. With the spool, only your own components are batched, for 200ms at most.
     batch_timeout: GoDuration = "3s";
     /// The number of items that sends a batch at once.

@@ -13,9 +13,16 @@ use crate::code;
 /// The units that the `systemd` collector reports on any other host than a deCDN node.
 const ANY_HOSTS_UNITS: &str = r"(nginx|alloy|ssh|sshd)\.service";
 
+/// What Grafana's Linux integration runs: node_exporter's defaults, less five for special storage
+/// and networks.
+const ANY_HOSTS_COLLECTORS: &str = "arp,bcache,bonding,conntrack,cpu,cpufreq,diskstats,dmi,edac,\
+    entropy,fibrechannel,filefd,filesystem,hwmon,loadavg,mdadm,meminfo,netclass,netdev,netstat,nfs,\
+    nfsd,nvme,os,powersupplyclass,pressure,processes,rapl,schedstat,selinux,sockstat,softnet,stat,\
+    tapestats,textfile,thermal_zone,time,timex,udp_queues,uname,vmstat";
+
 /// The role passes every default on, so a default counts as not given.
-fn is_default(key: &str, text: &str) -> bool {
-    keys::find(key).is_some_and(|key| key.default == text)
+fn is_default(key: &str, value: impl serde::Serialize) -> bool {
+    keys::find(key).is_some_and(|key| key.default == serde_json::json!(value))
 }
 
 /// Whether another preset than `decdn` makes no use of this.
@@ -29,19 +36,44 @@ pub(super) fn is_for_decdn(key: &str, value: &Json) -> bool {
     }
 }
 
+impl Spec {
+    pub fn redact(&self) -> Redact {
+        let is_node = self.preset == Preset::Decdn;
+        self.redact.0.unwrap_or(if is_node { Redact::Urls } else { Redact::Secrets })
+    }
+
+    pub fn trace_sampling_ratio(&self) -> Ratio {
+        let is_node = self.preset == Preset::Decdn;
+        self.trace_sampling_ratio.0.unwrap_or(if is_node { Ratio::QUARTER } else { Ratio::ALL })
+    }
+}
+
 /// Turns off all that the preset, or a signal's switch, leaves out.
 pub(super) fn narrow(spec: &mut Spec) {
     spec.has_own_config |= spec.config_source.is_some() || !spec.config_files.0.is_empty();
     if spec.preset != Preset::Decdn {
-        spec.service_namespace.take_if(|it| is_default("service_namespace", it));
+        spec.service_namespace.take_if(|it| is_default("service_namespace", &*it));
         if is_default("host_systemd_unit_include", &spec.host_systemd_unit_include)
             && let Ok(units) = Pattern::parse(&ANY_HOSTS_UNITS.into())
         {
             spec.host_systemd_unit_include = units;
         }
+        if is_default("host_collectors", &spec.host_collectors)
+            && let Ok(collectors) = Vec::parse(&ANY_HOSTS_COLLECTORS.into())
+        {
+            spec.host_collectors = collectors;
+        }
+        if is_default("logs_drop_unit_regex", &spec.logs_drop_unit_regex)
+            && let Ok(none) = Pattern::parse(&"".into())
+        {
+            spec.logs_drop_unit_regex = none;
+        }
         (spec.node_enabled, spec.service_name, spec.node_config) = (false, None, None);
         spec.node_otlp_endpoint.clear();
         spec.daemons.clear();
+    }
+    if spec.host_textfile_directory.is_some() {
+        spec.host_extra_collectors.extend(Collector::parse(&"textfile".into()));
     }
     if spec.preset == Preset::None {
         (spec.metrics_enabled, spec.logs_enabled, spec.otlp_enabled) = (false, false, false);

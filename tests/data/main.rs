@@ -4,12 +4,15 @@
 
 use test_support as support;
 
+mod any_host;
 mod benchmark;
 mod labels;
 mod levels;
 mod outage;
 mod redaction;
 mod scene;
+mod secrets;
+mod seeded;
 mod spool;
 mod spool_benchmark;
 mod urls;

@@ -59,6 +59,17 @@ pub fn statements(context: &str, key: &str, value: Value) -> [String; 2] {
     [value.in_ottl(&keep), set(context, key, value)]
 }
 
+/// The OTTL for a resource that keeps its own `key`, and then has ours under `other_key`.
+pub fn unless_set(key: &str, other_key: &str, value: Value) -> [String; 2] {
+    let [own, other] = [key, other_key].map(|key| format!("resource.attributes[\"{key}\"]"));
+    let lacks = format!(r#"({own} == nil or {own} == "")"#);
+    [
+        format!(r#"set({other}, "{{}}") where not {lacks} and {own} != "{{}}""#),
+        format!(r#"set({own}, "{{}}") where {lacks}"#),
+    ]
+    .map(|statement| value.in_ottl(&statement))
+}
+
 /// The OTTL that only sets an attribute.
 pub fn set(context: &str, key: &str, value: Value) -> String {
     let set = format!(r#"set({context}.attributes["{key}"], "{{}}")"#);

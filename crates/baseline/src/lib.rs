@@ -12,8 +12,9 @@ mod rules;
 mod section;
 
 use block::{Block, raw};
-pub use identity::{HOST_LABELS, Identity, Signal, redact_logs};
+pub use identity::{HOST_LABELS, Identity, Signal};
 pub use label::Value;
+pub use redact::{LEVEL_VARIABLE, Level, Redaction, SALT_VARIABLE};
 pub use rules::{Limit, Logs, Metrics, Pattern, Rules, Traces};
 use rules::{Relabel, RelabelFields};
 pub use section::Section;

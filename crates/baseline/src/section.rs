@@ -18,9 +18,10 @@ impl Section {
 
     /// Puts a component in front, unless it has nothing to do.
     pub(crate) fn behind(self, component: &str, label: &str, work: Vec<Block>) -> Self {
-        if work.is_empty() {
-            return self;
-        }
+        if work.is_empty() { self } else { self.through(component, label, work) }
+    }
+
+    pub(crate) fn through(self, component: &str, label: &str, work: Vec<Block>) -> Self {
         let next = format!("[{}]", self.input);
         let block = Block::new(&format!("{component} \"{label}\""));
         let (block, export) = if component.starts_with("otelcol.") {

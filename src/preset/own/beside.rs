@@ -25,6 +25,10 @@ pub fn render(
         return Ok((None, Vec::new()));
     }
     let receivers = receivers(pipelines);
+    let mut identity = sinks::identity(spec);
+    for text in theirs.iter().filter_map(|source| syntax::decode(source.bytes).ok()) {
+        identity.redaction = identity.redaction.knowing(text);
+    }
     let entrance = |signal| {
         let baseline = Baseline { rules: &spec.profile, labels: spec.cost_labels() };
         let sink = sinks::input(signal, spec);
@@ -33,7 +37,7 @@ pub fn render(
             Signal::Logs => baseline.logs(sink),
             Signal::Otlp => baseline.otlp(sink),
         };
-        sinks::identity(spec).before(Section::sink(&next.input), signal, LABEL)
+        identity.before(Section::sink(&next.input), signal, LABEL)
     };
     let signals = [
         (Signal::Metrics, spec.metrics_enabled),
@@ -55,7 +59,7 @@ pub fn render(
             if let Some((signal, _)) = receivers.get(component(path.as_str())).filter(|_| is_input)
             {
                 let message = format!(
-                    "data sent to `{}` may lack the host's labels, and its URLs keep their keys",
+                    "data sent to `{}` may lack the host's labels, and keeps its secrets",
                     path.as_str()
                 );
                 let help = format!("send it to `{}`", entrance(*signal).input);

@@ -132,6 +132,26 @@ impl<T: Value> Value for Option<T> {
     }
 }
 
+/// A value, or the word `preset` for the preset's own. The role passes every default on, so a
+/// default that is a value could not be told from one that was chosen.
+#[derive(Clone, Copy, Debug, serde::Serialize)]
+pub struct OrPreset<T>(pub Option<T>);
+
+impl<T: Value> Value for OrPreset<T> {
+    fn parse(json: &Json) -> Result<Self, Invalid> {
+        if json == "preset" { Ok(Self(None)) } else { T::parse(json).map(Some).map(Self) }
+    }
+
+    fn schema() -> Json {
+        let mut schema = T::schema();
+        match schema.get_mut("enum").and_then(Json::as_array_mut) {
+            Some(words) => words.push("preset".into()),
+            None => schema["type"] = json!([schema["type"], "string"]),
+        }
+        schema
+    }
+}
+
 /// Text is split at commas, as Ansible does for a list.
 impl<T: Value> Value for Vec<T> {
     fn parse(json: &Json) -> Result<Self, Invalid> {
@@ -217,6 +237,7 @@ choice!(Preset { Decdn = "decdn", Host = "host", None = "none" });
 choice!(Auth { None = "none", Basic = "basic", Bearer = "bearer" });
 choice!(Grant { AllFiles = "all-files", Processes = "processes", Ebpf = "ebpf" });
 choice!(Buffer { Memory = "memory", Disk = "disk" });
+choice!(Redact { Urls = "urls", Secrets = "secrets", None = "none" });
 choice!(MetricSet { All = "all", Minimal = "minimal" });
 choice!(Stability {
     GenerallyAvailable = "generally-available",

@@ -52,6 +52,9 @@ impl<const LEAST: u32, const MOST: u32> Value for Whole<LEAST, MOST> {
 pub struct Ratio(f64);
 
 impl Ratio {
+    pub const QUARTER: Self = Self(0.25);
+    pub const ALL: Self = Self(1.0);
+
     /// Rounded, so that 0.07 gives 7 and not 7.000000000000001.
     pub fn percentage(self) -> String {
         ((self.0.abs() * 1e10).round() / 1e8).to_string()

@@ -237,7 +237,8 @@ grafana_alloy_host_metrics_keep: ""
 # Those whose whole name matches are not sent, whatever keeps them.
 grafana_alloy_host_metrics_drop: ""
 
-# The node_exporter collectors that run.
+# The node_exporter collectors that run. With `preset = "host"`, the default stands for those of
+# Grafana's Linux integration.
 grafana_alloy_host_collectors:
   - "cpu"
   - "diskstats"
@@ -259,6 +260,9 @@ grafana_alloy_host_extra_collectors:
 
 # Collectors that are taken out of both lists.
 grafana_alloy_host_disable_collectors: []
+
+# A directory whose `*.prom` files are sent too. Alloy's account must be able to read them.
+grafana_alloy_host_textfile_directory: ""
 
 # Also send the exporter's own Go and process metrics.
 grafana_alloy_host_include_exporter_metrics: false
@@ -320,9 +324,14 @@ grafana_alloy_logs_journal_path: ""
 # Lines whose whole level matches are dropped. Empty drops none.
 grafana_alloy_logs_drop_priority_regex: "debug|trace"
 
-# Lines whose whole unit matches are dropped. Empty drops none.
+# Lines whose whole unit matches are dropped. Empty drops none, and so does the default with `preset
+# = "host"`.
 grafana_alloy_logs_drop_unit_regex: "(session-\\d+\\.scope|user@\\d+\\.service|systemd-timesyncd\\.service|cron\\.service\
   |systemd-logind\\.service)"
+
+# What is hidden before data leaves the host: `secrets`, `urls` for each URL's path and query too,
+# or `none`. `preset` is `urls` for `decdn`, and else `secrets`.
+grafana_alloy_redact: "preset"
 
 # Where unsent data waits: on `disk` in the spool, where it outlasts restarts, or in Alloy's
 # `memory`.
@@ -337,8 +346,8 @@ grafana_alloy_spool_port: 12399
 # Send the spool's books as metrics.
 grafana_alloy_spool_metrics_enabled: true
 
-# The share of traces that is kept, chosen by trace id.
-grafana_alloy_trace_sampling_ratio: 0.25
+# The share of traces that is kept, chosen by trace id. `preset` is 0.25 for `decdn`, and else 1.
+grafana_alloy_trace_sampling_ratio: "preset"
 
 # The longest wait before an OTLP batch is sent. With the spool, only your own components are
 # batched, for 200ms at most.

@@ -339,7 +339,7 @@ argument_specs:
         type: "str"
         default: ""
       grafana_alloy_host_collectors:
-        description: "The node_exporter collectors that run."
+        description: "The node_exporter collectors that run. With `preset = \"host\"`, the default stands for those of Grafana's Linux integration."
         type: "list"
         elements: "str"
         default:
@@ -367,6 +367,10 @@ argument_specs:
         type: "list"
         elements: "str"
         default: []
+      grafana_alloy_host_textfile_directory:
+        description: "A directory whose `*.prom` files are sent too. Alloy's account must be able to read them."
+        type: "str"
+        default: ""
       grafana_alloy_host_include_exporter_metrics:
         description: "Also send the exporter's own Go and process metrics."
         type: "bool"
@@ -450,10 +454,19 @@ argument_specs:
         type: "str"
         default: "debug|trace"
       grafana_alloy_logs_drop_unit_regex:
-        description: "Lines whose whole unit matches are dropped. Empty drops none."
+        description: "Lines whose whole unit matches are dropped. Empty drops none, and so does the default with `preset = \"host\"`."
         type: "str"
         default: "(session-\\d+\\.scope|user@\\d+\\.service|systemd-timesyncd\\.service|cron\\.service\
           |systemd-logind\\.service)"
+      grafana_alloy_redact:
+        description: "What is hidden before data leaves the host: `secrets`, `urls` for each URL's path and query too, or `none`. `preset` is `urls` for `decdn`, and else `secrets`."
+        type: "str"
+        choices:
+          - "urls"
+          - "secrets"
+          - "none"
+          - "preset"
+        default: "preset"
       grafana_alloy_buffer:
         description: "Where unsent data waits: on `disk` in the spool, where it outlasts restarts, or in Alloy's `memory`."
         type: "str"
@@ -474,9 +487,9 @@ argument_specs:
         type: "bool"
         default: true
       grafana_alloy_trace_sampling_ratio:
-        description: "The share of traces that is kept, chosen by trace id."
-        type: "float"
-        default: 0.25
+        description: "The share of traces that is kept, chosen by trace id. `preset` is 0.25 for `decdn`, and else 1."
+        type: "raw"
+        default: "preset"
       grafana_alloy_batch_timeout:
         description: "The longest wait before an OTLP batch is sent. With the spool, only your own components are batched, for 200ms at most."
         type: "str"

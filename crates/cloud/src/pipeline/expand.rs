@@ -20,6 +20,7 @@ pub struct Expanded {
 }
 
 struct Expander<'a> {
+    contents: &'a str,
     baseline: &'a Baseline<'a>,
     values: &'a Values<'a>,
     lines: Lines<'a>,
@@ -44,6 +45,7 @@ pub fn expand(
             .collect());
     }
     let mut expander = Expander {
+        contents,
         baseline,
         values,
         lines: Lines::new(contents),
@@ -102,7 +104,7 @@ impl Expander<'_> {
         let replacement = match path.as_str().split_once('.') {
             Some(("values", name)) => (self.values.get(name).map(|value| quote(value)))
                 .ok_or_else(|| choices(name, self.values.keys().copied())),
-            Some(("baseline", signal)) => sinks::section(self.baseline, signal)
+            Some(("baseline", signal)) => sinks::section(self.baseline, signal, self.contents)
                 .map(|section| {
                     self.sections.insert(signal.to_owned(), section.text);
                     section.input

@@ -57,7 +57,7 @@ pub fn check_rules(platform: &Platform) -> Vec<Diagnostic> {
     for (name, profile) in &platform.profiles {
         let baseline = Baseline { rules: &profile.rules(), labels: Some(SAMPLE_LABELS) };
         let sections =
-            sinks::SIGNALS.into_iter().filter_map(|signal| sinks::section(&baseline, signal));
+            sinks::SIGNALS.into_iter().filter_map(|signal| sinks::section(&baseline, signal, ""));
         let text: String = sections.map(|section| section.text).collect();
         for error in lint_pipeline(&text).into_iter().filter(Diagnostic::is_error) {
             let message = format!("{} (in the rules of profile `{name}`)", error.message);

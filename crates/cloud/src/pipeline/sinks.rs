@@ -5,7 +5,9 @@
 //! variables are set too, and the sinks then send there at once and retry for ever.
 
 use alloy_host_baseline::block::Block;
-use alloy_host_baseline::{Baseline, HOST_LABELS, Identity, Section, Signal, Value};
+use alloy_host_baseline::{
+    Baseline, HOST_LABELS, Identity, Level, Redaction, Section, Signal, Value,
+};
 use alloy_host_desired::spool::{SEND_DEADLINE_VARIABLE, Sink};
 
 /// The spool may take 30 s to pass a request through.
@@ -13,8 +15,8 @@ const TIMEOUT: &str = "45s";
 
 pub const SIGNALS: [&str; 3] = ["metrics", "logs", "otlp"];
 
-/// What `baseline.<signal>` stands for, with all the components behind it.
-pub fn section(baseline: &Baseline, signal: &str) -> Option<Section> {
+/// What `baseline.<signal>` stands for in this pipeline, with all the components behind it.
+pub fn section(baseline: &Baseline, signal: &str, pipeline: &str) -> Option<Section> {
     let (signal, mut section, sinks) = match signal {
         "metrics" => {
             let section = baseline.metrics("prometheus.remote_write.baseline.receiver");
@@ -30,7 +32,12 @@ pub fn section(baseline: &Baseline, signal: &str) -> Option<Section> {
     let [instance, ..] = &mut expressions;
     *instance = format!("coalesce({instance}, constants.hostname)");
     let values = expressions.each_ref().map(|expression| Some(Value::Expression(expression)));
-    Some(Identity { values, service_name: None }.before(section, signal, "host_identity"))
+    let redaction = Redaction::new(Level::OfHost).knowing(pipeline);
+    Some(Identity { values, service_name: None, redaction }.before(
+        section,
+        signal,
+        "host_identity",
+    ))
 }
 
 /// The spool's URL where the host has one, and else the backend's.

@@ -90,7 +90,8 @@ fn the_example_specs_are_valid_and_the_example_secret_file_has_their_keys() {
             .stderr("");
         let config = String::from_utf8_lossy(&rendered.get_output().stdout);
         for key in config.split("sys.env(\"").skip(1).map(|rest| rest.split_once('"').unwrap().0) {
-            assert!(secret.contains(&format!("{key}=")), "{key}");
+            // The unit sets the salt.
+            assert!(key == "ALLOY_HOST_SALT" || secret.contains(&format!("{key}=")), "{key}");
         }
     }
 }

@@ -110,33 +110,27 @@ fn nothing_is_leaked_altered_or_merged() {
 }
 
 fn no_command_prints_a_key_in_a_url(scene: &Scene) {
-    let config = format!(
-        "remote.http \"hook\" {{\nurl = \"https://hooks.slack.com/services/T0/B0/hunter2\"\n}}\n\
-         remote.http \"rpc\" {{\nurl = \"https://localhost:1/{}\"\n}}",
-        KEYS[0]
-    );
-    scene.host.write(
-        "/run/urls.toml",
-        format!("preset = 'host'\nextra_config = '''{config}'''"),
-        0o644,
-    );
-    scene.host.write("/run/hook.alloy", &config, 0o644);
+    let fetch = |name, url: &str| format!("remote.http \"{name}\" {{\nurl = \"{url}\"\n}}\n");
+    let hook = fetch("hook", "https://hooks.slack.com/services/T0/B0/hunter2");
+    let rpc = fetch("rpc", &format!("https://localhost:1/{}", KEYS[0]));
+    scene.host.write("/run/hook.alloy", hook, 0o644);
     scene.host.run("cat /run/hook.alloy >>/etc/alloy/config.alloy");
-    let spec = ["-f", "/run/base.toml", "-f", "/run/urls.toml"];
-    let commands = [
-        [&["plan"], &spec[..]].concat(),
-        [&["render", "config"], &spec[..]].concat(),
-        vec!["status"],
-    ];
-    for command in commands {
-        for format in ["--format=text", "--format=json"] {
-            let output = scene.host.alloy_host(&[&command[..], &[format]].concat()).output();
-            let shown = output.stdout + &output.stderr;
-            assert!(
-                command == ["status"] || shown.contains("hooks.slack.com/services/"),
-                "{shown}"
-            );
-            assert!(!shown.contains("hunter2") && !shown.contains(KEYS[0]), "{command:?}: {shown}");
+
+    let extra = format!("preset = 'host'\nextra_config = '''{rpc}'''");
+    let own = "preset = 'host'\nconfig_source = '/run/hook.alloy'";
+    for (keys, start) in [(&*extra, "localhost:1/"), (own, "hooks.slack.com/services/")] {
+        scene.host.write("/run/urls.toml", keys, 0o644);
+        let run = |command| {
+            let spec = if command == "status" { "" } else { "-f /run/base.toml -f /run/urls.toml" };
+            let both =
+                format!("for it in text json; do alloy-host {command} {spec} --format $it; done");
+            let output = scene.host.exec(&["sh", "-c", &both]).output();
+            output.stdout + &output.stderr
+        };
+        let [plan, render, status] = ["plan", "render config", "status"].map(run);
+        assert!(plan.contains(start) && render.contains(start), "{plan}");
+        for shown in [plan, render, status] {
+            assert!(!shown.contains("hunter2") && !shown.contains(KEYS[0]), "{shown}");
         }
     }
 }

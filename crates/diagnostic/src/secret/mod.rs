@@ -142,6 +142,7 @@ mod tests {
             ("DB_PASSWORD_FILE", "/etc/db"),
             ("GOOGLE_APPLICATION_CREDENTIALS", "/etc/alloy/gcp.json"),
             ("USE_TOKEN", "true"),
+            ("PUSH", "https://example.com/v1/550e8400-e29b-41d4-a716-446655440000/push"),
             ("GOMEMLIMIT", "400MiB"),
             ("DATABASE_URL", "postgres://ops@db:5432/shop"),
             ("RULES", &format!("https://git.example.com/raw/{KEY}/rules.yaml")),

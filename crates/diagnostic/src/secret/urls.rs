@@ -97,7 +97,8 @@ pub(super) fn key_in_path(text: &str, slash: usize) -> Option<Range<usize>> {
     for (offset, part) in pieces(url, &['/']).skip(1) {
         let word = part.trim_end_matches(['.', ',', ';', ':']);
         if may_be_key(word)
-            && (is_version(folder)
+            // After a version, a UUID is as often a tenant's id.
+            && (is_version(folder) && word.split('-').map(str::len).ne([8, 4, 4, 4, 12])
                 || KEY_FOLDERS.contains(&folder)
                 || KEYED_HOSTS.iter().any(|name| host.contains(name)))
         {

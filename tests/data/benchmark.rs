@@ -8,27 +8,23 @@ use crate::support::{Package, TestHost};
 
 const LINES: usize = 100_000;
 
-/// A name, the share of lines as one in so many, and how many of `message`'s kinds they have.
-const MIXES: [(&str, usize, usize); 3] = [
-    ("a URL or a secret in one line of ten", 10, 5),
-    ("a URL or a secret in every line", 1, 5),
-    ("a URL in every line", 1, 1),
-];
+/// How many ways `line` has to hold a URL or a secret.
+const KINDS: usize = 5;
 
 /// `RUNS=1` makes it a short run.
 #[test]
 #[ignore = "a measurement: run bench/pipeline"]
 fn measure_the_journal_pipeline() {
     let runs = std::env::var("RUNS").map_or(3, |count| count.parse().unwrap());
-    for (mix, one_in, kinds) in MIXES {
+    for one_in in [10, 1] {
         let host = TestHost::with_sink();
         host.serve(Package::pinned());
         host.lift_journal_limit();
-        let kind = |number: usize| number.is_multiple_of(one_in).then_some(number / one_in % kinds);
+        let kind = |number: usize| number.is_multiple_of(one_in).then_some(number / one_in % KINDS);
         log_as(&host, NODE, &Vec::from_iter((0..LINES).map(|number| line(number, kind(number)))));
 
         for preset in ["decdn", "host"] {
-            println!("{LINES} lines, {mix}, preset {preset}");
+            println!("{LINES} lines, a URL or a secret in one of {one_in}, preset {preset}");
             // In turns, so that other work on the machine weighs on both alike.
             let pair = |_| ["preset", "none"].map(|redact| read_all(&host, preset, redact));
             let pairs = Vec::from_iter((0..runs).map(pair));

@@ -31,32 +31,44 @@ pub const TOKEN_SHAPES: [(&str, usize); 22] = [
     ("Basic ", 12),
 ];
 
-/// The bytes at which `embedded_secrets` looks closer: its signs, and the tokens' first letters.
-static MAY_START: [bool; 256] = {
-    let (mut table, mut index) = ([false; 256], 0);
+/// For each byte, the second bytes with which `embedded_secrets` looks closer, each as a bit. They
+/// are the tokens' first two letters, and its signs with anything after them.
+static MAY_START: [u128; 256] = {
+    let (mut table, mut index) = ([0; 256], 0);
     while index < TOKEN_SHAPES.len() {
-        table[TOKEN_SHAPES[index].0.as_bytes()[0] as usize] = true;
+        let start = TOKEN_SHAPES[index].0.as_bytes();
+        table[start[0] as usize] |= 1 << start[1];
         index += 1;
     }
-    let mut signs = b"@?&;-/".as_slice();
+    let mut signs = b"@?&;".as_slice();
     while let [sign, rest @ ..] = signs {
-        (table[*sign as usize], signs) = (true, rest);
+        (table[*sign as usize], signs) = (u128::MAX, rest);
     }
+    table[b'-' as usize] = 1 << b'-';
+    table[b':' as usize] = 1 << b'/';
     table
 };
+
+fn may_start(pair: &[u8]) -> bool {
+    matches!(pair, [first, second] if MAY_START[usize::from(*first)] >> (second & 127) & 1 == 1)
+}
 
 /// The secrets that show by their shape: passwords and keys in URLs, known tokens and private keys.
 /// In order, and apart.
 pub fn embedded_secrets(text: &str) -> Vec<Range<usize>> {
     let mut found: Vec<Range<usize>> = Vec::new();
-    let bytes = text.as_bytes();
+    let (bytes, mut keys) = (text.as_bytes(), Vec::new());
     let mut at = 0;
-    while let Some(skipped) = bytes[at..].iter().position(|byte| MAY_START[usize::from(*byte)]) {
+    while let Some(skipped) = bytes[at..].windows(2).position(may_start) {
         at += skipped;
+        // It lies further on, and a login may come first.
+        if bytes[at] == b':' {
+            keys.extend(urls::key_in_path(text, at));
+        }
         let secret = match bytes[at] {
             b'@' => password_before(text, at),
             b'?' | b'&' | b';' => parameter_after(text, at + 1),
-            b'/' => urls::key_in_path(text, at),
+            b':' => None,
             b'-' => private_key(text, at),
             // No token starts within a word.
             _ if bytes[..at].last().is_some_and(u8::is_ascii_alphanumeric) => None,
@@ -71,7 +83,7 @@ pub fn embedded_secrets(text: &str) -> Vec<Range<usize>> {
             found.push(start..secret.end);
         }
     }
-    found
+    if keys.is_empty() { found } else { super::joined(text, [found, keys].concat()) }
 }
 
 /// `scheme://user:password@host`, and MySQL's `user:password@tcp(host)`.

@@ -76,14 +76,12 @@ fn pieces<'a>(text: &'a str, marks: &'a [char]) -> impl Iterator<Item = (usize, 
     })
 }
 
-/// The key that a URL's path is known to hold, if that path starts at `slash`.
-pub(super) fn key_in_path(text: &str, slash: usize) -> Option<Range<usize>> {
-    let front = text.as_bytes().get(..slash)?;
-    let host_length = front.iter().rev().take(256).position(|byte| *byte == b'/')?;
-    let colon = slash.checked_sub(host_length + "://".len())?;
-    let (start, url) = after_scheme(text, colon).filter(|(at, url)| at + url.len() > slash)?;
+/// The key that a URL's path is known to hold, if its scheme ends at `colon`.
+pub(super) fn key_in_path(text: &str, colon: usize) -> Option<Range<usize>> {
+    let (start, url) = after_scheme(text, colon)?;
     let url = url.split(['?', '#']).next()?;
     let host = url.split('/').next()?;
+    // No webhook and no key has a shorter path.
     if url.len() < host.len() + 12 {
         return None;
     }

@@ -58,6 +58,8 @@ pub fn unit(
         "stability": spec.stability_level,
         "spool": spec.has_spool().then(|| spec.spool_address()),
         "own_binary": spec.own_binary(),
+        "pause_file": alloy_host_desired::spool::PAUSE_FILE,
+        "admin": spec.server_http_addr.get(),
         "withheld": withheld.variables,
         "environment": environment(spec, needs),
         "is_secret_optional": is_secret_optional,

@@ -114,7 +114,9 @@ impl Variant {
             .filter(|(key, _)| self.is_on(key, true))
             .map(|(_, job)| job.to_owned());
         let daemons = DAEMONS.into_iter().filter(|id| self.is_on(&format!("{id}_enabled"), false));
-        usual.chain(daemons.map(|id| id.replace('_', "-"))).collect()
+        let spool =
+            (self.text("buffer", "disk") == "disk").then(|| "integrations/alloy-host-spool".into());
+        usual.chain(spool).chain(daemons.map(|id| id.replace('_', "-"))).collect()
     }
 
     #[track_caller]

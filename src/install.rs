@@ -1,5 +1,7 @@
 //! Joins a request, the spec that the host has stored, and the engine.
 
+mod stored;
+
 use alloy_host_converge::{self as converge, Loaded, Locked};
 use alloy_host_desired::{Desired, JOURNAL_GROUPS, SecretSource, Stored};
 use alloy_host_host::{accounts, files};
@@ -15,7 +17,7 @@ use crate::spec::{Checked, Request};
 /// Looks at the host only for the stored spec, and only if no file is given.
 pub fn check(request: &Request) -> Result<Checked, Diagnostic> {
     let loaded = if request.documents.is_empty() { Loaded::read()? } else { Loaded::None };
-    request.check(loaded.stored())
+    stored::check(request, &loaded)
 }
 
 /// How a command of the engine is given its input.
@@ -24,25 +26,29 @@ struct Run<'a> {
     checked: &'a Checked,
     /// The spec last applied on this host.
     applied: Option<&'a Stored>,
+    /// An earlier run has made use of `adopt`.
+    has_adopted: bool,
     /// Take the operator's files as they were last applied, and not from their source.
     as_applied: bool,
     is_online: bool,
 }
 
 impl<'a> Run<'a> {
-    fn new(checked: &'a Checked, applied: Option<&'a Stored>) -> Self {
-        Self { checked, applied, as_applied: false, is_online: false }
+    fn new(checked: &'a Checked, loaded: &'a Loaded) -> Self {
+        let has_adopted = checked.spec.adopt && stored::has_adopted(loaded);
+        Self { checked, applied: loaded.stored(), has_adopted, as_applied: false, is_online: false }
     }
 
     fn of<T>(
         self,
         command: impl FnOnce(Desired, &SpecChecks) -> Result<T, Diagnostic>,
     ) -> Result<T, Diagnostic> {
-        let Self { checked, applied, as_applied, is_online } = self;
+        let Self { checked, applied, has_adopted, as_applied, is_online } = self;
         let groups = JOURNAL_GROUPS.into_iter().filter(|group| accounts::gid(group).is_ok());
         let rendered =
             &Rendered::new(checked, own_files(checked, as_applied)?, &Vec::from_iter(groups))?;
         let mut desired = preset::desired(checked, rendered)?;
+        desired.adopt &= !has_adopted;
         let own = rendered.own.iter().flat_map(|own| own.files());
         desired.stored.own_files =
             own.map(|(name, bytes)| (name.into(), files::sha256(bytes))).collect();
@@ -87,31 +93,30 @@ pub fn own_files(
 
 pub fn preflight(request: &Request, is_online: bool) -> Result<Report, Diagnostic> {
     let loaded = Loaded::read()?;
-    let checked = request.check(loaded.stored())?;
-    Run { is_online, ..Run::new(&checked, loaded.stored()) }
+    let checked = stored::check(request, &loaded)?;
+    Run { is_online, ..Run::new(&checked, &loaded) }
         .if_fit(|desired, checks| converge::preflight(&desired, checks, &loaded))
 }
 
 pub fn plan(request: &Request) -> Result<Report, Diagnostic> {
     let loaded = Loaded::read()?;
-    let checked = request.check(loaded.stored())?;
-    Run::new(&checked, loaded.stored())
-        .if_fit(|desired, checks| converge::plan(&desired, checks, &loaded))
+    let checked = stored::check(request, &loaded)?;
+    Run::new(&checked, &loaded).if_fit(|desired, checks| converge::plan(&desired, checks, &loaded))
 }
 
 pub fn apply(request: &Request) -> Result<Report, Diagnostic> {
     let first = check(request)?;
     if first.is_valid()
         && !first.spec.enabled
-        && !Run::new(&first, None).of(|it, _| converge::has_trace_of_us(&it))?
+        && !Run::new(&first, &Loaded::None).of(|it, _| converge::has_trace_of_us(&it))?
     {
         return Ok(Report::findings(first.diagnostics).text("Nothing to change.\n"));
     }
     let host = Locked::take(first.spec.lock_timeout.length)?;
     // Another run may have changed the stored spec while we waited.
-    let checked = request.check(host.loaded.stored())?;
-    let applied = host.loaded.stored().cloned();
-    Run::new(&checked, applied.as_ref()).if_fit(|mut desired, checks| {
+    let checked = stored::check(request, &host.loaded)?;
+    let loaded = host.loaded.clone();
+    Run::new(&checked, &loaded).if_fit(|mut desired, checks| {
         if files::metadata(&checked.spec.secret_file).is_ok_and(|found| found.is_none()) {
             ask_store(&checked, &mut desired)?;
         }
@@ -122,25 +127,26 @@ pub fn apply(request: &Request) -> Result<Report, Diagnostic> {
 /// Puts the secret store's current values in the secret file, and restarts what reads them.
 pub fn pull_credentials(request: &Request) -> Result<Report, Diagnostic> {
     let host = Locked::take(check(request)?.spec.lock_timeout.length)?;
-    let mut checked = request.check(host.loaded.stored())?;
+    let mut checked = stored::check(request, &host.loaded)?;
     if checked.is_valid() && host.loaded.stored().is_some() {
         // A pull changes no key but the one that says where to pull from.
         let file = checked.spec.credentials_file.iter();
         let assignments = file.map(|path| ("credentials_file".into(), path.to_string())).collect();
-        checked = Request { assignments, ..Request::default() }.check(host.loaded.stored())?;
+        checked = stored::check(&Request { assignments, ..Request::default() }, &host.loaded)?;
     }
-    let applied = host.loaded.stored().cloned();
-    Run { as_applied: true, ..Run::new(&checked, applied.as_ref()) }.if_fit(
-        |mut desired, checks| {
-            if checked.spec.credentials_file.is_none() {
-                let message = "`credentials_file` is not set, so there is no store to ask";
-                let help = "set it to the file that `alloy-host cloud enroll` made";
-                return Err(Diagnostic::error(code::MISSING_KEY, message).help(help));
-            }
-            ask_store(&checked, &mut desired)?;
-            host.rotate(&desired, checks)
-        },
-    )
+    let loaded = host.loaded.clone();
+    Run { as_applied: true, ..Run::new(&checked, &loaded) }.if_fit(|mut desired, checks| {
+        if checked.spec.credentials_file.is_none() {
+            let message = "`credentials_file` is not set, so there is no store to ask";
+            let help = "set it to the file that `alloy-host cloud enroll` made";
+            return Err(Diagnostic::error(code::MISSING_KEY, message).help(help));
+        }
+        ask_store(&checked, &mut desired)?;
+        if let Some(applied) = loaded.stored() {
+            stored::keep_environment(applied, &mut desired.stored);
+        }
+        host.rotate(&desired, checks)
+    })
 }
 
 fn ask_store(checked: &Checked, desired: &mut Desired) -> Result<(), Diagnostic> {
@@ -156,11 +162,11 @@ fn ask_store(checked: &Checked, desired: &mut Desired) -> Result<(), Diagnostic>
 
 pub fn status() -> Result<Report, Diagnostic> {
     let loaded = Loaded::read()?;
-    let Some(stored) = loaded.stored() else {
+    if loaded.stored().is_none() {
         return Ok(converge::status_by_markers(&loaded)?.detail("install_method", ()));
-    };
-    let checked = &Request::default().check(Some(stored))?;
-    let report = Run { as_applied: true, ..Run::new(checked, Some(stored)) }
+    }
+    let checked = &stored::check(&Request::default(), &loaded)?;
+    let report = Run { as_applied: true, ..Run::new(checked, &loaded) }
         .of(|desired, checks| converge::status(&desired, checks, &loaded))?;
     Ok(report.detail("install_method", checked.spec.install_method))
 }

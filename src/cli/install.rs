@@ -115,11 +115,13 @@ pub fn render(args: &RenderArgs) -> Report {
         if !diagnostics.iter().any(Diagnostic::is_error) {
             diagnostics.extend(preset::desired(&checked, &rendered)?.open_listeners());
         }
+        let known = preset::known_secrets(spec);
+        diagnostics.iter_mut().for_each(|found| known.hide_in(found));
         if diagnostics.iter().any(Diagnostic::is_error) {
             return Ok(Report::findings(diagnostics));
         }
         let text = match args.what {
-            Rendered::Config => rendered.config(&checked)?,
+            Rendered::Config => rendered.config(&checked, &known)?,
             Rendered::Unit => rendered.unit,
         };
         Ok(Report::findings(diagnostics).detail("content", &text).text(text))

@@ -8,6 +8,7 @@ use alloy_host_desired::Stored;
 use super::decdn::node::Node;
 use super::endpoints::endpoints;
 use super::own::{access, takeover};
+use super::secret_file::clashes;
 use super::{Rendered, config_tests};
 use crate::cloud::expiry;
 use crate::code;
@@ -40,6 +41,9 @@ impl Checks for SpecChecks<'_> {
                         .map(|file| file.entries.iter().map(|it| it.key.clone()).collect());
                     found.extend(self.rendered.findings(self.checked, keys));
                     found.extend(self.of_own_files());
+                    // That must not hold up a rotation.
+                    let file = variables.filter(|_| !self.as_applied);
+                    found.extend(file.into_iter().flat_map(|file| clashes(spec, file)));
                     let is_first = spec.adopt && self.applied.is_none();
                     found.extend(
                         is_first.then(|| takeover::warning(self.checked, self.rendered)).flatten(),
@@ -75,6 +79,7 @@ impl Checks for SpecChecks<'_> {
             Stage::Candidate => found.extend(config_tests::run(self.checked, self.rendered).err()),
             Stage::Status => {
                 found.extend(self.of_node(Level::Error));
+                found.extend(variables.into_iter().flat_map(|file| clashes(spec, file)));
                 let at =
                     variables.and_then(|file| file.get(expiry::KEY)).map(|it| it.value.expose());
                 found.extend(at.filter(|at| !at.is_empty()).and_then(expiry::finding));

@@ -28,6 +28,7 @@ pub fn desired(checked: &Checked, rendered: &Rendered) -> Result<Desired, Diagno
         config: Config {
             directory: spec.config_dir.to_string(),
             path: spec.config_file.to_string(),
+            inline_text: spec.extra_config.to_string(),
             is_remote: spec.fleet_url.is_some() || needs.is_some_and(|needs| needs.is_remote),
             ..Config::default()
         },
@@ -62,6 +63,7 @@ pub fn desired(checked: &Checked, rendered: &Rendered) -> Result<Desired, Diagno
                 .insert(desired.config.path.clone(), ConfigFile { bytes, mode: 0o644 });
         }
         desired.unit = rendered.unit.clone();
+        desired.private_variables = spec.private_variables();
         desired.credentials = rendered.withheld.other_credentials(spec);
         desired.spool = super::spool::spool(spec)?;
         let command = lint::install::Unit::parse([&*desired.unit]).command_line();

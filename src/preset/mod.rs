@@ -30,6 +30,7 @@ pub use checks::SpecChecks;
 use config::{config, pipelines};
 pub use desired::desired;
 pub use rendered::Rendered;
+pub use secret_file::known_secrets;
 
 use crate::code;
 use crate::diagnostic::Diagnostic;

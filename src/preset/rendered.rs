@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use alloy_host_desired::SecretFile;
+use alloy_host_desired::{KnownSecrets, SecretFile};
 use alloy_host_trial::Config;
 
 use super::config::EXTRA_HEADING;
@@ -75,18 +75,20 @@ impl Rendered {
     }
 
     /// All that Alloy loads, as one text. The operator's files may hold passwords.
-    pub fn config(&self, checked: &Checked) -> Result<String, Diagnostic> {
+    pub fn config(&self, checked: &Checked, known: &KnownSecrets) -> Result<String, Diagnostic> {
+        let hidden = |text: &str| known.hide_beside(text, &self.pipelines);
         let Some(own) = &self.own else {
             let text = config(&checked.spec, &self.pipelines)?;
             let (ours, theirs) = text.split_at(text.find(EXTRA_HEADING).unwrap_or(text.len()));
-            return Ok(masked_by_shape(ours) + &masked(theirs));
+            return Ok(masked_by_shape(ours) + &masked(&known.hide(theirs)));
         };
         let sources = own.planned.sources(&own.planned.directory);
-        let texts =
-            sources.iter().map(|source| match masked(&String::from_utf8_lossy(source.bytes)) {
+        let texts = sources.iter().map(|source| {
+            match masked(&hidden(&String::from_utf8_lossy(source.bytes))) {
                 text if sources.len() == 1 => text.to_string(),
                 text => format!("// {}\n{text}", source.name),
-            });
+            }
+        });
         Ok(Vec::from_iter(texts).join("\n"))
     }
 }

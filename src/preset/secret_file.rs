@@ -1,22 +1,23 @@
 //! What a spec asks of the secret file: who writes it, and the keys that it must have.
 
-use alloy_host_desired::{SecretFile, SecretKey, SecretSource};
+use std::path::Path;
+
+use alloy_host_desired::variables::assignment;
+use alloy_host_desired::{KnownSecrets, SecretFile, SecretKey, SecretSource};
 
 use super::own::OwnConfig;
 use crate::code;
 use crate::diagnostic::Diagnostic;
+use crate::lint::install::env_file::EnvFile;
 use crate::secret::Secret;
 use crate::spec::connection::{self, OTLP_USER, Setting, TOKEN};
 use crate::spec::value::{HttpUrl, HttpsUrl, Id, Value};
 use crate::spec::{Checked, Spec};
 
-pub fn secret_file(Checked { spec, stored, .. }: &Checked, own: Option<&OwnConfig>) -> SecretFile {
-    let source = match (text(spec), &spec.credentials_file) {
-        (Some(text), _) => SecretSource::Inventory(Some(text)),
-        (None, Some(_)) => SecretSource::Store(None),
-        (None, None) if stored.api_token_set => SecretSource::Inventory(None),
-        (None, None) => SecretSource::Host,
-    };
+pub fn secret_file(
+    checked @ Checked { spec, .. }: &Checked,
+    own: Option<&OwnConfig>,
+) -> SecretFile {
     let key = |name: &str, instead, check| SecretKey {
         name: name.into(),
         is_required: true,
@@ -43,24 +44,55 @@ pub fn secret_file(Checked { spec, stored, .. }: &Checked, own: Option<&OwnConfi
     }
     keys.retain(|key| !spec.environment.0.contains_key(&key.name));
     let (path, overwrite) = (spec.secret_file.to_string(), spec.overwrite_host_file);
-    SecretFile { path, source, overwrite, keys }
+    SecretFile { path, source: source(checked), overwrite, keys }
 }
 
-/// The whole file, where the spec writes it.
-fn text(spec: &Spec) -> Option<Secret> {
-    let token = spec
-        .api_token
-        .iter()
-        .map(|token| format!("{TOKEN}={}\n", serde_json::Value::from(token.0.expose())));
-    let variables = spec.secret_env.0.iter().map(|(name, value)| {
-        let escaped = ['\\', '"', '$', '`']
-            .into_iter()
-            .fold(value.expose().to_owned(), |text, sign| text.replace(sign, &format!("\\{sign}")));
-        format!("{name}=\"{escaped}\"\n")
-    });
-    Some(token.chain(variables).collect::<String>())
-        .filter(|text| !text.is_empty())
-        .map(Secret::new)
+fn source(Checked { spec, stored, layers, .. }: &Checked) -> SecretSource {
+    let token = spec.api_token.iter().map(|token| (TOKEN.to_owned(), token.0.clone()));
+    let given: Vec<_> = token.chain(spec.secret_env.0.iter().cloned()).collect();
+    let removed = layers.removed_secrets.clone();
+    if layers.adds_to_stored_secrets() && !(given.is_empty() && removed.is_empty()) {
+        return SecretSource::Amendment { set: given.into_iter().collect(), removed };
+    }
+    let is_emptied = layers.token_was_set && layers.sets_all_secrets();
+    if !given.is_empty() || (is_emptied && spec.credentials_file.is_none()) {
+        let lines = given.iter().map(|(name, value)| assignment(name, value) + "\n");
+        return SecretSource::Inventory(Some(Secret::new(String::from_iter(lines))));
+    }
+    match spec.credentials_file {
+        Some(_) => SecretSource::Store(None),
+        None if stored.api_token_set => SecretSource::Inventory(None),
+        None => SecretSource::Host,
+    }
+}
+
+/// The spec's secrets, and those of the secret file if it is here and this user may read it.
+pub fn known_secrets(spec: &Spec) -> KnownSecrets {
+    let mut known = KnownSecrets::default();
+    let file = alloy_host_fs::open_regular(Path::new(&*spec.secret_file));
+    if let Ok(bytes) = file.and_then(|file| alloy_host_fs::read_limited(file, 8)) {
+        known.add_file(&EnvFile::parse(&bytes));
+    }
+    let token = spec.api_token.iter().map(|token| (TOKEN.to_owned(), token.0.clone()));
+    for (name, value) in token.chain(spec.secret_env.0.clone()).chain(spec.private_variables()) {
+        known.add(&name, value.expose());
+    }
+    known
+}
+
+/// systemd gives the file's value precedence, so the spec's would have no effect.
+#[cfg(target_os = "linux")]
+pub fn clashes(spec: &Spec, file: &EnvFile) -> Vec<Diagnostic> {
+    let clash = |(name, value): (&String, &String)| {
+        let entry = file.get(name).filter(|entry| entry.value.expose() != value)?;
+        let message = format!("`environment` and the secret file give {name} different values");
+        let help = format!(
+            "keep one: `--set environment-={name}` leaves the file's, and `--set secret_env-={name}` the spec's"
+        );
+        let error = Diagnostic::error(code::INVALID_VALUE, message).help(help);
+        Some(error.file(&*spec.secret_file).line(entry.line))
+    };
+    spec.environment.0.iter().filter_map(clash).collect()
 }
 
 fn word(key: &str, value: &str) -> Option<Diagnostic> {

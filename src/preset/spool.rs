@@ -2,6 +2,7 @@
 
 use alloy_host_desired::Credential;
 use alloy_host_desired::spool::{Route, SETTINGS_FORMAT, Settings, Spool, Value};
+use alloy_host_desired::variables::PRIVATE_FILE;
 use serde_json::json;
 
 use super::unit::{assignment, escape, marked};
@@ -23,11 +24,13 @@ pub fn spool(spec: &Spec) -> Result<Option<Spool>, Diagnostic> {
     };
     let settings_text = toml::to_string(&settings).map_err(|error| broken(&error.to_string()))?;
     let (credentials, variables) = (credentials(spec), settings.variables());
-    let environment = spec.environment.0.iter().filter(|(name, _)| variables.contains(&***name));
+    let is_read = |name: &String| variables.contains(&name.as_str());
+    let environment = spec.public_variables().into_iter().filter(|(name, _)| is_read(name));
     let values = json!({
         "address": settings.address,
         "own_binary": spec.own_binary(),
         "environment": Vec::from_iter(environment.map(assignment)),
+        "private_file": spec.private_variables().keys().any(is_read).then_some(PRIVATE_FILE),
         "secret_file": spec.secret_file,
         "credentials": Vec::from_iter(credentials.iter().map(|it| [&it.name, &it.path])),
     });

@@ -4,6 +4,7 @@ use std::io::Write;
 
 use alloy_host_baseline::{HOST_LABELS, LEVEL_VARIABLE, SALT_VARIABLE};
 use alloy_host_desired::spool::{SEND_DEADLINE, SEND_DEADLINE_VARIABLE, Sink};
+use alloy_host_desired::variables::PRIVATE_FILE;
 use serde_json::json;
 
 use super::own::Needs;
@@ -60,6 +61,7 @@ pub fn unit(
         "own_binary": spec.own_binary(),
         "withheld": withheld.variables,
         "environment": environment(spec, needs),
+        "private_file": (!spec.private_variables().is_empty()).then_some(PRIVATE_FILE),
         "is_secret_optional": is_secret_optional,
         "credentials": credentials,
         "sandbox": sandbox,
@@ -81,7 +83,8 @@ fn environment(spec: &Spec, needs: Option<&Needs>) -> Vec<String> {
     // systemd puts the machine's id there.
     let redacts = spec.preset != Preset::None || spec.fleet_url.is_some();
     let salt = redacts.then(|| format!("{SALT_VARIABLE}=%m"));
-    name.into_iter().chain(salt).chain(spec.environment.0.iter().map(assignment)).collect()
+    let public = spec.public_variables().into_iter().map(assignment);
+    name.into_iter().chain(salt).chain(public).collect()
 }
 
 /// The host's labels, the URLs and users of the spec, and the spool's URLs, for the pipelines that Fleet delivers.

@@ -89,10 +89,15 @@ impl Layers {
     /// Whether this run's `secret_env` or `api_token` comes only from `--set` on top of the stored
     /// spec. The other secrets are then in the secret file alone, and must stay there, less
     /// `removed_secrets`. A file, or `--set secret_env={…}`, states them all.
-    #[allow(dead_code, reason = "the engine does not merge secrets yet")]
     pub fn adds_to_stored_secrets(&self) -> bool {
         let is_given = ["secret_env", "api_token"].iter().any(|key| self.get(key).is_some());
         self.keeps_stored_secrets && (is_given || !self.removed_secrets.is_empty())
+    }
+
+    /// Whether `--set` gives the whole of `secret_env`. An empty one in a file may be a default
+    /// that a role passes on, and says nothing.
+    pub fn sets_all_secrets(&self) -> bool {
+        !self.keeps_stored_secrets && self.get("secret_env").is_some_and(|it| it.origin.is_none())
     }
 
     pub fn put(&mut self, key: &str, value: Json) {

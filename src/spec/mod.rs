@@ -17,6 +17,7 @@ use std::collections::BTreeMap;
 use std::net::{Ipv4Addr, SocketAddr};
 
 use alloy_host_desired::spool::Sink;
+use alloy_host_desired::variables::Variables;
 use alloy_host_desired::{Credential, OWN_BINARY, Stored};
 use backend::Backend;
 pub use document::Document;
@@ -29,6 +30,7 @@ use value::{Buffer, HttpUrl, InstallMethod, Preset, parent};
 
 use crate::code;
 use crate::diagnostic::{Diagnostic, Level};
+use crate::secret::{Secret, is_secret};
 
 /// A spec with all that is wrong with it. A refused key holds its default.
 #[derive(Debug)]
@@ -50,7 +52,7 @@ impl Checked {
         })?;
         presets::narrow(&mut spec);
         presets::check(&spec, &mut reader);
-        relations::check(&mut spec, &mut reader);
+        relations::check(&mut spec, &layers, &mut reader);
         if !reader.is_given("enabled") {
             let help = "set `enabled = true` to install Alloy, or `enabled = false` to take it off";
             reader.missing("enabled", "and a forgotten file must not take Alloy off a host", help);
@@ -121,10 +123,31 @@ impl Spec {
         ] {
             keys.extend(path.as_deref().map(|absolute| (key.to_owned(), absolute.into())));
         }
-        let is_given = |key| layers.get(key).is_some();
-        let still_set = layers.token_was_set && !is_given("api_token") && !is_given("secret_env");
+        let private = self.private_variables();
+        if !private.is_empty() {
+            keys.insert("environment".into(), serde_json::json!(self.public_variables()));
+        }
+        let is_replaced = |key| layers.get(key).is_some() && layers.removed_secrets.is_empty();
+        let still_set =
+            layers.token_was_set && !is_replaced("api_token") && !is_replaced("secret_env");
         let is_set = self.api_token.is_some() || !self.secret_env.0.is_empty();
-        Stored { keys, api_token_set: is_set || still_set, own_files: BTreeMap::new() }
+        Stored {
+            keys,
+            api_token_set: is_set || still_set,
+            own_files: BTreeMap::new(),
+            private_variables: private.into_keys().collect(),
+        }
+    }
+
+    /// Those of `environment` that may stand in a unit, which every user can read.
+    pub fn public_variables(&self) -> BTreeMap<&String, &String> {
+        self.environment.0.iter().filter(|(name, value)| !is_secret(name, value)).collect()
+    }
+
+    /// Those of `environment` that are secrets.
+    pub fn private_variables(&self) -> Variables {
+        let secrets = self.environment.0.iter().filter(|(name, value)| is_secret(name, value));
+        secrets.map(|(name, value)| (name.clone(), Secret::new(value))).collect()
     }
 
     pub fn binary(&self) -> &str {

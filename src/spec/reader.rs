@@ -135,14 +135,24 @@ pub fn may_show(key: &str, value: &Json) -> bool {
     let text = value.to_string();
     let has_credentials = text.contains('@') && !key.ends_with("_regex");
     let has_query = text.contains("://") && text.contains('?');
+    let has_secret_variable = key == "environment" && may_hold_secret(value);
     key != "extra_config"
         && !keys::find(key).is_some_and(|key| key.is_secret)
         // A secret may have been written in the place of its name, or of its file.
         && !key.ends_with("_secret")
         && key != "secret_files"
+        && !has_secret_variable
         && !has_token(&text)
         && !has_credentials
         && !has_query
+}
+
+/// Of a table of variables, or of what was given in its place.
+fn may_hold_secret(variables: &Json) -> bool {
+    let is_secret = |(name, value): (&String, &Json)| {
+        crate::secret::is_secret(name, value.as_str().unwrap_or(&value.to_string()))
+    };
+    variables.as_object().is_none_or(|table| table.iter().any(is_secret))
 }
 
 fn shown(key: &str, value: &Json) -> String {

@@ -3,17 +3,19 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
+use alloy_host_desired::variables::PRIVATE_FILE;
+
 use super::reader::KeyReader;
 use super::value::*;
-use super::{Spec, connection};
+use super::{Layers, Spec, connection};
 use crate::code;
 
-pub fn check(spec: &mut Spec, reader: &mut KeyReader) {
+pub fn check(spec: &mut Spec, layers: &Layers, reader: &mut KeyReader) {
     identity(spec, reader);
     paths(spec, reader);
     source(spec, reader);
     addresses(spec, reader);
-    credentials(spec, reader);
+    credentials(spec, layers, reader);
     pipelines(spec, reader);
     fleet(spec, reader);
 }
@@ -52,6 +54,10 @@ fn paths(spec: &mut Spec, reader: &mut KeyReader) {
         let invalid = Invalid::new("which is not directly in /etc", "use /etc/grafana-alloy.env");
         reader.refuse("secret_file", invalid);
     }
+    if *spec.secret_file == *PRIVATE_FILE {
+        let problem = "which is where the secrets of `environment` go";
+        reader.refuse("secret_file", Invalid::new(problem, "use /etc/grafana-alloy.env"));
+    }
     let record = format!("{}.sha256", spec.secret_file);
     if *spec.env_checksum_file != record && reader.are_valid(&["secret_file"]) {
         // The role passes its default on, also where only `secret_file` was changed.
@@ -65,7 +71,10 @@ fn paths(spec: &mut Spec, reader: &mut KeyReader) {
             ),
         }
     }
-    if [&*spec.secret_file, &record].iter().any(|file| is_within(&spec.config_dir, file)) {
+    if [&*spec.secret_file, &record, PRIVATE_FILE]
+        .iter()
+        .any(|file| is_within(&spec.config_dir, file))
+    {
         let invalid = Invalid::new("which clashes with the secret file", "use /etc/alloy");
         reader.refuse("config_dir", invalid);
     }
@@ -121,9 +130,12 @@ fn addresses(spec: &Spec, reader: &mut KeyReader) {
     }
 }
 
-fn credentials(spec: &Spec, reader: &mut KeyReader) {
+fn credentials(spec: &Spec, layers: &Layers, reader: &mut KeyReader) {
     if spec.api_token.is_some() {
-        let is_written = |key: &str| spec.secret_env.0.iter().any(|(name, _)| name == key);
+        // What the secret file already has is checked on the host.
+        let is_written = |key: &str| {
+            layers.adds_to_stored_secrets() || spec.secret_env.0.iter().any(|(name, _)| name == key)
+        };
         for setting in connection::from_secret_file(spec).filter(|it| !is_written(it.variable)) {
             let reason = "and `api_token` writes a secret file that holds only the token";
             let help = format!("set it to the value of {}", setting.variable);

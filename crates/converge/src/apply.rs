@@ -19,7 +19,7 @@ use crate::make::{Means, make, tidy};
 use crate::observe::stamped_paths;
 use crate::receipt::Loaded;
 use crate::source::Wanted;
-use crate::{gates, markers, plan};
+use crate::{gates, markers, plan, saved};
 
 const UNCHANGED: &str = "Nothing to change.\n";
 
@@ -121,6 +121,7 @@ impl Locked {
             let found =
                 executed.diagnostics.into_iter().map(|it| assessment.host.secrets.redacted(it));
             assessment.diagnostics.extend(found);
+            assessment.diagnostics.extend(saved::made(assessment.case()));
             changes.extend(executed.unplanned.iter().filter_map(Step::line));
             outcome = executed.outcome;
         }
@@ -137,14 +138,23 @@ impl Locked {
         if assessment.is_refused() {
             return Ok(Report::refused(assessment.diagnostics));
         }
-        let report = Report::findings(assessment.diagnostics);
         let Some(step @ Step::Change(change)) =
             assessment.steps.iter().find(|it| it.writes_secret())
         else {
-            return Ok(report.text(UNCHANGED));
+            return Ok(Report::findings(assessment.diagnostics).text(UNCHANGED));
         };
-        let written = make(&change.thing, &change.to, &self.means).and(tidy(&change.thing));
-        written.map_err(|error| diagnose(&error, code::STEP_FAILED, "fix that, then run again"))?;
+        let write = || {
+            for step in assessment.steps.iter().filter(|step| step.saves_secret()) {
+                if let Step::Save { thing, copy } = step {
+                    saved::save(thing, copy)?;
+                }
+            }
+            make(&change.thing, &change.to, &self.means).and(tidy(&change.thing))
+        };
+        write().map_err(|error| diagnose(&error, code::STEP_FAILED, "fix that, then run again"))?;
+        let report = Report::findings(
+            [&assessment.diagnostics[..], &saved::made(assessment.case())].concat(),
+        );
         Ok(Report { changed: true, changes: Vec::from_iter(step.line()), ..report })
     }
 }

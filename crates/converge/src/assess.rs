@@ -77,6 +77,7 @@ impl<'a> Assessment<'a> {
             self.diagnostics.extend(gates::start(self.case()));
         }
         self.diagnostics.extend(gates::remarks(self.case()));
+        self.diagnostics.iter_mut().for_each(|found| self.host.secrets.known.hide_in(found));
     }
 
     /// Warns of what the plan's restart would drop. Returns whether a sink is stuck.

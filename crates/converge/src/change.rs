@@ -94,6 +94,11 @@ pub struct Change {
 #[serde(rename_all = "snake_case")]
 pub enum Step {
     Change(Change),
+    /// Copies a file that has something of the operator's, before a change destroys that.
+    Save {
+        thing: Thing,
+        copy: String,
+    },
     /// Only recorded: undo and teardown put the thing back so, whoever changes it.
     Remember(Thing, State),
     /// Puts back what the package's scripts may have changed.
@@ -235,7 +240,8 @@ impl Step {
             }
             Self::Service(Verb::Reload, unit) => ("reload", unit.clone()),
             Self::Service(Verb::Stop, unit) => ("stop", unit.clone()),
-            Self::Remember(..)
+            Self::Save { .. }
+            | Self::Remember(..)
             | Self::Restore(..)
             | Self::ReloadUnits
             | Self::Validate
@@ -276,6 +282,10 @@ impl Step {
         matches!(self.changed(), Some(Thing::Secret(_)))
     }
 
+    pub fn saves_secret(&self) -> bool {
+        matches!(self, Self::Save { thing: Thing::Secret(_), .. })
+    }
+
     /// Deleted state can't be brought back, so such steps come after the commit.
     pub fn is_final(&self) -> bool {
         matches!(self, Self::Change(Change { thing, to: State::Absent | State::Entries(_), .. })
@@ -287,6 +297,7 @@ impl std::fmt::Display for Step {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match (self, self.line()) {
             (_, Some(line)) => write!(out, "{} {}", line.action, line.target),
+            (Self::Save { thing, copy }, _) => write!(out, "copy {thing} to {copy}"),
             (Self::Remember(thing, _), _) => write!(out, "save {thing}"),
             (Self::Restore(thing, _), _) => write!(out, "restore {thing}"),
             (Self::Validate, _) => out.write_str("validate the config"),

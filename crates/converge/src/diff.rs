@@ -1,6 +1,8 @@
 //! What a change does to a file, with no secret in it.
 
+use alloy_host_desired::variables::PRIVATE_FILE;
 use alloy_host_desired::{CONFIG_MARKER, UNIT_MARKER};
+use alloy_host_diagnostic::secret::{REDACTED, is_secret, mask};
 use alloy_host_diagnostic::text::diff;
 use alloy_host_host::files;
 use alloy_host_lint::driver::mask::masked;
@@ -8,6 +10,8 @@ use alloy_host_lint::driver::mask::masked;
 use crate::change::{Change, State, Thing};
 use crate::gates::Case;
 use crate::setting;
+
+const READS_VARIABLE: &str = "sys.env(";
 
 pub fn of(Change { thing, from, to }: &Change, case: Case) -> Option<String> {
     let path = thing.path()?;
@@ -23,7 +27,8 @@ pub fn of(Change { thing, from, to }: &Change, case: Case) -> Option<String> {
     let config = &case.desired.config;
     let is_data =
         config.files.contains_key(path) && path != config.path && !path.ends_with(".alloy");
-    if matches!(thing, Thing::File(_)) && from.kept() != to.kept() && !is_data {
+    let is_shown = matches!(thing, Thing::File(_)) && !is_data && path != PRIVATE_FILE;
+    if is_shown && from.kept() != to.kept() {
         text += &of_text(path, from, to, case).unwrap_or_default();
     }
     Some(text).filter(|text| !text.is_empty())
@@ -35,9 +40,9 @@ fn of_text(path: &str, from: &State, to: &State, Case { goals, host, .. }: Case)
         Some(sha256) => Some(str::from_utf8(goals.contents.get(sha256)?).ok()?),
         None => None,
     };
-    let installed = host.receipt.spec.iter().flat_map(|spec| spec.own_files.values());
-    let is_installed =
-        path.ends_with(".alloy") && installed.into_iter().any(|it| from.kept() == Some(it));
+    // An edit may have removed the marker, and the operator's files never had one.
+    let is_text = path.ends_with(".alloy") || path.starts_with("/etc/systemd/");
+    let is_installed = is_text && host.written(path).is_some();
     let is_ours = |text: &String| {
         is_installed || [CONFIG_MARKER, UNIT_MARKER].iter().any(|it| text.starts_with(it))
     };
@@ -46,10 +51,24 @@ fn of_text(path: &str, from: &State, to: &State, Case { goals, host, .. }: Case)
         return None;
     }
     let old = old.map(|text| text.unwrap_or_else(|| "(not ours, so not shown)\n".into()));
-    let redact = |line: &str| match line.strip_prefix('-').filter(|_| !line.starts_with("--- ")) {
-        Some(removed) => format!("-{}\n", host.secrets.redact(removed)),
+    let shown = |text: &str| masked(&host.secrets.known.hide(text)).to_string();
+    let (old, new) = (old.as_deref().map(shown), new.map(shown));
+    let lines = diff(path, old.as_deref(), new.as_deref());
+    let line = |line: &str| match line.strip_prefix('-').filter(|_| !line.starts_with("--- ")) {
+        Some(removed) => format!("-{}\n", masked_removal(removed)),
         None => format!("{line}\n"),
     };
-    let (old, new) = (old.as_deref().map(masked), new.map(masked));
-    Some(diff(path, old.as_deref(), new.as_deref()).lines().map(redact).collect())
+    Some(lines.lines().map(line).collect())
+}
+
+/// Nothing has checked a line that goes: it was typed by hand, or written by an older alloy-host.
+fn masked_removal(line: &str) -> String {
+    let assignment = line.trim_start().strip_prefix("Environment=");
+    match assignment.and_then(|it| it.trim_matches('"').split_once('=')) {
+        Some((name, value)) if is_secret(name, value) => {
+            format!("Environment=\"{}={REDACTED}\"", mask(name))
+        }
+        // `password = sys.env("NAME")` only names one.
+        _ => Vec::from_iter(line.split(READS_VARIABLE).map(mask)).join(READS_VARIABLE),
+    }
 }

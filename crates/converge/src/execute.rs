@@ -6,7 +6,7 @@ use alloy_host_host::{fault, files, progress, signals, tree};
 use alloy_host_lint::driver::mask::masked;
 use anyhow::{Context, Result};
 
-use crate::change::{Change, Step, Thing, Verb};
+use crate::change::{Step, Thing, Verb};
 use crate::failure::diagnose;
 use crate::gates::Case;
 use crate::make::{Means, make, remove_leftovers, tidy};
@@ -15,7 +15,7 @@ use crate::old_queue::OldQueue;
 use crate::receipt::{Receipt, Run, Stamp};
 use crate::service::Alloy;
 use crate::source::Proven;
-use crate::{kept, layout, spool, undo, validate};
+use crate::{authorship, kept, layout, leftovers, saved, spool, undo, validate};
 
 pub enum Outcome {
     Done,
@@ -157,12 +157,19 @@ impl Transaction<'_> {
 
     fn make(&mut self, step: &Step) -> Result<()> {
         match step {
-            Step::Change(Change { thing, to: state, .. }) | Step::Restore(thing, state) => {
-                let left = make(thing, state, self.means)?;
-                self.diagnostics.extend(
-                    left.iter().filter(|_| step.changed().is_some()).map(|path| left_behind(path)),
-                );
+            Step::Save { thing, copy } => saved::save(thing, copy)?,
+            Step::Change(change) => {
+                let left = match step.is_final() {
+                    true => leftovers::remove(change, self.case)?,
+                    false => make(&change.thing, &change.to, self.means)?,
+                };
+                if let Some(warning) = leftovers::warning(&left)
+                    && !self.diagnostics.contains(&warning)
+                {
+                    self.diagnostics.push(warning);
+                }
             }
+            Step::Restore(thing, state) => drop(make(thing, state, self.means)?),
             Step::Move { from, to } if !tree::relocate(from, to)? => {
                 let message =
                     format!("{from} could not be moved to {to}, so Alloy starts with an empty WAL");
@@ -213,6 +220,7 @@ impl Transaction<'_> {
         signals::check()?;
         let Case { desired, goals, .. } = self.case;
         let mut next = self.receipt.committed(desired, |thing| goals.wants(thing), last);
+        next.written = Some(authorship::written_after(self.receipt.pending_steps(), self.case));
         self.note_program(&mut next)?;
         next.save()?;
         let steps = std::mem::replace(&mut self.receipt, next).run.unwrap_or_default().steps;
@@ -264,15 +272,12 @@ impl Transaction<'_> {
     fn undo(&mut self) -> Outcome {
         let steps = self.receipt.pending_steps().to_vec();
         let standing = undo::undo(&mut self.receipt, self.case, self.means, &mut self.diagnostics);
+        // A copy that stays does no harm, and the report names it.
+        let _ = saved::take_back(self.case.steps);
         match (standing.is_empty(), self.has_changed) {
             (true, true) => Outcome::Undone(steps),
             (true, false) => Outcome::Refused,
             (false, _) => Outcome::Standing(standing),
         }
     }
-}
-
-fn left_behind(path: &str) -> Diagnostic {
-    Diagnostic::warning(code::LEFT_BEHIND, format!("{path} stays: it is a mount, or others use it"))
-        .help("remove it by hand if you don't need it")
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use alloy_host_desired::names::parent;
 use alloy_host_desired::spool::{SETTINGS_FILE, STATE_DIRECTORY, STATE_LINK};
+use alloy_host_desired::variables::{PRIVATE_FILE, private_file};
 use alloy_host_desired::{Desired, JOURNAL_GROUPS, SecretSource};
 use alloy_host_host::accounts::Account;
 use alloy_host_host::files::sha256;
@@ -11,6 +12,7 @@ use alloy_host_host::files::sha256;
 use crate::change::{Access, State, Thing};
 use crate::layout;
 use crate::observed::Observed;
+use crate::secrets::Writer;
 
 #[derive(Clone, Debug)]
 pub enum Want {
@@ -51,7 +53,7 @@ impl Goals {
         let mut goals = Self::default();
         if desired.enabled {
             goals.account(desired, host);
-            goals.directories(desired);
+            goals.directories(desired, host);
             goals.program(desired, host);
             goals.spool(desired, host);
             goals.files(desired, host);
@@ -114,8 +116,9 @@ impl Goals {
         }
     }
 
-    fn directories(&mut self, desired: &Desired) {
-        let config = State::Directory(Access::new("root", &desired.group, 0o755));
+    fn directories(&mut self, desired: &Desired, host: &Observed) {
+        let mode = if host.shields_others_files { 0o750 } else { 0o755 };
+        let config = State::Directory(Access::new("root", &desired.group, mode));
         let state = State::Directory(Access::new(&desired.user, &desired.group, 0o750));
         let mut add = |thing, want| self.add(Phase::Directories, thing, want);
         add(Thing::Directory(desired.config.directory.clone()), Want::Exactly(config));
@@ -190,6 +193,7 @@ impl Goals {
                 self.add(Phase::Files, file, Want::Exactly(State::Rewritten));
             } else if !matches!(secret.source, SecretSource::Host)
                 || host.secrets.file.bytes() == Some(b"")
+                || host.secrets.writer() == Some(Writer::Inventory)
             {
                 self.add(Phase::Files, file, Want::Usable(State::Present));
             }
@@ -201,8 +205,21 @@ impl Goals {
                 None => self.add(Phase::Afterwards, record, Want::Usable(State::Absent)),
             }
         }
+        if !desired.private_variables.is_empty() {
+            let text = private_file(&desired.private_variables);
+            self.file(
+                Phase::Files,
+                Thing::file(PRIVATE_FILE),
+                text.as_bytes(),
+                Access::root(0o600),
+            );
+        }
         for (path, file) in &desired.config.files {
-            let access = Access::new("root", &desired.group, file.mode);
+            // A secret may have been pasted into the part of it that the operator wrote.
+            let has_secret = file.mode & 0o004 != 0
+                && host.secrets.known.has_credential(&desired.config.inline_text);
+            let access =
+                Access::new("root", &desired.group, if has_secret { 0o640 } else { file.mode });
             self.file(Phase::Files, Thing::file(path), &file.bytes, access);
         }
         self.strays(desired, host);
@@ -210,7 +227,11 @@ impl Goals {
         let present = host.drop_ins.keys().filter(|_| desired.adopt && !host.is_installed());
         let drop_ins = present.map(String::as_str).chain(host.found.keys().filter_map(Thing::path));
         for path in BTreeSet::from_iter(drop_ins.filter(|path| parent(path) == layout::DROP_INS)) {
-            self.add(Phase::Files, Thing::file(path), Want::Exactly(State::Absent));
+            let thing = Thing::file(path);
+            // `systemctl edit` always takes the same name, so a later drop-in may have it too.
+            let is_new = host.is_set_aside(&thing) && host.drop_ins.contains_key(path);
+            let want = if is_new { Want::Tracked } else { Want::Exactly(State::Absent) };
+            self.add(Phase::Files, thing, want);
         }
         self.unit(layout::UNIT, &desired.unit, Some(layout::UNIT_LINK));
         if let Some([service, timer]) = &desired.pull_units {

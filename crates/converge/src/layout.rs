@@ -31,6 +31,9 @@ pub const THIS_PROGRAM: &str = "/proc/self/exe";
 /// The receipt and the kept files.
 pub const RECORDS: &str = "/var/lib/alloy-host";
 
+/// Copies of what the operator wrote. It lies apart from the records, as it outlasts teardown.
+pub const SAVED: &str = "/var/lib/alloy-host-saved";
+
 pub const PACKAGE_ACCOUNT: &str = "alloy";
 pub const PACKAGE_CONFIG_DIR: &str = "/etc/alloy";
 pub const PACKAGE_HOME: &str = "/var/lib/alloy";

@@ -6,6 +6,7 @@
 
 mod apply;
 mod assess;
+mod authorship;
 mod cause;
 mod change;
 mod checks;
@@ -19,6 +20,7 @@ mod goals;
 pub mod health;
 mod kept;
 mod layout;
+mod leftovers;
 mod make;
 mod markers;
 #[cfg(test)]
@@ -30,6 +32,7 @@ mod plan;
 mod preview;
 mod receipt;
 mod remote;
+mod saved;
 mod secrets;
 mod service;
 pub mod setting;

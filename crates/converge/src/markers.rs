@@ -2,6 +2,7 @@
 
 use alloy_host_desired::names::{is_account, is_own_directory, parent};
 use alloy_host_desired::spool::{STATE_DIRECTORY, STATE_LINK};
+use alloy_host_desired::variables::PRIVATE_FILE;
 use alloy_host_desired::{CONFIG_MARKER, Desired, JOURNAL_GROUPS, OWN_BINARY, Setting};
 use alloy_host_host::{accounts, files};
 
@@ -27,6 +28,9 @@ pub fn marked_things(desired: &Desired, text: &UnitText) -> anyhow::Result<Found
     let line = unit.command_line();
     if is_marked {
         ours.extend([layout::UNIT, layout::UNIT_LINK].map(Thing::file));
+    }
+    if is_marked && text.0.contains(PRIVATE_FILE) {
+        ours.push(Thing::file(PRIVATE_FILE));
     }
     if UnitText::read(layout::TIMER_UNIT).is_marked() {
         ours.extend([layout::TIMER_UNIT, layout::TIMER_LINK, layout::PULL_UNIT].map(Thing::file));

@@ -7,6 +7,7 @@ use alloy_host_host::package::Dpkg;
 use alloy_host_host::systemd::ALLOY;
 use alloy_host_lint::install::env_file::EnvFile;
 
+use crate::authorship::written_after;
 use crate::change::{Access, Change, State, Step, Thing, Verb};
 use crate::checks::{Checks, Stage};
 use crate::gates::{self, Case};
@@ -94,18 +95,20 @@ pub fn steps(desired: &Desired, host: &Observed) -> Vec<Step> {
     plan(desired, host, &Goals::new(desired, host))
 }
 
+struct Nothing;
+
+impl Checks for Nothing {
+    fn check(&self, _: Stage, _: Option<&EnvFile>) -> Vec<Diagnostic> {
+        Vec::new()
+    }
+
+    fn locate(&self, _: &str, diagnostic: Diagnostic) -> Diagnostic {
+        diagnostic
+    }
+}
+
 /// The codes of what the gates say.
 pub fn codes(desired: &Desired, host: &Observed) -> Vec<&'static str> {
-    struct Nothing;
-    impl Checks for Nothing {
-        fn check(&self, _: Stage, _: Option<&EnvFile>) -> Vec<Diagnostic> {
-            Vec::new()
-        }
-
-        fn locate(&self, _: &str, diagnostic: Diagnostic) -> Diagnostic {
-            diagnostic
-        }
-    }
     let (goals, steps) = (&Goals::new(desired, host), &steps(desired, host));
     let case = Case { desired, host, goals, steps, checks: &Nothing };
     [gates::all(case), gates::start(case), gates::remarks(case)]
@@ -120,8 +123,11 @@ pub fn apply(desired: &Desired, host: &mut Observed) {
     let (last, reversible): (Vec<_>, _) = steps.iter().cloned().partition(Step::is_final);
     let was_running = host.service.is_started();
     host.receipt.run = Some(Run { steps: reversible, was_running, ..Run::default() });
+    let case = Case { desired, host, goals: &goals, steps: &steps, checks: &Nothing };
+    let written = written_after(&steps, case);
     steps.iter().for_each(|step| take(step, host));
     host.receipt = host.receipt.committed(desired, |thing| goals.wants(thing), &last);
+    host.receipt.written = Some(written);
     host.receipt.found.retain(|thing, _| goals.wants(thing));
     host.found = host.receipt.found.clone();
 }

@@ -24,7 +24,7 @@ use crate::observed::{Observed, REPACKED};
 use crate::old_queue::OldQueue;
 use crate::receipt::{Receipt, Stamp};
 use crate::secrets::Secrets;
-use crate::{kept, markers, setting, spool, start};
+use crate::{authorship, kept, markers, saved, setting, spool, start};
 
 /// The goals say what to look at, and rest on what is seen first.
 pub fn observe(desired: &Desired, receipt: Receipt) -> Result<(Observed, Goals)> {
@@ -44,6 +44,15 @@ pub fn observe(desired: &Desired, receipt: Receipt) -> Result<(Observed, Goals)>
     inputs(&mut host, desired)?;
     let goals = Goals::new(desired, &host);
     things(&mut host, &goals)?;
+    if host.receipt.written.is_none() {
+        host.receipt.written = Some(authorship::presumed_written(desired, &host));
+    }
+    if let Some(manager) = host.machine.packages.filter(|_| host.package.is_some())
+        && host.found.contains_key(&Thing::Package)
+        && !goals.wants(&Thing::Package)
+    {
+        host.stock_conffiles = manager.stock_conffiles()?;
+    }
     if desired.enabled {
         others(&mut host, desired, &sockets)?;
     }
@@ -71,7 +80,9 @@ fn running_spool(host: &mut Observed, desired: &Desired) {
         let is_in_file =
             |key| host.secrets.environment.as_ref().is_some_and(|it| it.get(key).is_some());
         let differs = |key| {
-            (is_in_file(key) || host.secrets.is_new())
+            (is_in_file(key)
+                || desired.private_variables.contains_key(key)
+                || host.secrets.is_new())
                 && host.secrets.differs_in(key, &running, &wanted.service)
         };
         wanted.settings.variables().into_iter().any(differs)
@@ -129,12 +140,8 @@ fn ownership(host: &mut Observed, desired: &Desired) -> Result<()> {
         if state.kept().is_some_and(|name| !kept::has(name)) {
             host.lost.insert(thing.clone());
         }
-        if let Thing::Secret(path) = thing
-            && Secrets::at(path).is_ok_and(|secrets| secrets.writer().is_some())
-        {
-            host.recorded_secrets.insert(path.clone());
-        }
     }
+    authorship::note_secret_writers(host);
     Ok(())
 }
 
@@ -150,6 +157,9 @@ fn inputs(host: &mut Observed, desired: &Desired) -> Result<()> {
         (ALLOY, pid, &desired.credentials),
         (layout::SPOOL, host.spool.service.pid, of_spool),
     ])?;
+    host.secrets.learn(&desired.private_variables);
+    host.shields_others_files = authorship::shields_others_files(desired, host);
+    host.last_saved = saved::last_number();
     if desired.own_binary.is_some() {
         let mut look = || {
             let file = File::open(layout::THIS_PROGRAM)?;

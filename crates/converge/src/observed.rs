@@ -13,7 +13,7 @@ use crate::health::Health;
 use crate::layout::{self, UnitText};
 use crate::old_queue::OldQueue;
 use crate::receipt::{Receipt, Stamp};
-use crate::secrets::Secrets;
+use crate::secrets::{Secrets, Writer};
 use crate::spool;
 
 /// Starts the kept name of a package that we did not install, and so have no digest of.
@@ -43,8 +43,12 @@ pub struct Observed {
     /// Where Alloy is given a directory: the files there that it would load.
     pub loaded_files: Vec<String>,
     pub secrets: Secrets,
-    /// Secret files that are still as the last good run left them.
-    pub recorded_secrets: BTreeSet<String>,
+    /// Who wrote the secret files that are still as the last good run left them.
+    pub secret_writers: BTreeMap<String, Writer>,
+    /// The config's directory keeps other users from files that are not ours.
+    pub shields_others_files: bool,
+    /// The number of the newest directory of saved copies, or 0.
+    pub last_saved: u64,
 
     pub package: Option<Package>,
     /// The package's binary is there, as we last saw it.
@@ -94,6 +98,19 @@ impl Observed {
 
     pub fn made(&self, thing: &Thing) -> bool {
         self.found.get(thing) == Some(&State::Absent)
+    }
+
+    /// The digest of what we last wrote to a file.
+    pub fn written(&self, path: &str) -> Option<&String> {
+        self.receipt.written.as_ref()?.get(path)
+    }
+
+    /// An earlier run has taken this file away, to put it back at teardown.
+    pub fn is_set_aside(&self, thing: &Thing) -> bool {
+        let is_found = self.receipt.found.get(thing).is_some_and(|state| *state != State::Absent);
+        let is_written = thing.path().is_some_and(|path| self.written(path).is_some());
+        let is_touched = self.receipt.pending_steps().iter().any(|it| it.changed() == Some(thing));
+        is_found && !is_written && !is_touched
     }
 
     /// Somebody has put their own unit in place of ours, so teardown would remove their Alloy.

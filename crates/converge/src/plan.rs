@@ -3,20 +3,23 @@
 //! Whatever we once touched and no longer want goes back to how we found it. That one rule is
 //! teardown, and also the clean-up after a changed path, user or install method.
 
+mod save;
 mod spool;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use alloy_host_desired::Desired;
 use alloy_host_desired::names::is_within;
+use alloy_host_desired::variables::PRIVATE_FILE;
 use alloy_host_host::accounts::Account;
 use alloy_host_host::package;
 use alloy_host_host::systemd::ALLOY;
 
-use crate::change::{Change, State, Step, Thing, Verb};
+use crate::change::{Access, Change, State, Step, Thing, Verb};
 use crate::goals::{Goal, Goals, Phase, Want};
 use crate::health::Problem;
 use crate::observed::{Observed, REPACKED};
+use crate::secrets::Writer;
 use crate::{layout, markers};
 
 struct Planner<'a> {
@@ -37,14 +40,16 @@ pub fn plan(desired: &Desired, host: &Observed, goals: &Goals) -> Vec<Step> {
     }
     let (last, mut steps): (Vec<_>, Vec<_>) = planner.steps.into_iter().partition(Step::is_final);
     steps.extend(last);
-    steps
+    [save::steps(&steps, desired, host), steps].concat()
 }
 
 /// The part of a plan that brings a new secret into use. A timer runs it, so it repairs no drift,
 /// and starts nothing that somebody has stopped.
 pub fn rotation(mut steps: Vec<Step>, desired: &Desired, host: &Observed) -> Vec<Step> {
     let is_rewritten = steps.iter().any(Step::writes_secret);
-    steps.retain(|step| matches!(step.changed(), Some(Thing::Secret(_) | Thing::Record(_))));
+    steps.retain(|step| {
+        matches!(step.changed(), Some(Thing::Secret(_) | Thing::Record(_))) || step.saves_secret()
+    });
     let mut restarts = Vec::new();
     if host.spool.is_secret_stale {
         restarts.push(Step::Service(Verb::Restart, layout::SPOOL.into()));
@@ -58,7 +63,7 @@ pub fn rotation(mut steps: Vec<Step>, desired: &Desired, host: &Observed) -> Vec
     {
         restarts.push(Step::Verify);
     }
-    let after_secret = usize::from(is_rewritten);
+    let after_secret = steps.iter().position(Step::writes_secret).map_or(0, |at| at + 1);
     steps.splice(after_secret..after_secret, restarts);
     steps
 }
@@ -232,6 +237,10 @@ impl Planner<'_> {
                 State::User(Account { group: group.clone(), home: home.clone(), ..now.clone() })
             }
             (State::Directory(_), _) if is_ours(thing) => wanted.clone(),
+            // Teardown gives root a directory in which files stay. Alloy could not write there.
+            (State::Directory(now), _) if matches!(thing, Thing::Tree(_)) && now.user == "root" => {
+                wanted.clone()
+            }
             (now, _) => now.clone(),
         }
     }
@@ -305,6 +314,7 @@ impl Planner<'_> {
             Thing::File(path) => {
                 *path == self.desired.program.binary
                     || path.starts_with(layout::UNIT)
+                    || path == PRIVATE_FILE
                     || self.desired.config.read_at_start.iter().any(|it| is_within(path, it))
             }
             // With a spool, what is new in it may be none of Alloy's.
@@ -413,10 +423,15 @@ impl Planner<'_> {
         };
         match (thing, found, self.state(thing)) {
             (Thing::Secret(path), ..) => self.removes_secret(path).then_some(State::Absent),
-            // Restoring an older record would disown the file that stays.
-            (Thing::Record(path), ..) => (*found == State::Absent
-                || self.removes_secret(path.trim_end_matches(".sha256")))
-            .then_some(State::Absent),
+            // Restoring an older record would disown the file that stays. With none at all, a
+            // token from the inventory would pass as the host's, and never be rotated again.
+            (Thing::Record(path), ..) => {
+                let secret = path.trim_end_matches(".sha256");
+                let is_inventorys =
+                    self.host.secret_writers.get(secret) == Some(&Writer::Inventory);
+                let is_needless = *found == State::Absent && !is_inventorys;
+                (is_needless || self.removes_secret(secret)).then_some(State::Absent)
+            }
             (
                 Thing::Package,
                 State::Package { version, .. },
@@ -437,6 +452,11 @@ impl Planner<'_> {
             {
                 None
             }
+            (Thing::Directory(path), State::Directory(access), _)
+                if self.host.shields_others_files && *path == self.desired.config.directory =>
+            {
+                Some(State::Directory(Access { mode: access.mode & !0o007, ..access.clone() }))
+            }
             _ => Some(found.clone()),
         }
     }
@@ -447,7 +467,7 @@ impl Planner<'_> {
         let is_in_use =
             self.desired.enabled && self.desired.secret.as_ref().is_some_and(|it| it.path == path);
         let is_unedited =
-            self.host.recorded_secrets.contains(path) || self.touched(|thing| *thing == secret);
+            self.host.secret_writers.contains_key(path) || self.touched(|thing| *thing == secret);
         self.host.made(&secret) && is_unedited && !is_in_use
     }
 }

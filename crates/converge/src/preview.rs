@@ -9,6 +9,7 @@ use crate::assess::Assessment;
 use crate::checks::{Checks, Stage};
 use crate::receipt::Loaded;
 use crate::source::Wanted;
+use crate::{leftovers, saved};
 
 fn assess<'a>(
     desired: &'a Desired,
@@ -54,6 +55,8 @@ pub fn plan(desired: &Desired, checks: &dyn Checks, loaded: &Loaded) -> Result<R
     }
     assessment.check_backlog();
     assessment.check_stored_backlog();
+    assessment.diagnostics.extend(saved::warnings(assessment.case()));
+    assessment.diagnostics.extend(leftovers::foreseen(assessment.case()));
     let changes = assessment.change_lines();
     let text = match changes.len() {
         0 => "Nothing to change.\n".into(),

@@ -19,7 +19,8 @@ use crate::kept;
 use crate::layout::RECORDS;
 
 pub const PATH: &str = "/var/lib/alloy-host/receipt.json";
-const FORMAT: u64 = 2;
+/// The newest that we know. It adds `Stored::private_variables`, which a reader of format 2 would drop.
+const FORMAT: u64 = 3;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Receipt {
@@ -33,6 +34,10 @@ pub struct Receipt {
     pub package: Option<(String, String)>,
     /// Large files as we last saw them, so that a run need not hash them.
     pub stamps: BTreeMap<String, Stamp>,
+    /// The digests of the files as we wrote them, which tell an edit from our own older version.
+    /// An older alloy-host leaves this out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub written: Option<BTreeMap<String, String>>,
     /// Present from a run's first change until it succeeds or is undone.
     pub run: Option<Run>,
 }
@@ -64,6 +69,7 @@ impl Stamp {
     }
 }
 
+#[derive(Clone)]
 pub enum Loaded {
     Receipt(Box<Receipt>),
     None,
@@ -106,6 +112,11 @@ impl Loaded {
         if let Self::Receipt(receipt) = self { Some(receipt) } else { None }
     }
 
+    /// The spec of the last run that succeeded.
+    pub fn applied(&self) -> Option<&Stored> {
+        self.receipt()?.spec.as_ref()
+    }
+
     /// The spec last applied. A run that was killed still says what is wanted.
     pub fn stored(&self) -> Option<&Stored> {
         let receipt = self.receipt()?;
@@ -135,7 +146,10 @@ fn from_format_1(json: &mut Json) {
 impl Receipt {
     fn to_json(&self) -> Result<Json> {
         let mut json = serde_json::to_value(self)?;
-        json["format"] = FORMAT.into();
+        // The lowest that holds it, as an undone upgrade gives the timer its older program back.
+        let mut specs = self.spec.iter().chain(self.run.as_ref().map(|run| &run.spec));
+        let has_private_variables = specs.any(|spec| !spec.private_variables.is_empty());
+        json["format"] = if has_private_variables { FORMAT } else { 2 }.into();
         Ok(json)
     }
 
@@ -236,7 +250,9 @@ mod tests {
             value: "http://127.0.0.1:4317".into(),
             unit: "decdn-node.service".into(),
         }));
-        for (name, is_finished) in [("format-1-adopted", true), ("format-1-killed", false)] {
+        for (name, is_finished) in
+            [("format-1-adopted", true), ("format-1-killed", false), ("format-2-environment", true)]
+        {
             let sample = std::fs::read(format!("{samples}/{name}.json")).unwrap();
             let loaded = Loaded::parse(&sample).unwrap();
             let receipt = loaded.receipt().unwrap();

@@ -1,11 +1,13 @@
 //! What a host should have, as plain data. A preset makes it from a spec, and the engine brings the
 //! host to it, so that neither knows the other.
 
+mod known_secrets;
 mod listener;
 pub mod names;
 pub mod spool;
+pub mod variables;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::SocketAddr;
 use std::time::Duration;
 
@@ -13,7 +15,9 @@ use alloy_host_diagnostic::secret::Secret;
 use alloy_host_diagnostic::{Diagnostic, code};
 use serde::{Deserialize, Serialize};
 
+pub use known_secrets::KnownSecrets;
 pub use listener::{Listener, is_allowed};
+use variables::Variables;
 
 /// The first lines of our files: the old role's, byte for byte, so each knows the other's hosts.
 pub const UNIT_MARKER: &str = "# MANAGED BY the grafana_alloy role — do not edit by hand.";
@@ -33,7 +37,7 @@ pub const PACKAGE_BINARY: &str = "/usr/bin/alloy";
 #[derive(Clone, Default)]
 pub struct Desired {
     pub enabled: bool,
-    /// Take over an Alloy that is not ours.
+    /// Take over what is not ours, in this run.
     pub adopt: bool,
     /// A stopped Alloy is not started, so systemd need not run.
     pub stays_stopped: bool,
@@ -51,6 +55,8 @@ pub struct Desired {
     /// Where a copy of this program goes, if a unit runs it.
     pub own_binary: Option<String>,
     pub secret: Option<SecretFile>,
+    /// Secrets that the units get from `variables::PRIVATE_FILE`, as every user can read a unit.
+    pub private_variables: Variables,
     pub credentials: Vec<Credential>,
     pub settings: Vec<Setting>,
     /// Where to reach Alloy's admin server.
@@ -143,6 +149,8 @@ pub struct Config {
     pub path: String,
     /// By their paths, which lie in the directory. A change to any of them is reloaded.
     pub files: BTreeMap<String, ConfigFile>,
+    /// The operator's part of the file that we rendered.
+    pub inline_text: String,
     /// Paths at or below which a change takes a restart instead.
     pub read_at_start: Vec<String>,
     /// Those of the unit's flags that `alloy validate` takes too.
@@ -193,6 +201,8 @@ pub enum SecretSource {
     Host,
     /// With the file's whole text. A stored spec does not have that.
     Inventory(Option<Secret>),
+    /// The spec changes these variables, and all else in the file stays.
+    Amendment { set: Variables, removed: BTreeSet<String> },
     /// With the keys to set in the file, if this run has asked the store. They need no quotes.
     Store(Option<Vec<(&'static str, Secret)>>),
 }
@@ -239,4 +249,7 @@ pub struct Stored {
     /// The digests of the operator's files, by their paths in the config's directory. Each is kept.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub own_files: BTreeMap<String, String>,
+    /// The variables that `keys` lacks, as they are secrets. Their values are in their file alone.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub private_variables: BTreeSet<String>,
 }

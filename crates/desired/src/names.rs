@@ -19,6 +19,7 @@ const RESERVED: &[&str] = &[
     "/etc/sysconfig",
     "/etc/systemd",
     "/var/lib/alloy-host",
+    "/var/lib/alloy-host-saved",
     "/var/lib/alloy-host-spool",
     "/var/lib/apt",
     "/var/lib/dpkg",

@@ -56,10 +56,11 @@ codes! {
     SECRET_SYNTAX = "secret-syntax":
         "systemd would lose or garble a line of the secret file, and may log its value.";
     SECRET_OVERWRITE = "secret-overwrite":
-        "`api_token` replaces only a secret file that it wrote, unless `overwrite_host_file` is true.";
+        "`api_token` and `secret_env` replace only what they wrote, unless `overwrite_host_file` is \
+         true. A copy of the host's file is then saved.";
     SECRET_ORPHANED = "secret-orphaned":
         "The secret file was written from `api_token`, which is now empty: the inventory has \
-         probably lost it. Deleting the record hands the file to the host.";
+         probably lost it. The file stays as it is. Deleting the record hands it to the host.";
     SECRET_RECORD = "secret-record":
         "The record beside the secret file says who wrote that file. It is one line, \
          `inventory <sha256>` or `host <sha256>`.";
@@ -122,7 +123,7 @@ codes! {
     DISK_READ_ONLY = "disk-read-only": "A file system that this run writes to is read-only.";
     FOREIGN_INSTALL = "foreign-install":
         "An Alloy that is not ours is enabled, running or configured. `adopt = true` saves its \
-         files and takes over; teardown then puts them back.";
+         files and takes over, once; teardown then puts them back.";
     LOCKED = "locked": "Another run holds the host, or another program holds the package manager's lock.";
     RECEIPT_DAMAGED = "receipt-damaged":
         "Without its receipt, only what bears our marker counts as ours. The package stays.";
@@ -146,6 +147,9 @@ codes! {
         "Part of a failed run could not be taken back. It stays on record for the next run.";
     LEFT_BEHIND = "left-behind":
         "Removal stopped at a mount, or at a file that is not ours.";
+    COPY_SAVED = "copy-saved":
+        "A run replaces or removes a file that has something of yours in it, so it first saves a copy \
+         in /var/lib/alloy-host-saved. Only root can read that, and no run removes it.";
     DROP_IN = "drop-in": "A systemd drop-in overrides a setting of our unit.";
     DRIFT = "drift": "The host differs from the spec last applied. `apply` repairs it.";
     NODE_WIRING = "node-wiring":

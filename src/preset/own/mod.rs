@@ -82,8 +82,8 @@ impl OwnConfig {
         let files = files.into_iter().map(|(name, bytes)| (path(&name), bytes)).collect();
         let mut planned = Planned { directory: directory.clone(), files };
         let theirs = planned.sources(&directory);
+        let key = if spec.config_source.is_some() { "config_source" } else { "config_files" };
         if theirs.is_empty() {
-            let key = if spec.config_source.is_some() { "config_source" } else { "config_files" };
             let message =
                 format!("`{key}` has no .alloy file at its top, so Alloy would load nothing");
             let help = "name the directory that `alloy run` would be given";
@@ -92,6 +92,9 @@ impl OwnConfig {
         let shown = |path: &str| shown(spec, path);
         let (ours, mut findings) = beside::render(spec, pipelines, &theirs)?;
         findings.iter_mut().for_each(|found| found.file = found.file.as_deref().map(shown));
+        if let Some(first) = theirs.first().filter(|_| theirs.iter().all(is_blank)) {
+            findings.push(blank(key).file(shown(first.name)));
+        }
         let rendered = match ours {
             Some(text) => Some(add_ours(spec, &mut planned, text)?),
             None => None,
@@ -196,6 +199,23 @@ impl OwnConfig {
         }
         format!("set {}", keys.join(" and "))
     }
+}
+
+/// It has no more than comments. Lint reports one that does not parse.
+fn is_blank(source: &lint::Source) -> bool {
+    crate::syntax::decode(source.bytes).is_ok_and(|text| {
+        let file = crate::syntax::parse(text);
+        file.body.is_empty() && file.errors.is_empty()
+    })
+}
+
+/// A copy that was cut off, or a template that gave nothing, would pass every other check.
+fn blank(key: &str) -> Diagnostic {
+    let message = format!("the config of `{key}` is empty, so none of your pipelines would run");
+    let help = format!(
+        "put your config back; to run none of your own, empty `{key}`, or set `enabled = false`"
+    );
+    Diagnostic::error(code::INVALID_VALUE, message).help(help)
 }
 
 fn add_ours(spec: &Spec, planned: &mut Planned, text: String) -> Result<String, Diagnostic> {

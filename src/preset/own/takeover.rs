@@ -35,7 +35,7 @@ pub fn warning(checked: &Checked, rendered: &Rendered) -> Option<Diagnostic> {
     let next = match &rendered.own {
         Some(own) => own.read(&checked.spec, pipelines),
         None => {
-            let text = rendered.config(checked).ok()?;
+            let text = rendered.config(checked, &Default::default()).ok()?;
             lint::analyse(&[Source::new("", &text)], &Options::default(), pipelines)
         }
     };

@@ -5,7 +5,7 @@ use serde_json::{Map, Value as Json, json};
 use super::{Given, Layers, read_doubts, unknown};
 use crate::code;
 use crate::diagnostic::Diagnostic;
-use crate::secret::mask_tokens;
+use crate::secret::{is_secret, mask_tokens};
 use crate::spec::document::{Document, Doubts, Entry};
 use crate::spec::keys::{self, Key};
 use crate::spec::schema::is_nested;
@@ -25,7 +25,12 @@ impl Layers {
             self.remarks.extend(unknown(name, false, &mut self.is_flag_misspelt));
             return;
         };
-        if key.is_secret && shortened.is_none() && !matches!(text, "" | "{}") {
+        let is_secret_variable =
+            key.name == "environment" && field.is_some_and(|name| is_secret(name, text));
+        if (key.is_secret || is_secret_variable)
+            && shortened.is_none()
+            && !matches!(text, "" | "{}")
+        {
             let message =
                 format!("`{}` is on the command line, where other users can see it", key.name);
             let warning = Diagnostic::warning(code::INVALID_VALUE, message);
@@ -150,6 +155,7 @@ mod tests {
             keys: [("sha256".to_owned(), json!("bare"))].into(),
             api_token_set: true,
             own_files: [("a.alloy".to_owned(), "digest".to_owned())].into(),
+            ..Stored::default()
         });
         assignments.iter().for_each(|(key, text)| layers.add_assignment(key, text));
         layers

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use alloy_host_diagnostic::{Diagnostic, code};
+use alloy_host_host::package::is_conffile;
 
 use super::Case;
 use crate::change::{Change, State, Step, Thing};
@@ -19,7 +20,9 @@ pub fn all(case @ Case { desired, host, steps, .. }: Case) -> Vec<Diagnostic> {
         paths.extend(&host.other_configs);
     }
     paths.retain(|it| {
-        !host.found.contains_key(&Thing::file(it)) && !host.stock_conffiles.contains(it)
+        let thing = Thing::file(it);
+        let is_ours = host.found.contains_key(&thing) && !is_back(case, &thing);
+        !is_ours && !host.stock_conffiles.contains(it)
     });
     signs.extend(paths.iter().map(|path| format!("{path} is somebody else's")));
 
@@ -27,11 +30,25 @@ pub fn all(case @ Case { desired, host, steps, .. }: Case) -> Vec<Diagnostic> {
         steps.iter().filter_map(|it| misplaced(case, it, signs.is_empty())).collect();
     if !signs.is_empty() && !desired.adopt {
         let signs = Vec::from_iter(signs).join("; ");
-        let message = format!("this host has an Alloy that is not ours: {signs}");
-        let help = "remove it, or set `adopt = true`: its files are then saved, and teardown puts them back";
+        let (message, help) = match host.receipt.spec.as_ref().filter(|_| host.is_installed()) {
+            Some(_) => (
+                format!("this run would replace or remove a file that is not ours: {signs}"),
+                "move it away, or make it part of your config; `adopt = true` takes such files \
+                 over only in the run that turns it on",
+            ),
+            None => (
+                format!("this host has an Alloy that is not ours: {signs}"),
+                "remove it, or set `adopt = true`: its files are then saved, and teardown puts them back",
+            ),
+        };
         found.push(Diagnostic::error(code::FOREIGN_INSTALL, message).help(help));
     }
     found
+}
+
+/// We have set a file aside, and somebody has since put one under its name. The package may do that too.
+fn is_back(Case { host, goals, .. }: Case, thing: &Thing) -> bool {
+    goals.wants_absent(thing) && host.is_set_aside(thing) && !thing.path().is_some_and(is_conffile)
 }
 
 /// A file whose content a step would replace.

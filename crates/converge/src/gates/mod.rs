@@ -17,7 +17,7 @@ use alloy_host_host::systemd::ALLOY;
 use crate::change::{State, Step, Thing, Verb};
 use crate::checks::Checks;
 use crate::goals::Goals;
-use crate::layout::UnitText;
+use crate::layout::{SAVED, UnitText};
 use crate::observed::Observed;
 
 pub use credentials::all as credentials;
@@ -102,6 +102,14 @@ pub fn remarks(case @ Case { desired, host, steps, .. }: Case) -> Vec<Diagnostic
         let message = "an earlier run did not finish; this one takes over its work";
         found.push(Diagnostic::note(code::INTERRUPTED, message));
     }
+    // A killed run could not name the copies that it saved.
+    if host.last_saved > 0
+        && (host.receipt.run.is_some() || !desired.enabled && case.changes_host())
+    {
+        let message = format!("the copies that earlier runs saved of your files stay in {SAVED}");
+        let note = Diagnostic::note(code::COPY_SAVED, message).file(SAVED);
+        found.push(note.help("delete them once you no longer need them"));
+    }
     if desired.enabled {
         found.extend(upgrade::remarks(case));
         return found;
@@ -144,7 +152,7 @@ pub fn drop_ins(Case { desired, host, goals, .. }: Case, level: Level) -> Vec<Di
         let message = format!("a drop-in overrides {} of our unit", names.join(", "));
         let help = "remove it, then run `systemctl daemon-reload` and restart Alloy";
         let finding = Diagnostic::new(level, code::DROP_IN, message).file(path).help(help);
-        (!names.is_empty() && !goals.wants(&Thing::file(path))).then_some(finding)
+        (!names.is_empty() && !goals.wants_absent(&Thing::file(path))).then_some(finding)
     };
     host.drop_ins.iter().filter_map(overriding).collect()
 }

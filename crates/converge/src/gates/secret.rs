@@ -1,7 +1,8 @@
 //! The secret file. No message here holds a value from it.
 
 use alloy_host_desired::{SecretFile, SecretKey, SecretSource};
-use alloy_host_diagnostic::{Diagnostic, code};
+use alloy_host_diagnostic::secret::mask_tokens;
+use alloy_host_diagnostic::{Diagnostic, Level, code};
 use alloy_host_host::files::Ownership;
 use alloy_host_host::private_file::PrivateFile;
 use alloy_host_lint::install::env_file::EnvFile;
@@ -17,6 +18,7 @@ pub fn all(Case { desired, host, .. }: Case) -> Vec<Diagnostic> {
     found.extend(privacy(path, &secrets.file));
     found.extend(privacy(&record, &secrets.record));
     found.extend(provenance(wanted, &record, desired.stored.api_token_set, secrets));
+    found.extend(unknown_removals(wanted, secrets));
     if let Some(file) = &secrets.environment {
         let problems = file.problems.iter().map(|problem| problem.diagnostic(code::SECRET_SYNTAX));
         let keys = wanted.keys.iter().filter_map(|wanted| key(wanted, file));
@@ -103,23 +105,41 @@ fn provenance(
 ) -> Option<Diagnostic> {
     let path = &wanted.path;
     let is_inventorys = secrets.writer() == Some(Writer::Inventory);
-    let replaces = matches!(wanted.source, SecretSource::Inventory(Some(_)))
-        && secrets.file.bytes().is_some()
-        && secrets.must_be_written();
+    let is_given =
+        matches!(wanted.source, SecretSource::Inventory(Some(_)) | SecretSource::Amendment { .. });
+    let is_orphaned = is_inventorys && !has_token && !is_given;
+    let orphaned = "was written from `api_token` or `secret_env`, which are now empty";
     if secrets.record.bytes().is_some_and(|bytes| parse_record(bytes).is_none()) {
         let help = "delete it; the next run writes a new one";
         Some(refuse(code::SECRET_RECORD, record, "is not a record of the secret file", help))
-    } else if is_inventorys && !has_token && !wanted.is_optional() {
-        let problem = "was written from `api_token` or `secret_env`, which are now empty";
+    } else if is_orphaned && !wanted.is_optional() {
         let help = format!("set it again, or delete {record} to hand the file to the host");
-        Some(refuse(code::SECRET_ORPHANED, path, problem, &help))
-    } else if replaces && !is_inventorys && !wanted.overwrite {
+        Some(refuse(code::SECRET_ORPHANED, path, orphaned, &help))
+    } else if is_orphaned && !secrets.is_blank() {
+        let problem = format!("{orphaned}; it stays as it is");
+        let help = format!(
+            "give them again; or remove one with `--set secret_env-=NAME`, or delete {record} to hand the file to the host"
+        );
+        let finding = refuse(code::SECRET_ORPHANED, path, &problem, &help);
+        Some(Diagnostic { level: Level::Warning, ..finding })
+    } else if secrets.overwrites_hosts(&wanted.source) && !wanted.overwrite {
         let problem = "would be replaced by `api_token` or `secret_env`, which did not write it";
-        let help = "empty that key to keep the host's file, or set `overwrite_host_file` to true";
+        let help = "empty that key to keep the host's file, or set `overwrite_host_file` to true, which saves a copy";
         Some(refuse(code::SECRET_OVERWRITE, path, problem, help))
     } else {
         None
     }
+}
+
+/// A misspelt name would leave the secret in use.
+fn unknown_removals(wanted: &SecretFile, secrets: &Secrets) -> Vec<Diagnostic> {
+    let SecretSource::Amendment { removed, .. } = &wanted.source else { return Vec::new() };
+    let refusal = |name: &String| {
+        let problem = format!("has no variable {} to remove", mask_tokens(name));
+        let help = "check the name; if the variable is gone already, leave this `--set` out";
+        refuse(code::INVALID_VALUE, &wanted.path, &problem, help)
+    };
+    removed.iter().filter(|name| !secrets.has(name)).map(refusal).collect()
 }
 
 fn key(

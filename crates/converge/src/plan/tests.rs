@@ -3,7 +3,6 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
-use crate::change::Access;
 use crate::model::{
     CONFIG, apply, desired, failed, file, fresh, installed, put, setting, steps, take,
 };
@@ -105,6 +104,57 @@ fn a_file_that_leaves_a_directory_of_configs_goes_before_the_reload() {
     desired.config.files.remove("/etc/alloy/more.alloy");
 
     assert_eq!(lines(&desired, &host), "remove /etc/alloy/more.alloy, reload alloy.service");
+}
+
+#[test]
+fn only_what_we_did_not_write_is_saved_and_before_all_else() {
+    fn edit(path: &str, host: &mut Observed) {
+        let edited = State::File { sha256: "edited".into(), access: Access::root(0o600) };
+        put(&Thing::file(path), &edited, host);
+    }
+    let table: &[(Edit, &[&str])] = &[
+        (|it, _| drop(it.config.files.insert(CONFIG.into(), file("// two"))), &[]),
+        (|it, _| *it = Desired::default(), &[]),
+        (|_, host| put(&Thing::file(CONFIG), &State::Absent, host), &[]),
+        (|_, host| edit(CONFIG, host), &[CONFIG]),
+        (|_, host| edit(layout::UNIT, host), &[layout::UNIT]),
+        (|_, host| edit("/etc/default/alloy", host), &[]),
+        (
+            |it, host| {
+                *it = Desired::default();
+                edit(CONFIG, host);
+                edit("/etc/default/alloy", host);
+            },
+            &[CONFIG, "/etc/default/alloy"],
+        ),
+        (
+            |it, host| {
+                *it = Desired::default();
+                edit("/etc/default/alloy", host);
+                host.stock_conffiles.push("/etc/default/alloy".into());
+            },
+            &[],
+        ),
+        (
+            |_, host| {
+                edit(CONFIG, host);
+                let (thing, to) = (Thing::file(CONFIG), host.state(&Thing::file(CONFIG)).clone());
+                let steps = vec![Step::Change(Change { thing, from: State::Absent, to })];
+                host.receipt.run = Some(crate::receipt::Run { steps, ..Default::default() });
+            },
+            &[],
+        ),
+    ];
+    for (row, (edit, expected)) in table.iter().enumerate() {
+        let (mut desired, mut host) = (desired(), installed());
+        edit(&mut desired, &mut host);
+        let steps = steps(&desired, &host);
+        let saved = steps.iter().map_while(|step| match step {
+            Step::Save { thing, .. } => thing.path(),
+            _ => None,
+        });
+        assert_eq!(Vec::from_iter(saved), *expected, "row {row}");
+    }
 }
 
 #[test]

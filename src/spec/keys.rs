@@ -109,7 +109,7 @@ pub fn find(name: &str) -> Option<&'static Key> {
 spec! {
     /// Install Alloy and keep it right; false takes it off again.
     enabled("decdn_grafana_cloud_enabled"): bool = false, Teardown;
-    /// Take over an Alloy that is not ours. Its files are saved, and teardown puts them back.
+    /// Take over an Alloy that is not ours, in the run that turns this on. Its files are saved, and teardown puts them back.
     adopt: bool = false, Host;
     /// False installs and enables Alloy, and never starts it: for baking an image.
     start: bool = true, Host;
@@ -124,7 +124,7 @@ spec! {
     config_tests: Vec<SourcePath> = [], Host;
     /// The only addresses that may be off loopback, such as `0.0.0.0:514`. Port 0 is one that the kernel picks.
     allow_listeners: Vec<AllowedListener> = [], Host;
-    /// Variables for Alloy that are no secret.
+    /// Variables for Alloy. One that looks like a secret goes into a file that only root reads, and not into the unit.
     environment: Environment = {}, Host;
     /// Paths that Alloy may read though its sandbox hides them, as it does /home and /tmp.
     read_paths: Vec<PlainPath> = [], Host;
@@ -196,7 +196,7 @@ spec! {
     secret_files: BTreeMap<String, PlainPath> = {}, Host;
     /// The record of who wrote the secret file. It is always `secret_file` plus `.sha256`.
     env_checksum_file: PlainPath = "/etc/grafana-alloy.env.sha256", Host;
-    /// Let `api_token` replace a secret file that it did not write.
+    /// Let `api_token` or `secret_env` replace a secret file that it did not write. A copy is saved.
     overwrite_host_file: bool = false, Host;
     /// This host's enrolment from `cloud enroll`, root:root 0600. The secret file is then filled from the store.
     credentials_file: Option<PlainPath> = "", Host;

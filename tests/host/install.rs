@@ -80,7 +80,7 @@ fn drift_is_repaired() {
         host.run(drift);
         assert_eq!(status(&host).exit, 1, "{drift}");
         assert!(host.apply(&spec("")).ok().changed(), "{drift}");
-        outcome(&host).assert_same(&good);
+        outcome(&host).without("/var/lib/alloy-host-saved").assert_same(&good);
         status(&host).ok();
     }
     assert_eq!(host.requests().len(), 1, "the kept package serves");

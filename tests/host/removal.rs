@@ -51,7 +51,9 @@ fn without_a_receipt_only_what_is_marked_goes() {
 
         let report = host.apply(OFF).ok();
 
-        assert_eq!(report.codes_at("warning"), ["receipt-damaged"]);
+        let mut warnings = report.codes_at("warning");
+        warnings.dedup();
+        assert_eq!(warnings, ["receipt-damaged", "copy-saved"]);
         for gone in [UNIT, CONFIG, "/var/lib/alloy", "/var/lib/alloy-host"] {
             assert!(!host.exists(gone), "{gone}");
         }
@@ -81,7 +83,7 @@ fn a_lost_receipt_never_widens_what_is_deleted() {
 #[test]
 fn a_receipt_from_a_newer_version_is_refused() {
     let host = installed();
-    host.write(RECEIPT, r#"{"format": 3, "found": "in a new form"}"#, 0o600);
+    host.write(RECEIPT, r#"{"format": 4, "found": "in a new form"}"#, 0o600);
     assert_apply_refused(&host, OFF, &["receipt-newer"]);
     assert_refused(&host, &spec(""), &["receipt-newer"]);
 }

@@ -4,7 +4,8 @@
 # Install Alloy and keep it right; false takes it off again.
 decdn_grafana_cloud_enabled: false  # noqa: var-naming[no-role-prefix]
 
-# Take over an Alloy that is not ours. Its files are saved, and teardown puts them back.
+# Take over an Alloy that is not ours, in the run that turns this on. Its files are saved, and
+# teardown puts them back.
 grafana_alloy_adopt: false
 
 # False installs and enables Alloy, and never starts it: for baking an image.
@@ -27,7 +28,8 @@ grafana_alloy_config_tests: []
 # picks.
 grafana_alloy_allow_listeners: []
 
-# Variables for Alloy that are no secret.
+# Variables for Alloy. One that looks like a secret goes into a file that only root reads, and not
+# into the unit.
 grafana_alloy_environment: {}
 
 # Paths that Alloy may read though its sandbox hides them, as it does /home and /tmp.
@@ -133,7 +135,7 @@ grafana_alloy_secret_files: {}
 # The record of who wrote the secret file. It is always `secret_file` plus `.sha256`.
 grafana_alloy_env_checksum_file: "/etc/grafana-alloy.env.sha256"
 
-# Let `api_token` replace a secret file that it did not write.
+# Let `api_token` or `secret_env` replace a secret file that it did not write. A copy is saved.
 grafana_alloy_overwrite_host_file: false
 
 # This host's enrolment from `cloud enroll`, root:root 0600. The secret file is then filled from the

@@ -10,7 +10,7 @@ argument_specs:
         type: "bool"
         default: false
       grafana_alloy_adopt:
-        description: "Take over an Alloy that is not ours. Its files are saved, and teardown puts them back."
+        description: "Take over an Alloy that is not ours, in the run that turns this on. Its files are saved, and teardown puts them back."
         type: "bool"
         default: false
       grafana_alloy_start:
@@ -45,7 +45,7 @@ argument_specs:
         elements: "str"
         default: []
       grafana_alloy_environment:
-        description: "Variables for Alloy that are no secret."
+        description: "Variables for Alloy. One that looks like a secret goes into a file that only root reads, and not into the unit."
         type: "dict"
         default: {}
       grafana_alloy_read_paths:
@@ -191,7 +191,7 @@ argument_specs:
         type: "str"
         default: "/etc/grafana-alloy.env.sha256"
       grafana_alloy_overwrite_host_file:
-        description: "Let `api_token` replace a secret file that it did not write."
+        description: "Let `api_token` or `secret_env` replace a secret file that it did not write. A copy is saved."
         type: "bool"
         default: false
       grafana_alloy_credentials_file:

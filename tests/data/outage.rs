@@ -230,9 +230,10 @@ fn measure_what_each_setting_loses() {
              and {repeated_spans} spans twice, a stop took {longest_stop:.1?}"
         );
     };
-    // The long case runs beside the others. The last two need a spool.
+    // The long case runs beside the others. The last three need a spool: without one, Alloy sends
+    // no more metrics after a full disk, so the case would not end.
     thread::scope(|scope| {
-        for (buffer, count) in [("disk", 9), ("memory", 7)] {
+        for (buffer, count) in [("disk", 9), ("memory", 6)] {
             scope.spawn(move || measure(buffer, cases[0]));
             scope.spawn(move || cases[1..count].iter().for_each(|case| measure(buffer, *case)));
         }

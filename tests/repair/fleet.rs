@@ -72,9 +72,8 @@ fn local_pipelines_boot_without_fleet_and_it_is_joined_when_it_is_back() {
     host.wait_until("! grep -q https /run/alloy/fleet-hold && sleep 6");
     let reload = host.apply(&keys);
     assert_eq!(reload.changes().last().unwrap(), "reload alloy.service", "{reload:?}");
-    let timeout =
-        "curl -s http://127.0.0.1:12345/api/v0/web/components/otelcol.processor.batch.decdn";
-    assert!(host.run(timeout).contains(r#""3s""#) && reload.exit == 3);
+    let source = "curl -s http://127.0.0.1:12345/api/v0/web/components/loki.source.journal.host";
+    assert!(host.run(source).contains(r#""12h0m0s""#) && reload.exit == 3, "{}", host.run(source));
     let seen = backend.requests().len();
 
     backend.set_fleet_down(false);

@@ -24,7 +24,7 @@ fn an_alloy_that_could_not_start_again_is_left_running() {
     assert_red(&reload, 3, "unhealthy", "local.file.a is unhealthy");
     assert!(reload.changed() && host.read(CONFIG).contains("\"7h\""));
     // What it can't bring is taken back in the same process.
-    let bad = reads.replace("}\n", "}\nlocal.file \"b\" { filename = sys.env(\"USER\") }\n");
+    let bad = reads.replace("}\n", "}\nlocal.file \"b\" { filename = constants.hostname }\n");
     let undone = host.apply(&spec(&bad));
     assert_eq!(
         (undone.exit, undone.codes(), undone.changed()),

@@ -239,6 +239,7 @@ fn set_wins_and_takes_lists_and_fields() {
         "region=a",
         "host_collectors=cpu,os",
         "host_extra_collectors=[time]",
+        "buffer=memory",
         "prom_username=007",
         "fleet_attributes.x=1",
     ];

@@ -41,7 +41,7 @@ fn what_has_no_quotes_keeps_its_spelling_in_each_format() {
 #[test]
 fn labels_ids_and_the_names_of_fields_keep_their_spelling() {
     let yaml = "region: 1.10\nprom_username: 0x1F\nfleet_attributes: {1.20: 1.5, a: !!str ~, b: }";
-    let config = words(yaml, &[]);
+    let config = words(&format!("buffer: memory\n{yaml}"), &[]);
     for wanted in [r#"= "1.10""#, r#"= "0x1F""#, r#""1.20" = "1.5""#, r#""a" = "~""#, r#""b" = """#]
     {
         assert!(config.contains(wanted), "{wanted}");

@@ -18,6 +18,8 @@ fn works_in_sandbox(host: &TestHost, program: &str) -> bool {
         0o644,
     );
     let unit = host.read(UNIT).replace("Type=exec", "Type=oneshot").replace("Restart=always", "");
+    // systemd removes a unit's runtime directory as it ends, and the real Alloy reads from its own.
+    let unit = unit.replace("RuntimeDirectory=alloy", "").replace("ExecStop", "#ExecStop");
     let (head, tail) =
         (unit.split_once("ExecStart=").unwrap().0, unit.split_once("KillSignal").unwrap().1);
     host.write(

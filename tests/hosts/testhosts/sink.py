@@ -19,6 +19,9 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(204)
         self.end_headers()
 
+    def log_message(self, format: str, *args: object) -> None:
+        """A line for each request would bury a benchmark's results."""
+
 
 def start(keys: Path, delay: float = 0) -> None:
     """Serve in the background until this process ends. Each answer takes `delay` seconds."""

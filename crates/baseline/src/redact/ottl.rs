@@ -15,6 +15,9 @@ use crate::section::ottl_block;
 /// Brackets what an exception matched. It is no character of any text.
 const MARK: char = '\u{fdd0}';
 
+/// Stands for a path, in a statement that several blocks share.
+const BLANK: &str = "<path>";
+
 /// Something to redact, by its path.
 #[derive(Clone, Copy)]
 enum Part<'a> {
@@ -30,54 +33,69 @@ pub fn blocks(redaction: &Redaction) -> Vec<Block> {
     use Part::{Body, Labels, Map, Text};
     let around = [Map("resource.attributes"), Map("scope.attributes")];
     let span = [Map("span.attributes"), Text("span.name"), Text("span.status.message")];
+    let patterns = Patterns::new(redaction);
+    let block = |signal, context, parts: &[Part]| patterns.block(signal, context, parts);
     let mut blocks = vec![
-        block(redaction, "trace", "scope", &around),
-        block(redaction, "trace", "span", &span),
-        block(
-            redaction,
-            "trace",
-            "spanevent",
-            &[Map("spanevent.attributes"), Text("spanevent.name")],
-        ),
-        block(redaction, "log", "scope", &around),
-        block(redaction, "log", "log", &[Map("log.attributes"), Body]),
-        block(
-            redaction,
-            "metric",
-            "scope",
-            &[Labels("resource.attributes"), Map("scope.attributes")],
-        ),
-        block(redaction, "metric", "datapoint", &[Labels("datapoint.attributes")]),
+        block("trace", "scope", &around),
+        block("trace", "span", &span),
+        block("trace", "spanevent", &[Map("spanevent.attributes"), Text("spanevent.name")]),
+        block("log", "scope", &around),
+        block("log", "log", &[Map("log.attributes"), Body]),
+        block("metric", "scope", &[Labels("resource.attributes"), Map("scope.attributes")]),
+        block("metric", "datapoint", &[Labels("datapoint.attributes")]),
     ];
     blocks.extend(ottl_block("trace", "statements", "span", &url_parts(redaction)));
     blocks.extend(ottl_block("metric", "statements", "datapoint", &[resource_id()]));
     blocks
 }
 
-/// All parts go through the cache, so that each pattern stands once.
-fn block(redaction: &Redaction, signal: &str, context: &str, parts: &[Part]) -> Block {
-    let (cache, searches) = (format!("{context}.cache"), redaction.searches());
-    let slots =
-        || parts.iter().enumerate().map(|(number, part)| (*part, Slot { cache: &cache, number }));
-    let passes = searches.iter().flat_map(|search| &search.passes);
-    let statements: Vec<_> = (slots().flat_map(|(part, slot)| slot.load(part)).map(|it| raw(&it)))
-        .chain(
-            passes.flat_map(|pass| replace_all(&cache, pass)).map(|it| redaction.expression(&it)),
-        )
-        .chain(slots().flat_map(|(part, slot)| slot.store(part)))
-        .collect();
+/// What every block says alike, as Alloy expressions with a blank in them. They are long, so they
+/// are worked out once.
+struct Patterns {
+    /// The blank is for the texts to search.
+    is_hinted: String,
+    /// The blank is for the cache.
+    replacements: Vec<String>,
+}
 
-    let texts = parts.iter().map(|part| match part {
-        Part::Text(path) => (*path).to_owned(),
-        Part::Map(path) | Part::Labels(path) => format!("ToKeyValueString({path})"),
-        Part::Body => "log.body".into(),
-    });
-    let (texts, hints) = (Vec::from_iter(texts).join(", "), quote(&hint_pattern(&searches)));
-    let is_hinted = redaction.expression(&format!(r#"IsMatch(Concat([{texts}], " "), {hints})"#));
-    Block::new(&format!("{signal}_statements"))
-        .text("context", context)
-        .set("conditions", format!("[{is_hinted}]"))
-        .list("statements", &statements)
+impl Patterns {
+    fn new(redaction: &Redaction) -> Self {
+        let searches = redaction.searches();
+        let hints = quote(&hint_pattern(&searches));
+        let passes = searches.iter().flat_map(|search| &search.passes);
+        let replacements = passes.flat_map(|pass| replace_all(BLANK, pass));
+        Self {
+            is_hinted: redaction
+                .expression(&format!(r#"IsMatch(Concat([{BLANK}], " "), {hints})"#)),
+            replacements: replacements.map(|it| redaction.expression(&it)).collect(),
+        }
+    }
+
+    /// All parts go through the cache, so that each pattern stands once.
+    fn block(&self, signal: &str, context: &str, parts: &[Part]) -> Block {
+        let cache = format!("{context}.cache");
+        let loads = parts
+            .iter()
+            .enumerate()
+            .flat_map(|(number, part)| Slot { cache: &cache, number }.load(*part));
+        let stores = parts
+            .iter()
+            .enumerate()
+            .flat_map(|(number, part)| Slot { cache: &cache, number }.store(*part));
+        let replacements = self.replacements.iter().map(|it| it.replacen(BLANK, &cache, 1));
+        let statements = Vec::from_iter(loads.map(|it| raw(&it)).chain(replacements).chain(stores));
+
+        let texts = parts.iter().map(|part| match part {
+            Part::Text(path) => (*path).to_owned(),
+            Part::Map(path) | Part::Labels(path) => format!("ToKeyValueString({path})"),
+            Part::Body => "log.body".into(),
+        });
+        let is_hinted = self.is_hinted.replacen(BLANK, &Vec::from_iter(texts).join(", "), 1);
+        Block::new(&format!("{signal}_statements"))
+            .text("context", context)
+            .set("conditions", format!("[{is_hinted}]"))
+            .list("statements", &statements)
+    }
 }
 
 /// OTTL replaces a whole match, an exception's too. The second statement gives that back.

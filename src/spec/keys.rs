@@ -332,7 +332,7 @@ spec! {
     /// Lines whose whole unit matches are dropped. Empty drops none, and so does the default with `preset = "host"`.
     logs_drop_unit_regex: Pattern = r"(session-\d+\.scope|user@\d+\.service|systemd-timesyncd\.service|cron\.service|systemd-logind\.service)";
 
-    /// What is hidden before data leaves the host: `secrets`, `urls` for each URL's path and query too, or `none`. `preset` is `urls` for `decdn`, and else `secrets`.
+    /// What data loses on the host: `secrets`, `urls` for their paths too, or `none`. `preset` is `urls` for `decdn`, and else `secrets`.
     redact: OrPreset<Redact> = "preset";
 
     /// Where unsent data waits: on `disk` in the spool, where it outlasts restarts, or in Alloy's `memory`.

@@ -16,8 +16,8 @@ use crate::books::Amount;
 
 /// Above Alloy's own limit on what its OTLP receiver takes, which is 20 MiB.
 pub const MAX_BODY: usize = 32 << 20;
-/// The most that requests are joined to, uncompressed. Backends take 4 MiB by default.
-pub const MAX_JOINED: u64 = 1 << 20;
+/// The most that requests are joined to, uncompressed. Joining holds it in memory three times.
+pub const MAX_JOINED: u64 = 512 << 10;
 
 /// Those that are stored and sent on. No credential is among them.
 pub const HEADERS: [&str; 7] = [

@@ -331,8 +331,8 @@ grafana_alloy_logs_drop_priority_regex: "debug|trace"
 grafana_alloy_logs_drop_unit_regex: "(session-\\d+\\.scope|user@\\d+\\.service|systemd-timesyncd\\.service|cron\\.service\
   |systemd-logind\\.service)"
 
-# What is hidden before data leaves the host: `secrets`, `urls` for each URL's path and query too,
-# or `none`. `preset` is `urls` for `decdn`, and else `secrets`.
+# What data loses on the host: `secrets`, `urls` for their paths too, or `none`. `preset` is `urls`
+# for `decdn`, and else `secrets`.
 grafana_alloy_redact: "preset"
 
 # Where unsent data waits: on `disk` in the spool, where it outlasts restarts, or in Alloy's

@@ -459,7 +459,7 @@ argument_specs:
         default: "(session-\\d+\\.scope|user@\\d+\\.service|systemd-timesyncd\\.service|cron\\.service\
           |systemd-logind\\.service)"
       grafana_alloy_redact:
-        description: "What is hidden before data leaves the host: `secrets`, `urls` for each URL's path and query too, or `none`. `preset` is `urls` for `decdn`, and else `secrets`."
+        description: "What data loses on the host: `secrets`, `urls` for their paths too, or `none`. `preset` is `urls` for `decdn`, and else `secrets`."
         type: "str"
         choices:
           - "urls"

@@ -81,9 +81,10 @@ fn the_example_specs_are_valid_and_the_example_secret_file_has_their_keys() {
     let (specs, secret) = (blocks("toml"), blocks("env").concat());
     assert!(specs.len() >= 2);
     for spec in specs {
+        // With no spool, the config itself names every key.
         let mut render = Command::new(env!("CARGO_BIN_EXE_alloy-host"));
         let rendered = render
-            .args(["render", "config", "-f", "-"])
+            .args(["render", "config", "--set", "buffer=memory", "-f", "-"])
             .write_stdin(spec)
             .assert()
             .success()

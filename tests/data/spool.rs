@@ -43,7 +43,8 @@ fn only_the_spool_has_the_token_and_a_rotation_restarts_only_the_spool() {
     host.run(&format!(
         "sed -i s/{TOKEN}/glc_revoked/ {SECRET_FILE}; echo OTHER=kept >>{SECRET_FILE}"
     ));
-    scene.apply(QUIET).ok();
+    let first = scene.apply(&format!("{QUIET}settle_time = '5s'")).ok();
+    assert!(first.codes_at("warning").contains(&"spool-rejected"), "{first:?}");
     let (alloy, spool) = (host.service("MainPID"), host.spool("MainPID"));
     let variables = host.read(&format!("/proc/{alloy}/environ"));
     assert!(variables.contains("OTHER=kept") && !variables.contains("GC_"), "{variables}");

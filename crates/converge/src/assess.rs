@@ -110,19 +110,29 @@ impl<'a> Assessment<'a> {
 
     /// What the books say of the sinks that the spec has.
     pub fn spool_findings(&self) -> Vec<Diagnostic> {
+        self.findings_in(&self.host.spool)
+    }
+
+    fn findings_in(&self, installed: &spool::Installed) -> Vec<Diagnostic> {
         let Some(wanted) = &self.desired.spool else { return Vec::new() };
-        let books = self.host.spool.books.endpoints.iter();
+        let books = installed.books.endpoints.iter();
         let routed = books.filter(|(to, _)| wanted.settings.routes.contains_key(&to.sink()));
         routed.flat_map(|(to, books)| spool::findings(*to, books)).collect()
     }
 
-    /// For a run that leaves the spool as it is. No change of the host's could mend these.
+    /// For a run that stands. No change of the host's could mend these.
     pub fn standing_spool_warnings(&self) -> Vec<Diagnostic> {
-        if self.steps.iter().any(|step| step.starts(layout::SPOOL)) {
-            return Vec::new();
-        }
-        let found = self.spool_findings().into_iter();
-        found.map(|it| Diagnostic { level: Level::Warning, ..it }).collect()
+        let found = if !self.steps.iter().any(|step| step.starts(layout::SPOOL)) {
+            self.spool_findings()
+        } else if self.steps.contains(&Step::Verify) {
+            // While Alloy was watched, the new spool has had the backend's first answers. One failed
+            // try is no outage yet, but a rejection won't pass.
+            let found = self.findings_in(&spool::Installed::find().unwrap_or_default());
+            found.into_iter().filter(|it| it.level == Level::Error).collect()
+        } else {
+            Vec::new()
+        };
+        found.into_iter().map(|it| Diagnostic { level: Level::Warning, ..it }).collect()
     }
 
     /// What is wrong with an Alloy that the plan leaves as it is.

@@ -90,9 +90,6 @@ fn each_reported_mistake_is_found_and_its_correction_is_clean() {
 
 fn check_cases(folder: &Path, more_than: usize) {
     let table = fs::read_to_string(folder.join("cases.tsv")).unwrap();
-    let lint = |name: String| {
-        diagnostics(&name, fs::read(folder.join(&name)).unwrap(), &Options::default())
-    };
     let mut failures = Vec::new();
     for row in rows(&table) {
         let (slug, lines) = (row[0], row[1].parse().unwrap()..=row[2].parse().unwrap());
@@ -101,6 +98,12 @@ fn check_cases(folder: &Path, more_than: usize) {
             "note" => Level::Note,
             _ => Level::Warning,
         };
+        // A mistake that is silent loads, so its Alloy allows each of its components.
+        let stability =
+            if row[3] == "silent" { everything().stability } else { Default::default() };
+        let options = Options { stability, ..Options::default() };
+        let lint =
+            |name: String| diagnostics(&name, fs::read(folder.join(&name)).unwrap(), &options);
         let bad = lint(format!("{slug}.bad.alloy"));
         if !bad.iter().any(|found| found.level >= least && lines.contains(&found.line.unwrap())) {
             failures.push(format!("{slug} was missed"));

@@ -7,7 +7,9 @@ mod delta_to_prometheus;
 mod dropped_signal;
 mod drops_everything;
 mod env_key_missing;
+mod expiring_counter;
 mod feedback_loop;
+mod forgotten_position;
 mod garbled_replacement;
 mod ignored_hint;
 mod imported_component;
@@ -50,7 +52,9 @@ pub const RULES: &[Rule] = &[
     dropped_signal::RULE,
     drops_everything::RULE,
     env_key_missing::RULE,
+    expiring_counter::RULE,
     feedback_loop::RULE,
+    forgotten_position::RULE,
     garbled_replacement::RULE,
     ignored_hint::RULE,
     imported_component::RULE,

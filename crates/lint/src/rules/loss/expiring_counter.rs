@@ -1,0 +1,62 @@
+use crate::flow::Graph;
+use crate::{Block, Config, Report, Rule};
+
+pub const RULE: Rule = Rule {
+    code: "expiring-counter",
+    why: "`stage.metrics` deletes a series that has not changed for `max_idle_duration`, 5 minutes \
+          by default. A counter of a rare event then starts at 1 each time, and `increase` sees \
+          no rise.",
+    bad: r#"loki.process "app" {
+	forward_to = []
+
+	stage.regex {
+		expression = `(?P<crash>out of memory)`
+	}
+
+	stage.metrics {
+		metric.counter {
+			name   = "crashes_total"
+			source = "crash"
+			action = "inc"
+		}
+	}
+}
+"#,
+    good: r#"loki.process "app" {
+	forward_to = []
+
+	stage.regex {
+		expression = `(?P<crash>out of memory)`
+	}
+
+	stage.metrics {
+		metric.counter {
+			name              = "crashes_total"
+			source            = "crash"
+			action            = "inc"
+			max_idle_duration = "720h"
+		}
+	}
+}
+"#,
+    check,
+};
+
+fn check(config: &Config, report: &mut Report) {
+    for node in Graph::of(config).processes() {
+        let counters = node.descendants().filter(|it| it.name() == "metric.counter");
+        for counter in counters.filter(|it| it.attribute("max_idle_duration").is_none()) {
+            if counts_some_lines(counter) {
+                report
+                    .note(counter.span(), "this counter is deleted after 5 minutes with no match")
+                    .help("set `max_idle_duration` above the longest pause between two matches");
+            }
+        }
+    }
+}
+
+/// One that counts every line is idle only when its whole log is.
+fn counts_some_lines(counter: Block) -> bool {
+    let mut around = std::iter::successors(counter.parent(), |block| block.parent());
+    counter.bool("match_all") == Some(false) || around.any(|it| it.name() == "stage.match")
+}

@@ -50,7 +50,7 @@ impl Sent {
             host.run("journalctl -u alloy -o cat | grep -c '^Started alloy'").parse().unwrap();
         println!("of {scrapes} scrapes, {lost_scrapes} missing, in {starts} starts of Alloy");
         assert_eq!((lines, spans), (vec![], vec![]));
-        assert!(lost_scrapes < starts);
+        assert!(lost_scrapes < starts && 3 * lost_scrapes < scrapes);
     }
 }
 

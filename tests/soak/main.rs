@@ -174,10 +174,12 @@ impl Soak {
             Step::ToggleBackend => {
                 self.backend_is_down ^= true;
                 self.backend.set_down(self.backend_is_down);
+                self.await_scrapes();
             }
             Step::ToggleToken => {
                 self.token_is_revoked ^= true;
                 self.backend.set_revoked(self.token_is_revoked);
+                self.await_scrapes();
             }
             Step::KillSpool => {
                 drop(self.host.try_run("systemctl kill --signal KILL alloy-host-spool"))
@@ -201,6 +203,15 @@ impl Soak {
                 self.settle();
             }
             Step::Stop => drop(self.host.run("systemctl stop alloy")),
+        }
+    }
+
+    /// Alloy first scrapes seconds after a start or a reload, which is longer than most steps. So
+    /// an outage would pass with no scrape to lose.
+    fn await_scrapes(&self) {
+        if Health::of(&self.host).is_good(self.applied) {
+            let enough = self.backend.scrapes_served() + 3;
+            eventually("three scrapes", || (self.backend.scrapes_served() >= enough).then_some(()));
         }
     }
 

@@ -73,7 +73,7 @@ impl Wanted {
 
     pub fn spec(self) -> String {
         let mut spec = format!(
-            "enabled = true\nregion = 'US'\nmetrics_port = 19102\nscrape_interval = '2s'\n\
+            "enabled = true\nregion = 'US'\nmetrics_port = 19102\nscrape_interval = '1s'\n\
              host_metrics_enabled = false\nself_metrics_set = 'minimal'\nsettle_time = '1s'\n\
              stop_timeout_sec = 10\ntrace_sampling_ratio = 1\n\
              host_scrape_interval = '{}s'\notlp_http_port = {}\nextra_config = '''\n{}'''\n",

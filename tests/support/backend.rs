@@ -109,8 +109,12 @@ impl Backend {
         let last = arrived.last().map_or(0.0, |(time, _)| *time);
         // On a busy machine a scrape may time out. What arrives of it is `up 0`.
         let timed_out = up().into_iter().filter(|(time, up)| *time < last && *up == 0.0).count();
-        let served = self.file("scrapes.log").matches(" 200 ").count();
+        let served = self.scrapes_served();
         (served, served.saturating_sub(arrived.len() + timed_out))
+    }
+
+    pub fn scrapes_served(&self) -> usize {
+        self.file("scrapes.log").matches(" 200 ").count()
     }
 
     /// Each request as `PORT STATUS USER TENANT PATH`, with `-` for what it lacked.

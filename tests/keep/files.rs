@@ -104,6 +104,21 @@ fn teardown_removes_what_alloy_made_and_names_what_stays() {
 }
 
 #[test]
+fn a_config_file_of_an_earlier_package_is_no_edit() {
+    let host = TestHost::with_alloy_release();
+    let spec = own("");
+    let newer = Package::new("1.19.98", Fault::None);
+    host.apply(&spec.replace(&package().spec(), &Package::pinned().spec())).ok();
+    host.serve(&newer);
+    host.apply(&spec.replace(&package().spec(), &newer.spec())).ok();
+    assert!(host.run("dpkg --verify alloy || :").contains("/etc/default/alloy"));
+
+    host.apply(OFF).ok();
+
+    assert!(!host.exists(SAVED));
+}
+
+#[test]
 fn an_empty_source_is_refused_and_the_pipelines_stay() {
     let host = fresh();
     let spec = enabled("preset = 'none'\nconfig_source = '/srv/config.alloy'");

@@ -19,6 +19,14 @@ use crate::secrets::{Secrets, Writer};
 /// `Receipt::written`, once the run has made these steps.
 pub fn written_after(made: &[Step], Case { goals, host, .. }: Case) -> BTreeMap<String, String> {
     let mut written = BTreeMap::new();
+    // An upgrade keeps the old package's config files, which the new one would take for edited.
+    for thing in host.touched_by_package().iter().filter(|it| !goals.wants(it)) {
+        let Some(path) = thing.path().filter(|_| goals.wants(&Thing::Package)) else { continue };
+        let is_stock = host.stock_conffiles.iter().any(|stock| stock == path);
+        let stock = host.state(thing).kept().filter(|_| is_stock);
+        let sha256 = stock.or(host.written(path).map(String::as_str));
+        written.extend(sha256.map(|sha256| (path.to_owned(), sha256.to_owned())));
+    }
     for goal in &goals.all {
         let (thing @ Thing::File(path), Want::Exactly(State::File { sha256, .. })) =
             (&goal.thing, &goal.want)

@@ -47,9 +47,11 @@ pub fn observe(desired: &Desired, receipt: Receipt) -> Result<(Observed, Goals)>
     if host.receipt.written.is_none() {
         host.receipt.written = Some(authorship::presumed_written(desired, &host));
     }
+    let keeps_version = matches!(host.state(&Thing::Package), State::Package { version, .. }
+        if package::is_release(version, &desired.program.version));
     if let Some(manager) = host.machine.packages.filter(|_| host.package.is_some())
         && host.found.contains_key(&Thing::Package)
-        && !goals.wants(&Thing::Package)
+        && !(goals.wants(&Thing::Package) && keeps_version)
     {
         host.stock_conffiles = manager.stock_conffiles()?;
     }

@@ -56,7 +56,9 @@ fn edited_conffiles(host: &Observed) -> impl Iterator<Item = Thing> {
     let is_whole = matches!(host.state(&Thing::Package), State::Package { .. });
     host.touched_by_package().into_iter().filter(move |thing| {
         let is_changed = |path: &str| {
-            is_conffile(path) && !host.stock_conffiles.iter().any(|stock| stock == path)
+            is_conffile(path)
+                && !host.stock_conffiles.iter().any(|stock| stock == path)
+                && host.written(path).map(String::as_str) != host.state(thing).kept()
         };
         is_whole
             && matches!(host.state(thing), State::File { .. })

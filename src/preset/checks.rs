@@ -80,8 +80,9 @@ impl Checks for SpecChecks<'_> {
             Stage::Status => {
                 found.extend(self.of_node(Level::Error));
                 found.extend(variables.into_iter().flat_map(|file| clashes(spec, file)));
-                let at =
-                    variables.and_then(|file| file.get(expiry::KEY)).map(|it| it.value.expose());
+                let at = variables
+                    .and_then(|file| file.get(crate::cloud::EXPIRY_KEY))
+                    .map(|it| it.value.expose());
                 found.extend(at.filter(|at| !at.is_empty()).and_then(expiry::finding));
             }
         }

@@ -6,7 +6,7 @@ use alloy_host_desired::Credential;
 
 use super::own::OwnConfig;
 use super::spool;
-use crate::cloud::expiry;
+use crate::cloud::EXPIRY_KEY;
 use crate::spec::Spec;
 use crate::spec::connection::{self, FLEET_TOKEN, TOKEN};
 use crate::syntax::{self, Expr, ExprKind, Statement};
@@ -37,7 +37,7 @@ impl Withheld {
         if runs_unseen || mentions.may_name_anything {
             return Self::default();
         }
-        let settings = connection::VARIABLES.into_iter().chain([expiry::KEY]);
+        let settings = connection::VARIABLES.into_iter().chain([EXPIRY_KEY]);
         let secrets = connection::secret_keys(spec).into_iter().chain([TOKEN, FLEET_TOKEN]);
         let variables = settings.chain(secrets).map(String::from);
         let files = spool::credentials(spec).into_iter().map(|file| file.name);

@@ -3,21 +3,18 @@
 use alloy_host_diagnostic::Diagnostic;
 use jiff::{SignedDuration, Timestamp};
 
-use crate::clock;
 use crate::code::Code;
-
-/// The key of the secret file that holds the earliest expiry of its tokens, in RFC 3339.
-pub const KEY: &str = "GC_TOKEN_EXPIRES_AT";
+use crate::{EXPIRY_KEY, clock};
 
 /// Tokens rotate 168 h early, so by now a host has missed its successor for three days.
 const WARNING: SignedDuration = SignedDuration::from_hours(96);
 
-/// What `status` says of the value of [`KEY`]. The value is shown only once it is a time.
+/// What `status` says of the value of [`EXPIRY_KEY`]. The value is shown only once it is a time.
 pub fn finding(value: &str) -> Option<Diagnostic> {
     let help = "run `alloy-host credentials pull`; if it finds nothing newer, \
                 run `alloy-host cloud apply` on the control side";
     let Ok(expiry) = value.parse::<Timestamp>() else {
-        let message = format!("`{KEY}` in the secret file is not an RFC 3339 time");
+        let message = format!("`{EXPIRY_KEY}` in the secret file is not an RFC 3339 time");
         return Some(Code::TokenExpiring.warning(message).help(help));
     };
     let left = expiry.duration_since(clock::now());

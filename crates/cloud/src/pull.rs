@@ -17,7 +17,7 @@ use crate::code::Code;
 use crate::credential::{self, Credential, Purpose};
 use crate::input::names::is_https;
 use crate::store::access::{ENROLMENT_FORMAT, Enrolment};
-use crate::{clock, expiry};
+use crate::{EXPIRY_KEY, clock};
 
 const MAX_WAIT: Duration = Duration::from_secs(10);
 
@@ -61,7 +61,7 @@ pub fn fetch(enrolment_file: &str) -> Result<Vec<(&'static str, Secret)>, Diagno
             pairs.push((*key, Secret::new(value)));
         }
     }
-    pairs.push((expiry::KEY, Secret::new(earliest.to_string())));
+    pairs.push((EXPIRY_KEY, Secret::new(earliest.to_string())));
     Ok(pairs)
 }
 

@@ -22,8 +22,7 @@ pub fn written_after(made: &[Step], Case { goals, host, .. }: Case) -> BTreeMap<
     // An upgrade keeps the old package's config files, which the new one would take for edited.
     for thing in host.touched_by_package().iter().filter(|it| !goals.wants(it)) {
         let Some(path) = thing.path().filter(|_| goals.wants(&Thing::Package)) else { continue };
-        let is_stock = host.stock_conffiles.iter().any(|stock| stock == path);
-        let stock = host.state(thing).kept().filter(|_| is_stock);
+        let stock = host.state(thing).kept().filter(|_| host.is_stock(path));
         let sha256 = stock.or(host.written(path).map(String::as_str));
         written.extend(sha256.map(|sha256| (path.to_owned(), sha256.to_owned())));
     }

@@ -105,6 +105,11 @@ impl Observed {
         self.receipt.written.as_ref()?.get(path)
     }
 
+    /// The file is one of the package's config files, and still as the package has it.
+    pub fn is_stock(&self, path: &str) -> bool {
+        self.stock_conffiles.iter().any(|stock| stock == path)
+    }
+
     /// An earlier run has taken this file away, to put it back at teardown.
     pub fn is_set_aside(&self, thing: &Thing) -> bool {
         let is_found = self.receipt.found.get(thing).is_some_and(|state| *state != State::Absent);

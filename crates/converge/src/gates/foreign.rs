@@ -22,7 +22,7 @@ pub fn all(case @ Case { desired, host, steps, .. }: Case) -> Vec<Diagnostic> {
     paths.retain(|it| {
         let thing = Thing::file(it);
         let is_ours = host.found.contains_key(&thing) && !is_back(case, &thing);
-        !is_ours && !host.stock_conffiles.contains(it)
+        !is_ours && !host.is_stock(it)
     });
     signs.extend(paths.iter().map(|path| format!("{path} is somebody else's")));
 

@@ -47,8 +47,7 @@ fn is_edited(thing: &Thing, host: &Observed) -> bool {
         Step::Change(change) => change.thing == *thing && change.to.kept() == Some(sha256),
         _ => false,
     });
-    let is_stock = host.stock_conffiles.iter().any(|stock| stock == path);
-    !(is_as_found || is_as_written || is_killed_runs || is_stock)
+    !(is_as_found || is_as_written || is_killed_runs || host.is_stock(path))
 }
 
 /// A purge takes the package's config files along, edited or not.
@@ -57,7 +56,7 @@ fn edited_conffiles(host: &Observed) -> impl Iterator<Item = Thing> {
     host.touched_by_package().into_iter().filter(move |thing| {
         let is_changed = |path: &str| {
             is_conffile(path)
-                && !host.stock_conffiles.iter().any(|stock| stock == path)
+                && !host.is_stock(path)
                 && host.written(path).map(String::as_str) != host.state(thing).kept()
         };
         is_whole

@@ -9,7 +9,7 @@ use alloy_host_backend::route::Sources;
 use alloy_host_backend::transport::Client;
 use alloy_host_desired::spool::Route;
 use alloy_host_diagnostic::Level;
-use alloy_host_diagnostic::secret::{Secret, mask};
+use alloy_host_diagnostic::secret::{REDACTED, Secret, mask};
 use hyper::header::{HeaderName, HeaderValue};
 use jiff::Timestamp;
 
@@ -162,7 +162,7 @@ impl Courier {
         if !is_due(&mut self.logged_refusal) {
             return;
         }
-        let hide = |text: String, secret: &Secret| text.replace(secret.expose(), "<redacted>");
+        let hide = |text: String, secret: &Secret| text.replace(secret.expose(), REDACTED);
         let words = mask(&self.secrets.iter().fold(words.to_owned(), hide));
         let words: String = words.trim().chars().take(300).collect();
         log(format!("{}: the backend refuses data (HTTP {status}): {words:?}", self.to.name()));

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -14,7 +14,7 @@ use crate::courier::{Courier, Outcome};
 use crate::payload::Request;
 use crate::queue::Queue;
 use crate::room::Room;
-use crate::{Destination, log};
+use crate::{Destination, lock, log};
 
 pub struct Lane {
     pub to: Destination,
@@ -26,10 +26,6 @@ pub struct Lane {
     /// Told of a new request, and of a stop.
     news: Condvar,
     is_stopping: AtomicBool,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Lane {

@@ -22,6 +22,8 @@ mod server;
 mod service;
 mod stall;
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 pub use destination::Destination;
 pub use service::{Spool, read_settings, run_service};
 pub use stall::Pace;
@@ -31,4 +33,8 @@ fn log(message: impl std::fmt::Display) {
     use std::io::Write;
 
     let _ = writeln!(std::io::stderr(), "{message}");
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

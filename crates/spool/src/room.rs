@@ -1,11 +1,11 @@
 //! Whether a queue may grow: within the spool's size, and short of the disk's last space.
 
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use nix::sys::statvfs::statvfs;
 
-use crate::Destination;
+use crate::{Destination, lock};
 
 /// Each queue keeps this part of the size free for itself, so that a flood of logs can't shut out traces.
 const OWN_PART: u64 = 16;
@@ -26,16 +26,16 @@ impl Room {
     }
 
     pub fn set_size(&self, of: Destination, size: u64) {
-        self.sizes.lock().unwrap_or_else(PoisonError::into_inner)[of as usize] = size;
+        lock(&self.sizes)[of as usize] = size;
     }
 
     pub fn size(&self) -> u64 {
-        self.sizes.lock().unwrap_or_else(PoisonError::into_inner).iter().sum()
+        lock(&self.sizes).iter().sum()
     }
 
     /// Counts the bytes as the queue's, if there is room for them.
     pub fn take(&self, to: Destination, bytes: u64) -> bool {
-        let mut sizes = self.sizes.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut sizes = lock(&self.sizes);
         let held = |of: Destination| match of == to {
             true => sizes[of as usize].saturating_add(bytes),
             false => sizes[of as usize].max(self.limit / OWN_PART),

@@ -13,7 +13,7 @@ from typing import Any
 Property = dict[str, Any]
 
 COLLECTION = Path(__file__).resolve().parent
-PINS = COLLECTION.parent / "src/spec/pins.txt"
+PINS = COLLECTION.parent / "crates/preset/src/spec/pins.txt"
 FLAG = "decdn_grafana_cloud_enabled"
 HEADER = "Generated from the spec by ansible/generate.py: do not edit."
 TYPES = {

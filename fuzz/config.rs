@@ -5,14 +5,15 @@
 #[path = "../crates/syntax/tests/syntax/shape.rs"]
 mod shape;
 
-use alloy_host_lint::{Options, Source, analyse, rules};
+use alloy_host_lint::rules;
+use alloy_host_model::{Options, Source, analyse};
 use alloy_host_syntax::{decode, format, parse};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let sources = [Source::new("config.alloy", bytes)];
     // As the language server does, so that the rules meet damaged trees too.
     let outcome = analyse(&sources, &Options::default(), |config| {
-        config.check_despite_syntax_errors(rules::all())
+        alloy_host_lint::check_despite_syntax_errors(config, rules::all())
     });
     outcome.diagnostics(&sources);
 

@@ -1,20 +1,44 @@
 //! Reads `config_source`: a file, or a directory with all that is in it.
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
 use alloy_host_diagnostic::{Diagnostic, code};
-use alloy_host_lint::load::is_alloy_file;
-
-use crate::spec::value::{FileName, MAX_CONFIG_FILES, Value};
+use alloy_host_model::load::is_alloy_file;
+use alloy_host_preset::own::Files;
+use alloy_host_preset::spec::Spec;
+use alloy_host_preset::spec::value::{FileName, MAX_CONFIG_FILES, Value};
 
 const MAX_MEGABYTES: usize = 128;
 const MAX_DEPTH: usize = 16;
 
-/// Contents by their path below the config's directory.
-pub type Files = BTreeMap<String, Vec<u8>>;
+/// `None` if the spec brings none.
+pub fn given_files(spec: &Spec) -> Result<Option<Files>, Diagnostic> {
+    if !spec.enabled {
+        return Ok(None);
+    }
+    if let Some(source) = spec.config_source.as_deref() {
+        let real = |path: &str| Path::new(path).canonicalize().unwrap_or(path.into());
+        let (from, to) = (real(source), real(&spec.config_dir));
+        let files = (!to.starts_with(&from)).then(|| read(source.as_ref())).transpose()?;
+        let is_apart = |files: &Files| !files.keys().any(|name| to.join(name).starts_with(&from));
+        return files.filter(is_apart).map(Some).ok_or_else(|| in_place(spec, source));
+    }
+    let inline = spec.config_files.0.iter();
+    let files: Files =
+        inline.map(|(name, text)| (name.to_string(), text.expose().into())).collect();
+    Ok(Some(files).filter(|files| !files.is_empty()))
+}
+
+fn in_place(spec: &Spec, source: &str) -> Diagnostic {
+    let message = format!(
+        "`config_source` is {source}, where its files would be installed: an edit would be live \
+         before any check, and could not be undone"
+    );
+    let help = format!("run `cp -a {} /srv/alloy`, and name the copy", spec.config_dir);
+    Diagnostic::error(code::INVALID_VALUE, message).help(help)
+}
 
 #[derive(Default)]
 struct Walk {

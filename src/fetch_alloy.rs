@@ -4,16 +4,14 @@ use std::env::consts::ARCH;
 use std::fs;
 use std::path::Path;
 
+use alloy_host_diagnostic::report::{ChangeLine, Report};
+use alloy_host_diagnostic::{Diagnostic, code};
 use alloy_host_host::arch::Arch;
 use alloy_host_host::command::{self, MINUTE};
 use alloy_host_host::package::{Dpkg, Manager};
 use alloy_host_host::{download, files, signals};
+use alloy_host_preset::spec::{Request, Spec};
 use anyhow::{Context, Result, anyhow};
-
-use crate::code;
-use crate::diagnostic::Diagnostic;
-use crate::report::{ChangeLine, Report};
-use crate::spec::{Request, Spec};
 
 pub fn run(request: &Request) -> Result<Report, Diagnostic> {
     let checked = request.check(None)?;

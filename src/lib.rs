@@ -6,24 +6,11 @@
 #![cfg_attr(not(target_os = "linux"), allow(dead_code, unused_imports))]
 
 mod cli;
+mod config_source;
 #[cfg(target_os = "linux")]
 mod fetch_alloy;
 #[cfg_attr(not(target_os = "linux"), path = "off_linux.rs")]
 mod install;
-mod preset;
-mod spec;
-
-use alloy_host_cloud as cloud;
-use alloy_host_diagnostic::{code, report, secret, text};
-use alloy_host_lsp as lsp;
-
-// The paths that these had before they were crates.
-#[doc(hidden)]
-pub use {alloy_host_diagnostic as diagnostic, alloy_host_lint as lint};
-#[doc(hidden)]
-pub mod syntax {
-    pub use alloy_host_fs::Rewrite;
-    pub use alloy_host_syntax::*;
-}
+mod to_try;
 
 pub use cli::main;

@@ -1,13 +1,12 @@
 //! Takes the place of `install` on macOS and Windows, where no spec is stored and none is applied.
 
-use crate::code;
-use crate::diagnostic::Diagnostic;
-use crate::preset::own::given_files;
-use crate::preset::own::source::Files;
-use crate::report::Report;
-use crate::spec::{Checked, Request};
+use alloy_host_diagnostic::report::Report;
+use alloy_host_diagnostic::{Diagnostic, code};
+use alloy_host_preset::own::Files;
+use alloy_host_preset::spec::{Checked, Request};
 
 pub use self::{refuse as apply, refuse as plan, refuse as pull_credentials};
+use crate::config_source::given_files;
 
 pub fn needs_linux() -> Diagnostic {
     Diagnostic::error(code::UNSUPPORTED_HOST, "this command needs Linux").help(

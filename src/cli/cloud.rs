@@ -3,10 +3,12 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use alloy_host_cloud as cloud;
+use alloy_host_cloud::{Destination, HostName, Name, Options, Selection};
+use alloy_host_diagnostic::report::Report;
+use alloy_host_model::strings::duration;
+
 use super::Format;
-use crate::cloud::{self, Destination, HostName, Name, Options, Selection};
-use crate::lint::strings::duration;
-use crate::report::Report;
 
 const TOKENS: &str = "The organisation's token is read from GRAFANA_CLOUD_ACCESS_POLICY_TOKEN, \
                       and a Vault store's from VAULT_TOKEN.";

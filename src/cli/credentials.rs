@@ -1,8 +1,9 @@
 //! `alloy-host credentials`.
 
+use alloy_host_diagnostic::report::Report;
+
 use super::Format;
 use super::install::{SpecArgs, taken_as_enabled};
-use crate::report::Report;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

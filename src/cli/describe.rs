@@ -1,10 +1,10 @@
 //! The commands that describe the program itself: `schema`, `completions` and `man`.
 
+use alloy_host_diagnostic::report::Report;
 use clap::CommandFactory;
 use clap_mangen::Man;
 
 use super::Cli;
-use crate::report::Report;
 
 fn file(bytes: &[u8]) -> Report {
     let text = String::from_utf8_lossy(bytes);
@@ -12,7 +12,7 @@ fn file(bytes: &[u8]) -> Report {
 }
 
 pub fn schema() -> Report {
-    let schema = crate::spec::schema::schema();
+    let schema = alloy_host_preset::spec::schema::schema();
     Report::default().text(format!("{schema:#}\n")).detail("schema", schema).raw()
 }
 

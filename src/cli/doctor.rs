@@ -4,9 +4,10 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use alloy_host_diagnostic::report::Report;
+use alloy_host_model::strings::duration;
+
 use super::Format;
-use crate::lint::strings::duration;
-use crate::report::Report;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -47,7 +48,7 @@ pub fn run(Args { config, admin, env_file, window }: &Args, _format: Format) -> 
     use alloy_host_doctor::{self as doctor, Request};
 
     use super::install::taken_as_enabled;
-    use crate::preset::decdn::node::Node;
+    use crate::install::node::Node;
 
     let (config, env_file) = (config.clone(), env_file.clone());
     // The stored spec, if there is one, knows where the node's config is.

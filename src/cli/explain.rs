@@ -1,13 +1,12 @@
 //! `alloy-host explain`: one gate, rule or Alloy component, or a list of them all.
 
+use alloy_host_diagnostic::report::Report;
+use alloy_host_diagnostic::text::nearest;
+use alloy_host_diagnostic::{Diagnostic, Topic, code};
+use alloy_host_lint::rules;
+use alloy_host_model::catalogue::nested;
+use alloy_host_model::{catalogue, history};
 use serde::Serialize;
-
-use crate::code;
-use crate::diagnostic::{Diagnostic, Topic};
-use crate::lint::catalogue::{self, nested};
-use crate::lint::{history, rules};
-use crate::report::Report;
-use crate::text::nearest;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -18,10 +17,10 @@ pub struct Args {
 /// Every code that is not a lint rule, by the commands that report it.
 pub const SECTIONS: &[(&str, &[Topic])] = &[
     ("Gates and failures of the installer", code::TOPICS),
-    ("Findings of doctor and the probes", crate::diagnostic::doctor_code::TOPICS),
-    ("Findings of cloud and credentials", crate::cloud::TOPICS),
-    ("Findings of lint that are no rule's", crate::lint::driver::TOPICS),
-    ("Findings of lint in units and env files", crate::lint::install::TOPICS),
+    ("Findings of doctor and the probes", alloy_host_diagnostic::doctor_code::TOPICS),
+    ("Findings of cloud and credentials", alloy_host_cloud::TOPICS),
+    ("Findings of lint that are no rule's", alloy_host_lint::driver::TOPICS),
+    ("Findings of lint in units and env files", alloy_host_lint::install::TOPICS),
     ("Findings of fmt", super::fmt::TOPICS),
     ("Findings of try and test", alloy_host_trial::code::TOPICS),
 ];

@@ -3,14 +3,19 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
+use alloy_host_diagnostic::report::{ChangeLine, Exit, Report};
+use alloy_host_diagnostic::text::count;
+use alloy_host_diagnostic::{Diagnostic, Topic};
+use alloy_host_fs::Rewrite;
+use alloy_host_lint::driver::show;
+use alloy_host_lint::driver::walk::files_under;
+use alloy_host_lint::{Finding, Outcome};
+use alloy_host_model::Source;
+use alloy_host_model::load::{is_alloy_file, unreadable};
+use alloy_host_syntax as syntax;
+use alloy_host_syntax::SyntaxError;
+
 use super::Format;
-use crate::diagnostic::{Diagnostic, Topic};
-use crate::lint::driver::show;
-use crate::lint::driver::walk::{files_under, is_alloy_file, unreadable};
-use crate::lint::{Finding, Outcome, Source};
-use crate::report::{ChangeLine, Exit, Report};
-use crate::syntax::{self, Rewrite, SyntaxError};
-use crate::text::count;
 
 pub const TOPICS: &[Topic] = &[
     Topic {

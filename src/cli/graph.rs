@@ -2,13 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
+use alloy_host_diagnostic::Diagnostic;
+use alloy_host_diagnostic::report::Report;
+use alloy_host_lint::driver::{Settings, show};
+use alloy_host_model::analyse;
+use alloy_host_model::flow::draw::Drawing;
+use alloy_host_model::load::{Document, read_config, unreadable};
+
 use super::Format;
-use crate::diagnostic::Diagnostic;
-use crate::lint::analyse;
-use crate::lint::driver::{Settings, show};
-use crate::lint::flow::draw::Drawing;
-use crate::lint::load::{Document, read_config, unreadable};
-use crate::report::Report;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -32,8 +33,9 @@ fn draw(path: &Path, format: Format) -> Result<Report, Diagnostic> {
     })?;
     let options = Settings::for_directory(first.directory())?.options();
     let sources: Vec<_> = documents.iter().map(Document::source).collect();
-    let (outcome, drawing) =
-        analyse(&sources, &options, |config| (config.check([]), Drawing::of(config)));
+    let (outcome, drawing) = analyse(&sources, &options, |config| {
+        (alloy_host_lint::check(config, []), Drawing::of(config))
+    });
     let report = Report::findings(show::diagnostics(&outcome, &sources));
     Ok(match format {
         _ if !outcome.rules_ran => report,

@@ -2,10 +2,12 @@
 
 use std::path::PathBuf;
 
-use crate::diagnostic::Diagnostic;
-use crate::report::Report;
-use crate::spec::{Document, Request};
-use crate::{install, preset};
+use alloy_host_diagnostic::Diagnostic;
+use alloy_host_diagnostic::report::Report;
+use alloy_host_preset as preset;
+use alloy_host_preset::spec::{Document, Request};
+
+use crate::install;
 
 #[derive(Debug, clap::Args)]
 pub struct SpecArgs {
@@ -42,8 +44,11 @@ impl SpecArgs {
         let split = |assignment: &String| match assignment.split_once('=') {
             Some((key, value)) => Ok((key.trim().to_owned(), value.to_owned())),
             // Not quoted back: it may be a token.
-            None => Err(Diagnostic::error(crate::code::USAGE, "`--set` takes KEY=VALUE")
-                .help("write it as `--set region=eu-west`")),
+            None => Err(Diagnostic::error(
+                alloy_host_diagnostic::code::USAGE,
+                "`--set` takes KEY=VALUE",
+            )
+            .help("write it as `--set region=eu-west`")),
         };
         self.assignments.iter().map(split).collect::<Result<_, _>>().and_then(|assignments| {
             let documents =

@@ -2,15 +2,17 @@
 
 use std::path::PathBuf;
 
+use alloy_host_diagnostic::report::{Exit, Report};
+use alloy_host_diagnostic::text::count;
+use alloy_host_diagnostic::{Diagnostic, Level};
+use alloy_host_lint::driver;
+use alloy_host_lint::driver::inputs::Kind;
+use alloy_host_lint::driver::settings::{Code, Deny, PolicyName, RuleLevel};
+use alloy_host_lint::driver::{Request, Settings, Summary, formats};
+use alloy_host_model::AlloyVersion;
+use alloy_host_model::catalogue::Stability;
+
 use super::Format;
-use crate::diagnostic::{Diagnostic, Level};
-use crate::lint::AlloyVersion;
-use crate::lint::catalogue::Stability;
-use crate::lint::driver::inputs::Kind;
-use crate::lint::driver::settings::{Code, Deny, PolicyName, RuleLevel};
-use crate::lint::driver::{self, Request, Settings, Summary, formats};
-use crate::report::{Exit, Report};
-use crate::text::count;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

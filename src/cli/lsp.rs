@@ -1,9 +1,11 @@
 //! `alloy-host lsp`.
 
+use alloy_host_diagnostic::Diagnostic;
+use alloy_host_diagnostic::report::{Exit, Report};
+use alloy_host_lsp as lsp;
+use alloy_host_lsp::Ending;
+
 use super::Format;
-use crate::diagnostic::Diagnostic;
-use crate::lsp::{self, Ending};
-use crate::report::{Exit, Report};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

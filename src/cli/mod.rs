@@ -20,10 +20,9 @@ mod r#try;
 use std::io::Write;
 use std::process::ExitCode;
 
+use alloy_host_diagnostic::Diagnostic;
+use alloy_host_diagnostic::report::{Exit, Report};
 use clap::{Parser, Subcommand, ValueEnum};
-
-use crate::diagnostic::Diagnostic;
-use crate::report::{Exit, Report};
 
 const EXIT_CODES: &str = "\
 0  done, or nothing found
@@ -107,8 +106,10 @@ pub fn main() -> ExitCode {
         Ok(cli) => (run(&cli), cli.format),
         Err(error) if error.use_stderr() && wants_json() => {
             let message = error.render().to_string();
-            let usage =
-                Diagnostic::error(crate::code::USAGE, message.trim_start_matches("error: ").trim());
+            let usage = Diagnostic::error(
+                alloy_host_diagnostic::code::USAGE,
+                message.trim_start_matches("error: ").trim(),
+            );
             (Report::usage(usage.help("see `alloy-host --help`")), Format::Json)
         }
         Err(error) => {
@@ -139,8 +140,10 @@ fn run(Cli { command, format }: &Cli) -> Report {
         (Format::Mermaid | Format::Dot, _) => Some("graph"),
     };
     if let Some(name) = only_for {
-        let usage =
-            Diagnostic::error(crate::code::USAGE, format!("only `{name}` prints that format"));
+        let usage = Diagnostic::error(
+            alloy_host_diagnostic::code::USAGE,
+            format!("only `{name}` prints that format"),
+        );
         return Report::usage(usage.help("use `--format text` or `--format json`"));
     }
     match command {

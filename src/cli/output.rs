@@ -2,11 +2,11 @@
 
 use std::io::Write;
 
+use alloy_host_diagnostic::report::{ChangeLine, Report};
+use alloy_host_diagnostic::{Diagnostic, Excerpt, Level};
 use annotate_snippets::{AnnotationKind, Group, Renderer, Snippet};
 
 use super::Format;
-use crate::diagnostic::{Diagnostic, Excerpt, Level};
-use crate::report::{ChangeLine, Report};
 
 /// A closed pipe is the reader's choice, and no error.
 pub fn print(report: &Report, format: Format) -> std::io::Result<()> {

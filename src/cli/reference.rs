@@ -1,10 +1,10 @@
 //! Generates `docs/reference/` from the code. `UPDATE=1 cargo test reference` rewrites the pages.
 
+use alloy_host_lint::rules;
+use alloy_host_preset::spec::{keys, schema};
 use serde_json::Value as Json;
 
 use super::{EXIT_CODES, describe, explain};
-use crate::lint::rules;
-use crate::spec::{keys, schema};
 
 const NOTICE: &str = "<!-- Generated from the code by `UPDATE=1 cargo test reference`. -->";
 

@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use crate::report::Report;
+use alloy_host_diagnostic::report::Report;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -43,9 +43,8 @@ pub fn run(_args: &Args) -> Report {
 #[cfg(target_os = "linux")]
 pub fn run(Args { hook }: &Args) -> Report {
     use alloy_host_desired::spool::{SETTINGS_FILE, STATE_LINK};
+    use alloy_host_diagnostic::Diagnostic;
     use alloy_host_spool::{journal, run_service};
-
-    use crate::diagnostic::Diagnostic;
 
     let done = match hook {
         None => run_service(SETTINGS_FILE, STATE_LINK.as_ref()).map(|()| None),
@@ -61,7 +60,8 @@ pub fn run(Args { hook }: &Args) -> Report {
         Ok(Some(time)) => Report::default()
             .text(format!("Alloy's last stop was unclean, so it reads the journal from {time}.\n")),
         Err(error) => {
-            let error = Diagnostic::error(crate::code::SPOOL_DOWN, format!("{error:#}"));
+            let error =
+                Diagnostic::error(alloy_host_diagnostic::code::SPOOL_DOWN, format!("{error:#}"));
             Report::usage(error.help("`alloy-host apply` installs the spool, and starts it"))
         }
     }

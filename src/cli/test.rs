@@ -3,14 +3,14 @@
 use std::cell::RefCell;
 use std::path::PathBuf;
 
+use alloy_host_diagnostic::Diagnostic;
+use alloy_host_diagnostic::report::Report;
+use alloy_host_lint::driver::formats;
 use alloy_host_trial::suite::{self, Outcome, Tester};
 use alloy_host_trial::{Config, clean_up_on_signals, code};
 
 use super::Format;
 use super::r#try::{AlloyArgs, config_of, progress, refusal};
-use crate::diagnostic::Diagnostic;
-use crate::lint::driver::formats;
-use crate::report::Report;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -67,8 +67,10 @@ fn outcome(args: &Args) -> Result<Outcome, Diagnostic> {
     let _spinner = progress("testing", None);
     let outcome = tester.run(&files, &config_of);
     if outcome.cases.is_empty() && outcome.broken.is_empty() {
-        let error =
-            Diagnostic::error(crate::code::USAGE, format!("no case has `{only}` in its name"));
+        let error = Diagnostic::error(
+            alloy_host_diagnostic::code::USAGE,
+            format!("no case has `{only}` in its name"),
+        );
         return Err(error.help("correct `--only`"));
     }
     Ok(outcome)

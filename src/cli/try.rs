@@ -6,6 +6,11 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use alloy_host_diagnostic::Diagnostic;
+use alloy_host_diagnostic::code::USAGE;
+use alloy_host_diagnostic::report::Report;
+use alloy_host_model::load::unreadable;
+use alloy_host_preset as preset;
 use alloy_host_trial::review::{self, Part, Request, Summary, text};
 use alloy_host_trial::secrets::{self, Secrets};
 use alloy_host_trial::suite::{self, Seen, Subject};
@@ -15,11 +20,7 @@ use serde::Serialize;
 
 use super::install::{SpecArgs, taken_as_enabled};
 use super::{Format, output};
-use crate::code::USAGE;
-use crate::diagnostic::Diagnostic;
-use crate::lint::load::unreadable;
-use crate::report::Report;
-use crate::{install, preset};
+use crate::install;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -92,7 +93,8 @@ impl AlloyArgs {
     }
 
     pub fn runner(&self) -> Result<Runner, Diagnostic> {
-        let pinned = crate::spec::keys::find("version").and_then(|key| key.default.as_str());
+        let pinned =
+            alloy_host_preset::spec::keys::find("version").and_then(|key| key.default.as_str());
         let binary = trial::find_alloy(self.alloy.as_deref(), pinned.unwrap_or_default())?;
         Ok(Runner::new(binary, Duration::from_secs(self.timeout)))
     }
@@ -138,7 +140,10 @@ fn rendered(spec: &SpecArgs) -> Result<Config, Diagnostic> {
             .help("add `--set enabled=true`"));
     }
     let files = install::own_files(&checked, false)?;
-    preset::Rendered::new(&checked, files, &preset::JOURNAL_GROUPS)?.to_try(&checked)
+    crate::to_try::to_try(
+        &checked,
+        &preset::Rendered::new(&checked, files, &preset::JOURNAL_GROUPS)?,
+    )
 }
 
 pub fn refusal(error: Diagnostic) -> Report {
@@ -235,7 +240,7 @@ fn attempt(args: &Args, at: &str, input: &Path, format: Format) -> Result<Report
 fn replaced_note(secrets: usize) -> Option<Diagnostic> {
     let message = format!(
         "this ran and is saved with a harmless word in the place of {}",
-        crate::text::count(secrets, "secret")
+        alloy_host_diagnostic::text::count(secrets, "secret")
     );
     let help = "if a stage needs a secret's shape, put a made-up one into the file, and run `alloy-host test --update`";
     (secrets > 0).then(|| Diagnostic::note(trial::code::ASSUMED, message).help(help))

@@ -9,15 +9,14 @@ use alloy_host_desired::JOURNAL_GROUPS;
 use alloy_host_diagnostic::{Diagnostic, Level, code};
 use alloy_host_doctor::identity::{Disk, Identity};
 use alloy_host_host::{accounts, files, machine};
+use alloy_host_model::needs::{FileUse, Need, Usage};
+use alloy_host_preset::own::grants::{Sight, grant, sight};
+use alloy_host_preset::own::{OwnConfig, with_more};
+use alloy_host_preset::sandbox::Sandbox;
+use alloy_host_preset::spec::Spec;
+use alloy_host_preset::spec::value::{Grant, is_within, parent};
 use nix::fcntl::{AT_FDCWD, AtFlags};
 use nix::unistd::{AccessFlags, faccessat};
-
-use super::grants::{Sight, grant, sight};
-use super::needs::{FileUse, Need, Usage};
-use super::{OwnConfig, with_more};
-use crate::preset::sandbox::Sandbox;
-use crate::spec::Spec;
-use crate::spec::value::{Grant, is_within, parent};
 
 /// Of a pattern's matches, no more are tried.
 const MAX_MATCHES: usize = 200;

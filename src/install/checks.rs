@@ -2,20 +2,19 @@
 
 use alloy_host_backend::endpoint::Protocol;
 use alloy_host_backend::probe;
+use alloy_host_cloud::expiry;
 use alloy_host_converge::{Checks, Stage};
 use alloy_host_desired::Stored;
+use alloy_host_diagnostic::{Diagnostic, Level, code};
+use alloy_host_preset::Rendered;
+use alloy_host_preset::secret_file::clashes;
+use alloy_host_preset::spec::Checked;
+use alloy_host_preset::spec::value::Preset;
+use alloy_host_runtime::env_file::EnvFile;
 
-use super::decdn::node::Node;
 use super::endpoints::endpoints;
-use super::own::{access, takeover};
-use super::secret_file::clashes;
-use super::{Rendered, config_tests};
-use crate::cloud::expiry;
-use crate::code;
-use crate::diagnostic::{Diagnostic, Level};
-use crate::lint::install::env_file::EnvFile;
-use crate::spec::Checked;
-use crate::spec::value::Preset;
+use super::node::Node;
+use super::{access, config_tests, takeover};
 
 pub struct SpecChecks<'a> {
     pub checked: &'a Checked,
@@ -81,12 +80,16 @@ impl Checks for SpecChecks<'_> {
                 found.extend(self.of_node(Level::Error));
                 found.extend(variables.into_iter().flat_map(|file| clashes(spec, file)));
                 let at = variables
-                    .and_then(|file| file.get(crate::cloud::EXPIRY_KEY))
+                    .and_then(|file| file.get(alloy_host_desired::variables::EXPIRY_KEY))
                     .map(|it| it.value.expose());
                 found.extend(at.filter(|at| !at.is_empty()).and_then(expiry::finding));
             }
         }
         found
+    }
+
+    fn upgrade(&self, desired: &alloy_host_desired::Desired, installed: &str) -> Vec<Diagnostic> {
+        super::upgrade::remarks(desired, installed)
     }
 
     fn locate(&self, key: &str, diagnostic: Diagnostic) -> Diagnostic {

@@ -2,13 +2,12 @@
 
 use std::path::PathBuf;
 
+use alloy_host_diagnostic::Diagnostic;
 use alloy_host_host::accounts;
+use alloy_host_preset::Rendered;
+use alloy_host_preset::spec::Checked;
 use alloy_host_trial::suite::{self, Tester};
 use alloy_host_trial::{Runner, code};
-
-use super::Rendered;
-use crate::diagnostic::Diagnostic;
-use crate::spec::Checked;
 
 fn files(checked: &Checked) -> Result<Vec<PathBuf>, Diagnostic> {
     let paths = Vec::from_iter(checked.spec.config_tests.iter().map(|path| PathBuf::from(&**path)));
@@ -37,7 +36,8 @@ pub fn run(checked: &Checked, rendered: &Rendered) -> Result<(), Diagnostic> {
         account: Some(account),
         ..Runner::new(spec.binary().into(), Runner::DEFAULT_TIMEOUT)
     };
-    let errors = Tester::new(runner).run(&files, &|_| rendered.to_try(checked)).errors();
+    let errors =
+        Tester::new(runner).run(&files, &|_| crate::to_try::to_try(checked, rendered)).errors();
     match errors.as_slice() {
         [] => Ok(()),
         [only] => Err(only.clone()),

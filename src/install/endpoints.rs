@@ -6,15 +6,15 @@ use alloy_host_backend::endpoint::{Endpoint, Protocol, Signal};
 use alloy_host_backend::route::{self, Sources};
 use alloy_host_desired::CREDENTIALS;
 use alloy_host_desired::spool::{Login, Route, Sink, Value};
+use alloy_host_diagnostic::secret::Secret;
 use alloy_host_doctor::identity::Disk;
 use alloy_host_doctor::planned;
-
-use super::backend::{routes, variable};
-use super::own::{self, OwnConfig};
-use crate::lint::install::env_file::EnvFile;
-use crate::secret::Secret;
-use crate::spec::Spec;
-use crate::spec::connection::{FLEET_TOKEN, TOKEN};
+use alloy_host_preset::backend::{routes, variable};
+use alloy_host_preset::own;
+use alloy_host_preset::own::OwnConfig;
+use alloy_host_preset::spec::Spec;
+use alloy_host_preset::spec::connection::{FLEET_TOKEN, TOKEN};
+use alloy_host_runtime::env_file::EnvFile;
 
 struct Inputs<'a> {
     spec: &'a Spec,
@@ -65,7 +65,7 @@ impl Inputs<'_> {
         planned.extend(self.spec.credentials().into_iter().filter_map(|it| {
             Some((format!("{CREDENTIALS}/{}", it.name), route::read(&it.path)?.expose().into()))
         }));
-        let identity = own::access::identity(self.spec, own).with_planned(planned);
+        let identity = super::access::identity(self.spec, own).with_planned(planned);
         let survey = |disk: &Disk| {
             let is_theirs = |file: &str| !own.is_rendered(file);
             own.read(self.spec, |config| {

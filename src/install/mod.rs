@@ -1,18 +1,26 @@
 //! Joins a request, the spec that the host has stored, and the engine.
 
+mod access;
+mod checks;
+mod config_tests;
+mod endpoints;
+pub mod node;
 mod stored;
+mod takeover;
+mod upgrade;
 
 use alloy_host_converge::{self as converge, Loaded, Locked};
 use alloy_host_desired::{Desired, JOURNAL_GROUPS, SecretSource, Stored};
+use alloy_host_diagnostic::report::Report;
+use alloy_host_diagnostic::{Diagnostic, code};
 use alloy_host_host::{accounts, files};
+use alloy_host_preset as preset;
+use alloy_host_preset::Rendered;
+use alloy_host_preset::own::Files;
+use alloy_host_preset::spec::{Checked, Request};
+use checks::SpecChecks;
 
-use crate::code;
-use crate::diagnostic::Diagnostic;
-use crate::preset::own::given_files;
-use crate::preset::own::source::Files;
-use crate::preset::{self, Rendered, SpecChecks};
-use crate::report::Report;
-use crate::spec::{Checked, Request};
+use crate::config_source::given_files;
 
 /// Looks at the host only for the stored spec, and only if no file is given.
 pub fn check(request: &Request) -> Result<Checked, Diagnostic> {
@@ -88,7 +96,7 @@ pub fn own_files(
     let given = if as_applied { None } else { given_files(spec)? }.unwrap_or_default();
     let kept = layers.kept_files.iter().filter(|(name, _)| !given.contains_key(*name));
     let kept = kept.map(read).collect::<Result<_, _>>()?;
-    crate::preset::own::source::join(kept, given).map(Some)
+    crate::config_source::join(kept, given).map(Some)
 }
 
 pub fn preflight(request: &Request, is_online: bool) -> Result<Report, Diagnostic> {
@@ -155,7 +163,7 @@ fn ask_store(checked: &Checked, desired: &mut Desired) -> Result<(), Diagnostic>
         && desired.enabled
         && checked.is_valid()
     {
-        secret.source = SecretSource::Store(Some(crate::cloud::pull::fetch(enrolment)?));
+        secret.source = SecretSource::Store(Some(alloy_host_cloud::pull::fetch(enrolment)?));
     }
     Ok(())
 }

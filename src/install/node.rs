@@ -3,15 +3,13 @@
 use std::collections::BTreeMap;
 
 use alloy_host_converge::setting;
+use alloy_host_diagnostic::{Diagnostic, Level, code};
 use alloy_host_doctor::link::{Link, State};
 use alloy_host_host::files;
-
-use super::{KEY, TABLE, endpoint_setting};
-use crate::code;
-use crate::diagnostic::{Diagnostic, Level};
-use crate::lint::install::env_file::EnvFile;
-use crate::spec::Spec;
-use crate::spec::value::{NODE_ENDPOINT, is_our_receiver};
+use alloy_host_preset::decdn::{KEY, TABLE, endpoint_setting};
+use alloy_host_preset::spec::Spec;
+use alloy_host_preset::spec::value::{NODE_ENDPOINT, is_our_receiver};
+use alloy_host_runtime::env_file::EnvFile;
 
 const USUAL_PATH: &str = "/etc/decdn/node.toml";
 /// The daemon prefers this file's variables to its config.

@@ -3,13 +3,11 @@
 use alloy_host_converge::Loaded;
 use alloy_host_desired::Stored;
 use alloy_host_desired::variables::PRIVATE_FILE;
+use alloy_host_diagnostic::{Diagnostic, code};
 use alloy_host_host::private_file::PrivateFile;
+use alloy_host_preset::spec::{Checked, Request};
+use alloy_host_runtime::env_file::EnvFile;
 use serde_json::{Value as Json, json};
-
-use crate::code;
-use crate::diagnostic::Diagnostic;
-use crate::lint::install::env_file::EnvFile;
-use crate::spec::{Checked, Request};
 
 const ENVIRONMENT: &str = "environment";
 

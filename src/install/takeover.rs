@@ -5,12 +5,11 @@ use std::path::Path;
 
 use alloy_host_diagnostic::text::count;
 use alloy_host_diagnostic::{Diagnostic, code};
-use alloy_host_lint::flow::{Graph, Node, Role, Signals};
-use alloy_host_lint::load::{self, Document};
-use alloy_host_lint::{self as lint, Config, Options, Source};
-
-use crate::preset::Rendered;
-use crate::spec::Checked;
+use alloy_host_model::flow::{Graph, Node, Role, Signals};
+use alloy_host_model::load::Document;
+use alloy_host_model::{Config, Options, Source, load};
+use alloy_host_preset::Rendered;
+use alloy_host_preset::spec::Checked;
 
 const MAX_NAMED: usize = 20;
 
@@ -36,13 +35,13 @@ pub fn warning(checked: &Checked, rendered: &Rendered) -> Option<Diagnostic> {
         Some(own) => own.read(&checked.spec, pipelines),
         None => {
             let text = rendered.config(checked, &Default::default()).ok()?;
-            lint::analyse(&[Source::new("", &text)], &Options::default(), pipelines)
+            alloy_host_model::analyse(&[Source::new("", &text)], &Options::default(), pipelines)
         }
     };
     let documents = load::read_config(path, Path::to_owned).ok()?;
     let sources: Vec<_> = documents.iter().map(Document::source).collect();
     let options = Options { read_imports: true, ..Options::default() };
-    let now = lint::analyse(&sources, &options, pipelines);
+    let now = alloy_host_model::analyse(&sources, &options, pipelines);
     let stopping: Vec<_> = now.difference(&next).map(String::as_str).collect();
     let (named, more) = stopping.split_at(stopping.len().min(MAX_NAMED));
     let more = if more.is_empty() { String::new() } else { format!("; and {} more", more.len()) };

@@ -1,8 +1,7 @@
 //! The test hosts and Alloy do what the other suites rely on.
 
-use test_support as support;
-
 use support::{Download, Fault, Package, SECRET_FILE, TOKEN, TestHost};
+use test_support as support;
 
 const ADMIN: &str = "http://127.0.0.1:12345";
 

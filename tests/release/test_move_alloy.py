@@ -25,7 +25,7 @@ CHECKSUMS = f"""\
 CARGO = r"""#!/usr/bin/env python3
 import json, os, re, sys
 print("cargo", sys.argv[1], os.environ.get("UPDATE"), file=open("calls", "a"))
-keys, schema = open("src/spec/keys.rs").read(), json.load(open("spec.schema.json"))
+keys, schema = open("crates/preset/src/spec/keys.rs").read(), json.load(open("spec.schema.json"))
 schema["properties"]["version"]["default"] = re.search('Version = "(.*)"', keys)[1]
 schema["properties"]["sha256"]["default"] = json.loads(re.search("Digests = ({[^}]*})", keys)[1])
 print(json.dumps(schema))
@@ -39,7 +39,7 @@ exit "${GO_EXIT:-0}"
 class MoveAlloy(unittest.TestCase):
     def setUp(self):
         self.root = Path(self.enterContext(tempfile.TemporaryDirectory())).resolve()
-        for tree in ("scripts", "src/spec", "ansible", "tools/catalogue"):
+        for tree in ("scripts", "crates/preset/src/spec", "ansible", "tools/catalogue"):
             shutil.copytree(ROOT / tree, self.root / tree)
         shutil.copy(ROOT / "docs/reference/spec.schema.json", self.root)
         for name, text in {"cargo": CARGO, "go": GO}.items():
@@ -65,19 +65,19 @@ class MoveAlloy(unittest.TestCase):
         )
 
     def test_the_pin_moves_however_the_checksums_were_saved(self):
-        before = self.read("src/spec/keys.rs")
+        before = self.read("crates/preset/src/spec/keys.rs")
         for saved in [
             CHECKSUMS,
             "\ufeff" + "\r\n".join(CHECKSUMS.splitlines()[1:]),
             CHECKSUMS.replace("  ", " *").replace(AMD64, AMD64.upper()),
         ]:
-            self.write("src/spec/keys.rs", before)
+            self.write("crates/preset/src/spec/keys.rs", before)
             self.write("calls", "")
 
             moved = self.move(saved)
 
             self.assertEqual(moved.returncode, 0, moved.stderr)
-            new = set(self.read("src/spec/keys.rs").splitlines()) - set(before.splitlines())
+            new = set(self.read("crates/preset/src/spec/keys.rs").splitlines()) - set(before.splitlines())
             self.assertEqual(
                 sorted(line.strip() for line in new),
                 [
@@ -86,10 +86,10 @@ class MoveAlloy(unittest.TestCase):
                     'version: Version = "7.8.9", Host;',
                 ],
             )
-            pins = self.read("src/spec/pins.txt")
+            pins = self.read("crates/preset/src/spec/pins.txt")
             self.assertEqual(pins.count("alloy-7.8.9-1."), 4)
             self.assertIn(f"{OTHER}  alloy-7.8.9-1.arm64.rpm\n", pins)
-            self.assertTrue(pins.startswith((ROOT / "src/spec/pins.txt").read_text()))
+            self.assertTrue(pins.startswith((ROOT / "crates/preset/src/spec/pins.txt").read_text()))
             defaults = self.read("ansible/roles/grafana_alloy/defaults/main.yml")
             for line in ['_version: "7.8.9"', f'amd64: "{AMD64}"', f'arm64: "{ARM64}"']:
                 self.assertIn(line, defaults)
@@ -101,7 +101,7 @@ class MoveAlloy(unittest.TestCase):
     def assert_refused(self, moved, cause):
         self.assertNotEqual(moved.returncode, 0)
         self.assertIn(cause, moved.stderr)
-        self.assertEqual(self.read("src/spec/keys.rs"), (ROOT / "src/spec/keys.rs").read_text())
+        self.assertEqual(self.read("crates/preset/src/spec/keys.rs"), (ROOT / "crates/preset/src/spec/keys.rs").read_text())
 
     def test_bad_input_changes_nothing(self):
         for checksums, version, cause in [

@@ -16,7 +16,7 @@ import (
 
 func main() {
 	check := flag.Bool("check", false, "change nothing, and fail if the table is out of date")
-	output := flag.String("output", "../../crates/lint/src/catalogue/generated.rs", "the table's `path`")
+	output := flag.String("output", "../../crates/model/src/catalogue/generated.rs", "the table's `path`")
 	history := flag.Bool("history", false, "write the table of releases, from a clone's tags and from further versions of the Go module")
 	flag.Usage = func() {
 		fmt.Fprintln(os.Stderr, "usage: go run . [-check] [-output PATH] ALLOY_CHECKOUT")

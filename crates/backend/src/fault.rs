@@ -1,9 +1,8 @@
 //! What a probe can find, and its words. They hold no value of a setting and no text of a server.
 
-use alloy_host_diagnostic::{Diagnostic, Level};
+use alloy_host_diagnostic::{Diagnostic, Level, doctor_code as code};
 
 use crate::endpoint::{Endpoint, Names, Protocol};
-use alloy_host_diagnostic::doctor_code as code;
 
 /// In the order that a request passes them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

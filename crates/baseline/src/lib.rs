@@ -11,6 +11,8 @@ mod redact;
 mod rules;
 mod section;
 
+// OTTL's strings take Go's escapes, as Alloy's do.
+use alloy_host_syntax::quote;
 use block::{Block, raw};
 pub use identity::{HOST_LABELS, Identity, Signal};
 pub use label::Value;
@@ -19,9 +21,6 @@ pub use rules::{Limit, Logs, Metrics, Pattern, Rules, Traces};
 use rules::{Relabel, RelabelFields};
 pub use section::Section;
 use section::ottl_block;
-
-// OTTL's strings take Go's escapes, as Alloy's do.
-use alloy_host_syntax::quote;
 
 pub const MANDATORY_LABELS: [&str; 3] = ["team", "cost_centre", "environment"];
 

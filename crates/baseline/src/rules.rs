@@ -2,10 +2,10 @@
 
 use std::fmt;
 
+use alloy_host_model::strings::re2;
 use serde::{Deserialize, Serialize};
 
 use super::MANDATORY_LABELS;
-use alloy_host_lint::strings::re2;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]

@@ -1,10 +1,11 @@
 //! When a host's tokens run out. A token may not ask for its own expiry, so it is kept beside it.
 
+use alloy_host_desired::variables::EXPIRY_KEY;
 use alloy_host_diagnostic::Diagnostic;
 use jiff::{SignedDuration, Timestamp};
 
+use crate::clock;
 use crate::code::Code;
-use crate::{EXPIRY_KEY, clock};
 
 /// Tokens rotate 168 h early, so by now a host has missed its successor for three days.
 const WARNING: SignedDuration = SignedDuration::from_hours(96);

@@ -45,6 +45,3 @@ pub use code::TOPICS;
 pub use commands::*;
 pub use input::names::{HostName, Name};
 pub use options::{Destination, Options, Selection};
-
-/// The key of the secret file that holds the earliest expiry of its tokens, in RFC 3339.
-pub const EXPIRY_KEY: &str = "GC_TOKEN_EXPIRES_AT";

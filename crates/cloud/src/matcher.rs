@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
-use alloy_host_lint::strings::re2;
+use alloy_host_model::strings::re2;
 use serde::{Deserialize, Serialize};
 
 use crate::input::names::{CURLY_QUOTES, check_quotes};

@@ -2,22 +2,23 @@
 
 use std::time::Duration;
 
+use alloy_host_desired::variables::EXPIRY_KEY;
 use alloy_host_diagnostic::Diagnostic;
 use alloy_host_diagnostic::secret::Secret;
 use alloy_host_host::files::Ownership;
 use alloy_host_host::private_file::PrivateFile;
-use alloy_host_lint::driver::walk::unreadable;
+use alloy_host_model::load::unreadable;
 use indicatif::ProgressBar;
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::api::client::Client;
+use crate::clock;
 use crate::code::Code;
 use crate::credential::{self, Credential, Purpose};
 use crate::input::names::is_https;
 use crate::store::access::{ENROLMENT_FORMAT, Enrolment};
-use crate::{EXPIRY_KEY, clock};
 
 const MAX_WAIT: Duration = Duration::from_secs(10);
 

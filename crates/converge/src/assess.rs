@@ -3,7 +3,7 @@
 use alloy_host_desired::Desired;
 use alloy_host_diagnostic::report::ChangeLine;
 use alloy_host_diagnostic::{Diagnostic, Level, code};
-use alloy_host_host::admin::Admin;
+use alloy_host_runtime::admin::Admin;
 
 use crate::change::{Step, Verb};
 use crate::checks::{Checks, Stage};

@@ -1,7 +1,8 @@
 //! What only the caller can judge: its spec, its config's lint, its backend.
 
+use alloy_host_desired::Desired;
 use alloy_host_diagnostic::Diagnostic;
-use alloy_host_lint::install::env_file::EnvFile;
+use alloy_host_runtime::env_file::EnvFile;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
@@ -28,6 +29,9 @@ pub enum Stage {
 pub trait Checks {
     /// An error refuses the run. `variables` are those that Alloy will have, where they are known.
     fn check(&self, stage: Stage, variables: Option<&EnvFile>) -> Vec<Diagnostic>;
+
+    /// What going from the `installed` version of Alloy to the desired one means for the config.
+    fn upgrade(&self, desired: &Desired, installed: &str) -> Vec<Diagnostic>;
 
     /// Points a diagnostic at the place where a key of the spec is set.
     fn locate(&self, key: &str, diagnostic: Diagnostic) -> Diagnostic;

@@ -1,8 +1,8 @@
 //! What Alloy's counters say that a component has delivered and lost since its start.
 
 use alloy_host_backend::endpoint::Signal;
-use alloy_host_host::admin::kind_of;
-use alloy_host_host::metrics::Counters;
+use alloy_host_runtime::admin::kind_of;
+use alloy_host_runtime::metrics::Counters;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Tally {

@@ -2,10 +2,10 @@
 
 use alloy_host_desired::variables::PRIVATE_FILE;
 use alloy_host_desired::{CONFIG_MARKER, UNIT_MARKER};
+use alloy_host_diagnostic::secret::mask::masked;
 use alloy_host_diagnostic::secret::{REDACTED, is_secret, mask};
 use alloy_host_diagnostic::text::diff;
 use alloy_host_host::files;
-use alloy_host_lint::driver::mask::masked;
 
 use crate::change::{Change, State, Thing};
 use crate::gates::Case;

@@ -1,9 +1,9 @@
 //! Runs a plan as a transaction: each step is on disk before it is made, and a failure undoes them.
 
+use alloy_host_diagnostic::secret::mask::masked;
 use alloy_host_diagnostic::{Diagnostic, code};
 use alloy_host_host::systemd::{self, ALLOY};
 use alloy_host_host::{fault, files, progress, signals, tree};
-use alloy_host_lint::driver::mask::masked;
 use anyhow::{Context, Result};
 
 use crate::change::{Step, Thing, Verb};

@@ -5,9 +5,9 @@ use std::net::SocketAddr;
 
 use alloy_host_desired::{Desired, Listener, is_allowed};
 use alloy_host_diagnostic::{Diagnostic, code};
-use alloy_host_host::admin::{Admin, Component, kind_of};
 use alloy_host_host::sockets;
 use alloy_host_host::systemd::{ALLOY, Service};
+use alloy_host_runtime::admin::{Admin, Component, kind_of};
 
 use crate::layout::UnitText;
 use crate::remote::{self, Remote};

@@ -6,7 +6,7 @@ use alloy_host_desired::spool::SETTINGS_FILE;
 use alloy_host_desired::{JOURNAL_GROUPS, SIGNATURE, UNIT_MARKER};
 use alloy_host_host::files;
 use alloy_host_host::package::Manager;
-use alloy_host_lint::install::Unit;
+use alloy_host_runtime::Unit;
 
 use crate::change::Thing;
 

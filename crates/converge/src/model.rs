@@ -5,7 +5,7 @@ use alloy_host_diagnostic::Diagnostic;
 use alloy_host_host::machine::Machine;
 use alloy_host_host::package::Dpkg;
 use alloy_host_host::systemd::ALLOY;
-use alloy_host_lint::install::env_file::EnvFile;
+use alloy_host_runtime::env_file::EnvFile;
 
 use crate::authorship::written_after;
 use crate::change::{Access, Change, State, Step, Thing, Verb};
@@ -99,6 +99,10 @@ struct Nothing;
 
 impl Checks for Nothing {
     fn check(&self, _: Stage, _: Option<&EnvFile>) -> Vec<Diagnostic> {
+        Vec::new()
+    }
+
+    fn upgrade(&self, _: &Desired, _: &str) -> Vec<Diagnostic> {
         Vec::new()
     }
 

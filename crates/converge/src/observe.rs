@@ -7,12 +7,12 @@ use std::thread::{Builder, ScopedJoinHandle};
 
 use alloy_host_desired::names::parent;
 use alloy_host_desired::{ConfigFile, Desired, JOURNAL_GROUPS, Listener, PACKAGE_BINARY, Source};
-use alloy_host_host::admin::Component;
 use alloy_host_host::files::{self, Ownership, PinnedPath};
 use alloy_host_host::machine::{self, Machine};
 use alloy_host_host::package::{self, Status};
 use alloy_host_host::systemd::{self, ALLOY, Service};
 use alloy_host_host::{accounts, process, sockets};
+use alloy_host_runtime::admin::Component;
 use anyhow::{Context, Result, anyhow};
 
 use crate::change::{Access, State, Thing};

@@ -4,9 +4,9 @@
 
 use std::os::unix::fs::MetadataExt;
 
-use alloy_host_host::metrics::Counters;
 use alloy_host_host::systemd;
-use alloy_host_lint::install::CommandLine;
+use alloy_host_runtime::CommandLine;
+use alloy_host_runtime::metrics::Counters;
 
 const REJECTED: &str = "failed to parse and load new remote configuration";
 const LOADED: &str = "successfully loaded remote configuration";

@@ -10,7 +10,7 @@ use alloy_host_diagnostic::Diagnostic;
 use alloy_host_diagnostic::secret::{Secret, mask};
 use alloy_host_host::files::{Ownership, sha256};
 use alloy_host_host::private_file::{self, PrivateFile};
-use alloy_host_lint::install::env_file::EnvFile;
+use alloy_host_runtime::env_file::EnvFile;
 use anyhow::{Context, Result};
 
 use crate::credentials::Credentials;

@@ -5,12 +5,12 @@ use std::time::{Duration, SystemTime};
 
 use alloy_host_desired::{Config, Timeouts};
 use alloy_host_diagnostic::{Diagnostic, Level, code};
-use alloy_host_host::admin::Admin;
 use alloy_host_host::command::HOUR;
-use alloy_host_host::metrics::Counters;
 use alloy_host_host::process;
 use alloy_host_host::signals::Interrupted;
 use alloy_host_host::systemd::{self, ALLOY};
+use alloy_host_runtime::admin::Admin;
+use alloy_host_runtime::metrics::Counters;
 use anyhow::Result;
 
 use crate::failure::{Failure, diagnose};

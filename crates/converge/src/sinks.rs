@@ -4,9 +4,9 @@ use std::time::{Duration, Instant, SystemTime};
 
 use alloy_host_backend::endpoint::Signal;
 use alloy_host_diagnostic::{Diagnostic, code};
-use alloy_host_host::admin::{Admin, Component, kind_of};
-use alloy_host_host::metrics::Counters;
 use alloy_host_host::{progress, signals};
+use alloy_host_runtime::admin::{Admin, Component, kind_of};
+use alloy_host_runtime::metrics::Counters;
 use anyhow::{Context, Result};
 
 use crate::delivery::{Tally, tally};

@@ -8,9 +8,8 @@ use alloy_host_desired::{Program, Source};
 use alloy_host_diagnostic::{Diagnostic, Level, code};
 use alloy_host_fs::open_regular;
 use alloy_host_host::arch::Arch;
-use alloy_host_host::machine;
 use alloy_host_host::package::{self, Manager};
-use alloy_host_host::{download, files};
+use alloy_host_host::{download, files, machine};
 
 use crate::change::{Change, Step, Thing};
 use crate::failure::diagnose;

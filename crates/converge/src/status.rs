@@ -3,10 +3,10 @@
 use alloy_host_desired::Desired;
 use alloy_host_diagnostic::report::{ChangeLine, Report};
 use alloy_host_diagnostic::{Diagnostic, Level, code};
-use alloy_host_host::admin::Component;
 use alloy_host_host::package::{self, Package};
 use alloy_host_host::sockets::{self, Listener};
 use alloy_host_host::systemd::{self, ALLOY, Service};
+use alloy_host_runtime::admin::Component;
 use alloy_host_spool::report::Report as SpoolReport;
 use serde::Serialize;
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use alloy_host_diagnostic::Diagnostic;
 use alloy_host_diagnostic::secret::shapes::embedded_secrets;
 use alloy_host_diagnostic::secret::{REDACTED, is_secret};
-use alloy_host_lint::install::env_file::EnvFile;
+use alloy_host_runtime::env_file::EnvFile;
 
 /// A shorter value would be found all over any text.
 const SHORTEST: usize = 4;

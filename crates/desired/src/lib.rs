@@ -13,10 +13,9 @@ use std::time::Duration;
 
 use alloy_host_diagnostic::secret::Secret;
 use alloy_host_diagnostic::{Diagnostic, code};
-use serde::{Deserialize, Serialize};
-
 pub use known_secrets::KnownSecrets;
 pub use listener::{Listener, is_allowed};
+use serde::{Deserialize, Serialize};
 use variables::Variables;
 
 /// The first lines of our files: the old role's, byte for byte, so each knows the other's hosts.
@@ -86,9 +85,9 @@ impl Desired {
     }
 
     /// Adds what a config, or a part of it, binds and reads.
-    pub fn add_needs<'a>(&mut self, config: &'a alloy_host_lint::Config<'a>) {
+    pub fn add_needs<'a>(&mut self, config: &'a alloy_host_model::Config<'a>) {
         self.listeners.extend(Listener::declared(config));
-        let nodes = alloy_host_lint::flow::Graph::of(config).with_role(|_| true);
+        let nodes = alloy_host_model::flow::Graph::of(config).with_role(|_| true);
         let files = nodes.filter(|node| node.world() == 0 && node.builtin() == "local.file");
         let files =
             files.filter_map(|node| Some((node.full_path(), node.text("filename")?.to_owned())));

@@ -2,7 +2,7 @@
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
-use alloy_host_lint::{Config, flow};
+use alloy_host_model::{Config, flow};
 
 /// Where Linux starts to pick ports, unless it is told otherwise.
 const FIRST_EPHEMERAL: u16 = 32768;

@@ -9,6 +9,9 @@ use crate::{SIGNATURE, UNIT_MARKER};
 /// Holds the secrets among the spec's variables. Only root can read it.
 pub const PRIVATE_FILE: &str = "/etc/alloy-host.env";
 
+/// The key of the secret file that holds the earliest expiry of its tokens, in RFC 3339.
+pub const EXPIRY_KEY: &str = "GC_TOKEN_EXPIRES_AT";
+
 pub type Variables = BTreeMap<String, Secret>;
 
 /// The line from which systemd reads just this value, without its line break.

@@ -3,7 +3,7 @@
 use alloy_host_backend::endpoint::{Endpoint, Names, Protocol, Signal, Tls, basic_auth};
 use alloy_host_backend::proxy;
 use alloy_host_diagnostic::secret::Secret;
-use alloy_host_lint::{Block, Kind};
+use alloy_host_model::{Block, Kind};
 
 use crate::settings::{NO_VARIABLES, Settings, Unknown, origin};
 

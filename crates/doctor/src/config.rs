@@ -8,9 +8,10 @@ use alloy_host_diagnostic::code::USAGE;
 use alloy_host_diagnostic::doctor_code::CONFIG_BROKEN;
 use alloy_host_diagnostic::text::count;
 use alloy_host_host::files::sha256;
-use alloy_host_host::metrics::Counters;
-use alloy_host_lint::load::{Document, read_config};
-use alloy_host_lint::{self as lint, Options};
+use alloy_host_lint as lint;
+use alloy_host_model::Options;
+use alloy_host_model::load::{Document, read_config};
+use alloy_host_runtime::metrics::Counters;
 
 use crate::identity::Disk;
 use crate::link::{Link, State, level};
@@ -76,8 +77,8 @@ fn judge(
         read_imports: true,
         ..Options::default()
     };
-    let (outcome, mut survey) = lint::analyse(&sources, &options, |config| {
-        let outcome = config.check(lint::rules::of_loading());
+    let (outcome, mut survey) = alloy_host_model::analyse(&sources, &options, |config| {
+        let outcome = alloy_host_lint::check(config, lint::rules::of_loading());
         let survey = || Survey::of(config, subject.variables.as_ref(), disk, counters);
         let survey = outcome.rules_ran.then(survey).unwrap_or_default();
         (outcome, survey)

@@ -7,7 +7,7 @@ use alloy_host_backend::fault::span;
 use alloy_host_converge::delivery::{Tally, otel_items, tally};
 use alloy_host_diagnostic::Diagnostic;
 use alloy_host_diagnostic::doctor_code::DELIVERY_FAILING;
-use alloy_host_host::admin::kind_of;
+use alloy_host_runtime::admin::kind_of;
 
 use crate::link::{Link, State, level, see_log};
 use crate::watch::Watch;

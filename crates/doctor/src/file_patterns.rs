@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use alloy_host_diagnostic::secret::Secret;
-use alloy_host_lint::flow::{Leaf, Node};
-use alloy_host_lint::{Block, Value};
+use alloy_host_model::flow::{Leaf, Node};
+use alloy_host_model::{Block, Value};
 use globset::{GlobBuilder, GlobMatcher};
 use walkdir::WalkDir;
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use alloy_host_diagnostic::Diagnostic;
 use alloy_host_diagnostic::doctor_code::JOURNAL_UNREADABLE;
 use alloy_host_host::accounts;
-use alloy_host_host::metrics::Counters;
+use alloy_host_runtime::metrics::Counters;
 
 use crate::identity::{Disk, Identity};
 use crate::link::{Link, State};

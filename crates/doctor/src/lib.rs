@@ -29,7 +29,6 @@ mod watch;
 use std::collections::BTreeMap;
 
 use alloy_host_diagnostic::report::Report;
-
 pub use subject::{Request, admin_address};
 
 /// Links that only the caller knows of, each with its signal's name. It is given each scrape's port.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use alloy_host_backend::endpoint::Endpoint;
 use alloy_host_diagnostic::secret::Secret;
-use alloy_host_lint::Config;
+use alloy_host_model::Config;
 
 use crate::identity::Disk;
 use crate::survey::Survey;

@@ -8,9 +8,9 @@ use alloy_host_diagnostic::Diagnostic;
 use alloy_host_diagnostic::code::{SECRET_CHANGED, UNHEALTHY};
 use alloy_host_diagnostic::doctor_code::ALLOY_DOWN;
 use alloy_host_diagnostic::text::count;
-use alloy_host_host::admin::{Admin, Component};
-use alloy_host_host::metrics::Counters;
 use alloy_host_host::systemd::ALLOY;
+use alloy_host_runtime::admin::{Admin, Component};
+use alloy_host_runtime::metrics::Counters;
 use jiff::Timestamp;
 use serde_json::Value;
 

@@ -7,8 +7,8 @@ use alloy_host_diagnostic::Diagnostic;
 use alloy_host_diagnostic::doctor_code::TARGET_DOWN;
 use alloy_host_diagnostic::secret::{Secret, has_token};
 use alloy_host_diagnostic::text::count;
-use alloy_host_host::metrics::count_series;
 use alloy_host_host::threads::side_by_side;
+use alloy_host_runtime::metrics::count_series;
 
 use crate::link::{Link, State, level, see_log};
 use crate::running::Running;

@@ -3,8 +3,8 @@
 use std::cell::Cell;
 
 use alloy_host_diagnostic::secret::Secret;
-use alloy_host_lint::flow::Node;
-use alloy_host_lint::{Block, Kind, Value};
+use alloy_host_model::flow::Node;
+use alloy_host_model::{Block, Kind, Value};
 
 use crate::identity::Disk;
 use crate::subject::Variables;

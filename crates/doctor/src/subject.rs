@@ -12,8 +12,8 @@ use alloy_host_diagnostic::{Diagnostic, Level};
 use alloy_host_host::command::{MINUTE, command, run};
 use alloy_host_host::process;
 use alloy_host_host::systemd::{self, ALLOY};
-use alloy_host_lint::install::CommandLine;
-use alloy_host_lint::install::env_file::EnvFile;
+use alloy_host_runtime::CommandLine;
+use alloy_host_runtime::env_file::EnvFile;
 
 use crate::identity::{Identity, read_regular};
 

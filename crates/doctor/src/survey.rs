@@ -7,12 +7,12 @@ use alloy_host_backend::endpoint::Signal;
 use alloy_host_converge::delivery::received;
 use alloy_host_desired::Listener;
 use alloy_host_diagnostic::secret::Secret;
-use alloy_host_host::admin::kind_of;
-use alloy_host_host::metrics::Counters;
-use alloy_host_lint::flow::{Graph, Leaf, Node, Role, Signals};
-use alloy_host_lint::{Config, Location};
+use alloy_host_model::Config;
+use alloy_host_model::flow::{Graph, Leaf, Node, Role, Signals};
+use alloy_host_runtime::admin::kind_of;
+use alloy_host_runtime::metrics::Counters;
 use alloy_host_spool::Destination;
-use alloy_host_syntax::Lines;
+use alloy_host_syntax::{Lines, Location};
 
 use crate::client::{Client, clients};
 use crate::identity::Disk;

@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use alloy_host_host::metrics::Counters;
 use alloy_host_host::progress::spinner;
+use alloy_host_runtime::metrics::Counters;
 
 use crate::delivery::Meter;
 use crate::running::Running;

@@ -7,8 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, bail};
 
-use crate::progress;
-use crate::{files, signals};
+use crate::{files, progress, signals};
 
 const TRIES: u32 = 3;
 const SILENCE: Duration = Duration::from_secs(30);

@@ -3,7 +3,6 @@
 #![cfg(target_os = "linux")]
 
 pub mod accounts;
-pub mod admin;
 pub mod arch;
 pub mod command;
 pub mod download;
@@ -12,7 +11,6 @@ pub mod files;
 pub mod http;
 pub mod lock;
 pub mod machine;
-pub mod metrics;
 pub mod package;
 pub mod private_file;
 pub mod process;

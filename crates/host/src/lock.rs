@@ -7,8 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-use crate::progress;
-use crate::{files, process, signals};
+use crate::{files, process, progress, signals};
 
 const PATH: &str = "/run/alloy-host.lock";
 

@@ -6,8 +6,9 @@ use std::error::Error;
 use std::hint::black_box;
 use std::time::Instant;
 
-use alloy_host_lint::catalogue::Stability;
-use alloy_host_lint::{Options, Source, lint};
+use alloy_host_lint::lint;
+use alloy_host_model::catalogue::Stability;
+use alloy_host_model::{Options, Source};
 use alloy_host_syntax::{decode, format, parse};
 
 fn main() -> Result<(), Box<dyn Error>> {

@@ -1,22 +1,7 @@
 //! What the rules find, and how they say so.
 
 use alloy_host_diagnostic::{Diagnostic, Level};
-use alloy_host_syntax::{Edit, Lines, Span, SyntaxError};
-
-/// A span in one of a config's files.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Location {
-    /// The sources come first, in the order that they were given, and then what they import.
-    pub file: u32,
-    pub span: Span,
-}
-
-impl Location {
-    /// Another span in the same file.
-    pub fn with(self, span: Span) -> Self {
-        Self { span, ..self }
-    }
-}
+use alloy_host_syntax::{Edit, Lines, Location, Span, SyntaxError};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Finding {

@@ -1,5 +1,10 @@
 //! Offers components, arguments, enumerated values, and the references whose type fits.
 
+use alloy_host_model::analysis::fit;
+use alloy_host_model::analysis::fit::Misfit;
+use alloy_host_model::catalogue::{ENTRIES, FUNCTIONS, Field, Placement, Schema, Stability, Type};
+use alloy_host_model::{Attribute, Block, Component, Kind, Module, ModuleKind, Options, Value};
+use alloy_host_syntax::{Span, quote};
 use lsp_types::{
     CompletionItem, CompletionItemKind as ItemKind, Documentation, InsertTextFormat, MarkupContent,
 };
@@ -7,10 +12,6 @@ use lsp_types::{
 use super::context::{Context, context};
 use super::describe;
 use super::workspace::OpenConfig;
-use alloy_host_lint::analysis::fit::{self, Misfit};
-use alloy_host_lint::catalogue::{ENTRIES, FUNCTIONS, Field, Placement, Schema, Stability, Type};
-use alloy_host_lint::{Attribute, Block, Component, Kind, Module, ModuleKind, Options, Value};
-use alloy_host_syntax::{Span, quote};
 
 /// Stands in for the word at the cursor, so that a half-written line parses.
 const PLACEHOLDER: &str = "x";

@@ -1,7 +1,7 @@
 //! What could be written at the cursor.
 
-use alloy_host_lint::catalogue::{self, Type};
-use alloy_host_lint::{Attribute, Block, Component, Config, Module};
+use alloy_host_model::catalogue::Type;
+use alloy_host_model::{Attribute, Block, Component, Config, Module, catalogue};
 use alloy_host_syntax::{Expr, ExprKind, Span};
 
 pub enum Context<'a> {

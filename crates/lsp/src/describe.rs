@@ -1,10 +1,9 @@
 //! What is said of a component, an argument or a function, in Markdown.
 
-use lsp_types::{MarkupContent, MarkupKind};
-
-use alloy_host_lint::catalogue::{self, Entry, Field, Function, Schema, Type};
-use alloy_host_lint::{Block, Component, Module};
+use alloy_host_model::catalogue::{Entry, Field, Function, Schema, Type};
+use alloy_host_model::{Block, Component, Module, catalogue};
 use alloy_host_syntax::quote;
+use lsp_types::{MarkupContent, MarkupKind};
 
 pub fn markdown(paragraphs: impl IntoIterator<Item = String>) -> MarkupContent {
     let paragraphs: Vec<_> = paragraphs.into_iter().filter(|text| !text.is_empty()).collect();

@@ -1,5 +1,10 @@
 //! The linter's findings, and their fixes.
 
+use alloy_host_diagnostic::Level;
+use alloy_host_lint::driver::{self, Settings};
+use alloy_host_lint::{Finding, rules};
+use alloy_host_model::{Component, Config};
+use alloy_host_syntax::{Edit, Location};
 use lsp_types::{
     CodeAction, CodeActionKind, CodeActionOrCommand, Diagnostic, DiagnosticSeverity,
     NumberOrString, PublishDiagnosticsParams, Range, WorkspaceEdit,
@@ -7,10 +12,6 @@ use lsp_types::{
 
 use super::position::Positions;
 use super::workspace::OpenConfig;
-use alloy_host_diagnostic::Level;
-use alloy_host_lint::driver::{self, Settings};
-use alloy_host_lint::{Component, Config, Finding, Location, rules};
-use alloy_host_syntax::Edit;
 
 /// An editor slows down under more, and nobody reads them.
 const MAX_SHOWN: usize = 1000;
@@ -35,8 +36,12 @@ fn findings(config: &Config, settings: &Settings) -> Vec<Finding> {
             block.file == at.file && block.span.range().contains(&(at.span.start as usize))
         })
     };
-    let mut findings =
-        driver::settle(config, config.check_despite_syntax_errors(rules), settings).findings;
+    let mut findings = driver::settle(
+        config,
+        alloy_host_lint::check_despite_syntax_errors(config, rules),
+        settings,
+    )
+    .findings;
     findings.retain(|finding| match finding.code {
         "syntax" => true,
         "unused-silencer" => false,

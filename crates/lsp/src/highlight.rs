@@ -1,9 +1,9 @@
 //! Semantic tokens, by which an editor colours a file with no grammar of its own.
 
+use alloy_host_syntax::{self as syntax, Expr, ExprKind, Span, Statement};
 use lsp_types::{SemanticToken, SemanticTokens};
 
 use super::position::Encoding;
-use alloy_host_syntax::{self as syntax, Expr, ExprKind, Span, Statement};
 
 /// The protocol's names, in the order of `Kind`.
 pub const KINDS: [&str; 9] = [

@@ -1,10 +1,11 @@
 //! What the name under the cursor is.
 
+use alloy_host_model::{Block, Component, Config, Reference, Target};
+use alloy_host_syntax::Location;
 use lsp_types::{Hover, HoverContents, MarkupContent};
 
 use super::describe;
 use super::workspace::OpenConfig;
-use alloy_host_lint::{Block, Component, Config, Location, Reference, Target};
 
 pub fn hover(unit: &OpenConfig, offset: u32) -> Option<Hover> {
     let is_here = |at: Location| at.file == unit.file() && at.span.contains(offset);

@@ -18,7 +18,6 @@ mod workspace;
 use std::io::{self, Read, Write};
 
 use lsp_server::Message;
-
 use server::Server;
 use transport::{read_in_background, send};
 

@@ -1,12 +1,12 @@
 //! Where each label is defined and used: definitions, references and renaming.
 
+use alloy_host_model::{
+    Component, ComponentId, ComponentKind, Config, Reference, Target, catalogue,
+};
+use alloy_host_syntax::{Location, Span, is_identifier};
 use lsp_types::{PrepareRenameResponse, TextEdit, WorkspaceEdit};
 
 use super::workspace::OpenConfig;
-use alloy_host_lint::{
-    Component, ComponentId, ComponentKind, Config, Location, Reference, Target, catalogue,
-};
-use alloy_host_syntax::{Span, is_identifier};
 
 const IMPORTS: [&str; 4] = ["import.file", "import.git", "import.http", "import.string"];
 

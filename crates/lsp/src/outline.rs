@@ -1,10 +1,10 @@
 //! The symbols of a file, and a search for components.
 
+use alloy_host_syntax::{self as syntax, Block, Statement};
 use lsp_types::{DocumentSymbol, Location, OneOf, SymbolKind, WorkspaceSymbol};
 
 use super::position::Positions;
 use super::workspace::OpenConfig;
-use alloy_host_syntax::{self as syntax, Block, Statement};
 
 pub fn symbols(body: &[Statement], positions: &Positions) -> Vec<DocumentSymbol> {
     let symbol = |statement: &Statement| {

@@ -1,8 +1,7 @@
 //! Between offsets in a text and the protocol's lines and columns.
 
-use lsp_types::{Position, Range, TextEdit};
-
 use alloy_host_syntax::{Lines, Span};
+use lsp_types::{Position, Range, TextEdit};
 
 /// What a column counts.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]

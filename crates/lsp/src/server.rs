@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use alloy_host_syntax::{self as syntax, Span};
 use lsp_server::{ErrorCode, Notification, Request, Response};
 use lsp_types::notification::{self as notices, Notification as _};
 use lsp_types::request::{self as requests, Request as _};
@@ -11,7 +12,6 @@ use serde_json::{Value, json};
 use super::position::{Encoding, Positions};
 use super::workspace::{OpenConfig, Workspace};
 use super::{completion, diagnostics, highlight, hover, names, outline};
-use alloy_host_syntax::{self as syntax, Span};
 
 type Answer = Result<Value, (ErrorCode, String)>;
 

@@ -4,16 +4,16 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use alloy_host_diagnostic::Diagnostic;
+use alloy_host_lint::driver::Settings;
+use alloy_host_model::load::is_alloy_file;
+use alloy_host_model::{Config, Source};
+use alloy_host_syntax::{self as syntax, Location, Span};
 use lsp_types::{TextDocumentContentChangeEvent, Uri};
 
 use super::position::{Encoding, Positions};
 use super::transport::refuse;
 use super::uri::{path_of, uri_of};
-use alloy_host_diagnostic::Diagnostic;
-use alloy_host_lint::driver::Settings;
-use alloy_host_lint::load::is_alloy_file;
-use alloy_host_lint::{self as lint, Config, Location, Source};
-use alloy_host_syntax::{self as syntax, Span};
 
 const MAX_OPEN_FILES: usize = 10_000;
 
@@ -178,7 +178,7 @@ impl OpenConfig<'_> {
         let sources = self.members.iter().map(|member| Source::new(&member.name, &*member.text));
         let mut sources: Vec<_> = sources.collect();
         sources[self.current].bytes = text.as_bytes();
-        lint::analyse(&sources, &self.settings.options(), read)
+        alloy_host_model::analyse(&sources, &self.settings.options(), read)
     }
 
     /// Places in any files of the config, imported ones too, as the editor knows them.

@@ -3,13 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use alloy_host_diagnostic::Diagnostic;
-use alloy_host_lint::analysis::EnvRead;
-use alloy_host_lint::flow::address::Address;
-use alloy_host_lint::flow::{Graph, Listener, Node, UNKNOWN};
-use alloy_host_lint::{Attribute, ComponentKind, Config, Location, Value};
-use alloy_host_syntax::Lines;
+use alloy_host_syntax::{Lines, Location};
 
-use crate::spec::value::{Grant, parent};
+use crate::analysis::EnvRead;
+use crate::flow::address::Address;
+use crate::flow::{Graph, Listener, Node, UNKNOWN};
+use crate::{Attribute, ComponentKind, Config, Value};
+
+/// What a component may need that the sandbox denies unless it is asked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Privilege {
+    Processes,
+    Ebpf,
+}
 
 /// Of the unix exporter's default collectors, those that the sandbox bears on.
 const DEFAULT_COLLECTORS: [&str; 1] = ["timex"];
@@ -35,7 +41,7 @@ pub struct Needs {
     pub variables: Vec<EnvRead>,
     pub listeners: Vec<Need<Listener>>,
     pub files: Vec<Need<FileUse>>,
-    pub grants: Vec<Need<Grant>>,
+    pub privileges: Vec<Need<Privilege>>,
     /// Those of every unix exporter. `None` without one.
     pub collectors: Option<BTreeSet<String>>,
     pub reads_journal: bool,
@@ -81,7 +87,11 @@ impl FileUse {
     /// A resolved path up to its first wildcard.
     pub fn base<'a>(&self, path: &'a str) -> &'a str {
         let wildcard = path.find(['*', '?', '[', '{']).filter(|_| self.usage == Usage::Watched);
-        wildcard.map_or(path, |at| parent(&path[..=at]))
+        match wildcard.and_then(|at| path[..at].rfind('/')) {
+            Some(0) => "/",
+            Some(slash) => &path[..slash],
+            None => path,
+        }
     }
 }
 
@@ -152,8 +162,8 @@ impl Needs {
             "discovery.process"
             | "prometheus.exporter.cadvisor"
             | "prometheus.exporter.process"
-            | "pyroscope.java" => self.grants.push(grant(Grant::Processes)),
-            "beyla.ebpf" | "pyroscope.ebpf" => self.grants.push(grant(Grant::Ebpf)),
+            | "pyroscope.java" => self.privileges.push(grant(Privilege::Processes)),
+            "beyla.ebpf" | "pyroscope.ebpf" => self.privileges.push(grant(Privilege::Ebpf)),
             "remotecfg" if node.value("url").is_some() => {
                 (self.is_remote, self.runs_unseen) = (true, true)
             }

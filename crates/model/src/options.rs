@@ -39,7 +39,7 @@ impl Options {
     }
 
     /// The versions before and after the upgrade, if one is asked about.
-    pub(crate) fn upgrade(&self) -> Option<(AlloyVersion, AlloyVersion)> {
+    pub fn upgrade(&self) -> Option<(AlloyVersion, AlloyVersion)> {
         self.alloy_version.zip(self.upgrade_to)
     }
 }

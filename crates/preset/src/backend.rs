@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use alloy_host_desired::CREDENTIALS;
 use alloy_host_desired::spool::{Login, Route, Sink, Value};
+use alloy_host_syntax::quote;
 use serde_json::{Value as Json, json};
 
 use crate::spec::Spec;
 use crate::spec::connection::{self, OTLP_USER};
 use crate::spec::value::{Auth, PlainPath};
-use crate::syntax::quote;
 
 /// Of the sinks that are used.
 pub fn routes(spec: &Spec) -> BTreeMap<Sink, Route> {

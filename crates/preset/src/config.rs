@@ -4,16 +4,17 @@ use std::io::Write;
 use std::iter;
 use std::time::Duration;
 
+use alloy_host_baseline::{Baseline, Identity, Section, Signal};
+use alloy_host_diagnostic::Diagnostic;
+use alloy_host_syntax as syntax;
+use alloy_host_syntax::quote;
 use serde_json::{Value as Json, json};
 
 use super::extra::Extra;
-use super::own::source::Files;
+use super::own::Files;
 use super::{CONFIG_MARKER, backend, broken, fill, sinks, template};
-use crate::diagnostic::Diagnostic;
 use crate::spec::Spec;
 use crate::spec::value::{GoDuration, MetricSet, Preset};
-use crate::syntax::{self, quote};
-use alloy_host_baseline::{Baseline, Identity, Section, Signal};
 
 const TEMPLATES: &[(&str, &str)] = &[
     template!("templates", "config.alloy.tera"),

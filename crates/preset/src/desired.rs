@@ -3,12 +3,11 @@
 use alloy_host_desired::{
     Config, ConfigFile, Desired, Listener, Program, Source, Timeouts, is_allowed,
 };
+use alloy_host_diagnostic::Diagnostic;
 
 use super::findings::COMMUNITY_FLAG;
 use super::sandbox::Sandbox;
 use super::{Rendered, decdn};
-use crate::diagnostic::Diagnostic;
-use crate::lint;
 use crate::spec::value::InstallMethod;
 use crate::spec::{Checked, Spec};
 
@@ -66,7 +65,7 @@ pub fn desired(checked: &Checked, rendered: &Rendered) -> Result<Desired, Diagno
         desired.private_variables = spec.private_variables();
         desired.credentials = rendered.withheld.other_credentials(spec);
         desired.spool = super::spool::spool(spec)?;
-        let command = lint::install::Unit::parse([&*desired.unit]).command_line();
+        let command = alloy_host_runtime::Unit::parse([&*desired.unit]).command_line();
         let stability = command.flag("stability.level");
         desired.config.flags.extend(stability.map(|level| format!("--stability.level={level}")));
         desired
@@ -81,9 +80,10 @@ pub fn desired(checked: &Checked, rendered: &Rendered) -> Result<Desired, Diagno
         }
         desired.listeners = listeners(spec, rendered);
         if rendered.own.is_none() && !spec.extra_config.is_empty() {
-            let extra = [lint::Source::new("extra_config", &*spec.extra_config)];
-            let options = lint::Options { partial: true, ..lint::Options::default() };
-            lint::analyse(&extra, &options, |config| desired.add_needs(config));
+            let extra = [alloy_host_model::Source::new("extra_config", &*spec.extra_config)];
+            let options =
+                alloy_host_model::Options { partial: true, ..alloy_host_model::Options::default() };
+            alloy_host_model::analyse(&extra, &options, |config| desired.add_needs(config));
         }
     }
     Ok(desired)

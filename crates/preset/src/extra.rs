@@ -4,10 +4,11 @@
 use std::collections::BTreeMap;
 
 use alloy_host_baseline::{Section, Signal};
+use alloy_host_syntax as syntax;
+use alloy_host_syntax::{ExprKind, Path, Statement};
 
 use super::sinks;
 use crate::spec::Spec;
-use crate::syntax::{self, ExprKind, Path, Statement};
 
 /// How the names of the components that take data start.
 const RECEIVERS: [(&str, Signal); 7] = [

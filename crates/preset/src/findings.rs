@@ -2,23 +2,23 @@
 
 use std::collections::BTreeSet;
 
+use alloy_host_baseline::MANDATORY_LABELS;
 use alloy_host_desired::{Listener, is_allowed};
+use alloy_host_diagnostic::{Diagnostic, Level, code};
+use alloy_host_lint as lint;
+use alloy_host_lint::driver;
+use alloy_host_lint::driver::Settings;
+use alloy_host_lint::rules::loss::REQUIRED_LABEL;
+use alloy_host_lint::rules::security::{SECRET_IN_FILE, open_listener};
+use alloy_host_model::{Options, Policy, Source, flow};
 
 use super::extra::Extra;
-use crate::code;
-use crate::diagnostic::{Diagnostic, Level};
-use crate::lint::driver::{self, Settings};
-use crate::lint::flow;
-use crate::lint::rules::loss::REQUIRED_LABEL;
-use crate::lint::rules::security::{SECRET_IN_FILE, open_listener};
-use crate::lint::{self, Options, Policy, Source};
 use crate::spec::Spec;
-use alloy_host_baseline::MANDATORY_LABELS;
 
 /// `extra_config` is a file of its own, so that its lines are the operator's.
 fn lint(spec: &Spec, ours: &str, extra: &str, options: &Options) -> Vec<Diagnostic> {
     let sources = [Source::new(&spec.config_file, ours), Source::new("extra_config", extra)];
-    let outcome = lint::analyse(&sources, options, |config| {
+    let outcome = alloy_host_model::analyse(&sources, options, |config| {
         let mut outcome = driver::check(config, &Settings::default());
         let allowed = spec.allowed_listeners();
         let is_named = |listener: &flow::Listener| match Listener::from(listener.clone()).address {
@@ -53,7 +53,9 @@ pub fn options(spec: &Spec) -> Options {
 /// The flags of `extra_args` on which Alloy would exit. A newer Alloy may know more than we do.
 pub fn of_flags(spec: &Spec, unit: &str) -> Vec<Diagnostic> {
     let level = if options(spec).is_newer_than_catalogue() { Level::Warning } else { Level::Error };
-    let found = lint::install::Unit::parse([unit]).check(&[], false, false).into_iter();
+    let found =
+        lint::install::check_unit(&alloy_host_runtime::Unit::parse([unit]), &[], false, false)
+            .into_iter();
     let refusal = |found: lint::Finding| Diagnostic {
         help: found.help,
         ..Diagnostic::new(level, code::INVALID_VALUE, format!("in `extra_args`: {}", found.message))

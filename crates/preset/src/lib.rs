@@ -1,22 +1,17 @@
-//! A spec in, a `Desired` out. Only the checks that the engine leaves to us look at the host.
+//! A spec in, a `Desired` out. It does not look at the host.
 
-mod backend;
-#[cfg(target_os = "linux")]
-mod checks;
+pub mod backend;
 mod config;
-#[cfg(target_os = "linux")]
-mod config_tests;
 pub mod decdn;
 mod desired;
-#[cfg(target_os = "linux")]
-mod endpoints;
 mod extra;
 mod findings;
 pub mod own;
 mod rendered;
-mod sandbox;
-mod secret_file;
+pub mod sandbox;
+pub mod secret_file;
 mod sinks;
+pub mod spec;
 mod spool;
 mod unit;
 mod withheld;
@@ -25,15 +20,12 @@ use std::io::Write;
 
 pub use alloy_host_desired::JOURNAL_GROUPS;
 use alloy_host_desired::{CONFIG_MARKER, SIGNATURE, UNIT_MARKER};
-#[cfg(target_os = "linux")]
-pub use checks::SpecChecks;
-use config::{config, pipelines};
+use alloy_host_diagnostic::{Diagnostic, code};
+pub use config::config;
+use config::pipelines;
 pub use desired::desired;
 pub use rendered::Rendered;
 pub use secret_file::known_secrets;
-
-use crate::code;
-use crate::diagnostic::Diagnostic;
 
 type Escape = fn(&str, &mut dyn Write) -> std::io::Result<()>;
 
@@ -61,10 +53,10 @@ fn broken(cause: &str) -> Diagnostic {
 /// A template's name, with its text.
 macro_rules! template {
     ($directory:literal, $name:literal) => {
-        ($name, include_str!(concat!("../../", $directory, "/", $name)))
+        ($name, include_str!(concat!("../", $directory, "/", $name)))
     };
 }
-use template;
+pub(crate) use template;
 
 #[cfg(test)]
 mod tests;

@@ -3,16 +3,14 @@
 use std::collections::BTreeSet;
 
 use alloy_host_desired::{KnownSecrets, SecretFile};
-use alloy_host_trial::Config;
+use alloy_host_diagnostic::Diagnostic;
+use alloy_host_diagnostic::secret::mask::{masked, masked_by_shape};
 
 use super::config::EXTRA_HEADING;
-use super::own::OwnConfig;
-use super::own::source::Files;
+use super::own::{Files, OwnConfig};
 use super::secret_file::secret_file;
 use super::withheld::Withheld;
 use super::{config, findings, pipelines, unit};
-use crate::diagnostic::Diagnostic;
-use crate::lint::driver::mask::{masked, masked_by_shape};
 use crate::spec::Checked;
 
 /// With the flag off, it has only the secret file.
@@ -64,14 +62,6 @@ impl Rendered {
             found.extend(of_flags.map(|found| checked.layers.locate("extra_args", found)));
         }
         found
-    }
-
-    /// All that Alloy loads, for `try` and `test`.
-    pub fn to_try(&self, checked: &Checked) -> Result<Config, Diagnostic> {
-        Ok(match &self.own {
-            Some(own) => Config::planned(own.planned.clone()),
-            None => Config::text("<rendered>", &config(&checked.spec, &self.pipelines)?),
-        })
     }
 
     /// All that Alloy loads, as one text. The operator's files may hold passwords.

@@ -1,8 +1,8 @@
 //! What the unit lets Alloy do: no more than its config and its spec ask for.
 
+use alloy_host_model::needs::Needs;
 use serde::Serialize;
 
-use crate::preset::own::Needs;
 use crate::spec::Spec;
 use crate::spec::value::{Grant, is_within};
 

@@ -4,12 +4,11 @@ use std::path::Path;
 
 use alloy_host_desired::variables::assignment;
 use alloy_host_desired::{KnownSecrets, SecretFile, SecretKey, SecretSource};
+use alloy_host_diagnostic::secret::Secret;
+use alloy_host_diagnostic::{Diagnostic, code};
+use alloy_host_runtime::env_file::EnvFile;
 
 use super::own::OwnConfig;
-use crate::code;
-use crate::diagnostic::Diagnostic;
-use crate::lint::install::env_file::EnvFile;
-use crate::secret::Secret;
 use crate::spec::connection::{self, OTLP_USER, Setting, TOKEN};
 use crate::spec::value::{HttpUrl, HttpsUrl, Id, Value};
 use crate::spec::{Checked, Spec};
@@ -81,7 +80,6 @@ pub fn known_secrets(spec: &Spec) -> KnownSecrets {
 }
 
 /// systemd gives the file's value precedence, so the spec's would have no effect.
-#[cfg(target_os = "linux")]
 pub fn clashes(spec: &Spec, file: &EnvFile) -> Vec<Diagnostic> {
     let clash = |(name, value): (&String, &String)| {
         let entry = file.get(name).filter(|entry| entry.value.expose() != value)?;

@@ -3,11 +3,11 @@
 use alloy_host_desired::Credential;
 use alloy_host_desired::spool::{Route, SETTINGS_FORMAT, Settings, Spool, Value};
 use alloy_host_desired::variables::PRIVATE_FILE;
+use alloy_host_diagnostic::Diagnostic;
 use serde_json::json;
 
 use super::unit::{assignment, escape, marked};
 use super::{backend, broken, fill, template};
-use crate::diagnostic::Diagnostic;
 use crate::spec::Spec;
 
 /// `None` if the spec has no use for one.

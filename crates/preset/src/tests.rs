@@ -28,7 +28,8 @@ fn findings_of(toml: &str) -> Vec<(&'static str, bool)> {
 #[test]
 fn the_spec_of_each_released_receipt_is_still_valid() {
     for name in ["adopted", "killed"] {
-        let path = format!("{}/fixtures/receipts/format-1-{name}.json", env!("CARGO_MANIFEST_DIR"));
+        let path =
+            format!("{}/../../fixtures/receipts/format-1-{name}.json", env!("CARGO_MANIFEST_DIR"));
         let receipt: serde_json::Value = std::fs::read_to_string(path).unwrap().parse().unwrap();
         let stored = serde_json::from_value(receipt["spec"].clone()).unwrap();
         assert_eq!(crate::spec::Request::default().check(Some(&stored)).unwrap().diagnostics, []);
@@ -52,7 +53,7 @@ fn our_patterns_look_like_no_secret() {
         "extra_config = 'loki.relabel \"a\" { forward_to = [loki.write.cloud.receiver] }'";
     for redact in ["urls", "secrets"] {
         let config = rendered(&format!("redact = '{redact}'\n{entrances}"));
-        assert!(crate::lint::driver::mask::masked(&config) == config);
+        assert!(alloy_host_diagnostic::secret::mask::masked(&config) == config);
         assert!(!["glc_", "hvs.", "eyJ"].iter().any(|start| config.contains(start)));
     }
 }
@@ -219,7 +220,7 @@ proptest! {
         let pipelines = pipelines(&spec, None).unwrap(); let config = config(&spec, &pipelines).unwrap();
 
         prop_assert_eq!(findings(&spec, &pipelines, None), []);
-        prop_assert_eq!(&crate::syntax::format(&config).unwrap(), &config);
-        prop_assert_eq!(config.contains(&crate::syntax::quote(&pattern)), spec.logs_enabled || spec.host_metrics_enabled);
+        prop_assert_eq!(&alloy_host_syntax::format(&config).unwrap(), &config);
+        prop_assert_eq!(config.contains(&alloy_host_syntax::quote(&pattern)), spec.logs_enabled || spec.host_metrics_enabled);
     }
 }

@@ -5,13 +5,13 @@ use std::io::Write;
 use alloy_host_baseline::{HOST_LABELS, LEVEL_VARIABLE, SALT_VARIABLE};
 use alloy_host_desired::spool::{SEND_DEADLINE, SEND_DEADLINE_VARIABLE, Sink};
 use alloy_host_desired::variables::PRIVATE_FILE;
+use alloy_host_diagnostic::Diagnostic;
+use alloy_host_model::needs::Needs;
 use serde_json::json;
 
-use super::own::Needs;
 use super::sandbox::Sandbox;
 use super::withheld::Withheld;
 use super::{SIGNATURE, UNIT_MARKER, fill, template};
-use crate::diagnostic::Diagnostic;
 use crate::spec::value::{GoDuration, Preset};
 use crate::spec::{Spec, connection};
 

@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 
 use alloy_host_desired::Credential;
+use alloy_host_desired::variables::EXPIRY_KEY;
+use alloy_host_syntax as syntax;
+use alloy_host_syntax::{Expr, ExprKind, Statement};
 
 use super::own::OwnConfig;
 use super::spool;
-use crate::cloud::EXPIRY_KEY;
 use crate::spec::Spec;
 use crate::spec::connection::{self, FLEET_TOKEN, TOKEN};
-use crate::syntax::{self, Expr, ExprKind, Statement};
 
 #[derive(Default)]
 pub struct Withheld {

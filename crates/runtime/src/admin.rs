@@ -66,7 +66,9 @@ impl Admin {
     }
 
     pub fn with_timeout(address: SocketAddr, timeout: Duration) -> Self {
-        Self { address, agent: crate::http::loopback(timeout) }
+        let config = ureq::Agent::config_builder().proxy(None).max_redirects(0);
+        let config = config.http_status_as_error(false).timeout_global(Some(timeout));
+        Self { address, agent: config.build().into() }
     }
 
     /// The status and the body.

@@ -4,7 +4,7 @@ use super::unit_file::{Word, words};
 use super::variables::Variables;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum FlagType {
+pub enum FlagType {
     Bool,
     Text,
     Number,
@@ -12,7 +12,7 @@ pub(super) enum FlagType {
     OneOf(&'static [&'static str]),
 }
 
-pub(super) const FLAGS: [(&str, FlagType); 34] = [
+pub const FLAGS: [(&str, FlagType); 34] = [
     ("cluster.advertise-address", FlagType::Text),
     ("cluster.advertise-interfaces", FlagType::Text),
     ("cluster.discover-peers", FlagType::Text),
@@ -52,19 +52,19 @@ pub(super) const FLAGS: [(&str, FlagType); 34] = [
     ("storage.path", FlagType::Text),
 ];
 
-pub(super) const TRUE: [&str; 6] = ["1", "t", "T", "true", "TRUE", "True"];
+pub const TRUE: [&str; 6] = ["1", "t", "T", "true", "TRUE", "True"];
 
 /// It has no `Debug`, as a value may be a secret.
 #[derive(Default)]
 pub struct CommandLine {
-    pub(super) flags: Vec<Flag>,
+    pub flags: Vec<Flag>,
     /// The subcommand and its paths.
-    pub(super) positional: Vec<Word>,
+    pub positional: Vec<Word>,
     /// A variable that we can't see may add any words.
-    pub(super) is_incomplete: bool,
+    pub is_incomplete: bool,
 }
 
-pub(super) struct Flag {
+pub struct Flag {
     /// As written, up to any `=`.
     pub name: Word,
     /// `None` for a flag that this version of Alloy lacks.
@@ -89,7 +89,7 @@ impl CommandLine {
         Self::expand(words.get(1..).unwrap_or_default(), &Variables { values, complete: true })
     }
 
-    pub(super) fn expand(arguments: &[Word], variables: &Variables) -> Self {
+    pub fn expand(arguments: &[Word], variables: &Variables) -> Self {
         let expanded: Vec<_> = arguments.iter().map(|word| variables.expand(word)).collect();
         let is_incomplete = expanded.iter().any(Option::is_none);
         Self { is_incomplete, ..Self::parse(expanded.into_iter().flatten().flatten()) }
@@ -131,7 +131,7 @@ impl CommandLine {
         self.flag(name).is_some_and(|value| TRUE.contains(&value))
     }
 
-    pub(super) fn value(&self, name: &str) -> Option<&Word> {
+    pub fn value(&self, name: &str) -> Option<&Word> {
         let named = |flag: &&Flag| flag.name.text.strip_prefix("--") == Some(name);
         self.flags.iter().rev().filter(named).find_map(|flag| flag.value.as_ref())
     }

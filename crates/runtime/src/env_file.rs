@@ -4,10 +4,10 @@
 
 use std::ops::Range;
 
+use alloy_host_diagnostic::secret::Secret;
 use rustc_hash::FxHashMap;
 
 pub use super::env_problem::{Problem, ProblemKind};
-use alloy_host_diagnostic::secret::Secret;
 
 /// Linux refuses to start a program with a longer `KEY=value` string.
 const LONGEST_ASSIGNMENT: usize = 128 * 1024 - 1;

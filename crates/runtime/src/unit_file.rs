@@ -1,7 +1,6 @@
 //! Reads a systemd unit and its drop-ins into their settings.
 
-use crate::Location;
-use alloy_host_syntax::Span;
+use alloy_host_syntax::{Location, Span};
 
 /// One word of a setting's value, without its quotes.
 #[derive(Clone, Debug)]

@@ -12,8 +12,8 @@ use std::time::{Duration, Instant};
 
 use alloy_host_desired::spool::PAUSE_FILE;
 use alloy_host_fs::Staged;
-use alloy_host_host::admin::Admin;
 use alloy_host_host::files::{self, if_present};
+use alloy_host_runtime::admin::Admin;
 use anyhow::Result;
 use jiff::Timestamp;
 

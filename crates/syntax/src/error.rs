@@ -2,8 +2,9 @@
 
 use std::ops::RangeInclusive;
 
-use super::{Edit, Lines, Span};
 use alloy_host_diagnostic::Diagnostic;
+
+use super::{Edit, Lines, Span};
 
 /// More errors than this tell the reader nothing new.
 const MAX_ERRORS: usize = 100;

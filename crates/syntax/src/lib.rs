@@ -17,7 +17,7 @@ pub use literal::{Number, Str, escape_length, quote};
 pub use parser::{MAX_DEPTH, parse};
 pub use printer::format;
 pub use scanner::{MAX_TOKENS, is_identifier};
-pub use source::{Edit, Lines, MAX_BYTES, Span, decode, read};
+pub use source::{Edit, Lines, Location, MAX_BYTES, Span, decode, read};
 pub use tree::{
     Attribute, BinaryOperator, Block, Expr, ExprKind, Field, File, Ident, Operand, Path, Statement,
     UnaryOperator,

@@ -44,6 +44,21 @@ impl Span {
     }
 }
 
+/// A span in one of a config's files.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Location {
+    /// The sources come first, in the order that they were given, and then what they import.
+    pub file: u32,
+    pub span: Span,
+}
+
+impl Location {
+    /// Another span in the same file.
+    pub fn with(self, span: Span) -> Self {
+        Self { span, ..self }
+    }
+}
+
 /// Puts `text` in the place of `span`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Edit {

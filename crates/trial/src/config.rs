@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use alloy_host_diagnostic::Diagnostic;
 use alloy_host_lint::driver::show;
-use alloy_host_lint::flow::Graph;
-use alloy_host_lint::load::{self, Document, Planned};
-use alloy_host_lint::{Options, analyse};
+use alloy_host_model::flow::Graph;
+use alloy_host_model::load::{Document, Planned};
+use alloy_host_model::{Options, analyse, load};
 
 use crate::Result;
 
@@ -63,7 +63,7 @@ impl Config {
     pub(crate) fn with_graph<T>(&self, read: impl FnOnce(Graph) -> Result<T>) -> Result<T> {
         let sources: Vec<_> = self.documents.iter().map(Document::source).collect();
         analyse(&sources, &self.options, |config| {
-            let found = show::diagnostics(&config.check([]), &sources);
+            let found = show::diagnostics(&alloy_host_lint::check(config, []), &sources);
             found
                 .into_iter()
                 .find(Diagnostic::is_error)

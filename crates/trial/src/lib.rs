@@ -17,7 +17,6 @@ mod session;
 pub mod suite;
 mod trace;
 mod wire;
-pub mod yaml;
 
 pub use alloy::{Runner, cached_alloy, clean_up_on_signals, find_alloy};
 pub use config::Config;

@@ -11,7 +11,6 @@ use std::time::Instant;
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
-
 pub use server::Reply;
 use server::Request;
 

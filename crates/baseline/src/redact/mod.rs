@@ -16,10 +16,10 @@ mod urls;
 use std::collections::BTreeSet;
 
 use alloy_host_diagnostic::secret::shapes::TOKEN_SHAPES;
+use pass::Search;
 
 use crate::block::{Block, raw};
 use crate::section::Section;
-use pass::Search;
 
 /// Where Fleet's pipelines find the host's level, as they can't refer to the local config.
 pub const LEVEL_VARIABLE: &str = "ALLOY_HOST_REDACT";

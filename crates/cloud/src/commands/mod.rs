@@ -10,12 +10,11 @@ mod render;
 #[cfg(target_os = "linux")]
 mod status;
 
+use alloy_host_diagnostic::Diagnostic;
+use alloy_host_diagnostic::report::{Exit, Report};
 pub use render::render;
 #[cfg(target_os = "linux")]
 pub use {apply::*, collectors::*, enroll::*, status::*};
-
-use alloy_host_diagnostic::Diagnostic;
-use alloy_host_diagnostic::report::{Exit, Report};
 
 use crate::code::Code;
 

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use alloy_host_diagnostic::Diagnostic;
 use alloy_host_diagnostic::secret::has_token;
+use alloy_host_diagnostic::secret::mask::Mask;
 use alloy_host_diagnostic::text::is_odd_space;
-use alloy_host_lint::driver::mask::Mask;
-use alloy_host_lint::driver::walk::unreadable;
+use alloy_host_model::load::unreadable;
 use alloy_host_syntax::{self as syntax, Lines};
 use serde::de::DeserializeOwned;
 use toml::de::{DeTable, DeValue};

@@ -10,14 +10,14 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use alloy_host_diagnostic::Diagnostic;
-use alloy_host_lint::driver::walk::unreadable;
-
-use super::pipeline::{self, Pipeline};
-use crate::code::Code;
+use alloy_host_model::load::unreadable;
 use file::read_text;
 use names::Name;
 use platform::Platform;
 use request::Request;
+
+use super::pipeline::{self, Pipeline};
+use crate::code::Code;
 
 /// A file among the requests that holds the platform's name. It vouches for a directory that no
 /// recorded request does, as after the last one is removed.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use alloy_host_baseline::{Limit, Logs, Metrics, Pattern, Rules, Traces};
 use alloy_host_diagnostic::Diagnostic;
-use alloy_host_lint::catalogue;
+use alloy_host_model::catalogue;
 use serde::Deserialize;
 
 use super::file::TomlFile;

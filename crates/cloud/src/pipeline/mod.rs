@@ -6,20 +6,20 @@ mod sinks;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::Serialize;
-
+use alloy_host_baseline::{Baseline, Labels, MANDATORY_LABELS};
+use alloy_host_diagnostic::{Diagnostic, Level};
+use alloy_host_lint as lint;
+use alloy_host_lint::rules::loss::REQUIRED_LABEL;
+use alloy_host_lint::rules::security::SECRET_IN_FILE;
+use alloy_host_model::{Options, Policy, Source};
+use alloy_host_syntax as syntax;
 use expand::expand;
+use serde::Serialize;
 
 use super::input::names::{Identifier, Name};
 use super::input::platform::{Platform, Profile, Template};
 use super::input::request::{Request, Values};
 use super::matcher::Matcher;
-use alloy_host_baseline::{Baseline, Labels, MANDATORY_LABELS};
-use alloy_host_diagnostic::{Diagnostic, Level};
-use alloy_host_lint::rules::loss::REQUIRED_LABEL;
-use alloy_host_lint::rules::security::SECRET_IN_FILE;
-use alloy_host_lint::{self as lint, Options, Policy, Source};
-use alloy_host_syntax as syntax;
 
 const SAMPLE_LABELS: Labels = ["team", "centre", "production"];
 

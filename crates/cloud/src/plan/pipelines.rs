@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use alloy_host_diagnostic::Diagnostic;
 use alloy_host_diagnostic::report::ChangeLine;
+use alloy_host_diagnostic::secret::mask::masked;
 use alloy_host_diagnostic::secret::mask_tokens;
 use alloy_host_diagnostic::text::diff;
-use alloy_host_lint::driver::mask::masked;
 use alloy_host_syntax as syntax;
 
 use super::{Plan, Step, about, line};

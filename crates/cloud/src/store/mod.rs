@@ -5,16 +5,15 @@ mod directory;
 pub mod lease;
 mod vault;
 
-use serde_json::Value;
-
+use alloy_host_diagnostic::Diagnostic;
 pub use directory::{Directory, write_private};
+use serde_json::Value;
 pub use vault::Vault;
 
 use super::api::client::Client;
 use super::api::token_from;
 use super::input::platform::StoreSettings;
 use crate::code::Code;
-use alloy_host_diagnostic::Diagnostic;
 
 pub enum Store {
     Directory(Directory),

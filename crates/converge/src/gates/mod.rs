@@ -7,23 +7,21 @@ mod start;
 mod system;
 #[cfg(test)]
 mod tests;
-mod upgrade;
 
 use alloy_host_desired::Desired;
 use alloy_host_desired::names::is_within;
 use alloy_host_diagnostic::{Diagnostic, Level, code};
 use alloy_host_host::systemd::ALLOY;
+pub use credentials::all as credentials;
+pub use secret::all as secret_file;
+pub use start::{all as start, obstacles};
+pub use system::room;
 
 use crate::change::{State, Step, Thing, Verb};
 use crate::checks::Checks;
 use crate::goals::Goals;
 use crate::layout::{SAVED, UnitText};
 use crate::observed::Observed;
-
-pub use credentials::all as credentials;
-pub use secret::all as secret_file;
-pub use start::{all as start, obstacles};
-pub use system::room;
 
 #[derive(Clone, Copy)]
 pub struct Case<'a> {
@@ -111,7 +109,11 @@ pub fn remarks(case @ Case { desired, host, steps, .. }: Case) -> Vec<Diagnostic
         found.push(note.help("delete them once you no longer need them"));
     }
     if desired.enabled {
-        found.extend(upgrade::remarks(case));
+        if let Some(package) = &host.package
+            && desired.program.is_package()
+        {
+            found.extend(case.checks.upgrade(desired, &package.version));
+        }
         return found;
     }
     for thing in &host.lost {

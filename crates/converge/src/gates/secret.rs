@@ -5,7 +5,7 @@ use alloy_host_diagnostic::secret::mask_tokens;
 use alloy_host_diagnostic::{Diagnostic, Level, code};
 use alloy_host_host::files::Ownership;
 use alloy_host_host::private_file::PrivateFile;
-use alloy_host_lint::install::env_file::EnvFile;
+use alloy_host_runtime::env_file::EnvFile;
 
 use super::Case;
 use crate::secrets::{Secrets, Writer, parse_record};

@@ -2,7 +2,7 @@ use alloy_host_desired::{SecretFile, SecretKey, SecretSource};
 use alloy_host_host::files::Ownership;
 use alloy_host_host::machine::Disk;
 use alloy_host_host::private_file::PrivateFile;
-use alloy_host_lint::install::env_file::EnvFile;
+use alloy_host_runtime::env_file::EnvFile;
 
 use super::*;
 use crate::change::{Access, State};

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use alloy_host_diagnostic::secret::Secret;
-use alloy_host_lint::install::env_file::EnvFile;
+use alloy_host_runtime::env_file::EnvFile;
 
 /// `line` spells an assignment.
 pub fn set<'a>(

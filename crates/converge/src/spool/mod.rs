@@ -13,9 +13,8 @@ use alloy_host_host::{progress, signals, tree};
 use alloy_host_spool::report::Report;
 use alloy_host_spool::{Destination, read_settings};
 use anyhow::Result;
-use jiff::Timestamp;
-
 pub use findings::{books_in_words, findings};
+use jiff::Timestamp;
 
 use crate::cause;
 use crate::failure::Failure;

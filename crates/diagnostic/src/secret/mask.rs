@@ -5,11 +5,11 @@
 
 use std::ops::Range;
 
-use alloy_host_diagnostic::secret::assigned::flag_secrets;
-use alloy_host_diagnostic::secret::joined;
-use alloy_host_diagnostic::secret::names::may_name_secret;
-use alloy_host_diagnostic::secret::shapes::embedded_secrets;
-use alloy_host_diagnostic::secret::urls::doubtful_parts;
+use super::assigned::flag_secrets;
+use super::joined;
+use super::names::may_name_secret;
+use super::shapes::embedded_secrets;
+use super::urls::doubtful_parts;
 
 const MASK: &str = "****";
 

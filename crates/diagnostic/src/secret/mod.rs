@@ -3,6 +3,7 @@
 //! The baseline makes Alloy's patterns from the same tables.
 
 pub mod assigned;
+pub mod mask;
 pub mod names;
 pub mod shapes;
 pub mod urls;

@@ -11,7 +11,6 @@ use std::fs::File;
 use std::time::Duration;
 
 use anyhow::Result;
-
 pub use dpkg::Dpkg;
 
 pub const NAME: &str = "alloy";

@@ -1,16 +1,18 @@
 //! Lints one config, one YAML file or one unit, with its settings and silencers.
 
+use alloy_host_diagnostic::Level;
+use alloy_host_model::{Config, Options, Source, analyse};
+use alloy_host_runtime::Unit;
+use alloy_host_runtime::env_file::EnvFile;
+use alloy_host_syntax::{self as syntax, Edit, Lines, Location, Span};
+
 use super::embedded::{self, Embedded};
 use super::{NOT_LINTED, Settings, finding, silence};
-use crate::install::Unit;
-use crate::install::env_file::EnvFile;
-use crate::{Config, Finding, Location, Options, Outcome, Source, analyse, rules};
-use alloy_host_diagnostic::Level;
-use alloy_host_syntax::{self as syntax, Edit, Lines, Span};
+use crate::{Finding, Outcome, rules};
 
 /// Runs every rule on a config, and then applies its silencers and the settings' levels.
 pub fn check(config: &Config, settings: &Settings) -> Outcome {
-    settle(config, config.check(rules::all()), settings)
+    settle(config, crate::check(config, rules::all()), settings)
 }
 
 /// Applies a config's silencers and the settings' levels to what its rules found.
@@ -60,7 +62,8 @@ pub fn unit(
         Err(outcome) => return outcome,
     };
     let unit = Unit::parse(texts.iter().copied());
-    let mut findings = unit.check(env_files, all_read, settings.policy.is_some());
+    let mut findings =
+        crate::install::check_unit(&unit, env_files, all_read, settings.policy.is_some());
     findings.extend(unit.other_program().map(|at| {
         let message = "this does not start Alloy itself, so flags and storage were not checked";
         finding(NOT_LINTED, Level::Note, at, message, "start `alloy run` with no wrapper")

@@ -1,7 +1,9 @@
 //! Makes the safe fixes, in memory, until none is left.
 
-use crate::{Finding, Outcome, Source};
+use alloy_host_model::Source;
 use alloy_host_syntax::Edit;
+
+use crate::{Finding, Outcome};
 
 /// One fix may uncover another, and a parse reports only so many errors.
 const MAX_PASSES: usize = 32;
@@ -51,11 +53,11 @@ fn edited(text: &[u8], findings: &[Finding]) -> Option<Vec<u8>> {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
-    use crate::Location;
-    use crate::driver::finding;
     use alloy_host_diagnostic::Level;
-    use alloy_host_syntax::Span;
+    use alloy_host_syntax::{Location, Span};
+
+    use super::*;
+    use crate::driver::finding;
 
     /// Reports `code` on every text that `fix` has an answer for.
     fn settled(

@@ -1,9 +1,8 @@
 //! Diagnostics as code-scanning services and GitHub Actions read them.
 
+use alloy_host_diagnostic::{Diagnostic, Level};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
-
-use alloy_host_diagnostic::{Diagnostic, Level};
 
 const URI_PATH: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');

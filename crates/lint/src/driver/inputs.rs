@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::walk::{files_under, is_alloy_file, unreadable};
-use crate::install::env_file::is_key;
-pub use crate::load::{Document, files_in};
 use alloy_host_diagnostic::Diagnostic;
+pub use alloy_host_model::load::{Document, files_in};
+use alloy_host_model::load::{is_alloy_file, unreadable};
+use alloy_host_runtime::env_file::is_key;
+
+use super::walk::files_under;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
 pub enum Kind {

@@ -5,19 +5,19 @@ mod embedded;
 pub mod fix;
 pub mod formats;
 pub mod inputs;
-pub mod mask;
 mod run;
 pub mod settings;
 pub mod show;
 mod silence;
 pub mod walk;
 
+use alloy_host_diagnostic::{Level, Topic};
+use alloy_host_syntax::Location;
 pub use check::{check, settle};
 pub use run::{Request, Summary, run};
 pub use settings::Settings;
 
-use super::{Finding, Location, Report, install, rules};
-use alloy_host_diagnostic::{Level, Topic};
+use crate::{Finding, Report, install, rules};
 
 const UNUSED_SILENCER: &str = "unused-silencer";
 const INVALID_SETTINGS: &str = "invalid-settings";

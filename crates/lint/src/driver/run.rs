@@ -4,16 +4,19 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use alloy_host_diagnostic::Diagnostic;
+use alloy_host_diagnostic::report::{ChangeLine, Exit};
+use alloy_host_diagnostic::secret::mask;
+use alloy_host_fs::Rewrite;
+use alloy_host_model::{Options, Source, analyse};
+use alloy_host_runtime::Unit;
+use alloy_host_runtime::env_file::EnvFile;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::inputs::{self, Document, Kind};
-use super::{NOT_LINTED, Settings, check, embedded, fix, mask, show};
-use crate::install::env_file::EnvFile;
-use crate::install::{ENV_SYNTAX, Unit};
-use crate::{Options, Outcome, Source, analyse};
-use alloy_host_diagnostic::Diagnostic;
-use alloy_host_diagnostic::report::{ChangeLine, Exit};
-use alloy_host_fs::Rewrite;
+use super::{NOT_LINTED, Settings, check, embedded, fix, show};
+use crate::Outcome;
+use crate::install::ENV_SYNTAX;
 
 #[derive(Debug, Default)]
 pub struct Request {

@@ -5,14 +5,14 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
+use alloy_host_diagnostic::{Diagnostic, Level};
+use alloy_host_model::catalogue::Stability;
+use alloy_host_model::load::unreadable;
+use alloy_host_model::{AlloyVersion, Options, Policy};
+use alloy_host_syntax::{self as syntax, Lines};
 use serde::{Deserialize, Deserializer, de};
 
-use super::walk::unreadable;
 use super::{INVALID_SETTINGS, codes, help_for_code};
-use crate::catalogue::Stability;
-use crate::{AlloyVersion, Options, Policy};
-use alloy_host_diagnostic::{Diagnostic, Level};
-use alloy_host_syntax::{self as syntax, Lines};
 
 /// What is not stated is `None` or empty.
 #[derive(Clone, Debug, Default, Deserialize)]

@@ -1,9 +1,11 @@
 //! Turns findings into diagnostics that show their line, and no secret.
 
-use super::mask::Mask;
-use crate::{Finding, Outcome, Source};
 use alloy_host_diagnostic::Diagnostic;
+use alloy_host_diagnostic::secret::mask::Mask;
+use alloy_host_model::Source;
 use alloy_host_syntax::{self as syntax, Lines};
+
+use crate::{Finding, Outcome};
 
 /// No more of a line is shown.
 const MAX_SHOWN: usize = 400;

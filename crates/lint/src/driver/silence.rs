@@ -1,11 +1,12 @@
 //! Comments that silence a rule: `// alloy-host: ignore CODE, CODE -- why`, or `ignore-file`.
 
+use alloy_host_diagnostic::Level;
+use alloy_host_model::Config;
+use alloy_host_syntax::{Edit, Location, Span, Statement};
 use rustc_hash::FxHashMap;
 
 use super::{UNUSED_SILENCER, codes, finding, help_for_code};
-use crate::{Config, Finding, Location};
-use alloy_host_diagnostic::Level;
-use alloy_host_syntax::{Edit, Span, Statement};
+use crate::Finding;
 
 const MARKER: &str = "alloy-host:";
 

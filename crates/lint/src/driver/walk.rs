@@ -6,10 +6,9 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use alloy_host_diagnostic::Diagnostic;
+use alloy_host_model::load::unreadable;
 use ignore::Match;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
-
-pub use crate::load::{is_alloy_file, unreadable};
 
 /// The first wins. The user's global file is not read, so that everyone finds the same files.
 const IGNORE_FILES: [&str; 3] = [".ignore", ".gitignore", ".git/info/exclude"];

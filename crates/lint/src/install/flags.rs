@@ -2,13 +2,13 @@
 
 use alloy_host_diagnostic::Level;
 use alloy_host_diagnostic::text::nearest;
+use alloy_host_model::strings::duration;
+use alloy_host_runtime::command_line::{CommandLine, FLAGS, Flag, FlagType, TRUE};
+use alloy_host_runtime::unit_file::Word;
+use alloy_host_runtime::variables::known;
+use alloy_host_syntax::Location;
 
-use super::command_line::{CommandLine, FLAGS, Flag, FlagType, TRUE};
-use super::unit_file::Word;
-use super::variables::known;
 use super::{FLAG, UnitReport};
-use crate::Location;
-use crate::strings::duration;
 
 const EXPERIMENTAL: [&str; 3] = [
     "feature.prometheus.direct-fanout.enabled",

@@ -1,19 +1,14 @@
 //! The rest of an install: Alloy's systemd unit and its env file.
 
-mod command_line;
-pub mod env_file;
-mod env_problem;
 mod flags;
 mod storage;
 mod unit;
-mod unit_file;
-mod variables;
 
-pub use command_line::CommandLine;
-pub use unit::Unit;
-
-use crate::{Location, Report};
 use alloy_host_diagnostic::{Level, Topic};
+use alloy_host_syntax::Location;
+pub use unit::check_unit;
+
+use crate::Report;
 
 pub const FLAG: &str = "unit-flag";
 const STORAGE: &str = "unit-storage";

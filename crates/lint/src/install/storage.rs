@@ -2,12 +2,13 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use super::command_line::CommandLine;
-use super::unit_file::UnitFile;
-use super::variables::{known, specify};
-use super::{STORAGE, UnitReport};
-use crate::Location;
 use alloy_host_diagnostic::Level;
+use alloy_host_runtime::command_line::CommandLine;
+use alloy_host_runtime::unit_file::UnitFile;
+use alloy_host_runtime::variables::{known, specify};
+use alloy_host_syntax::Location;
+
+use super::{STORAGE, UnitReport};
 
 /// The settings that make a directory for the service, and where they make it.
 const MANAGED: [(&str, &str); 4] = [

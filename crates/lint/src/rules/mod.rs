@@ -3,9 +3,12 @@
 pub mod load;
 pub mod loss;
 pub mod security;
+pub mod strings;
 pub mod versions;
 
-use super::{Config, Report};
+use alloy_host_model::Config;
+
+use crate::Report;
 
 /// One check with its page of the manual. The examples are also its first test.
 pub struct Rule {
@@ -22,7 +25,7 @@ pub fn all() -> impl Iterator<Item = &'static Rule> {
 
 /// Those that say whether Alloy would load a config.
 pub fn of_loading() -> impl Iterator<Item = &'static Rule> {
-    [load::RULES, versions::RULES, super::strings::RULES].into_iter().flatten()
+    [load::RULES, versions::RULES, strings::RULES].into_iter().flatten()
 }
 
 pub fn find(code: &str) -> Option<&'static Rule> {

@@ -10,7 +10,7 @@ use std::fs;
 use std::path::Path;
 
 use alloy_host_diagnostic::{Diagnostic, Level};
-use alloy_host_lint::Options;
+use alloy_host_model::Options;
 
 use crate::outside::{shared, trials};
 use crate::support::{configs_in, diagnostics, everything, line, survive};

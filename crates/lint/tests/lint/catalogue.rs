@@ -1,6 +1,7 @@
 //! The catalogue, against what is known of Alloy 1.19 from elsewhere.
 
-use alloy_host_lint::catalogue::{self, ENTRIES, Placement, Stability};
+use alloy_host_model::catalogue;
+use alloy_host_model::catalogue::{ENTRIES, Placement, Stability};
 
 #[test]
 fn it_has_every_component_at_its_level() {

@@ -1,10 +1,12 @@
 //! No input makes the driver or the graph panic or run away.
 
-use alloy_host_lint::driver::{self, Settings, mask, show};
-use alloy_host_lint::flow::draw::Drawing;
-use alloy_host_lint::install::Unit;
-use alloy_host_lint::install::env_file::EnvFile;
-use alloy_host_lint::{Options, Source, analyse};
+use alloy_host_diagnostic::secret::mask;
+use alloy_host_lint::driver;
+use alloy_host_lint::driver::{Settings, show};
+use alloy_host_model::flow::draw::Drawing;
+use alloy_host_model::{Options, Source, analyse};
+use alloy_host_runtime::Unit;
+use alloy_host_runtime::env_file::EnvFile;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed};
@@ -97,7 +99,7 @@ proptest! {
         lint(&text);
         mask::masked(&text);
         let unit = format!("[Service]\nExecStart=/alloy run {text}");
-        Unit::parse([unit.as_str()]).check(&[&EnvFile::parse(text.as_bytes())], true, true);
+        alloy_host_lint::install::check_unit(&Unit::parse([unit.as_str()]), &[&EnvFile::parse(text.as_bytes())], true, true);
     }
 }
 

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use alloy_host_lint::catalogue::Stability;
-use alloy_host_lint::{self as lint, Finding, Options, Policy, Rule, Source, rules};
+use alloy_host_lint::{Finding, Rule, rules};
+use alloy_host_model::catalogue::Stability;
+use alloy_host_model::{Options, Policy, Source};
 
 use crate::support::fixed;
 
@@ -32,8 +33,8 @@ fn run(rule: &Rule, example: &str) -> Vec<Finding> {
         read_imports: true,
         ..Options::default()
     };
-    lint::analyse(&[Source::new("example.alloy", example)], &options, |config| {
-        config.check([rule]).findings
+    alloy_host_model::analyse(&[Source::new("example.alloy", example)], &options, |config| {
+        alloy_host_lint::check(config, [rule]).findings
     })
 }
 

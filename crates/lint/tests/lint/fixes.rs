@@ -1,7 +1,8 @@
 //! A fix keeps every comment, and changes no value but its own.
 
 use alloy_host_lint::driver::fix::settle;
-use alloy_host_lint::{Options, Source, lint};
+use alloy_host_lint::lint;
+use alloy_host_model::{Options, Source};
 use alloy_host_syntax::{self as syntax, Statement};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};

@@ -6,8 +6,9 @@ use std::fs;
 use std::path::Path;
 
 use alloy_host_diagnostic::Level;
-use alloy_host_lint::catalogue::Stability;
-use alloy_host_lint::{self as lint, Options, Policy, Source};
+use alloy_host_lint as lint;
+use alloy_host_model::catalogue::Stability;
+use alloy_host_model::{Options, Policy, Source};
 
 /// Each is added to a config that refers to it.
 const SINKS: [(&str, &str); 3] = [
@@ -91,8 +92,8 @@ fn listeners_are_listed_with_their_defaults_and_arguments() {
         loki.source.gelf "in" { listen_address = sys.env("A") + ":1" }
         otelcol.receiver.zipkin "idle" { output { } }"#;
 
-    let found = lint::analyse(&[Source::new("a", text)], &Options::default(), |it| {
-        lint::flow::listeners(it)
+    let found = alloy_host_model::analyse(&[Source::new("a", text)], &Options::default(), |it| {
+        alloy_host_model::flow::listeners(it)
     });
 
     let shown: Vec<_> =

@@ -4,9 +4,10 @@ use std::fs;
 use std::sync::Arc;
 
 use alloy_host_diagnostic::Level::{self, Error, Note, Warning};
-use alloy_host_lint::catalogue::Stability;
-use alloy_host_lint::load::Planned;
-use alloy_host_lint::{self as lint, Options, Source};
+use alloy_host_lint as lint;
+use alloy_host_model::catalogue::Stability;
+use alloy_host_model::load::Planned;
+use alloy_host_model::{Options, Source};
 
 use crate::support::{line, refusals};
 
@@ -205,7 +206,7 @@ fn a_caller_can_resolve_the_environment() {
     let text = r#"local.file "a" {
         filename = string.format("%s/%s", coalesce(sys.env("EMPTY"), env("DIR")), "token") + ".txt"
     }"#;
-    lint::analyse(&[Source::new("a.alloy", text)], &Options::default(), |config| {
+    alloy_host_model::analyse(&[Source::new("a.alloy", text)], &Options::default(), |config| {
         let filename = config.components("local.file").next().unwrap().value("filename").unwrap();
         let env = |key: &str| Some(if key == "DIR" { "/etc" } else { "" }.to_owned());
         assert_eq!(filename.resolve(&env).as_deref(), Some("/etc/token.txt"));

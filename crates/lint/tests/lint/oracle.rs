@@ -6,7 +6,7 @@ use std::fs::File;
 use std::io::{BufRead, BufReader};
 
 use alloy_host_diagnostic::Level;
-use alloy_host_lint::catalogue::ENTRIES;
+use alloy_host_model::catalogue::ENTRIES;
 use serde::Deserialize;
 
 use crate::support::{diagnostics, everything};

@@ -4,7 +4,7 @@
 use std::path::Path;
 
 use alloy_host_diagnostic::Level;
-use alloy_host_lint::Source;
+use alloy_host_model::Source;
 
 use crate::support::{configs_in, everything, fixed, line, refusals};
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use alloy_host_diagnostic::Level;
-use alloy_host_lint::Options;
+use alloy_host_model::Options;
 use serde::Deserialize;
 
 use crate::support::{diagnostics, line};

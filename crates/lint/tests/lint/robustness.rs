@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use alloy_host_lint::{self as lint, Options, Policy, Source, rules};
+use alloy_host_lint as lint;
+use alloy_host_lint::rules;
+use alloy_host_model::{Options, Policy, Source};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed};

@@ -1,12 +1,14 @@
 //! That the rules look in the right places. Each checker has its own tests.
 
 use alloy_host_diagnostic::Level;
-use alloy_host_lint::strings::RULES;
-use alloy_host_lint::{Finding, Options, Source, analyse};
+use alloy_host_lint::Finding;
+use alloy_host_lint::rules::strings::RULES;
+use alloy_host_model::{Options, Source, analyse};
 
 fn findings(text: &str) -> Vec<Finding> {
-    let outcome =
-        analyse(&[Source::new("test", text)], &Options::default(), |config| config.check(RULES));
+    let outcome = analyse(&[Source::new("test", text)], &Options::default(), |config| {
+        alloy_host_lint::check(config, RULES)
+    });
     assert!(outcome.rules_ran, "{text}");
     outcome.findings
 }
@@ -136,7 +138,8 @@ fn statsd_mappings_are_read_from_their_file() {
         let yaml = format!("mappings:\n- match: {mapping}\n  name: a\n  unknown: 1\n");
         std::fs::write(folder.path().join("statsd.yml"), yaml).unwrap();
         let sources = [Source::new(config.to_str().unwrap(), &text)];
-        let found = analyse(&sources, &options, |config| config.check(RULES)).findings;
+        let found =
+            analyse(&sources, &options, |config| alloy_host_lint::check(config, RULES)).findings;
         assert_eq!(found.len(), expected, "{found:?}");
     }
 }

@@ -4,8 +4,10 @@
 use std::path::Path;
 
 use alloy_host_diagnostic::Diagnostic;
-use alloy_host_lint::catalogue::Stability;
-use alloy_host_lint::{self as lint, Finding, Options, Outcome, Source, rules};
+use alloy_host_lint as lint;
+use alloy_host_lint::{Finding, Outcome, rules};
+use alloy_host_model::catalogue::Stability;
+use alloy_host_model::{Options, Source};
 
 /// Allows every component.
 pub fn everything() -> Options {
@@ -19,7 +21,9 @@ pub fn diagnostics(name: &str, bytes: impl AsRef<[u8]>, options: &Options) -> Ve
 
 /// What the rules of "Won't load" find.
 pub fn refusals(sources: &[Source], options: &Options) -> Outcome {
-    lint::analyse(sources, options, |config| config.check(rules::load::RULES))
+    alloy_host_model::analyse(sources, options, |config| {
+        alloy_host_lint::check(config, rules::load::RULES)
+    })
 }
 
 pub fn line(found: &Diagnostic) -> String {
@@ -30,8 +34,9 @@ pub fn line(found: &Diagnostic) -> String {
 /// Runs every rule, on a damaged tree too, and checks that each finding points into the text.
 pub fn survive(bytes: &[u8], options: &Options) {
     let sources = [Source::new("config.alloy", bytes)];
-    let outcome =
-        lint::analyse(&sources, options, |config| config.check_despite_syntax_errors(rules::all()));
+    let outcome = alloy_host_model::analyse(&sources, options, |config| {
+        alloy_host_lint::check_despite_syntax_errors(config, rules::all())
+    });
     assert_eq!(outcome.diagnostics(&sources).len(), outcome.findings.len());
     let Ok(text) = std::str::from_utf8(bytes) else { return };
     for finding in &outcome.findings {

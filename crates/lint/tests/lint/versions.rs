@@ -1,7 +1,8 @@
 //! Configs held to older releases, and reports of upgrades. The versions are those of Alloy's changelog.
 
-use alloy_host_lint::catalogue::Stability;
-use alloy_host_lint::{Options, history, rules};
+use alloy_host_lint::rules;
+use alloy_host_model::catalogue::Stability;
+use alloy_host_model::{Options, history};
 
 use crate::support::diagnostics;
 

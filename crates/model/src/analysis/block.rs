@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
+use alloy_host_syntax as syntax;
+use alloy_host_syntax::Location;
+
 use super::{Component, ComponentId, Config, Kind, Reference, Value};
-use crate::Location;
 use crate::catalogue::{Field, Literal, Schema, Type};
 use crate::strings::{duration, size};
-use alloy_host_syntax as syntax;
 
 pub(super) struct BlockData<'a> {
     pub name: &'a str,

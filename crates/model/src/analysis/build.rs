@@ -1,11 +1,12 @@
 //! Pairs each block with its schema, and evaluates its attributes.
 
+use alloy_host_syntax as syntax;
+
 use super::block::{AttributeData, BlockData};
 use super::component::ComponentData;
 use super::evaluate::Evaluator;
 use super::{ComponentId, ComponentKind, Config, ModuleId, ModuleKind, cycles};
 use crate::catalogue::Schema;
-use alloy_host_syntax as syntax;
 
 pub(super) fn blocks(config: &mut Config) {
     // Usual configs have about this many of each, so the tables seldom grow.

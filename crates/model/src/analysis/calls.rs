@@ -2,12 +2,13 @@
 
 use std::borrow::Cow;
 
+use alloy_host_diagnostic::text::count;
+use alloy_host_syntax::{Expr, ExprKind, Span};
+
 use super::evaluate::{ANY, Evaluator};
 use super::fit::{self, Misfit};
 use super::{EnvRead, FaultKind, Kind, Target, Value, pure};
 use crate::catalogue::{Function, Type};
-use alloy_host_diagnostic::text::count;
-use alloy_host_syntax::{Expr, ExprKind, Span};
 
 impl<'a> Evaluator<'_, 'a> {
     pub fn call(

@@ -2,10 +2,10 @@
 
 use std::ops::{Deref, Range};
 
+use alloy_host_syntax::{self as syntax, Location, Statement};
+
 use super::{Block, Config, Import, Reference};
-use crate::Location;
 use crate::catalogue::{Entry, Type};
-use alloy_host_syntax::{self as syntax, Statement};
 
 /// Counts from 0 without gaps, in the order of `Config::modules`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 
+use alloy_host_syntax::{self as syntax, Ident, Lines, Location, Span, Str};
 use rustc_hash::FxHashMap;
 
 use super::block::{AttributeData, BlockData};
@@ -9,10 +10,9 @@ use super::component::{ComponentData, ModuleData};
 use super::files::Files;
 use super::mismatches::MistypedAttribute;
 use super::{Attribute, Block, Component, ComponentId, File, Module, ModuleId};
+use crate::Options;
 use crate::catalogue::Function;
 use crate::catalogue::facts::{Fact, Subject};
-use crate::{Finding, Location, Options, Outcome, Report, Rule};
-use alloy_host_syntax::{self as syntax, Edit, Ident, Lines, Span, Str};
 
 /// Flat tables, which `Module`, `Component`, `Block` and `Attribute` are views of.
 pub struct Config<'a> {
@@ -110,13 +110,18 @@ impl<'a> Config<'a> {
         &self.files.all
     }
 
+    /// The files that were given, and those that they import.
+    pub fn given_and_imported(&self) -> (&'a [File<'a>], &'a [File<'a>]) {
+        self.files().split_at(self.files.given)
+    }
+
     /// The source text at a place.
     pub fn text(&self, at: Location) -> &'a str {
         self.files().get(at.file as usize).map_or("", |file| at.span.text(file.tree.text))
     }
 
     /// `line 3`, or `line 3 of other.alloy` if that is not the file of `from`. It counts the lines
-    /// anew each time, so ask `Report::is_flooded` first.
+    /// anew each time, so do not call it for each of many findings.
     pub fn line_of(&self, at: Location, from: Location) -> String {
         let (at, from) = (self.in_host(at), self.in_host(from));
         let file = &self.files()[at.file as usize];
@@ -183,67 +188,6 @@ impl<'a> Config<'a> {
 
     pub fn faults(&self) -> &[Fault] {
         &self.faults
-    }
-
-    /// The syntax errors, and if the sources have none, what the rules find.
-    pub fn check<'r>(&self, rules: impl IntoIterator<Item = &'r Rule>) -> Outcome {
-        let rules_ran =
-            self.files()[..self.files.given].iter().all(|file| file.tree.errors.is_empty());
-        Outcome {
-            rules_ran,
-            ..self.check_despite_syntax_errors(rules.into_iter().filter(|_| rules_ran))
-        }
-    }
-
-    /// For an editor. What is found in or about a damaged block may only follow from the damage.
-    pub fn check_despite_syntax_errors<'r>(
-        &self,
-        rules: impl IntoIterator<Item = &'r Rule>,
-    ) -> Outcome {
-        let mut report = Report::default();
-        for (index, file) in (0..).zip(self.files()) {
-            report
-                .findings
-                .extend(file.tree.errors.iter().map(|error| Finding::syntax(index, error)));
-        }
-        let imported = &self.files()[self.files.given..];
-        // The rules are a chain of lists, which a `for` loop steps through slowly.
-        rules.into_iter().for_each(|it| report.run(it.code, |report| (it.check)(self, report)));
-        let mut findings = report.findings;
-        findings.iter_mut().for_each(|finding| self.keep_comments(finding));
-        if !imported.is_empty() {
-            findings.iter_mut().for_each(|finding| self.move_to_real_file(finding));
-        }
-        findings.sort_by_key(|finding| (finding.at.file, finding.at.span.start));
-        findings.dedup();
-        let on_disk = imported.iter().filter(|file| file.host.is_none());
-        let imported = on_disk.map(|file| (file.name.to_owned(), file.bytes.to_vec())).collect();
-        Outcome { findings, imported, rules_ran: true }
-    }
-
-    /// An edit that would take a comment away is not offered.
-    fn keep_comments(&self, finding: &mut Finding) {
-        let Some(file) = self.files().get(finding.at.file as usize) else { return };
-        let comments = &file.tree.comments;
-        let takes_one = |Edit { span, .. }: &Edit| {
-            let next = comments.get(comments.partition_point(|comment| comment.start < span.start));
-            next.is_some_and(|comment| comment.start < span.end)
-        };
-        if finding.fix.iter().any(takes_one) {
-            finding.fix.clear();
-        }
-        finding.suggestion.take_if(|edit| takes_one(edit));
-    }
-
-    /// Callers know only files, so a finding in an `import.string` must point into that string.
-    fn move_to_real_file(&self, finding: &mut Finding) {
-        let at = self.in_host(finding.at);
-        if at.file != finding.at.file {
-            // An edit would have to be escaped for the string that holds it.
-            (finding.fix, finding.suggestion) = (Vec::new(), None);
-        }
-        let strings = self.files()[..at.file as usize].iter().filter(|file| file.host.is_some());
-        finding.at = Location { file: at.file - strings.count() as u32, span: at.span };
     }
 
     /// The same place in a real file, if it lies in the text of an `import.string`.

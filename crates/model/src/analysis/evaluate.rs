@@ -1,12 +1,12 @@
 //! Expressions to values: literals, and the names that they refer to.
 
+use alloy_host_syntax::{Expr, ExprKind, Ident, Location, Path, Span};
+
 use super::{
     ComponentId, ComponentKind, Config, Fault, FaultKind, Kind, Member, ModuleId, ModuleKind,
     Reference, Target, Value,
 };
-use crate::Location;
 use crate::catalogue::{self, Type};
-use alloy_host_syntax::{Expr, ExprKind, Ident, Path, Span};
 
 /// Evaluates the expressions of one component, and records what they refer to.
 pub(super) struct Evaluator<'c, 'a> {

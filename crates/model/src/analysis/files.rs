@@ -6,12 +6,12 @@ use std::io;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use alloy_host_syntax::{self as syntax, BinaryOperator, Expr, ExprKind, Span, Statement};
 use rustc_hash::FxHashMap;
 
 use super::pure;
 use crate::load::{self, Document, Planned};
 use crate::{Options, Source};
-use alloy_host_syntax::{self as syntax, BinaryOperator, Expr, ExprKind, Span, Statement};
 
 /// Bounds the work that a few lines can ask for.
 const MAX_IMPORTED_FILES: usize = 1000;
@@ -23,7 +23,7 @@ pub struct File<'a> {
     pub bytes: &'a [u8],
     pub tree: syntax::File<'a>,
     /// For the text of an `import.string`: the file that holds it, and the expression there.
-    pub(super) host: Option<(u32, Span)>,
+    pub host: Option<(u32, Span)>,
     nesting: u8,
 }
 

@@ -3,11 +3,11 @@
 //! An `argument` has no type, but each place where its value is used has one. Whoever uses the
 //! declare must pass a value that fits them all.
 
+use alloy_host_syntax::Location;
 use rustc_hash::FxHashMap;
 
 use super::fit::{self, Misfit};
 use super::{Attribute, ComponentId, ComponentKind, Config, Kind, Value};
-use crate::Location;
 use crate::catalogue::Type;
 
 /// An attribute, and a type that some part of its value does not fit.

@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
+use alloy_host_syntax::{self as syntax, ExprKind, Statement};
 use rustc_hash::FxHashMap;
 
 use super::component::{ComponentData, ModuleData};
 use super::{ComponentId, ComponentKind, Config, Import, ModuleId, ModuleKind};
 use crate::catalogue::{self, Placement, Type};
-use alloy_host_syntax::{self as syntax, ExprKind, Statement};
 
 /// Where the statements of a module stand.
 enum Text<'a> {

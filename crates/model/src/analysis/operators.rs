@@ -1,10 +1,11 @@
 //! Operators and indexing. Unlike arguments, they convert nothing.
 
+use alloy_host_syntax::{BinaryOperator as Op, Expr, Operand, Span, UnaryOperator};
+
 use super::evaluate::{ANY, Evaluator};
 use super::value::sum_of;
 use super::{FaultKind, Kind, Value};
 use crate::catalogue::Type;
-use alloy_host_syntax::{BinaryOperator as Op, Expr, Operand, Span, UnaryOperator};
 
 /// What an operator makes of a type.
 #[derive(Clone, Copy, PartialEq)]

@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
+use alloy_host_syntax::{Expr, ExprKind, Ident, Location, Span};
+
 use super::{ComponentId, pure};
-use crate::Location;
 use crate::catalogue::{Function, Receiver, Type};
-use alloy_host_syntax::{Expr, ExprKind, Ident, Span};
 
 #[derive(Clone, Debug)]
 pub struct Value<'a> {

@@ -12,10 +12,9 @@ mod schema;
 
 use std::sync::LazyLock;
 
-use rustc_hash::FxHashMap;
-
 pub use describe::{Argument, Description, describe, names};
 pub use generated::{ENTRIES, FUNCTIONS, VERSION};
+use rustc_hash::FxHashMap;
 pub use schema::{
     Choices, Entry, Field, Function, Literal, Placement, Receiver, Schema, Shape, Stability, Type,
 };

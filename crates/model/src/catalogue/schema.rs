@@ -80,7 +80,7 @@ pub struct Schema {
     pub fields: &'static [Field],
     pub labelled: bool,
     /// The required fields, as `bit_of` counts them.
-    pub(crate) required: u128,
+    pub required: u128,
     /// Other Go types whose checks Alloy runs on this block.
     pub(super) validated_as: &'static [&'static str],
 }
@@ -110,7 +110,7 @@ impl Schema {
 
     /// A field, and the bit that stands for it in a set of this schema's fields.
     #[inline]
-    pub(crate) fn bit_of(&self, name: &str) -> Option<(u128, &'static Field)> {
+    pub fn bit_of(&self, name: &str) -> Option<(u128, &'static Field)> {
         let position = self.fields.iter().position(|field| field.name == name)?;
         Some((1 << position, &self.fields[position]))
     }

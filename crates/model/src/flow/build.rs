@@ -1,12 +1,13 @@
 //! Expands custom components, wires the nodes, and works out what arrives where.
 
+use alloy_host_syntax::Location;
 use rustc_hash::FxHashSet;
 
 use super::graph::{EdgeData, Flow, Instance, NodeData};
 use super::resolve::{Meaning, Site};
 use super::{Graph, Leaf, Node, Role, Signals};
 use crate::catalogue::{Receiver, Type};
-use crate::{Attribute, ComponentKind, Config, Location, Module, ModuleKind, Reference, Target};
+use crate::{Attribute, ComponentKind, Config, Module, ModuleKind, Reference, Target};
 
 /// A few lines of declares that use each other can ask for any number of nodes. Past these limits,
 /// a custom component is opaque.

@@ -1,8 +1,10 @@
 //! Where data stops short of a sink, and where none ever comes.
 
+use alloy_host_syntax::Location;
+
 use super::{Node, Role, Signals};
+use crate::Attribute;
 use crate::catalogue::Type;
-use crate::{Attribute, Location};
 
 /// Why what a node has goes no further.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

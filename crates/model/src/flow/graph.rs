@@ -3,10 +3,11 @@
 use std::cell::{Cell, OnceCell};
 use std::ops::{Deref, Range};
 
+use alloy_host_syntax::Location;
 use rustc_hash::FxHashSet;
 
 use super::{Role, Signals, Socket, build};
-use crate::{Component, ComponentId, Config, Location, ModuleId};
+use crate::{Component, ComponentId, Config, ModuleId};
 
 /// What a config keeps of its graph between rules.
 #[derive(Default)]

@@ -2,9 +2,11 @@
 
 use std::fmt;
 
+use alloy_host_syntax::Location;
+
 use super::address::{Address, is_loopback};
 use super::{Graph, Node, Role, UNKNOWN};
-use crate::{Block, Config, Location};
+use crate::{Block, Config};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Protocol {

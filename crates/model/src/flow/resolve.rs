@@ -2,9 +2,11 @@
 
 use std::borrow::Cow;
 
+use alloy_host_syntax::Location;
+
 use super::{Graph, Node, Role};
 use crate::catalogue::Type;
-use crate::{Attribute, ComponentId, Kind, Location, Value};
+use crate::{Attribute, ComponentId, Kind, Value};
 
 /// Stands in a sketch for text that is known only at run time.
 pub const UNKNOWN: char = '\0';

@@ -8,14 +8,14 @@ mod table;
 mod uses;
 
 pub use changes::{Change, changes};
-pub(crate) use table::{Kind, Name, State, Syntax, newest, top};
-pub(crate) use uses::{Place, Use, visit_uses};
+pub use table::{Kind, Name, State, Syntax, newest, top};
+pub use uses::{Place, Use, visit_uses};
 
 use crate::catalogue::Function;
 use crate::{AlloyVersion, Attribute, Block, Config};
 
 /// The stated version, if it may differ from the catalogue.
-pub(crate) fn older_version(config: &Config) -> Option<AlloyVersion> {
+pub fn older_version(config: &Config) -> Option<AlloyVersion> {
     config.options.alloy_version.filter(|version| !version.includes(newest()))
 }
 
@@ -30,30 +30,30 @@ fn of_block(block: Block) -> Option<&'static Name> {
 }
 
 /// What a component is in the stated version, if that is older and has it.
-pub(crate) fn stated(config: &Config, name: &str) -> Option<&'static State> {
+pub fn stated(config: &Config, name: &str) -> Option<&'static State> {
     let version = older_version(config)?;
     top(name)?.at(version)
 }
 
 /// The same for a function.
-pub(crate) fn stated_function(config: &Config, function: &Function) -> Option<&'static State> {
+pub fn stated_function(config: &Config, function: &Function) -> Option<&'static State> {
     older_version(config).and_then(|_| stated(config, &format!("{}()", function.name)))
 }
 
 /// The same for an argument or a block within a block.
-pub(crate) fn stated_field(block: Block, name: &str) -> Option<&'static State> {
+pub fn stated_field(block: Block, name: &str) -> Option<&'static State> {
     let version = older_version(block.config)?;
     of_block(block)?.inner(name)?.at(version)
 }
 
 /// Whether the stated version is older, and gives a component this export.
-pub(crate) fn stated_export(config: &Config, component: &str, export: &str) -> bool {
+pub fn stated_export(config: &Config, component: &str, export: &str) -> bool {
     let state = |version| top(component)?.inner(&format!(".{export}"))?.at(version);
     older_version(config).and_then(state).is_some()
 }
 
 /// Whether something that the catalogue says of a field was not yet so in the stated version.
-pub(crate) fn came_later(block: Block, name: &str, holds: fn(&State) -> bool) -> bool {
+pub fn came_later(block: Block, name: &str, holds: fn(&State) -> bool) -> bool {
     let then_and_now = older_version(block.config).and_then(|version| {
         let field = of_block(block)?.inner(name)?;
         Some((field.at(version), field.at(newest())?))
@@ -62,7 +62,7 @@ pub(crate) fn came_later(block: Block, name: &str, holds: fn(&State) -> bool) ->
 }
 
 /// Whether an argument takes another type in the stated version than in the catalogue.
-pub(crate) fn is_retyped(attribute: Attribute) -> bool {
+pub fn is_retyped(attribute: Attribute) -> bool {
     let (block, name) = (attribute.block(), attribute.name());
     stated_field(block, name).is_some_and(|then| {
         let now = of_block(block).and_then(|parent| parent.inner(name)?.at(newest()));
@@ -71,7 +71,7 @@ pub(crate) fn is_retyped(attribute: Attribute) -> bool {
 }
 
 /// " since Alloy 1.5.0" for a name that has gone, and nothing for one that never was.
-pub(crate) fn since_removal(parent: Option<Block>, name: &str) -> String {
+pub fn since_removal(parent: Option<Block>, name: &str) -> String {
     let name = parent.map_or_else(|| top(name), |parent| of_block(parent)?.inner(name));
     let gone = name.filter(|name| name.at(newest()).is_none());
     let release = gone.and_then(|name| name.last_change(newest(), |state| state.is_some()));
@@ -79,7 +79,7 @@ pub(crate) fn since_removal(parent: Option<Block>, name: &str) -> String {
 }
 
 /// The releases whose changelog names a component among its breaking changes.
-pub(crate) fn breaking(component: &str) -> impl Iterator<Item = AlloyVersion> {
+pub fn breaking(component: &str) -> impl Iterator<Item = AlloyVersion> {
     let rows = include_str!("breaking.tsv").lines().filter_map(|row| row.split_once('\t'));
     rows.filter(move |(name, _)| *name == component).filter_map(|(_, release)| release.parse().ok())
 }

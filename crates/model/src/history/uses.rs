@@ -1,8 +1,10 @@
 //! Finds where a config relies on a name that has a history.
 
+use alloy_host_syntax::Location;
+
 use super::{Kind, Name, State, Syntax, top};
 use crate::catalogue::Type;
-use crate::{AlloyVersion, Attribute, Block, ComponentKind, Config, Location, Target};
+use crate::{AlloyVersion, Attribute, Block, ComponentKind, Config, Target};
 
 #[derive(Clone, Copy)]
 pub enum Place<'a> {

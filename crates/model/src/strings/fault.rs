@@ -13,20 +13,16 @@ pub struct Fault {
 }
 
 impl Fault {
-    pub(super) fn new(
-        at: Range<usize>,
-        message: impl Into<String>,
-        help: impl Into<String>,
-    ) -> Self {
+    pub fn new(at: Range<usize>, message: impl Into<String>, help: impl Into<String>) -> Self {
         Self { message: message.into(), help: help.into(), at, meant: None }
     }
 
     /// The fault of a pattern, as one of the text that quotes the pattern `at` some place.
-    pub(super) fn within_pattern(self, at: Range<usize>) -> Self {
+    pub fn within_pattern(self, at: Range<usize>) -> Self {
         Self::new(at, format!("in this regular expression, {}", self.message), self.help)
     }
 
-    pub(super) fn meant(self, text: String) -> Self {
+    pub fn meant(self, text: String) -> Self {
         Self {
             help: format!("write {}", alloy_host_syntax::quote(&text)),
             meant: Some(text),
@@ -36,13 +32,13 @@ impl Fault {
 }
 
 /// A piece of the user's text for a message, cut short if it is long.
-pub(super) fn shown(text: &str) -> String {
+pub fn shown(text: &str) -> String {
     let cut = text.floor_char_boundary(40);
     format!("`{}{}`", &text[..cut], if cut < text.len() { "..." } else { "" })
 }
 
 /// Names the nearest of `known` to `name`, or else gives `advice`.
-pub(super) fn nearest_or<'a>(
+pub fn nearest_or<'a>(
     name: &str,
     known: impl IntoIterator<Item = &'a str>,
     advice: &str,
@@ -54,7 +50,7 @@ pub(super) fn nearest_or<'a>(
 /// The checkers recurse, and may themselves be called from deep within a file.
 const MAX_DEPTH: usize = 64;
 
-pub(super) fn check_depth(depth: usize, at: Range<usize>) -> Result<(), Fault> {
+pub fn check_depth(depth: usize, at: Range<usize>) -> Result<(), Fault> {
     if depth > MAX_DEPTH {
         let message = format!("this is nested deeper than the limit of {MAX_DEPTH} levels");
         return Err(Fault::new(at, message, "flatten it"));

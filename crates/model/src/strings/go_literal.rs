@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::Fault;
 use alloy_host_syntax::{Str, escape_length};
+
+use super::Fault;
 
 /// The double-quoted string that starts at `start` of `text`: where it ends, and its value.
 pub fn string_at(text: &str, start: usize) -> Result<(usize, Cow<'_, str>), Fault> {

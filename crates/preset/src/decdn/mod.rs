@@ -1,14 +1,11 @@
 //! What is particular to a deCDN node.
 
-#[cfg(target_os = "linux")]
-pub mod node;
-
 use alloy_host_desired::Setting;
 
 use crate::spec::value::NODE_ENDPOINT;
 
-const TABLE: &str = "observability";
-const KEY: &str = "otlp_endpoint";
+pub const TABLE: &str = "observability";
+pub const KEY: &str = "otlp_endpoint";
 
 /// Has the node send its traces to our receiver.
 pub fn endpoint_setting(file: &str) -> Setting {

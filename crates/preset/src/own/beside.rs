@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 
 use alloy_host_baseline::{Baseline, Section, Signal};
 use alloy_host_diagnostic::{Diagnostic, code};
-use alloy_host_lint::Source;
+use alloy_host_model::Source;
 use alloy_host_syntax::{self as syntax, Lines};
 
-use crate::preset::extra::{component, receivers, references};
-use crate::preset::{config, sinks};
+use crate::extra::{component, receivers, references};
 use crate::spec::Spec;
 use crate::spec::value::Preset;
+use crate::{config, sinks};
 
 const LABEL: &str = "preset";
 

@@ -2,10 +2,10 @@
 
 use alloy_host_desired::CREDENTIALS;
 use alloy_host_diagnostic::{Diagnostic, code};
+use alloy_host_model::needs::{FileUse, Need, Privilege, Usage};
 
-use super::needs::{FileUse, Need, Usage};
 use super::{OwnConfig, with_more};
-use crate::preset::sandbox::Sandbox;
+use crate::sandbox::Sandbox;
 use crate::spec::Spec;
 use crate::spec::value::{Grant, is_within, parent};
 
@@ -23,7 +23,7 @@ pub enum Sight<'a> {
 
 pub fn gate(spec: &Spec, own: &OwnConfig) -> Vec<Diagnostic> {
     let sandbox = Sandbox::new(spec, Some(&own.needs));
-    let lacking = own.needs.grants.iter().filter(|need| !sandbox.allows(need.what));
+    let lacking = own.needs.privileges.iter().filter(|need| !sandbox.allows(grant_for(need.what)));
     let mut found: Vec<_> = lacking.map(|need| need.locate(lacks(spec, need))).collect();
     for need in &own.needs.files {
         if let Sight::Refused(refusal) = sight(spec, own, &sandbox, need) {
@@ -33,14 +33,21 @@ pub fn gate(spec: &Spec, own: &OwnConfig) -> Vec<Diagnostic> {
     found
 }
 
-fn lacks(spec: &Spec, Need { what, component, .. }: &Need<Grant>) -> Diagnostic {
+fn grant_for(privilege: Privilege) -> Grant {
+    match privilege {
+        Privilege::Processes => Grant::Processes,
+        Privilege::Ebpf => Grant::Ebpf,
+    }
+}
+
+fn lacks(spec: &Spec, Need { what, component, .. }: &Need<Privilege>) -> Diagnostic {
     let needs = match what {
-        Grant::AllFiles => "every file",
-        Grant::Processes => "other users' processes",
-        Grant::Ebpf => "eBPF",
+        Privilege::Processes => "other users' processes",
+        Privilege::Ebpf => "eBPF",
     };
     let message = format!("`{component}` needs {needs}, which the sandbox denies");
-    Diagnostic::error(code::SANDBOX_DENIES, message).help(format!("set `{}`", grant(spec, *what)))
+    Diagnostic::error(code::SANDBOX_DENIES, message)
+        .help(format!("set `{}`", grant(spec, grant_for(*what))))
 }
 
 pub fn grant(spec: &Spec, more: Grant) -> String {

@@ -2,9 +2,9 @@
 
 use alloy_host_desired::{Listener, is_allowed};
 use alloy_host_diagnostic::{Diagnostic, code};
-use alloy_host_lint::flow;
+use alloy_host_model::flow;
+use alloy_host_model::needs::{Need, Needs};
 
-use super::needs::{Need, Needs};
 use super::with_more;
 use crate::spec::Spec;
 

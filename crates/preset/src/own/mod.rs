@@ -1,14 +1,8 @@
 //! The operator's own config: its files, what they need of a host, and the gates that follow.
 
-#[cfg(target_os = "linux")]
-pub mod access;
 mod beside;
-mod grants;
+pub mod grants;
 mod listeners;
-mod needs;
-pub mod source;
-#[cfg(target_os = "linux")]
-pub mod takeover;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -17,15 +11,12 @@ use std::sync::Arc;
 use alloy_host_desired::CREDENTIALS;
 use alloy_host_diagnostic::{Diagnostic, Level, code};
 use alloy_host_lint::driver::{self, Settings};
-use alloy_host_lint::load::Planned;
 use alloy_host_lint::rules::load::stability;
 use alloy_host_lint::rules::loss::listen_port;
 use alloy_host_lint::rules::security::{open_listener, secret_in_file};
-use alloy_host_lint::{self as lint, Config, Options};
-
-pub use needs::Needs;
-use needs::Usage;
-use source::Files;
+use alloy_host_model::load::Planned;
+use alloy_host_model::needs::{Needs, Usage};
+use alloy_host_model::{Config, Options};
 
 use super::findings;
 use crate::spec::Spec;
@@ -38,6 +29,9 @@ const SPARE_NAME: &str = "alloy-host.alloy";
 const GIVEN_VARIABLES: [&str; 8] =
     ["HOME", "HOSTNAME", "INVOCATION_ID", "LOGNAME", "PATH", "SHELL", "STATE_DIRECTORY", "USER"];
 
+/// Contents by their path below the config's directory.
+pub type Files = BTreeMap<String, Vec<u8>>;
+
 pub struct OwnConfig {
     /// All of the config's directory.
     pub planned: Arc<Planned>,
@@ -46,33 +40,6 @@ pub struct OwnConfig {
     pub needs: Needs,
     /// What lint says, and the gates that need no host.
     pub findings: Vec<Diagnostic>,
-}
-
-/// `None` if the spec brings none.
-pub fn given_files(spec: &Spec) -> Result<Option<Files>, Diagnostic> {
-    if !spec.enabled {
-        return Ok(None);
-    }
-    if let Some(source) = spec.config_source.as_deref() {
-        let real = |path: &str| Path::new(path).canonicalize().unwrap_or(path.into());
-        let (from, to) = (real(source), real(&spec.config_dir));
-        let files = (!to.starts_with(&from)).then(|| source::read(source.as_ref())).transpose()?;
-        let is_apart = |files: &Files| !files.keys().any(|name| to.join(name).starts_with(&from));
-        return files.filter(is_apart).map(Some).ok_or_else(|| in_place(spec, source));
-    }
-    let inline = spec.config_files.0.iter();
-    let files: Files =
-        inline.map(|(name, text)| (name.to_string(), text.expose().into())).collect();
-    Ok(Some(files).filter(|files| !files.is_empty()))
-}
-
-fn in_place(spec: &Spec, source: &str) -> Diagnostic {
-    let message = format!(
-        "`config_source` is {source}, where its files would be installed: an edit would be live \
-         before any check, and could not be undone"
-    );
-    let help = format!("run `cp -a {} /srv/alloy`, and name the copy", spec.config_dir);
-    Diagnostic::error(code::INVALID_VALUE, message).help(help)
 }
 
 impl OwnConfig {
@@ -137,7 +104,11 @@ impl OwnConfig {
 
     /// Lends the analysed config to `read`.
     pub fn read<R>(&self, spec: &Spec, read: impl FnOnce(&Config) -> R) -> R {
-        lint::analyse(&self.planned.sources(&self.planned.directory), &self.options(spec), read)
+        alloy_host_model::analyse(
+            &self.planned.sources(&self.planned.directory),
+            &self.options(spec),
+            read,
+        )
     }
 
     fn options(&self, spec: &Spec) -> Options {
@@ -185,7 +156,9 @@ impl OwnConfig {
             let stability = stability.as_str().parse().unwrap_or_default();
             let options = Options { stability, community, ..self.options(spec) };
             let sources = self.planned.sources(&self.planned.directory);
-            lint::analyse(&sources, &options, |it| it.check([&stability::RULE]).findings.is_empty())
+            alloy_host_model::analyse(&sources, &options, |it| {
+                alloy_host_lint::check(it, [&stability::RULE]).findings.is_empty()
+            })
         };
         let mut keys = Vec::new();
         if !passes(spec.stability_level, true) {
@@ -202,9 +175,9 @@ impl OwnConfig {
 }
 
 /// It has no more than comments. Lint reports one that does not parse.
-fn is_blank(source: &lint::Source) -> bool {
-    crate::syntax::decode(source.bytes).is_ok_and(|text| {
-        let file = crate::syntax::parse(text);
+fn is_blank(source: &alloy_host_model::Source) -> bool {
+    alloy_host_syntax::decode(source.bytes).is_ok_and(|text| {
+        let file = alloy_host_syntax::parse(text);
         file.body.is_empty() && file.errors.is_empty()
     })
 }
@@ -257,7 +230,11 @@ pub fn public_variables(spec: &Spec) -> BTreeMap<String, String> {
 }
 
 /// The line of a spec that adds to a list.
-fn with_more<T: ToString>(key: &str, now: &[T], more: impl IntoIterator<Item = String>) -> String {
+pub fn with_more<T: ToString>(
+    key: &str,
+    now: &[T],
+    more: impl IntoIterator<Item = String>,
+) -> String {
     let mut items: Vec<_> = now.iter().map(T::to_string).collect();
     for item in more {
         items.extend(Some(item).filter(|item| !items.contains(item)));

@@ -8,12 +8,10 @@ mod yaml;
 use std::collections::BTreeMap;
 use std::io::Read;
 
+use alloy_host_diagnostic::secret::mask_tokens;
+use alloy_host_diagnostic::text::is_odd_space;
+use alloy_host_diagnostic::{Diagnostic, code};
 use serde_json::Value as Json;
-
-use crate::code;
-use crate::diagnostic::Diagnostic;
-use crate::secret::mask_tokens;
-use crate::text::is_odd_space;
 
 const MAX_MEGABYTES: usize = 4;
 /// The role sends up to 8 MB of files as JSON, in which a character may take six bytes.

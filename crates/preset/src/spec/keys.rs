@@ -4,6 +4,7 @@
 
 use std::collections::BTreeMap;
 
+use alloy_host_baseline::Rules;
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 
@@ -11,7 +12,6 @@ use super::backend::{self, Backend};
 use super::daemons::{self, Daemon};
 use super::reader::KeyReader;
 use super::value::*;
-use alloy_host_baseline::Rules;
 
 pub const PREFIX: &str = "grafana_alloy_";
 

@@ -5,16 +5,15 @@ mod assignment;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use alloy_host_desired::Stored;
+use alloy_host_diagnostic::secret::{has_token, mask_tokens};
+use alloy_host_diagnostic::text::nearest;
+use alloy_host_diagnostic::{Diagnostic, Level, code};
 use serde_json::Value as Json;
 
 use super::document::{Document, Doubt, Doubts, Entry, Format};
 use super::keys::{self, Key, PREFIX};
 use super::reader::may_show;
 use super::schema::takes_text;
-use crate::code;
-use crate::diagnostic::{Diagnostic, Level};
-use crate::secret::{has_token, mask_tokens};
-use crate::text::nearest;
 
 /// After this many, more unknown keys say nothing new.
 const MAX_REMARKS: usize = 50;

@@ -19,6 +19,8 @@ use std::net::{Ipv4Addr, SocketAddr};
 use alloy_host_desired::spool::Sink;
 use alloy_host_desired::variables::Variables;
 use alloy_host_desired::{Credential, OWN_BINARY, Stored};
+use alloy_host_diagnostic::secret::{Secret, is_secret};
+use alloy_host_diagnostic::{Diagnostic, Level, code};
 use backend::Backend;
 pub use document::Document;
 use keys::Scope;
@@ -27,10 +29,6 @@ pub use layers::Layers;
 use reader::KeyReader;
 pub use request::Request;
 use value::{Buffer, HttpUrl, InstallMethod, Preset, parent};
-
-use crate::code;
-use crate::diagnostic::{Diagnostic, Level};
-use crate::secret::{Secret, is_secret};
 
 /// A spec with all that is wrong with it. A refused key holds its default.
 #[derive(Debug)]
@@ -109,7 +107,7 @@ impl Spec {
             .values()
             .filter(|(key, value)| {
                 let is_secret = keys::find(key).is_some_and(|key| key.is_secret)
-                    || crate::secret::has_token(&value.to_string());
+                    || alloy_host_diagnostic::secret::has_token(&value.to_string());
                 let is_idle = self.preset != Preset::Decdn && presets::is_for_decdn(key, value);
                 usable(key) && !is_secret && !is_idle
             })
@@ -195,7 +193,7 @@ impl Spec {
     /// Whether `extra_args` turns a switch of `alloy run` on.
     pub fn has_flag(&self, name: &str) -> bool {
         let words = ["alloy"].into_iter().chain(self.extra_args.iter().map(|flag| &**flag));
-        crate::lint::install::CommandLine::of_process(words).is_on(name)
+        alloy_host_runtime::CommandLine::of_process(words).is_on(name)
     }
 
     pub fn backend(&self, sink: Sink) -> &Backend {

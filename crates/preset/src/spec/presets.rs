@@ -2,13 +2,13 @@
 
 use alloy_host_desired::is_allowed;
 use alloy_host_desired::spool::Sink;
+use alloy_host_diagnostic::code;
 use serde_json::Value as Json;
 
 use super::daemons;
 use super::keys::{self, Spec};
 use super::reader::KeyReader;
 use super::value::*;
-use crate::code;
 
 /// The units that the `systemd` collector reports on any other host than a deCDN node.
 const ANY_HOSTS_UNITS: &str = r"(nginx|alloy|ssh|sshd)\.service";

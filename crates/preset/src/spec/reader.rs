@@ -2,16 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use alloy_host_diagnostic::secret::{has_token, mask_tokens};
+use alloy_host_diagnostic::text::is_odd_space;
+use alloy_host_diagnostic::{Diagnostic, code};
 use serde_json::Value as Json;
 
 use super::document::Doubt;
 use super::keys;
 use super::layers::Layers;
 use super::value::{Invalid, Value};
-use crate::code;
-use crate::diagnostic::Diagnostic;
-use crate::secret::{has_token, mask_tokens};
-use crate::text::is_odd_space;
 
 pub struct KeyReader<'a> {
     layers: &'a Layers,
@@ -150,7 +149,7 @@ pub fn may_show(key: &str, value: &Json) -> bool {
 /// Of a table of variables, or of what was given in its place.
 fn may_hold_secret(variables: &Json) -> bool {
     let is_secret = |(name, value): (&String, &Json)| {
-        crate::secret::is_secret(name, value.as_str().unwrap_or(&value.to_string()))
+        alloy_host_diagnostic::secret::is_secret(name, value.as_str().unwrap_or(&value.to_string()))
     };
     variables.as_object().is_none_or(|table| table.iter().any(is_secret))
 }
@@ -166,7 +165,7 @@ fn shown(key: &str, value: &Json) -> String {
 }
 
 fn has_curly_quotes(value: &Json) -> bool {
-    let in_text = crate::text::has_curly_quotes;
+    let in_text = alloy_host_diagnostic::text::has_curly_quotes;
     match value {
         Json::String(text) => in_text(text),
         Json::Array(items) => items.iter().any(has_curly_quotes),

@@ -4,11 +4,11 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use alloy_host_desired::variables::PRIVATE_FILE;
+use alloy_host_diagnostic::code;
 
 use super::reader::KeyReader;
 use super::value::*;
 use super::{Layers, Spec, connection};
-use crate::code;
 
 pub fn check(spec: &mut Spec, layers: &Layers, reader: &mut KeyReader) {
     identity(spec, reader);

@@ -1,9 +1,9 @@
 //! What a command was given, on top of what the host has stored.
 
 use alloy_host_desired::Stored;
+use alloy_host_diagnostic::Diagnostic;
 
 use super::{Checked, Document, Layers};
-use crate::diagnostic::Diagnostic;
 
 #[derive(Default)]
 pub struct Request {

@@ -6,8 +6,9 @@ mod table;
 mod walk;
 mod writer;
 
-use super::{File, Span, SyntaxError, parse};
 use writer::{CommentPlacement, Printed, Writer};
+
+use super::{File, Span, SyntaxError, parse};
 
 /// Moving a comment can give the next pass a reason to move it again. No input is known to need
 /// more than half of these.

@@ -82,7 +82,8 @@ impl Process {
         std::fs::write(path.join(CONFIG_NAME), config)?;
         #[cfg(unix)]
         if let Some((user, group)) = account {
-            use std::os::unix::{fs::chown, process::CommandExt};
+            use std::os::unix::fs::chown;
+            use std::os::unix::process::CommandExt;
             // The directory stays root's, so that the account can't put a link where root writes.
             std::fs::create_dir(path.join("data"))?;
             chown(path.join("data"), Some(user), Some(group))?;

@@ -4,7 +4,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use alloy_host_diagnostic::Diagnostic;
-use alloy_host_lint::install::Unit;
+use alloy_host_runtime::Unit;
 
 use crate::{Result, code};
 

@@ -10,14 +10,14 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use alloy_host_diagnostic::Diagnostic;
-use serde_json::Value;
-
-use crate::item::Labels;
-use crate::{Result, code};
 use cleanup::Process;
 pub use cleanup::clean_up_on_signals;
 pub use find::{cached_alloy, find_alloy};
 pub use recorder::{Complaint, Recorder, Recording};
+use serde_json::Value;
+
+use crate::item::Labels;
+use crate::{Result, code};
 
 /// Which Alloy to run, and how long it may go without making progress.
 #[derive(Clone, Debug)]

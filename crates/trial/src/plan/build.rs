@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use alloy_host_diagnostic::Diagnostic;
 use alloy_host_diagnostic::text::nearest;
-use alloy_host_lint::flow::{self, Graph, Leaf, Role, Signals};
+use alloy_host_model::flow;
+use alloy_host_model::flow::{Graph, Leaf, Role, Signals};
 
 use super::expression::{Writer, place};
 use super::{Entrance, Family, Kind, Node, Plan, Reads, Source, Step, Timing, steps};
@@ -379,7 +380,7 @@ fn each(signals: Signals) -> impl Iterator<Item = Signal> {
     SIGNALS.into_iter().filter(move |(bit, _)| signals.has(*bit)).map(|(_, signal)| signal)
 }
 
-fn lost(node: flow::Node, at: alloy_host_lint::Location, what: &str) -> Diagnostic {
+fn lost(node: flow::Node, at: alloy_host_syntax::Location, what: &str) -> Diagnostic {
     let error = Diagnostic::error(code::CANNOT_FOLLOW, format!("can't follow {what}"));
     place(node, at)
         .mark(error.help("see `alloy-host lint`, or try a component further down the pipeline"))

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use alloy_host_diagnostic::Diagnostic;
-use alloy_host_lint::flow::{Node, Resolved, Role};
-use alloy_host_lint::{Attribute, Block, Location, Reference, Target};
-use alloy_host_syntax::{Lines, quote};
+use alloy_host_model::flow::{Node, Resolved, Role};
+use alloy_host_model::{Attribute, Block, Reference, Target};
+use alloy_host_syntax::{Lines, Location, quote};
 
 use super::{Entrance, Place, Question};
 use crate::item::Labels;

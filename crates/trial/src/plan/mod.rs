@@ -12,13 +12,13 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use alloy_host_diagnostic::Diagnostic;
+pub use build::build;
 use serde::Serialize;
+pub use source::{Reads, Source};
+pub use steps::{Effect, Step, all_steps};
 
 use crate::code;
 use crate::item::{Labels, Signal};
-pub use build::build;
-pub use source::{Reads, Source};
-pub use steps::{Effect, Step, all_steps};
 
 /// Which part of a config is tried, and what it is told of the host.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

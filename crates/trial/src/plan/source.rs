@@ -1,7 +1,7 @@
 //! What the component at the entrance reads, and the labels that it gives to it.
 
 use alloy_host_diagnostic::Diagnostic;
-use alloy_host_lint::flow::Node;
+use alloy_host_model::flow::Node;
 
 use super::expression::Writer;
 use super::{Family, Place, Question};

@@ -1,9 +1,9 @@
 //! The stages and the relabel rules within a component.
 
 use alloy_host_diagnostic::Diagnostic;
-use alloy_host_lint::Block;
-use alloy_host_lint::driver::mask::masked;
-use alloy_host_lint::flow::{Node, Role};
+use alloy_host_diagnostic::secret::mask::masked;
+use alloy_host_model::Block;
+use alloy_host_model::flow::{Node, Role};
 use alloy_host_syntax::quote;
 
 use super::Place;

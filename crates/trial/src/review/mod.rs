@@ -9,6 +9,10 @@ use std::io::BufRead;
 use std::ops::ControlFlow;
 
 use alloy_host_diagnostic::Diagnostic;
+use compare::Comparison;
+pub use compare::Difference;
+pub use cost::Cost;
+use cost::Meter;
 
 use crate::item::Labels;
 use crate::plan::{self, Entrance};
@@ -16,10 +20,6 @@ use crate::sample::{Record, Sample};
 use crate::session::{Mode, Session};
 use crate::trace::Journey;
 use crate::{Config, Result, Runner, code};
-use compare::Comparison;
-pub use compare::Difference;
-pub use cost::Cost;
-use cost::Meter;
 
 pub struct Request<'a> {
     pub runner: &'a Runner,

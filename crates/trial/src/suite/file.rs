@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use alloy_host_diagnostic::Diagnostic;
-use alloy_host_lint::load::unreadable;
+use alloy_host_model::load::unreadable;
 
 use super::pattern::Pattern;
-use super::yaml::{self, Kind, Node};
+use super::yaml::{self, Kind, Node, TestNode};
 use crate::item::Labels;
 use crate::plan::Entrance;
 use crate::secrets::Secrets;

@@ -13,6 +13,11 @@ use std::path::{Path, PathBuf};
 
 use alloy_host_diagnostic::Diagnostic;
 use alloy_host_lint::driver::walk::files_under;
+use coverage::Tracker;
+use file::{Case, Input, TestFile};
+pub use file::{HOSTNAME, Subject};
+pub use outcome::{Outcome, Verdict};
+pub use write::{Seen, save};
 
 use crate::alloy::Alloy;
 use crate::plan::{self, Entrance, Plan};
@@ -20,11 +25,6 @@ use crate::sample::{Record, Sample};
 use crate::session::{Mode, Session};
 use crate::trace::Journey;
 use crate::{Config, Result, Runner, code};
-use coverage::Tracker;
-use file::{Case, Input, TestFile};
-pub use file::{HOSTNAME, Subject};
-pub use outcome::{Outcome, Verdict};
-pub use write::{Seen, save};
 
 /// The JSON Schema of a test file.
 pub const SCHEMA: &str = include_str!("schema.json");

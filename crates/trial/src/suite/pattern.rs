@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use regex::Regex;
 
-use super::yaml::{Kind, Node, flow_map, quote};
+use super::yaml::{Kind, Node, TestNode, flow_map, quote};
 use crate::Result;
 use crate::item::{Signal, number};
 use crate::secrets::Secrets;

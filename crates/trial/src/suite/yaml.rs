@@ -4,11 +4,11 @@ use std::collections::HashSet;
 
 use alloy_host_diagnostic::Diagnostic;
 use alloy_host_diagnostic::text::{has_curly_quotes, lone_return, nearest};
+use alloy_host_model::yaml::{Cause, Fault};
+pub use alloy_host_model::yaml::{Kind, Node};
 use serde_json::Value;
 
 use crate::item::Labels;
-use crate::yaml::{Cause, Fault};
-pub use crate::yaml::{Kind, Node};
 use crate::{Result, code};
 
 pub fn parse(text: &str) -> Result<Node> {
@@ -17,7 +17,7 @@ pub fn parse(text: &str) -> Result<Node> {
         let error = Diagnostic::error(code::BAD_TEST, "its lines end in a carriage return alone");
         return Err(error.at(1, 1).help("save it with LF or CRLF"));
     }
-    let root = crate::yaml::parse(text).map_err(|Fault { cause, line, column }| {
+    let root = alloy_host_model::yaml::parse(text).map_err(|Fault { cause, line, column }| {
         let message = match cause {
             Cause::Syntax(_) => format!("this is not YAML: {}", cause.words()),
             _ => format!("this can't be read: {}", cause.words()),
@@ -28,12 +28,30 @@ pub fn parse(text: &str) -> Result<Node> {
     root.check().map(|()| root)
 }
 
-impl Node {
-    pub fn error(&self, message: impl Into<String>) -> Diagnostic {
+/// Reads a node of a test file. Each error names the line and the column.
+pub trait TestNode: Sized {
+    fn error(&self, message: impl Into<String>) -> Diagnostic;
+    /// Refuses what would be lost in silence: a tag, and one of two keys of the same name.
+    fn check(&self) -> Result<()>;
+    fn text(&self) -> Result<&str>;
+    fn list(&self) -> Result<&[Self]>;
+    /// A list of texts, or one by itself.
+    fn texts(&self) -> Result<Vec<String>>;
+    fn pairs(&self) -> Result<&[(Self, Self)]>;
+    fn labels(&self) -> Result<Labels>;
+    /// Refuses a map that has another key.
+    fn only(&self, known: &[&str]) -> Result<()>;
+    fn entry(&self, name: &str) -> Option<&(Self, Self)>;
+    fn get(&self, name: &str) -> Option<&Self>;
+    /// On one line. A number keeps its digits.
+    fn json(&self) -> Result<String>;
+}
+
+impl TestNode for Node {
+    fn error(&self, message: impl Into<String>) -> Diagnostic {
         Diagnostic::error(code::BAD_TEST, message).at(self.line, self.column + 1)
     }
 
-    /// Refuses what would be lost in silence: a tag, and one of two keys of the same name.
     fn check(&self) -> Result<()> {
         if self.tag.is_some() {
             return Err(self
@@ -53,7 +71,7 @@ impl Node {
         }
     }
 
-    pub fn text(&self) -> Result<&str> {
+    fn text(&self) -> Result<&str> {
         match &self.kind {
             Kind::Text { text, is_plain: true } if has_curly_quotes(text) => Err(self
                 .error("this has curly quotes, which YAML takes as text")
@@ -65,7 +83,7 @@ impl Node {
         }
     }
 
-    pub fn list(&self) -> Result<&[Self]> {
+    fn list(&self) -> Result<&[Self]> {
         match &self.kind {
             Kind::List(items) => Ok(items),
             _ => Err(self
@@ -74,13 +92,12 @@ impl Node {
         }
     }
 
-    /// A list of texts, or one by itself.
-    pub fn texts(&self) -> Result<Vec<String>> {
+    fn texts(&self) -> Result<Vec<String>> {
         let items = self.list().unwrap_or(std::slice::from_ref(self));
         items.iter().map(|item| item.text().map(str::to_owned)).collect()
     }
 
-    pub fn pairs(&self) -> Result<&[(Self, Self)]> {
+    fn pairs(&self) -> Result<&[(Self, Self)]> {
         match &self.kind {
             Kind::Map(pairs) => Ok(pairs),
             _ => Err(self
@@ -89,15 +106,14 @@ impl Node {
         }
     }
 
-    pub fn labels(&self) -> Result<Labels> {
+    fn labels(&self) -> Result<Labels> {
         self.pairs()?
             .iter()
             .map(|(key, value)| Ok((key.text()?.to_owned(), value.text()?.to_owned())))
             .collect()
     }
 
-    /// Refuses a map that has another key.
-    pub fn only(&self, known: &[&str]) -> Result<()> {
+    fn only(&self, known: &[&str]) -> Result<()> {
         for (key, _) in self.pairs()? {
             let name = key.text()?;
             if !known.contains(&name) {
@@ -111,16 +127,15 @@ impl Node {
         Ok(())
     }
 
-    pub fn entry(&self, name: &str) -> Option<&(Self, Self)> {
+    fn entry(&self, name: &str) -> Option<&(Self, Self)> {
         self.pairs().ok()?.iter().find(|(key, _)| key.text() == Ok(name))
     }
 
-    pub fn get(&self, name: &str) -> Option<&Self> {
+    fn get(&self, name: &str) -> Option<&Self> {
         self.entry(name).map(|(_, value)| value)
     }
 
-    /// On one line. A number keeps its digits.
-    pub fn json(&self) -> Result<String> {
+    fn json(&self) -> Result<String> {
         let joined = |parts: Result<Vec<String>>| parts.map(|parts| parts.join(","));
         Ok(match &self.kind {
             Kind::Null { .. } => "null".to_owned(),

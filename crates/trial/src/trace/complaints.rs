@@ -3,11 +3,10 @@
 //! A stage's log line does not name the entry. It comes in the entries' order, though, and often
 //! quotes the text that the stage failed on.
 
+use super::Origin;
 use crate::alloy::Complaint;
 use crate::item::Item;
 use crate::plan::Step;
-
-use super::Origin;
 
 /// An entry that reached a stage.
 pub struct Visit {

@@ -7,12 +7,13 @@ mod step;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use complaints::Visit;
+pub use journey::{Event, Journey, Output};
+
 use crate::alloy::{Complaint, Recording};
 use crate::item::{Item, Labels, Signal};
 use crate::plan::{Effect, Family, Kind, Node, Place, Plan, Timing};
 use crate::render::Tap;
-use complaints::Visit;
-pub use journey::{Event, Journey, Output};
 
 /// Journeys are given in order, but no more than this many wait behind one that is held up.
 const MAX_WAITING: usize = 5000;

@@ -1,6 +1,8 @@
-use crate::{Block, ComponentKind, Config, Report, Rule};
 use alloy_host_diagnostic::Level;
+use alloy_host_model::{Block, ComponentKind, Config};
 use alloy_host_syntax::Span;
+
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "block-label",

@@ -1,5 +1,7 @@
-use crate::catalogue::Type;
-use crate::{Config, Report, Rule, history};
+use alloy_host_model::catalogue::Type;
+use alloy_host_model::{Config, history};
+
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "block-or-argument",

@@ -1,9 +1,10 @@
+use alloy_host_model::catalogue::facts::{Check, Subject};
+use alloy_host_model::{Block, Config, Kind};
 use rustc_hash::FxHashSet;
 
 use super::facts::{self, Case, is_set, quoted, written_at};
 use super::wording::list;
-use crate::catalogue::facts::{Check, Subject};
-use crate::{Block, Config, Kind, Report, Rule};
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "conflicting-arguments",

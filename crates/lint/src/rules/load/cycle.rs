@@ -1,6 +1,8 @@
+use alloy_host_model::analysis::cycles;
+use alloy_host_model::{Component, ComponentId, Config, Reference, Target};
+
 use super::wording::list;
-use crate::analysis::cycles;
-use crate::{Component, ComponentId, Config, Reference, Report, Rule, Target};
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "cycle",

@@ -1,6 +1,8 @@
+use alloy_host_model::catalogue::facts::{Check, Subject};
+use alloy_host_model::{ComponentKind, Config, Target, history};
+
 use super::facts::{self, written_at};
-use crate::catalogue::facts::{Check, Subject};
-use crate::{ComponentKind, Config, Report, Rule, Target, history};
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "deprecated",

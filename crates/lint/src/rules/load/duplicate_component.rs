@@ -1,4 +1,6 @@
-use crate::{Config, Report, Rule};
+use alloy_host_model::Config;
+
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "duplicate-component",

@@ -1,9 +1,12 @@
 //! Applies the catalogue's facts to blocks, for the rules about values.
 
-use crate::catalogue::facts::{Check, Condition, Fact, Subject};
-use crate::catalogue::{Literal, Type};
-use crate::{Block, Config, Finding, Kind, Location, Report, Value};
 use alloy_host_diagnostic::Level;
+use alloy_host_model::catalogue::facts::{Check, Condition, Fact, Subject};
+use alloy_host_model::catalogue::{Literal, Type};
+use alloy_host_model::{Block, Config, Kind, Value};
+use alloy_host_syntax::Location;
+
+use crate::{Finding, Report};
 
 /// A fact whose conditions hold in a block.
 #[derive(Clone, Copy)]

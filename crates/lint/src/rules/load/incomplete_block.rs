@@ -1,8 +1,10 @@
+use alloy_host_model::catalogue::Type;
+use alloy_host_model::catalogue::facts::{Check, Subject};
+use alloy_host_model::{Block, Config, Kind};
+
 use super::facts::{self, is_set};
 use super::wording::list;
-use crate::catalogue::Type;
-use crate::catalogue::facts::{Check, Subject};
-use crate::{Block, Config, Kind, Report, Rule};
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "incomplete-block",

@@ -1,5 +1,6 @@
+use alloy_host_model::analysis::FaultKind;
+
 use crate::Rule;
-use crate::analysis::FaultKind;
 
 pub const RULE: Rule = Rule {
     code: "invalid-operation",

@@ -1,9 +1,13 @@
+use alloy_host_model::catalogue::Type;
+use alloy_host_model::catalogue::facts::{Check, Format, Subject};
+use alloy_host_model::strings::formats;
+use alloy_host_model::strings::formats::Flaw;
+use alloy_host_model::{Config, Kind, Value};
+use alloy_host_syntax::Location;
+
 use super::facts::{self, quoted, texts};
 use super::{jmespath, operators};
-use crate::catalogue::Type;
-use crate::catalogue::facts::{Check, Format, Subject};
-use crate::strings::formats::{self, Flaw};
-use crate::{Config, Kind, Location, Report, Rule, Value};
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "malformed-value",

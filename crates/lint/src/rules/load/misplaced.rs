@@ -1,7 +1,9 @@
-use crate::catalogue::Placement;
-use crate::{Component, Config, ModuleKind, Report, Rule};
 use alloy_host_diagnostic::Level;
+use alloy_host_model::catalogue::Placement;
+use alloy_host_model::{Component, Config, ModuleKind};
 use alloy_host_syntax::Statement;
+
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "misplaced",

@@ -1,7 +1,8 @@
+use alloy_host_model::{Block, Config, Module, history};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::wording::list;
-use crate::{Block, Config, Module, Report, Rule, history};
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "missing-argument",

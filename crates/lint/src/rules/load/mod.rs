@@ -32,8 +32,10 @@ mod wording;
 mod wrong_receiver;
 mod wrong_type;
 
-use crate::analysis::FaultKind;
-use crate::{Config, Report, Rule};
+use alloy_host_model::Config;
+use alloy_host_model::analysis::FaultKind;
+
+use crate::{Report, Rule};
 
 pub const RULES: &[Rule] = &[
     unknown_component::RULE,

@@ -1,11 +1,12 @@
 //! The `operators` of the Collector's log receivers. It passes over keys that it does not know.
 
 use alloy_host_diagnostic::text::nearest;
+use alloy_host_model::catalogue::facts::lists::OPERATORS;
+use alloy_host_model::strings::re2;
+use alloy_host_model::{Kind, Value};
+use alloy_host_syntax::Location;
 
 use super::facts::quoted;
-use crate::catalogue::facts::lists::OPERATORS;
-use crate::strings::re2;
-use crate::{Kind, Location, Value};
 
 /// Calls `found` with the place, the problem and the help of each mistake.
 pub fn check(operator: &Value, found: &mut dyn FnMut(Location, &str, &str)) {

@@ -1,7 +1,9 @@
+use alloy_host_model::catalogue::facts::{Bound, Check, Order, Subject};
+use alloy_host_model::strings::{duration, size};
+use alloy_host_model::{Block, Config};
+
 use super::facts::{self, quantity};
-use crate::catalogue::facts::{Bound, Check, Order, Subject};
-use crate::strings::{duration, size};
-use crate::{Block, Config, Report, Rule};
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "out-of-range",

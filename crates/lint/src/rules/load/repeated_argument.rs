@@ -1,7 +1,8 @@
+use alloy_host_diagnostic::Level;
+use alloy_host_model::{Block, ComponentKind, Config, history};
 use rustc_hash::FxHashSet;
 
-use crate::{Block, ComponentKind, Config, Report, Rule, history};
-use alloy_host_diagnostic::Level;
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "repeated-argument",

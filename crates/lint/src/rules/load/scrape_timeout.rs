@@ -1,5 +1,7 @@
+use alloy_host_model::Config;
+
 use super::out_of_range::{quantity_text, shown};
-use crate::{Config, Report, Rule};
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "scrape-timeout",

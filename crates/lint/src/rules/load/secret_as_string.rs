@@ -1,7 +1,9 @@
+use alloy_host_model::analysis::FaultKind;
+use alloy_host_model::analysis::fit::{Misfit, SECRET_HELP};
+use alloy_host_model::{Config, history};
+
 use super::wording::subject;
-use crate::analysis::FaultKind;
-use crate::analysis::fit::{Misfit, SECRET_HELP};
-use crate::{Config, Report, Rule, history};
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "secret-as-string",

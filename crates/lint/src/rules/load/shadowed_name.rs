@@ -1,4 +1,6 @@
-use crate::{ComponentKind, Config, Report, Rule, Target, catalogue};
+use alloy_host_model::{ComponentKind, Config, Target, catalogue};
+
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "shadowed-name",

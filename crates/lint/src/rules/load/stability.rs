@@ -1,8 +1,11 @@
+use alloy_host_model::catalogue::facts::{Check, Subject};
+use alloy_host_model::catalogue::{Literal, Stability, Type};
+use alloy_host_model::strings::{duration, size};
+use alloy_host_model::{Attribute, ComponentKind, Config, Target, history};
+use alloy_host_syntax::Location;
+
 use super::facts::{self, describe, holds, written_at};
-use crate::catalogue::facts::{Check, Subject};
-use crate::catalogue::{Literal, Stability, Type};
-use crate::strings::{duration, size};
-use crate::{Attribute, ComponentKind, Config, Location, Report, Rule, Target, history};
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "stability",

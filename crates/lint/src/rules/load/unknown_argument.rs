@@ -1,5 +1,7 @@
+use alloy_host_model::{Attribute, Config, Module, history};
+
 use super::wording::{did_you_mean, list, unknown, whereabouts};
-use crate::{Attribute, Config, Module, Report, Rule, history};
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "unknown-argument",

@@ -1,6 +1,8 @@
+use alloy_host_model::catalogue::Schema;
+use alloy_host_model::{Block, ComponentKind, Config, catalogue, history};
+
 use super::wording::{Advice, unknown, whereabouts};
-use crate::catalogue::{self, Schema};
-use crate::{Block, ComponentKind, Config, Report, Rule, history};
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "unknown-block",

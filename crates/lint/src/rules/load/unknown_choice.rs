@@ -1,11 +1,13 @@
-use super::facts::{self, quoted, texts};
-use super::wording::list;
-use crate::catalogue::Choices;
-use crate::catalogue::facts::{Check, Subject};
-use crate::{Config, Finding, Report, Rule, Value};
 use alloy_host_diagnostic::Level;
 use alloy_host_diagnostic::text::nearest;
+use alloy_host_model::catalogue::Choices;
+use alloy_host_model::catalogue::facts::{Check, Subject};
+use alloy_host_model::{Config, Value};
 use alloy_host_syntax::{ExprKind, quote};
+
+use super::facts::{self, quoted, texts};
+use super::wording::list;
+use crate::{Finding, Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "unknown-choice",

@@ -1,6 +1,8 @@
+use alloy_host_model::catalogue::{ENTRIES, Entry};
+use alloy_host_model::{Component, ComponentKind, Config, catalogue, history};
+
 use super::wording::{Advice, did_you_mean, list, unknown};
-use crate::catalogue::{self, ENTRIES, Entry};
-use crate::{Component, ComponentKind, Config, Report, Rule, history};
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "unknown-component",

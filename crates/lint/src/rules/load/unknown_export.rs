@@ -1,8 +1,11 @@
-use super::wording::{Advice, did_you_mean, list, unknown};
-use crate::catalogue::{self, Entry, Type};
-use crate::history;
-use crate::{Attribute, Component, ComponentKind, Config, Module, Reference, Report, Rule, Target};
+use alloy_host_model::catalogue::{Entry, Type};
+use alloy_host_model::{
+    Attribute, Component, ComponentKind, Config, Module, Reference, Target, catalogue, history,
+};
 use alloy_host_syntax::{Ident, Span};
+
+use super::wording::{Advice, did_you_mean, list, unknown};
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "unknown-export",

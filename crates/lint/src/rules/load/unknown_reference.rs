@@ -1,7 +1,9 @@
-use super::wording::{Advice, did_you_mean, unknown};
-use crate::catalogue::{self, FUNCTIONS};
-use crate::{Component, Config, Reference, Report, Rule, Target};
+use alloy_host_model::catalogue::FUNCTIONS;
+use alloy_host_model::{Component, Config, Reference, Target, catalogue};
 use alloy_host_syntax::Span;
+
+use super::wording::{Advice, did_you_mean, unknown};
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "unknown-reference",

@@ -1,8 +1,10 @@
 use std::io;
 
-use crate::analysis::Import;
-use crate::{Config, Report, Rule};
 use alloy_host_diagnostic::Level;
+use alloy_host_model::Config;
+use alloy_host_model::analysis::Import;
+
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "unreadable-import",

@@ -1,11 +1,13 @@
 //! Phrases that several of these rules share.
 
-use crate::analysis::Mismatch;
-use crate::catalogue::{Field, Schema, VERSION};
-use crate::{Block, Config, Finding, Location, Report};
 use alloy_host_diagnostic::Level;
 use alloy_host_diagnostic::text::nearest;
-use alloy_host_syntax::Span;
+use alloy_host_model::analysis::Mismatch;
+use alloy_host_model::catalogue::{Field, Schema, VERSION};
+use alloy_host_model::{Block, Config};
+use alloy_host_syntax::{Location, Span};
+
+use crate::{Finding, Report};
 
 /// "`a`, `b` or `c`". A long list is cut short.
 pub fn list<T: AsRef<str>>(names: impl IntoIterator<Item = T>, last_word: &str) -> String {

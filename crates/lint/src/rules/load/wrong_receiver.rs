@@ -1,7 +1,9 @@
+use alloy_host_model::Config;
+use alloy_host_model::analysis::fit::Misfit;
+use alloy_host_model::catalogue::{Receiver, Type};
+
 use super::wording::subject;
-use crate::analysis::fit::Misfit;
-use crate::catalogue::{Receiver, Type};
-use crate::{Config, Report, Rule};
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "wrong-receiver",

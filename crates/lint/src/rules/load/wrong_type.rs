@@ -1,9 +1,11 @@
-use super::wording::{list, subject};
-use crate::analysis::Mismatch;
-use crate::analysis::fit::{self, Misfit};
-use crate::catalogue::Type;
-use crate::{Config, Finding, Kind, Report, Rule, Value, history};
+use alloy_host_model::analysis::fit::Misfit;
+use alloy_host_model::analysis::{Mismatch, fit};
+use alloy_host_model::catalogue::Type;
+use alloy_host_model::{Config, Kind, Value, history};
 use alloy_host_syntax::{ExprKind, Span};
+
+use super::wording::{list, subject};
+use crate::{Finding, Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "wrong-type",

@@ -1,8 +1,10 @@
-use crate::flow::address::Address;
-use crate::flow::labels::Tracer;
-use crate::flow::{Graph, UNKNOWN};
-use crate::{Config, Report, Rule};
 use alloy_host_diagnostic::Level;
+use alloy_host_model::Config;
+use alloy_host_model::flow::address::Address;
+use alloy_host_model::flow::labels::Tracer;
+use alloy_host_model::flow::{Graph, UNKNOWN};
+
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "address-is-url",

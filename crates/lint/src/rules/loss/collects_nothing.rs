@@ -1,6 +1,8 @@
-use crate::flow::{Graph, Node, Role};
-use crate::strings::blackbox;
-use crate::{Config, Report, Rule};
+use alloy_host_model::Config;
+use alloy_host_model::flow::{Graph, Node, Role};
+use alloy_host_model::strings::blackbox;
+
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "collects-nothing",

@@ -1,6 +1,8 @@
-use crate::flow::ends::DeadEnd;
-use crate::flow::{Graph, Role};
-use crate::{Config, Report, Rule};
+use alloy_host_model::Config;
+use alloy_host_model::flow::ends::DeadEnd;
+use alloy_host_model::flow::{Graph, Role};
+
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "dead-end",

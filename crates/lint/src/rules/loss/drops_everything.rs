@@ -1,7 +1,10 @@
-use crate::flow::labels::{Action, Relabel};
-use crate::flow::{Graph, Node, pattern};
-use crate::strings::logql::{self, Operator};
-use crate::{Block, Config, Report, Rule, Value};
+use alloy_host_model::flow::labels::{Action, Relabel};
+use alloy_host_model::flow::{Graph, Node, pattern};
+use alloy_host_model::strings::logql;
+use alloy_host_model::strings::logql::Operator;
+use alloy_host_model::{Block, Config, Value};
+
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "drops-everything",

@@ -1,6 +1,8 @@
-use crate::{Config, Report, Rule};
 use alloy_host_diagnostic::Level;
 use alloy_host_diagnostic::text::nearest;
+use alloy_host_model::Config;
+
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "env-key-missing",

@@ -1,5 +1,7 @@
-use crate::flow::Graph;
-use crate::{Block, Config, Report, Rule};
+use alloy_host_model::flow::Graph;
+use alloy_host_model::{Block, Config};
+
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "expiring-counter",

@@ -1,6 +1,8 @@
-use crate::flow::address::{Address, is_loopback, is_wildcard};
-use crate::flow::{Graph, Node, Protocol, Role, Signals};
-use crate::{Block, Config, Report, Rule, Value};
+use alloy_host_model::flow::address::{Address, is_loopback, is_wildcard};
+use alloy_host_model::flow::{Graph, Node, Protocol, Role, Signals};
+use alloy_host_model::{Block, Config, Value};
+
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "feedback-loop",

@@ -1,6 +1,8 @@
-use crate::flow::Graph;
-use crate::strings::re2;
-use crate::{Block, Config, Report, Rule};
+use alloy_host_model::flow::Graph;
+use alloy_host_model::strings::re2;
+use alloy_host_model::{Block, Config};
+
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "garbled-replacement",

@@ -1,5 +1,8 @@
-use crate::flow::{Graph, Node, Role, Signals};
-use crate::{Block, Config, Location, Report, Rule, Value};
+use alloy_host_model::flow::{Graph, Node, Role, Signals};
+use alloy_host_model::{Block, Config, Value};
+use alloy_host_syntax::Location;
+
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "ignored-hint",

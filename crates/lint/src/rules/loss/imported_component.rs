@@ -1,4 +1,6 @@
-use crate::{Config, ModuleKind, Report, Rule};
+use alloy_host_model::{Config, ModuleKind};
+
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "imported-component",

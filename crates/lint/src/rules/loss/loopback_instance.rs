@@ -1,7 +1,9 @@
-use crate::flow::address::{Address, is_loopback};
-use crate::flow::labels::{Relabel, Tracer};
-use crate::flow::{Graph, Node, Signals};
-use crate::{Config, Kind, Report, Rule};
+use alloy_host_model::flow::address::{Address, is_loopback};
+use alloy_host_model::flow::labels::{Relabel, Tracer};
+use alloy_host_model::flow::{Graph, Node, Signals};
+use alloy_host_model::{Config, Kind};
+
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "loopback-instance",
@@ -62,7 +64,7 @@ fn check(config: &Config, report: &mut Report) {
 
 /// Whether it may set `instance`, or add any label that is not the same on every host.
 fn names_the_host(node: Node) -> bool {
-    let varies = |value: &crate::Value| value.text().is_none();
+    let varies = |value: &alloy_host_model::Value| value.text().is_none();
     let external = node.value("external_labels").is_some_and(|labels| match labels.kind {
         Kind::Object(_) => {
             labels.members().iter().any(|it| it.key.text != "instance" && varies(&it.value))

@@ -1,8 +1,11 @@
-use crate::flow::labels::Tracer;
-use crate::flow::labels::stages::{extracts, holds, labels};
-use crate::flow::{Graph, Node, pattern};
-use crate::strings::logql::{self, Matcher, Operator};
-use crate::{Block, Config, Report, Rule};
+use alloy_host_model::flow::labels::Tracer;
+use alloy_host_model::flow::labels::stages::{extracts, holds, labels};
+use alloy_host_model::flow::{Graph, Node, pattern};
+use alloy_host_model::strings::logql;
+use alloy_host_model::strings::logql::{Matcher, Operator};
+use alloy_host_model::{Block, Config};
+
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "match-never-matches",

@@ -1,7 +1,10 @@
-use crate::flow::labels::Tracer;
-use crate::flow::{Graph, Leaf, Node};
-use crate::{Config, Finding, Location, Report, Rule};
 use alloy_host_diagnostic::text::nearest;
+use alloy_host_model::Config;
+use alloy_host_model::flow::labels::Tracer;
+use alloy_host_model::flow::{Graph, Leaf, Node};
+use alloy_host_syntax::Location;
+
+use crate::{Finding, Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "missing-target-label",

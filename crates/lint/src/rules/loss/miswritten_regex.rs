@@ -1,6 +1,8 @@
 use std::cell::LazyCell;
 
-use crate::{Config, Report, Rule};
+use alloy_host_model::Config;
+
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "miswritten-regex",

@@ -1,6 +1,8 @@
-use crate::flow::Graph;
-use crate::flow::ends::Starved;
-use crate::{Config, Report, Rule};
+use alloy_host_model::Config;
+use alloy_host_model::flow::Graph;
+use alloy_host_model::flow::ends::Starved;
+
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "never-fed",

@@ -1,6 +1,8 @@
-use crate::flow::labels::{Origin, Tracer};
-use crate::flow::{Graph, Node, Role};
-use crate::{Config, Report, Rule, Value};
+use alloy_host_model::flow::labels::{Origin, Tracer};
+use alloy_host_model::flow::{Graph, Node, Role};
+use alloy_host_model::{Config, Value};
+
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "overridden-label",

@@ -1,9 +1,10 @@
+use alloy_host_diagnostic::Level;
+use alloy_host_model::Config;
+use alloy_host_model::flow::address::is_wildcard;
+use alloy_host_model::flow::{Graph, Node, Protocol, Socket};
 use rustc_hash::FxHashMap;
 
-use crate::flow::address::is_wildcard;
-use crate::flow::{Graph, Node, Protocol, Socket};
-use crate::{Config, Report, Rule};
-use alloy_host_diagnostic::Level;
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "port-conflict",

@@ -1,7 +1,10 @@
-use crate::flow::labels::Tracer;
-use crate::flow::{Graph, Node, Role, Signals};
-use crate::strings::blackbox;
-use crate::{Config, Location, Report, Rule, Value};
+use alloy_host_model::flow::labels::Tracer;
+use alloy_host_model::flow::{Graph, Node, Role, Signals};
+use alloy_host_model::strings::blackbox;
+use alloy_host_model::{Config, Value};
+use alloy_host_syntax::Location;
+
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "probe-timeout",

@@ -1,6 +1,8 @@
-use crate::flow::address::Address;
-use crate::flow::{Graph, Node, Role, Signals, UNKNOWN};
-use crate::{Block, Config, Report, Rule};
+use alloy_host_model::flow::address::Address;
+use alloy_host_model::flow::{Graph, Node, Role, Signals, UNKNOWN};
+use alloy_host_model::{Block, Config};
+
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "push-url",

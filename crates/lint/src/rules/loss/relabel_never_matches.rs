@@ -1,6 +1,8 @@
-use crate::flow::labels::{Action, Relabel, Tracer};
-use crate::flow::{Graph, Node};
-use crate::{Config, Report, Rule};
+use alloy_host_model::Config;
+use alloy_host_model::flow::labels::{Action, Relabel, Tracer};
+use alloy_host_model::flow::{Graph, Node};
+
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "relabel-never-matches",

@@ -1,6 +1,8 @@
-use crate::flow::labels::Tracer;
-use crate::flow::{Graph, Node, Role, Signals};
-use crate::{Config, Report, Rule};
+use alloy_host_model::Config;
+use alloy_host_model::flow::labels::Tracer;
+use alloy_host_model::flow::{Graph, Node, Role, Signals};
+
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "rotated-files",

@@ -1,10 +1,12 @@
 use std::borrow::Cow;
 
+use alloy_host_model::flow::labels::{Action, Relabel, Tracer};
+use alloy_host_model::flow::{Edge, Graph, Node, Role, Signals, UNKNOWN};
+use alloy_host_model::{Block, Config};
+use alloy_host_syntax::Location;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::flow::labels::{Action, Relabel, Tracer};
-use crate::flow::{Edge, Graph, Node, Role, Signals, UNKNOWN};
-use crate::{Block, Config, Location, Report, Rule};
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "sent-twice",

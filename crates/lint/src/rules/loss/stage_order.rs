@@ -1,7 +1,9 @@
-use crate::flow::labels::extracted::{has_no_source, parses_line};
-use crate::flow::labels::stages::{holds, source_of};
-use crate::flow::{Graph, Node};
-use crate::{Block, Config, Report, Rule, Value};
+use alloy_host_model::flow::labels::extracted::{has_no_source, parses_line};
+use alloy_host_model::flow::labels::stages::{holds, source_of};
+use alloy_host_model::flow::{Graph, Node};
+use alloy_host_model::{Block, Config, Value};
+
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "stage-order",

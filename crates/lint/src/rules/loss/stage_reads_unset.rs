@@ -1,7 +1,10 @@
-use crate::flow::labels::Tracer;
-use crate::flow::labels::stages::{extracts, labels, sets_metadata, source_of};
-use crate::flow::{Graph, Node};
-use crate::{Block, Config, Location, Report, Rule, Value};
+use alloy_host_model::flow::labels::Tracer;
+use alloy_host_model::flow::labels::stages::{extracts, labels, sets_metadata, source_of};
+use alloy_host_model::flow::{Graph, Node};
+use alloy_host_model::{Block, Config, Value};
+use alloy_host_syntax::Location;
+
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "stage-reads-unset",

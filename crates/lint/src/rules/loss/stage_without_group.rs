@@ -1,5 +1,7 @@
-use crate::strings::re2;
-use crate::{Config, Report, Rule};
+use alloy_host_model::Config;
+use alloy_host_model::strings::re2;
+
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "stage-without-group",

@@ -1,7 +1,9 @@
-use crate::flow::{Graph, Node};
-use crate::strings::layout::{self, Field, NAMED, Part};
-use crate::strings::time_shape;
-use crate::{Block, Config, Report, Rule, Value};
+use alloy_host_model::flow::{Graph, Node};
+use alloy_host_model::strings::layout::{Field, NAMED, Part};
+use alloy_host_model::strings::{layout, time_shape};
+use alloy_host_model::{Block, Config, Value};
+
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "timestamp-layout",

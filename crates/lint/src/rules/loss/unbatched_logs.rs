@@ -1,5 +1,7 @@
-use crate::flow::{Graph, Node, Role, Signals};
-use crate::{Config, Report, Rule};
+use alloy_host_model::Config;
+use alloy_host_model::flow::{Graph, Node, Role, Signals};
+
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "unbatched-logs",

@@ -1,12 +1,14 @@
 use std::sync::LazyLock;
 
+use alloy_host_model::flow::labels::stages::{extracts, source_of};
+use alloy_host_model::flow::labels::{Action, Relabel, Tracer};
+use alloy_host_model::flow::{Graph, Node, Role, pattern};
+use alloy_host_model::strings::re2;
+use alloy_host_model::{Block, Config, Value};
+use alloy_host_syntax::Location;
 use rustc_hash::FxHashSet;
 
-use crate::flow::labels::stages::{extracts, source_of};
-use crate::flow::labels::{Action, Relabel, Tracer};
-use crate::flow::{Graph, Node, Role, pattern};
-use crate::strings::re2;
-use crate::{Block, Config, Location, Report, Rule, Value};
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "unbounded-label",

@@ -1,6 +1,8 @@
-use crate::flow::labels::Tracer;
-use crate::flow::{Graph, Node, sketch};
-use crate::{Config, Report, Rule};
+use alloy_host_model::Config;
+use alloy_host_model::flow::labels::Tracer;
+use alloy_host_model::flow::{Graph, Node, sketch};
+
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "unexpanded-glob",

@@ -1,6 +1,8 @@
-use crate::catalogue::Type;
-use crate::{Attribute, Config, Report, Rule, Value};
+use alloy_host_model::catalogue::Type;
+use alloy_host_model::{Attribute, Config, Value};
 use alloy_host_syntax::ExprKind;
+
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "unexpanded-variable",

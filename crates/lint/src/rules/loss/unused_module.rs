@@ -1,7 +1,8 @@
+use alloy_host_model::flow::{Graph, Role};
+use alloy_host_model::{Component, ComponentKind, Config, ModuleId, Target};
 use rustc_hash::FxHashSet;
 
-use crate::flow::{Graph, Role};
-use crate::{Component, ComponentKind, Config, ModuleId, Report, Rule, Target};
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "unused-module",

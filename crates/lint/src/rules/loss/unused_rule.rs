@@ -1,6 +1,8 @@
-use crate::flow::labels::{Action, Relabel};
-use crate::flow::{Graph, Node};
-use crate::{Config, Report, Rule};
+use alloy_host_model::Config;
+use alloy_host_model::flow::labels::{Action, Relabel};
+use alloy_host_model::flow::{Graph, Node};
+
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "unused-rule",
@@ -72,7 +74,7 @@ fn check(config: &Config, report: &mut Report) {
 }
 
 fn may_read(rule: Relabel, label: Option<&str>) -> bool {
-    let is_source = |it: &crate::Value| it.text().is_none_or(|it| Some(it) == label);
+    let is_source = |it: &alloy_host_model::Value| it.text().is_none_or(|it| Some(it) == label);
     matches!(rule.action, None | Some(Action::LabelMap | Action::Compare))
         || rule.sources.is_none_or(|sources| sources.iter().any(is_source))
 }

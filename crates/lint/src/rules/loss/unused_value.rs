@@ -1,8 +1,11 @@
-use crate::flow::labels::extracted::{may_read, only_gives};
-use crate::flow::labels::stages::{holds, removes, source_of};
-use crate::flow::{Graph, Node};
-use crate::{Block, Config, Location, Report, Rule, Value};
 use alloy_host_diagnostic::Level;
+use alloy_host_model::flow::labels::extracted::{may_read, only_gives};
+use alloy_host_model::flow::labels::stages::{holds, removes, source_of};
+use alloy_host_model::flow::{Graph, Node};
+use alloy_host_model::{Block, Config, Value};
+use alloy_host_syntax::Location;
+
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "unused-value",

@@ -1,9 +1,11 @@
 use alloy_host_diagnostic::secret::names::names_secret;
+use alloy_host_model::flow::address::{Address, is_loopback};
+use alloy_host_model::flow::labels::Tracer;
+use alloy_host_model::flow::{Graph, Node};
+use alloy_host_model::{Attribute, Block, Config, Kind};
+use alloy_host_syntax::Location;
 
-use crate::flow::address::{Address, is_loopback};
-use crate::flow::labels::Tracer;
-use crate::flow::{Graph, Node};
-use crate::{Attribute, Block, Config, Kind, Location, Report, Rule};
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "credentials-over-http",

@@ -1,7 +1,9 @@
-use crate::flow::address::is_wildcard;
-use crate::flow::{Graph, Role, Socket};
-use crate::{ComponentKind, Config, Policy, Report, Rule};
 use alloy_host_diagnostic::Level;
+use alloy_host_model::flow::address::is_wildcard;
+use alloy_host_model::flow::{Graph, Role, Socket};
+use alloy_host_model::{ComponentKind, Config, Policy};
+
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "open-listener",

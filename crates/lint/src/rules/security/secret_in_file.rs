@@ -1,8 +1,10 @@
 use alloy_host_diagnostic::secret::names::{is_placeholder, names_secret};
 use alloy_host_diagnostic::secret::shapes::embedded_secrets;
+use alloy_host_model::catalogue::Type;
+use alloy_host_model::{Attribute, Config, Kind, Value};
+use alloy_host_syntax::Location;
 
-use crate::catalogue::Type;
-use crate::{Attribute, Config, Kind, Location, Report, Rule, Value};
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "secret-in-file",

@@ -1,4 +1,6 @@
-use crate::{Attribute, Config, Report, Rule};
+use alloy_host_model::{Attribute, Config};
+
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "tls-checks-off",

@@ -1,7 +1,9 @@
+use alloy_host_model::Config;
+use alloy_host_model::catalogue::Type;
+use alloy_host_model::strings::duration;
+
 use super::check_type;
-use crate::catalogue::Type;
-use crate::strings::duration;
-use crate::{Config, Report, Rule};
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "invalid-duration",

@@ -1,9 +1,11 @@
 use alloy_host_diagnostic::Level;
+use alloy_host_model::strings::fault::shown;
+use alloy_host_model::strings::ottl;
+use alloy_host_model::strings::ottl::{Context, Form, Setting};
+use alloy_host_model::{Block, Config};
 
 use super::check_value;
-use crate::strings::fault::shown;
-use crate::strings::ottl::{self, Context, Form, Setting};
-use crate::{Block, Config, Report, Rule};
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "invalid-ottl",

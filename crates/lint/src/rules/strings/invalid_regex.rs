@@ -1,8 +1,9 @@
 use alloy_host_diagnostic::Level;
+use alloy_host_model::strings::{Fault, re2};
+use alloy_host_model::{Block, Config};
 
 use super::{RELABEL_RULE, check_attribute, check_value};
-use crate::strings::{Fault, re2};
-use crate::{Block, Config, Report, Rule};
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "invalid-regex",

@@ -1,5 +1,7 @@
+use alloy_host_model::{Block, Config, Kind};
+
 use super::RELABEL_RULE;
-use crate::{Block, Config, Kind, Report, Rule};
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "invalid-relabel",

@@ -1,6 +1,8 @@
+use alloy_host_model::Config;
+use alloy_host_model::strings::logql;
+
 use super::check_attribute;
-use crate::strings::logql;
-use crate::{Config, Report, Rule};
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "invalid-selector",

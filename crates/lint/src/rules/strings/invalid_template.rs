@@ -1,6 +1,9 @@
+use alloy_host_model::Config;
+use alloy_host_model::strings::template;
+use alloy_host_model::strings::template::{BUILT_IN, STAGE};
+
 use super::check_attribute;
-use crate::strings::template::{self, BUILT_IN, STAGE};
-use crate::{Config, Report, Rule};
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "invalid-template",

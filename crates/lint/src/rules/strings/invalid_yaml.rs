@@ -1,9 +1,12 @@
 use std::fs::File;
 use std::path::Path;
 
+use alloy_host_model::strings::yaml;
+use alloy_host_model::strings::yaml::Shape;
+use alloy_host_model::{Config, Value};
+
 use super::check_attribute;
-use crate::strings::yaml::{self, Shape};
-use crate::{Config, Report, Rule, Value};
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "invalid-yaml",

@@ -1,11 +1,13 @@
 use std::ops::Range;
 
-use super::{RELABEL_RULE, report_fault};
-use crate::strings::Fault;
-use crate::strings::fault::shown;
-use crate::strings::re2::{self, Groups};
-use crate::{Block, Config, Report, Rule};
 use alloy_host_diagnostic::Level;
+use alloy_host_model::strings::fault::shown;
+use alloy_host_model::strings::re2::Groups;
+use alloy_host_model::strings::{Fault, re2};
+use alloy_host_model::{Block, Config};
+
+use super::{RELABEL_RULE, report_fault};
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "missing-group",

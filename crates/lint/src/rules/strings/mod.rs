@@ -10,11 +10,13 @@ mod invalid_template;
 mod invalid_yaml;
 mod missing_group;
 
-use super::Fault;
-use crate::catalogue::Type;
-use crate::{Block, Config, Kind, Location, Report, Rule, Value};
 use alloy_host_diagnostic::Level;
-use alloy_host_syntax::{ExprKind, Span, quote};
+use alloy_host_model::catalogue::Type;
+use alloy_host_model::strings::Fault;
+use alloy_host_model::{Block, Config, Kind, Value};
+use alloy_host_syntax::{ExprKind, Location, Span, quote};
+
+use crate::{Report, Rule};
 
 pub const RULES: &[Rule] = &[
     invalid_duration::RULE,

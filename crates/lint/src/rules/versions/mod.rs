@@ -6,8 +6,10 @@ mod upgrade_changes_behaviour;
 mod upgrade_changes_default;
 mod upgrade_deprecates;
 
-use crate::history::{self, Use};
-use crate::{AlloyVersion, Config, Rule};
+use alloy_host_model::history::Use;
+use alloy_host_model::{AlloyVersion, Config, history};
+
+use crate::Rule;
 
 pub const RULES: &[Rule] = &[not_in_version::RULE];
 

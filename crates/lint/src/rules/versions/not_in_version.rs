@@ -1,6 +1,8 @@
-use crate::catalogue::FUNCTIONS;
-use crate::history::{self, Name, Place, Use};
-use crate::{AlloyVersion, Config, Report, Rule};
+use alloy_host_model::catalogue::FUNCTIONS;
+use alloy_host_model::history::{Name, Place, Use};
+use alloy_host_model::{AlloyVersion, Config, history};
+
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "not-in-version",

@@ -1,6 +1,8 @@
+use alloy_host_model::history::{State, Use};
+use alloy_host_model::{AlloyVersion, Config, Options, history};
+
 use super::{changed_in, visit_upgrade};
-use crate::history::{self, State, Use};
-use crate::{AlloyVersion, Config, Options, Report, Rule};
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "upgrade-breaks",

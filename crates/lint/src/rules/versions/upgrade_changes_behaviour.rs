@@ -1,6 +1,7 @@
+use alloy_host_model::{Config, history};
 use rustc_hash::FxHashSet;
 
-use crate::{Config, Report, Rule, history};
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "upgrade-changes-behaviour",

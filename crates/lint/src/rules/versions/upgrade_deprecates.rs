@@ -1,6 +1,8 @@
+use alloy_host_model::history::State;
+use alloy_host_model::{Config, catalogue};
+
 use super::{changed_in, visit_upgrade};
-use crate::history::State;
-use crate::{Config, Report, Rule, catalogue};
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "upgrade-deprecates",

@@ -178,14 +178,15 @@ impl Condition {
 
 /// What the tables are written with.
 pub(super) mod words {
+    use super::Bound::Constant;
     pub use super::Bound::Field;
     pub use super::Check::{self, *};
     pub use super::Condition::*;
     pub use super::Format::*;
     pub use super::Order::*;
-    use super::{Bound::Constant, Grammar, Name};
-    pub(crate) use crate::catalogue::facts::lists;
-    pub(crate) use crate::strings::formats as form;
+    use super::{Grammar, Name};
+    pub use crate::catalogue::facts::lists;
+    pub use crate::strings::formats as form;
 
     pub const fn text(name: Name, grammar: Grammar) -> Check {
         Shaped(name, Text(grammar))

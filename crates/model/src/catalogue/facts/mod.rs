@@ -8,7 +8,7 @@ mod check;
 mod collection;
 mod common;
 #[rustfmt::skip]
-pub(crate) mod lists;
+pub mod lists;
 mod loki;
 mod observed;
 mod otelcol;
@@ -54,7 +54,7 @@ pub struct Fact {
 
 impl Fact {
     /// Rules out most facts at once, by the set of fields that a block writes.
-    pub(crate) fn may_fail(&self, written: u128) -> bool {
+    pub fn may_fail(&self, written: u128) -> bool {
         let written = written & self.triggers;
         self.least == 0 || written != 0 && written.count_ones() >= self.least
     }

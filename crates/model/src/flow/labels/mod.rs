@@ -3,7 +3,7 @@
 //! Nothing is worked out until a rule asks, and what can't be seen is said to be so.
 
 mod builtin;
-pub(crate) mod extracted;
+pub mod extracted;
 mod flaw;
 mod input;
 mod relabel;
@@ -11,11 +11,12 @@ pub mod stages;
 
 use std::borrow::Cow;
 
+use alloy_host_syntax::Location;
 pub use relabel::{Action, Relabel};
 use rustc_hash::FxHashSet;
 
 use super::{Leaf, Node, Role, Signals, UNKNOWN};
-use crate::{Block, Kind, Location, Value};
+use crate::{Block, Kind, Value};
 
 /// A longer run of components is not followed, so that the stack stays small.
 const MAX_DEPTH: u8 = 100;

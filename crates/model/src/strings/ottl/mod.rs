@@ -6,12 +6,12 @@ mod paths;
 mod tests;
 mod tokens;
 
+use alloy_host_syntax::Str;
 pub use paths::Context;
+use tokens::{Kind, Token, token_at};
 
 use super::fault::{check_depth, nearest_or, shown};
 use super::{Fault, re2};
-use alloy_host_syntax::Str;
-use tokens::{Kind, Token, token_at};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {

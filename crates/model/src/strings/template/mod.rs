@@ -5,9 +5,9 @@ mod pipeline;
 #[cfg(test)]
 mod tests;
 
-pub use functions::{BUILT_IN, STAGE};
-
 use std::ops::Range;
+
+pub use functions::{BUILT_IN, STAGE};
 
 use super::Fault;
 use super::fault::{check_depth, shown};

@@ -2,10 +2,11 @@
 
 use std::borrow::Cow;
 
+use alloy_host_syntax::escape_length;
+
 use super::{STAGE, TemplateParser};
 use crate::strings::fault::{check_depth, nearest_or, shown};
 use crate::strings::{Fault, go_literal, re2};
-use alloy_host_syntax::escape_length;
 
 const COMMAND: &str = "write a value such as `.Value`, or a function and then its arguments, \
                        parted by blanks: `eq .Value \"a\"`";

@@ -7,10 +7,9 @@ mod generated;
 mod shape;
 mod validate;
 
+pub use generated::{BLACKBOX, MSSQL, SNMP, STATSD};
 use serde::Deserialize;
 use serde_yaml::{Mapping, Value};
-
-pub use generated::{BLACKBOX, MSSQL, SNMP, STATSD};
 pub use shape::Shape;
 
 use super::fault::{check_depth, nearest_or, shown};

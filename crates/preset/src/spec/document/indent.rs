@@ -1,7 +1,7 @@
 //! Ansible lets a quoted text or a `[…]` go on in a line that is indented too little for YAML 1.2.
 //! An inventory must be read as it is, so such lines are indented here.
 
-use alloy_host_trial::yaml::{self, Cause, Fault, Node};
+use alloy_host_model::yaml::{self, Cause, Fault, Node};
 
 /// More than any table is indented. Within quotes and brackets, indentation means nothing.
 const PADDING: usize = 200;

@@ -1,6 +1,6 @@
 //! A YAML spec's entries.
 
-use alloy_host_trial::yaml::{Kind, Node};
+use alloy_host_model::yaml::{Kind, Node};
 use serde_json::{Map, Value as Json};
 
 use super::{Cause, Doubt, Entry, Malformed, indent, scalar};

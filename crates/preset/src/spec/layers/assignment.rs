@@ -1,15 +1,14 @@
 //! `--set`: a whole key, one field of a table, or the removal of one field.
 
+use alloy_host_diagnostic::secret::{is_secret, mask_tokens};
+use alloy_host_diagnostic::text::nearest;
+use alloy_host_diagnostic::{Diagnostic, code};
 use serde_json::{Map, Value as Json, json};
 
 use super::{Given, Layers, read_doubts, unknown};
-use crate::code;
-use crate::diagnostic::Diagnostic;
-use crate::secret::{is_secret, mask_tokens};
 use crate::spec::document::{Document, Doubts, Entry};
 use crate::spec::keys::{self, Key};
 use crate::spec::schema::is_nested;
-use crate::text::nearest;
 
 impl Layers {
     /// One `--set KEY=VALUE`. Of a table, `KEY.FIELD=VALUE` sets a field and `KEY-=FIELD` removes

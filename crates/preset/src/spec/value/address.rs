@@ -2,12 +2,12 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
+use alloy_host_diagnostic::code;
 use http::Uri;
 use serde::Serialize;
 use serde_json::Value as Json;
 
 use super::{Invalid, Port, Value, text, text_type};
-use crate::code;
 
 fn ip(text: &str) -> Option<IpAddr> {
     let bare = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(text);

@@ -10,17 +10,15 @@ mod words;
 
 use std::collections::BTreeMap;
 
-use serde_json::{Value as Json, json};
-
 pub use address::*;
+use alloy_host_diagnostic::code;
 pub use digests::Digests;
 pub use listener::*;
 pub use own::*;
 pub use path::*;
 pub use quantity::*;
+use serde_json::{Value as Json, json};
 pub use words::*;
-
-use crate::code;
 
 pub trait Value: Sized {
     const IS_SECRET: bool = false;

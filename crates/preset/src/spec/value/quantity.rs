@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
+use alloy_host_model::strings::duration;
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 
 use super::{Invalid, Value, text, text_type};
-use crate::lint::strings::duration;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Whole<const LEAST: u32, const MOST: u32>(u32);

@@ -1,13 +1,13 @@
 //! Names, labels, digests, patterns and other text.
 
 use alloy_host_desired::names::{is_account, is_word};
+use alloy_host_diagnostic::secret::Secret;
+use alloy_host_diagnostic::text::nearest;
+use alloy_host_model::strings::re2;
 use serde::Serialize;
 use serde_json::Value as Json;
 
 use super::{Invalid, Value, text_type};
-use crate::lint::strings::re2;
-use crate::secret::Secret;
-use crate::text::nearest;
 
 fn require(valid: bool, text: String, kind: &str, form: &str) -> Result<String, Invalid> {
     if valid { Ok(text) } else { Err(Invalid::expected(kind, form)) }
@@ -62,7 +62,7 @@ text_type!(
     AlloyText,
     |text| {
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-        let first = crate::syntax::parse(&text).errors.first().map(|error| error.diagnostic(text.as_bytes()));
+        let first = alloy_host_syntax::parse(&text).errors.first().map(|error| error.diagnostic(text.as_bytes()));
         match first {
             None => Ok(text),
             Some(error) => Err(Invalid::new(
@@ -90,7 +90,7 @@ text_type!(Collector, |name| {
         Some(known) => format!("did you mean `{known}`?"),
         None => format!("the collectors are {}", COLLECTORS.replace(' ', ", ")),
     };
-    let name = crate::secret::mask_tokens(&name);
+    let name = alloy_host_diagnostic::secret::mask_tokens(&name);
     Err(Invalid::new(format!("but Alloy has no collector `{name}`, and would not say so"), help))
 });
 

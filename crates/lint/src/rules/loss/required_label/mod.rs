@@ -1,10 +1,11 @@
 mod otel;
 
+use alloy_host_model::Config;
+use alloy_host_model::flow::labels::Tracer;
+use alloy_host_model::flow::{Edge, Graph, Node, Role, Signals};
 use rustc_hash::FxHashMap;
 
-use crate::flow::labels::Tracer;
-use crate::flow::{Edge, Graph, Node, Role, Signals};
-use crate::{Config, Report, Rule};
+use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "required-label",

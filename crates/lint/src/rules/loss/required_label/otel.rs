@@ -1,9 +1,10 @@
 //! What OpenTelemetry's components do to one attribute. What is not understood breaks the proof.
 
-use super::{Effect, Level};
-use crate::flow::{Node, Role, Signals, pattern};
-use crate::{Block, Value};
+use alloy_host_model::flow::{Node, Role, Signals, pattern};
+use alloy_host_model::{Block, Value};
 use alloy_host_syntax::Str;
+
+use super::{Effect, Level};
 
 pub(super) fn effect(node: Node, signal: Signals, level: Level, key: &str) -> Effect {
     let lists = |name| node.texts(name).map(|keys| keys.contains(&key));

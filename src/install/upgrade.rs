@@ -1,16 +1,14 @@
 //! What another release of Alloy means for the config.
 
+use alloy_host_desired::Desired;
 use alloy_host_diagnostic::Diagnostic;
 use alloy_host_lint::driver::{self, Settings};
 use alloy_host_lint::rules::versions::UPGRADE;
-use alloy_host_lint::{self as lint, AlloyVersion, Options, Source};
-
-use super::Case;
+use alloy_host_model::{AlloyVersion, Options, Source};
 
 /// What the new release would refuse is left to the config's own lint, which is for that release.
-pub fn remarks(Case { desired, host, .. }: Case) -> Vec<Diagnostic> {
-    let installed = host.package.as_ref().filter(|_| desired.program.is_package());
-    let from: Option<AlloyVersion> = installed.and_then(|package| package.version.parse().ok());
+pub fn remarks(desired: &Desired, installed: &str) -> Vec<Diagnostic> {
+    let from: Option<AlloyVersion> = installed.parse().ok();
     let to = desired.program.version.parse().ok();
     if from.is_none() || to.is_none() || from == to {
         return Vec::new();
@@ -22,8 +20,12 @@ pub fn remarks(Case { desired, host, .. }: Case) -> Vec<Diagnostic> {
     for (path, file) in &desired.config.files {
         if *path == desired.config.path || path.ends_with(".alloy") {
             let sources = [Source::new(path, &file.bytes)];
-            let outcome = lint::analyse(&sources, &options, |config| {
-                driver::settle(config, config.check(UPGRADE), &Settings::default())
+            let outcome = alloy_host_model::analyse(&sources, &options, |config| {
+                driver::settle(
+                    config,
+                    alloy_host_lint::check(config, UPGRADE),
+                    &Settings::default(),
+                )
             });
             found.extend(driver::show::diagnostics(&outcome, &sources));
         }

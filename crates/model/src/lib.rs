@@ -1,0 +1,33 @@
+//! What a config means. It reports nothing, and knows neither the linter nor the installer.
+//!
+//! Sources are parsed, and `analysis` joins them with the `catalogue` into one [`Config`]. `flow`
+//! follows the data through it, and `needs` says what it asks of a host.
+
+pub mod analysis;
+pub mod catalogue;
+pub mod flow;
+pub mod history;
+pub mod load;
+pub mod needs;
+mod options;
+pub mod strings;
+pub mod yaml;
+
+pub use analysis::{
+    Attribute, Block, Component, ComponentId, ComponentKind, Config, Kind, Module, ModuleId,
+    ModuleKind, Reference, Target, Value, analyse,
+};
+pub use options::{AlloyVersion, Options, Policy};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Source<'a> {
+    /// A path, if `module_path` is to mean its directory.
+    pub name: &'a str,
+    pub bytes: &'a [u8],
+}
+
+impl<'a> Source<'a> {
+    pub fn new(name: &'a str, bytes: &'a (impl AsRef<[u8]> + ?Sized)) -> Self {
+        Self { name, bytes: bytes.as_ref() }
+    }
+}

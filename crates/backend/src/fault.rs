@@ -1,10 +1,10 @@
-//! What a probe can find, and its words. They hold no value of a setting and no text of a server.
+//! The faults that a probe can find. Their messages hold no setting's value and no text from a server.
 
 use alloy_host_diagnostic::{Diagnostic, Level, doctor_code as code};
 
 use crate::endpoint::{Endpoint, Names, Protocol};
 
-/// In the order that a request passes them.
+/// The stages of a request, in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
     Url,

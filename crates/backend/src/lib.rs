@@ -1,6 +1,6 @@
 //! How to reach a backend as Alloy would, and what its answer means.
 //!
-//! No value of a variable, and no word of a server, reaches a `Fault`.
+//! No value of a variable, and no text from a server, reaches a `Fault`.
 
 #![cfg(target_os = "linux")]
 

@@ -23,7 +23,7 @@ pub struct Outcome {
     pub skew: Option<i64>,
 }
 
-/// Probes the endpoints side by side. A rejection is an error, and no answer is `silence`.
+/// Probes the endpoints side by side. A rejection is an error, and a missing answer has the level `silence`.
 pub fn credentials(endpoints: &[Endpoint], silence: Level) -> Vec<Diagnostic> {
     let findings = side_by_side(endpoints, |endpoint| {
         let fault = probe(endpoint, TIMEOUT).fault?;
@@ -77,7 +77,7 @@ fn empty_request(endpoint: &Endpoint) -> Option<Request<&'static [u8]>> {
 fn judge(protocol: Protocol, reply: &Reply) -> Option<Fault> {
     let is_loki = matches!(protocol, Protocol::Loki | Protocol::Otlp(Signal::Logs));
     match reply.status {
-        // Loki looks at the credentials first, and then misses the streams.
+        // Loki checks the credentials before it complains that there are no streams.
         422 if is_loki => None,
         400 if is_loki && reply.says("at least one valid stream") => None,
         _ => reply.fault(protocol),

@@ -1,4 +1,4 @@
-//! Which proxy Alloy takes, by the rules of Go's `httpproxy`.
+//! Which proxy Alloy uses, by the rules of Go's `httpproxy`.
 
 use std::net::IpAddr;
 
@@ -43,7 +43,9 @@ fn matches(entry: &str, host: &str, port: u16) -> bool {
     if let Some((network, bits)) = entry.split_once('/') {
         return is_within(host, network, bits).unwrap_or(false);
     }
-    let name = match entry.rsplit_once(':').filter(|_| entry.parse::<IpAddr>().is_err()) {
+    // The colons of a bare IPv6 address don't start a port.
+    let with_port = if entry.parse::<IpAddr>().is_ok() { None } else { entry.rsplit_once(':') };
+    let name = match with_port {
         Some((name, only)) if only.parse() == Ok(port) => name.trim_matches(['[', ']']),
         Some(_) => return false,
         None => entry,

@@ -7,7 +7,7 @@ use crate::fault::Fault;
 
 pub struct Reply {
     pub status: u16,
-    /// Its start. It could echo the credentials.
+    /// The start of the body. It could echo the credentials.
     pub body: Vec<u8>,
     pub is_protobuf: bool,
     /// How many seconds our clock is ahead of the server's.
@@ -20,9 +20,9 @@ impl Reply {
         String::from_utf8_lossy(&self.body).to_lowercase().contains(words)
     }
 
-    /// `None` if it has taken the request.
+    /// What went wrong, or `None` if the backend accepted the request.
     ///
-    /// Grafana Cloud's texts are no contract, so a refusal in other words is still a refusal.
+    /// Grafana Cloud may change its messages, so an unknown message still counts as a refusal.
     pub fn fault(&self, protocol: Protocol) -> Option<Fault> {
         let is_page = !self.is_protobuf && self.body.trim_ascii_start().starts_with(b"<");
         let code = || serde_json::from_slice::<serde_json::Value>(&self.body).unwrap_or_default();

@@ -1,4 +1,4 @@
-//! From a sink's route, which only names its secrets, to the endpoint with their values.
+//! Turns a sink's route, which only names its secrets, into an endpoint that has their values.
 
 use alloy_host_desired::spool::{Login, Route, Value};
 use alloy_host_diagnostic::secret::Secret;
@@ -9,7 +9,7 @@ use crate::proxy;
 
 pub const TENANT_HEADER: &str = "X-Scope-OrgID";
 
-/// A value, after the name by which the operator knows it.
+/// The name by which the operator knows a value, and the value.
 pub type Named = (String, Secret);
 
 /// Where the values of a route are found.
@@ -31,7 +31,7 @@ impl Sources<'_> {
                 (path.clone(), read(copy.as_ref().unwrap_or(path))?)
             }
         };
-        (!found.expose().is_empty()).then_some((name, found))
+        if found.expose().is_empty() { None } else { Some((name, found)) }
     }
 
     /// `None` if a value that it needs is missing.
@@ -53,7 +53,7 @@ impl Sources<'_> {
                 let (_, user) = users.iter().find_map(|user| self.get(user))?;
                 let (password_name, password) = self.get(password)?;
                 headers.push(basic_auth(user.expose(), password.expose()));
-                // Setting the first is the fix, whichever of them was used.
+                // Messages name the first, since setting it is the fix whichever was used.
                 (names.user, names.token) = (users.first().map(name_of)?, password_name);
             }
             Login::Bearer { token } => {

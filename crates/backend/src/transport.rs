@@ -1,4 +1,4 @@
-//! Requests to one URL, and how far each came. A library's error is never shown: it may quote the URL.
+//! Sends requests to one URL, and tracks the stage that each reached. A library's error is never shown: it may quote the URL.
 
 use std::io::{ErrorKind, Read};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -56,7 +56,7 @@ impl Client {
         };
         let progress = Progress(Arc::new(Mutex::new(first_stage)));
         let (is_tunnelled, is_forwarded) = (tunnel.is_some(), forwarding.is_some());
-        // Where the proxy takes the whole request, all up to that is the way to the proxy.
+        // Where the proxy takes the whole request, every earlier stage concerns the proxy.
         let begins = |next: Stage| Milestone {
             next: if is_forwarded && next < Stage::Credentials {
                 Stage::Proxy
@@ -90,7 +90,7 @@ impl Client {
         let mut response =
             self.agent.run(request).map_err(|error| fault(self.progress.get(), &error))?;
         let mut body = Vec::new();
-        // The status is the answer. A body that is cut or stalls only says less.
+        // The status decides the result, so a body that is cut short or stalls is not an error.
         let _ = response.body_mut().as_reader().take(MAX_REPLY).read_to_end(&mut body);
         let headers = response.headers();
         let kind = headers.get(CONTENT_TYPE).map_or(&b""[..], |kind| kind.as_bytes());
@@ -115,7 +115,7 @@ fn date(headers: &HeaderMap, name: HeaderName) -> Option<Timestamp> {
     DateTimeParser::new().parse_timestamp(headers.get(name)?.as_bytes()).ok()
 }
 
-/// It is a number of seconds, or a date by the server's clock.
+/// `Retry-After` is a number of seconds, or a date by the server's clock.
 fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     if let Ok(seconds) = headers.get(RETRY_AFTER)?.to_str().ok()?.parse() {
         return Some(Duration::from_secs(seconds));
@@ -140,7 +140,7 @@ impl Progress {
 
 #[derive(Debug)]
 struct Lookup {
-    /// The one that a name which does not resolve belongs to.
+    /// The stage to report if the name does not resolve.
     stage: Stage,
     progress: Progress,
 }

@@ -100,9 +100,9 @@ impl Spool {
     /// What became of a sink's data behind Alloy. `reach` are the links from here to its backend.
     pub fn books_link(&self, sink: &Sink, reach: &[Link]) -> Option<Link> {
         let to = sink.spooled?;
-        let books = self.installed.books.books(to);
+        let books = self.installed.books.stats(to);
         let detail = books_in_words(to, &books);
-        let has_lost = books.all_given_up() != self.earlier.books(to).all_given_up();
+        let has_lost = books.all_given_up() != self.earlier.stats(to).all_given_up();
         // Nothing arrives while there is a problem, and a loss that has ended is in the detail.
         let is_current = |found: &Diagnostic| found.is_error() || found.code == BACKLOG || has_lost;
         let as_error = |found: Diagnostic| match found.code {

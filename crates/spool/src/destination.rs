@@ -4,7 +4,7 @@ use alloy_host_backend::endpoint::{Protocol, Signal};
 use alloy_host_desired::spool::Sink;
 use serde::{Deserialize, Serialize};
 
-/// OTLP has one for each signal, as a token may be good for one and not for another.
+/// OTLP has a destination for each signal, as a token may be valid for one and not for another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Destination {
@@ -19,7 +19,7 @@ impl Destination {
     pub const ALL: [Self; 5] =
         [Self::Prom, Self::Loki, Self::OtlpMetrics, Self::OtlpLogs, Self::OtlpTraces];
 
-    /// In reports, in metrics, and as its queue's directory.
+    /// Its name in reports and metrics, which is also its queue's directory.
     pub fn name(self) -> &'static str {
         match self {
             Self::Prom => "prom",
@@ -30,7 +30,7 @@ impl Destination {
         }
     }
 
-    /// What its books count.
+    /// The unit in which its data is counted.
     pub fn item(self) -> &'static str {
         match self {
             Self::Prom => "sample",
@@ -59,7 +59,7 @@ impl Destination {
         }
     }
 
-    /// The one that Alloy means by this path, or by this URL if `origin` is the spool's.
+    /// The destination that a URL at the spool's `origin` names. With an empty `origin`, `url` is a path.
     pub fn at(origin: &str, url: &str) -> Option<Self> {
         let path = url.strip_prefix(origin)?;
         Self::ALL.into_iter().find(|it| it.protocol().url(it.sink().path()).expose() == path)

@@ -1,5 +1,5 @@
-//! Keeps Alloy's place in the journal true to what the spool has. Its unit runs these around each
-//! Alloy, as Alloy's user.
+//! Keeps Alloy's read position in the journal in step with what the spool has stored. Alloy's unit
+//! runs these functions before and after Alloy, as Alloy's user.
 //!
 //! Alloy saves its place as it reads a line, and drops the lines that are between two components as
 //! it stops. So it is made to stop reading first, and after an unclean stop it is stepped back.
@@ -18,22 +18,22 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use crate::Destination;
-use crate::books::Books;
 use crate::report::Report;
+use crate::stats::Stats;
 
 const POSITIONS: &str = "positions.yml";
-/// It lies beside Alloy's file from each start until a clean stop.
+/// This marker file exists beside the positions file from each start until a clean stop.
 const UNCLEAN: &str = "alloy-host-unclean";
 /// How far to step back where the spool can't say what it has.
-const BLIND_STEP: u64 = 60_000_000;
+const DEFAULT_STEP: u64 = 60_000_000;
 /// The journal source takes this file's text as its `matches`, and no entry has this field.
 const NOTHING: &str = "ALLOY_HOST_PAUSED=1";
-/// Alloy takes up the file, and its pipeline empties, in far less.
+/// Alloy reads the pause file and empties its pipeline in far less time than this.
 const QUIET_TIME: Duration = Duration::from_millis(150);
 const TIMEOUT: Duration = Duration::from_secs(3);
 
-fn books(spool: SocketAddr) -> Option<Books> {
-    Report::ask(spool, TIMEOUT).ok().map(|report| report.books(Destination::Loki))
+fn stats(spool: SocketAddr) -> Option<Stats> {
+    Report::ask(spool, TIMEOUT).ok().map(|report| report.stats(Destination::Loki))
 }
 
 /// `directory` is the journal source's own, in Alloy's storage. Gives the time that it stepped back to.
@@ -48,7 +48,7 @@ pub fn before_start(directory: &Path, spool: SocketAddr) -> Result<Option<Timest
     let path = directory.join(POSITIONS);
     let Some(file) = if_present(File::open(&path))? else { return Ok(None) };
     let text = String::from_utf8(files::read_limited(&file)?)?;
-    let stored_until = books(spool).and_then(|books| books.journal_stored_until);
+    let stored_until = stats(spool).and_then(|stats| stats.journal_stored_until);
     let stored_until = stored_until.and_then(|time| time.as_microsecond().try_into().ok());
     let Some((text, time)) = step_back(&text, stored_until) else { return Ok(None) };
     Staged::write(&path, text.as_bytes(), |_| Ok(()))?.commit()?;
@@ -72,9 +72,9 @@ pub fn before_stop(admin: SocketAddr) -> Result<()> {
     Ok(())
 }
 
-/// An Alloy that the spool could not relieve drops what it holds as it stops, and still exits with 0.
+/// If the spool is full, Alloy drops what it holds as it stops and still exits with 0. That stop is unclean.
 pub fn after_stop(directory: &Path, spool: SocketAddr, has_succeeded: bool) -> Result<()> {
-    if has_succeeded && books(spool).is_some_and(|books| !books.is_full()) {
+    if has_succeeded && stats(spool).is_some_and(|stats| !stats.is_full()) {
         if_present(fs::remove_file(directory.join(UNCLEAN)))?;
     }
     Ok(())
@@ -88,8 +88,11 @@ fn step_back(positions: &str, stored_until: Option<u64>) -> Option<(String, u64)
         positions.split(|c: char| c.is_whitespace() || "\"'".contains(c)).find(is_cursor)?;
     let time = cursor.split(';').find_map(|field| field.strip_prefix("t="))?;
     let read_until = u64::from_str_radix(time, 16).ok()?;
-    let time = stored_until.unwrap_or(read_until.saturating_sub(BLIND_STEP));
-    (time < read_until).then(|| (positions.replace(cursor, &format!("t={time:x}")), time))
+    let time = stored_until.unwrap_or(read_until.saturating_sub(DEFAULT_STEP));
+    if time >= read_until {
+        return None;
+    }
+    Some((positions.replace(cursor, &format!("t={time:x}")), time))
 }
 
 #[cfg(test)]
@@ -106,7 +109,7 @@ mod tests {
         let saved = file("s=ab;i=5;b=cd;m=7;t=10000000;x=ef");
 
         assert_eq!(step_back(&saved, Some(0xff)), Some((file("t=ff"), 0xff)));
-        assert_eq!(step_back(&saved, None).unwrap().1, 0x1000_0000 - BLIND_STEP);
+        assert_eq!(step_back(&saved, None).unwrap().1, 0x1000_0000 - DEFAULT_STEP);
         assert_eq!(step_back(&saved, Some(0x1000_0001)), None);
         assert_eq!(step_back(&file("t=ff"), None), None);
         assert_eq!(step_back("", Some(1)), None);

@@ -1,4 +1,4 @@
-//! A queue's one file besides its segments: its books, and where it starts and ends.
+//! The file beside a queue's segments that holds its statistics, and where it starts and ends.
 
 use std::fs::File;
 use std::io::{self, ErrorKind};
@@ -8,11 +8,11 @@ use std::path::Path;
 use alloy_host_host::files;
 use serde::{Deserialize, Serialize};
 
-use crate::books::Books;
 use crate::segment::Position;
+use crate::stats::Stats;
 
 pub const NAME: &str = "ledger.json";
-/// Of the ledger and of the segments beside it.
+/// The version of the format of the ledger and of the segments beside it.
 pub const FORMAT: u64 = 1;
 
 /// It is padded to this length and written in place, so that it needs no room on a full disk.
@@ -23,9 +23,10 @@ pub struct Ledger {
     format: u64,
     /// The oldest request that waits.
     pub head: Position,
-    /// The end of the last request that the books count.
+    /// The end of the last request that the statistics count.
     pub tail: Position,
-    pub books: Books,
+    #[serde(rename = "books")]
+    pub stats: Stats,
 }
 
 pub enum Found {
@@ -55,7 +56,7 @@ impl Ledger {
         Ok(serde_json::from_value(json).map_or(Found::Damaged, Found::Ledger))
     }
 
-    /// Gives the file, for a caller that must see it on disk.
+    /// Returns the file, so that the caller can sync it.
     pub fn write(&mut self, directory: &Path) -> io::Result<File> {
         self.format = FORMAT;
         let mut bytes = serde_json::to_vec(self)?;

@@ -1,34 +1,34 @@
-//! Keeps each request of Alloy's on disk until the backend has taken it.
+//! Keeps each of Alloy's requests on disk until the backend has accepted it.
 //!
-//! `server` takes a request and `lane` stores it in its destination's `queue`. That lane's `sender`
-//! delivers it, and the `books` say what became of it.
+//! `server` receives a request and hands it to its destination's `outbox`, which stores it in a
+//! `queue`. That outbox's `sender` delivers it through the `uploader`, and `stats` count the result.
 
 #![cfg(target_os = "linux")]
 
-pub mod books;
-mod courier;
 mod destination;
 pub mod journal;
-mod lane;
 mod ledger;
 mod metrics;
+mod outbox;
 mod payload;
 mod queue;
+mod quota;
 pub mod report;
-mod room;
+mod retry;
 mod segment;
 mod sender;
 mod server;
 mod service;
-mod stall;
+pub mod stats;
+mod uploader;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use destination::Destination;
+pub use retry::Backoff;
 pub use service::{Spool, read_settings, run_service};
-pub use stall::Pace;
 
-/// A line for the journal. Nobody may be reading, which must not end the service.
+/// Writes a line to the journal. A closed stream is ignored, so that it can't end the service.
 fn log(message: impl std::fmt::Display) {
     use std::io::Write;
 

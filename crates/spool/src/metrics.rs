@@ -1,12 +1,12 @@
-//! The books in Prometheus's text format, for Alloy to scrape.
+//! The statistics in Prometheus's text format, for Alloy to scrape.
 
 use jiff::Timestamp;
 
-use crate::books::{Books, Reason};
 use crate::report::Report;
+use crate::stats::{Reason, Stats};
 
 /// A name after `alloy_host_spool_`, what it says, and its value for one endpoint.
-type Metric = (&'static str, &'static str, fn(&Books) -> u64);
+type Metric = (&'static str, &'static str, fn(&Stats) -> u64);
 
 const OF_ENDPOINTS: [Metric; 9] = [
     ("delivered_items_total", "Items that the backend has taken.", |it| it.delivered.items),
@@ -40,17 +40,17 @@ pub fn text(report: &Report) -> String {
         text += &format!("# HELP {name} {help}\n# TYPE {name} {kind}\n");
         text.extend(series.iter().map(|(labels, value)| format!("{name}{labels} {value}\n")));
     };
-    let endpoints = || report.endpoints.iter().map(|(to, books)| (to.name(), books));
+    let endpoints = || report.endpoints.iter().map(|(to, stats)| (to.name(), stats));
     for (name, help, value) in OF_ENDPOINTS {
         let series =
-            endpoints().map(|(to, books)| (format!("{{endpoint=\"{to}\"}}"), value(books)));
+            endpoints().map(|(to, stats)| (format!("{{endpoint=\"{to}\"}}"), value(stats)));
         add(name, help, series.collect());
     }
     // Each is there from the start, so that the first loss shows as a rise.
-    let given_up = endpoints().flat_map(|(to, books)| {
+    let given_up = endpoints().flat_map(|(to, stats)| {
         Reason::ALL.map(|reason| {
             let labels = format!("{{endpoint=\"{to}\",reason=\"{}\"}}", reason.name());
-            (labels, books.given_up.get(&reason).map_or(0, |amount| amount.items))
+            (labels, stats.given_up.get(&reason).map_or(0, |amount| amount.items))
         })
     });
     add("given_up_items_total", "Items that will never arrive.", given_up.collect());

@@ -12,14 +12,14 @@ use jiff::Timestamp;
 use prost::Message;
 
 use crate::Destination;
-use crate::books::Amount;
+use crate::stats::Amount;
 
-/// Above Alloy's own limit on what its OTLP receiver takes, which is 20 MiB.
+/// This is above the limit of Alloy's OTLP receiver, which is 20 MiB.
 pub const MAX_BODY: usize = 32 << 20;
-/// The most that requests are joined to, uncompressed. Joining holds it in memory three times.
+/// The largest uncompressed size of a joined request. Joining holds it in memory three times.
 pub const MAX_JOINED: u64 = 512 << 10;
 
-/// Those that are stored and sent on. No credential is among them.
+/// The headers that are stored and forwarded. No credential is among them.
 pub const HEADERS: [&str; 7] = [
     "content-encoding",
     "content-type",
@@ -33,7 +33,7 @@ pub const HEADERS: [&str; 7] = [
 /// A label that the preset gives the journal's lines, and no others.
 const JOURNAL_LABEL: &str = " transport=\"";
 
-/// Segments store it, so its fields are a format.
+/// Segments store it, so its fields are part of their format.
 #[derive(Clone, Message)]
 pub struct Request {
     /// Seconds since 1970.
@@ -41,7 +41,7 @@ pub struct Request {
     pub stored_at: i64,
     #[prost(uint64, tag = "2")]
     pub items: u64,
-    /// Uncompressed. `None` if it can't be joined to another.
+    /// The uncompressed length, or `None` if it can't be joined to another.
     #[prost(uint64, optional, tag = "3")]
     pub plain_length: Option<u64>,
     #[prost(btree_map = "string, string", tag = "4")]
@@ -54,7 +54,7 @@ pub struct Request {
 }
 
 impl Request {
-    /// Also gives the time of its oldest line from the journal.
+    /// Also returns the time of its oldest line from the journal.
     pub fn new(
         to: Destination,
         headers: BTreeMap<String, String>,
@@ -63,7 +63,7 @@ impl Request {
         let stored_at = Timestamp::now().as_second();
         let mut request = Self { stored_at, headers, body, ..Self::default() };
         request.compression = match (to, request.header("content-encoding")) {
-            // Loki takes all protobuf for snappy, and an older Alloy does not say so.
+            // Loki assumes that all protobuf is compressed with snappy, and an older Alloy omits the header.
             (Destination::Loki, "") => "snappy".into(),
             (_, stated) => stated.into(),
         };

@@ -1,4 +1,4 @@
-//! One destination's requests on disk, oldest first, with its books.
+//! One destination's requests on disk, oldest first, with its statistics.
 
 use std::fs::{self, File};
 use std::io;
@@ -8,14 +8,14 @@ use std::path::{Path, PathBuf};
 use alloy_host_host::files::{self, if_present};
 use jiff::Timestamp;
 
-use crate::books::{Amount, Books, Reason};
 use crate::ledger::{self, Found, Ledger};
 use crate::log;
 use crate::payload::{MAX_JOINED, Request};
 use crate::segment::{self, Position, Record};
+use crate::stats::{Amount, Reason, Stats};
 
 const SET_ASIDE: &str = ".damaged";
-/// Older ones are deleted, as they take the queue's room.
+/// Older damaged files are deleted, as they count against the quota.
 const MAX_SET_ASIDE: usize = 3;
 
 pub struct Queue {
@@ -23,7 +23,7 @@ pub struct Queue {
     ledger: Ledger,
     /// The bytes in its files.
     size: u64,
-    /// So that a full disk is logged once.
+    /// The last save failed. This keeps a full disk from being logged more than once.
     fails_to_save: bool,
 }
 
@@ -37,7 +37,7 @@ pub struct Batch {
 impl Queue {
     /// It reads only what was stored after the ledger was last written, so a backlog costs no time.
     pub fn open(directory: PathBuf) -> io::Result<Self> {
-        // On a full disk, the first request that finds room makes it.
+        // If the disk is full now, `push` creates the directory later.
         let _ = fs::create_dir(&directory);
         let found = Ledger::read(&directory)?;
         let mut queue =
@@ -77,7 +77,7 @@ impl Queue {
         entries.filter_map(|entry| entry.metadata().ok()).map(|file| file.len()).sum()
     }
 
-    /// Books what the ledger has not heard of, and cuts off a last record that was never acknowledged.
+    /// Counts the requests stored since the ledger was written, and cuts off a half-written last one.
     fn count_from_tail(&mut self, segments: &[u64]) -> io::Result<()> {
         let tail = self.ledger.tail;
         for &number in segments.iter().filter(|number| **number >= tail.segment) {
@@ -85,7 +85,7 @@ impl Queue {
             while at.segment == number {
                 let (record, next) = segment::read(&self.directory, at)?;
                 match record {
-                    Record::Waiting(request) => self.ledger.books.waiting += request.amount(),
+                    Record::Waiting(request) => self.ledger.stats.waiting += request.amount(),
                     Record::Damaged
                         if next.segment > number && Some(&number) == segments.last() =>
                     {
@@ -100,8 +100,8 @@ impl Queue {
         Ok(())
     }
 
-    pub fn books(&self) -> &Books {
-        &self.ledger.books
+    pub fn stats(&self) -> &Stats {
+        &self.ledger.stats
     }
 
     pub fn size(&self) -> u64 {
@@ -109,12 +109,12 @@ impl Queue {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.ledger.head >= self.ledger.tail && self.books().waiting.requests == 0
+        self.ledger.head >= self.ledger.tail && self.stats().waiting.requests == 0
     }
 
-    /// Changes the books, for what is not stored: an attempt, or a request that was passed through.
-    pub fn note(&mut self, change: impl FnOnce(&mut Books)) {
-        change(&mut self.ledger.books);
+    /// Updates and saves the statistics, as after an attempt or a request that was passed through.
+    pub fn update_stats(&mut self, change: impl FnOnce(&mut Stats)) {
+        change(&mut self.ledger.stats);
         self.save();
     }
 
@@ -141,17 +141,20 @@ impl Queue {
         }
         self.size += record.len() as u64;
         self.ledger.tail = at.after(record.len());
-        let books = &mut self.ledger.books;
-        books.waiting += request.amount();
-        books.waiting_since = books.waiting_since.or(Some(Timestamp::now()));
+        let stats = &mut self.ledger.stats;
+        stats.waiting += request.amount();
+        stats.waiting_since = stats.waiting_since.or(Some(Timestamp::now()));
         Ok(())
     }
 
     /// The oldest request, and up to `most` in all of those behind it that can be joined to it.
-    pub fn front(&mut self, most: usize) -> io::Result<Option<Batch>> {
+    pub fn front(&mut self, max_joined: usize) -> io::Result<Option<Batch>> {
         let Some(mut batch) = self.first()? else { return Ok(None) };
         let mut length = batch.requests[0].plain_length.unwrap_or(MAX_JOINED);
-        while batch.requests.len() < most && length < MAX_JOINED && batch.end < self.ledger.tail {
+        while batch.requests.len() < max_joined
+            && length < MAX_JOINED
+            && batch.end < self.ledger.tail
+        {
             match segment::read(&self.directory, batch.end)? {
                 (Record::Waiting(request), next) => {
                     length = length.saturating_add(request.plain_length.unwrap_or(MAX_JOINED));
@@ -176,7 +179,7 @@ impl Queue {
             match record {
                 Record::Waiting(request) => {
                     let since = Timestamp::from_second(request.stored_at).ok();
-                    self.ledger.books.waiting_since = since;
+                    self.ledger.stats.waiting_since = since;
                     return Ok(Some(Batch { requests: vec![request], start, end }));
                 }
                 Record::Damaged => self.set_aside(&segment::path(&self.directory, start.segment)),
@@ -184,12 +187,12 @@ impl Queue {
             }
             self.move_head(end);
         }
-        // What the books still count was in the bytes that could not be read.
+        // What the statistics still count was in the bytes that could not be read.
         if !self.is_empty() {
-            let books = &mut self.ledger.books;
-            let missing = std::mem::take(&mut books.waiting);
-            books.give_up(missing, Reason::Damaged, None);
-            books.waiting_since = None;
+            let stats = &mut self.ledger.stats;
+            let missing = std::mem::take(&mut stats.waiting);
+            stats.give_up(missing, Reason::Damaged, None);
+            stats.waiting_since = None;
             self.save_durably();
         }
         Ok(None)
@@ -211,14 +214,14 @@ impl Queue {
         Ok(None)
     }
 
-    /// Takes a batch out of the queue. `book` says what became of it.
-    pub fn remove_batch(&mut self, batch: &Batch, book: impl FnOnce(&mut Books)) {
-        let books = &mut self.ledger.books;
-        books.waiting -= batch.amount();
-        if books.waiting.requests == 0 {
-            books.waiting_since = None;
+    /// Takes a batch out of the queue. `record` counts what became of it.
+    pub fn remove_batch(&mut self, batch: &Batch, record: impl FnOnce(&mut Stats)) {
+        let stats = &mut self.ledger.stats;
+        stats.waiting -= batch.amount();
+        if stats.waiting.requests == 0 {
+            stats.waiting_since = None;
         }
-        book(books);
+        record(stats);
         if batch.start == self.ledger.head {
             return self.move_head(batch.end);
         }
@@ -229,7 +232,7 @@ impl Queue {
     }
 
     fn move_head(&mut self, mut to: Position) {
-        // A full segment that is done with goes at once, or it could hold the room that the next needs.
+        // A full, delivered segment is deleted at once, as the next one may need its space.
         if to == self.ledger.tail && to.offset >= segment::FULL {
             to = to.next_segment();
         }
@@ -268,14 +271,16 @@ impl Queue {
             |()| format!("is kept as {own}"),
         );
         log(format!("{} is damaged, and {copy}", path.display()));
-        self.ledger.books.damaged_files += 1;
+        self.ledger.stats.damaged_files += 1;
         self.size = self.measure();
     }
 
-    /// A kill can't undo it. A power cut can, and the next start then counts the segments.
+    /// Saves without syncing. That survives a kill. After a power cut, the next start counts the segments.
     fn save(&mut self) -> Option<File> {
         let saved = self.ledger.write(&self.directory);
-        if let (Err(error), false) = (&saved, self.fails_to_save) {
+        if let Err(error) = &saved
+            && !self.fails_to_save
+        {
             log(format!("can't write the ledger in {}: {error}", self.directory.display()));
         }
         self.fails_to_save = saved.is_err();

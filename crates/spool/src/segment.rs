@@ -21,7 +21,7 @@ const MAGIC: [u8; 4] = *b"\xa7SP\x01";
 /// The magic, a byte of state, the payload's length, and its CRC-32.
 const HEADER: usize = 13;
 const WAITING: u8 = b'W';
-/// It has left the queue ahead of its turn.
+/// The state of a request that left the queue before older ones did.
 const DONE: u8 = 0xd0;
 /// A request's body, and room for its headers.
 const MAX_PAYLOAD: usize = payload::MAX_BODY + (1 << 20);
@@ -73,7 +73,7 @@ pub fn mark_done(directory: &Path, at: Position) -> io::Result<()> {
     file.sync_data()
 }
 
-/// Also gives where the next record starts. An error is one that may pass, such as too many open files.
+/// Reads a record, and returns where the next one starts. An error may be temporary, such as too many open files.
 pub fn read(directory: &Path, at: Position) -> io::Result<(Record, Position)> {
     let Some(mut file) = if_present(File::open(path(directory, at.segment)))? else {
         return Ok((Record::End, at.next_segment()));

@@ -2,54 +2,55 @@
 
 use std::io;
 
-use crate::books::Reason;
-use crate::courier::{Failure, Outcome};
-use crate::lane::Lane;
 use crate::log;
+use crate::outbox::Outbox;
 use crate::queue::Batch;
-use crate::stall::{Next, Pace, Stall};
+use crate::retry::{Backoff, Next, Retries};
+use crate::stats::Reason;
+use crate::uploader::{Failure, Outcome};
 
-const MOST_JOINED: usize = 1024;
+const MAX_JOINED_REQUESTS: usize = 1024;
 
 pub struct Sender<'a> {
-    lane: &'a Lane,
-    pace: Pace,
-    /// How many requests may go as one. It halves to find the one that the backend objects to.
-    most: usize,
-    stall: Option<Stall>,
+    outbox: &'a Outbox,
+    backoff: Backoff,
+    /// How many requests may be joined. It is halved to find the one that the backend refuses.
+    max_joined: usize,
+    retries: Option<Retries>,
 }
 
 impl<'a> Sender<'a> {
-    pub fn new(lane: &'a Lane, pace: Pace) -> Self {
-        // A request that was on its way at a kill goes again. Alone, its refusal touches no other.
-        Self { lane, pace, most: 1, stall: None }
+    pub fn new(outbox: &'a Outbox, backoff: Backoff) -> Self {
+        // A request that was in flight at a kill is sent again. It goes alone, so that the backend
+        // can refuse the duplicate without refusing any other.
+        Self { outbox, backoff, max_joined: 1, retries: None }
     }
 
     pub fn run(mut self) {
-        while self.lane.wait_for_requests() {
+        while self.outbox.wait_for_requests() {
             if let Err(error) = self.send_front() {
-                log(format!("{}: can't read the queue: {error}", self.lane.to.name()));
-                self.lane.pause(self.pace.longest_wait);
+                log(format!("{}: can't read the queue: {error}", self.outbox.to.name()));
+                self.outbox.pause(self.backoff.longest_wait);
             }
         }
     }
 
     fn send_front(&mut self) -> io::Result<()> {
-        let Some(batch) = self.lane.with_queue(|queue| queue.front(self.most))? else {
+        let Some(batch) = self.outbox.with_queue(|queue| queue.front(self.max_joined))? else {
             return Ok(());
         };
         let count = batch.requests.len();
-        match self.lane.deliver(&batch.requests) {
-            Outcome::Refused { .. } if count > 1 => self.most = count / 2,
+        match self.outbox.deliver(&batch.requests) {
+            Outcome::Refused { .. } if count > 1 => self.max_joined = count / 2,
             Outcome::Failed(failure) => {
-                self.most = 1;
+                self.max_joined = 1;
                 self.handle(&batch, failure)?;
             }
             outcome => {
-                if matches!(outcome, Outcome::Taken { .. }) {
-                    self.most = (self.most * 2).min(MOST_JOINED);
+                if matches!(outcome, Outcome::Accepted { .. }) {
+                    self.max_joined = (self.max_joined * 2).min(MAX_JOINED_REQUESTS);
                 }
-                self.stall = None;
+                self.retries = None;
                 self.finish(&batch, &outcome);
             }
         }
@@ -57,50 +58,55 @@ impl<'a> Sender<'a> {
     }
 
     fn finish(&self, batch: &Batch, outcome: &Outcome) {
-        self.lane.with_queue(|queue| {
-            queue.remove_batch(batch, |books| outcome.book(batch.amount(), books));
+        self.outbox.with_queue(|queue| {
+            queue.remove_batch(batch, |stats| outcome.record(batch.amount(), stats));
         });
     }
 
     fn handle(&mut self, batch: &Batch, failure: Failure) -> io::Result<()> {
-        let mut stall = self.stall.take().unwrap_or_else(|| Stall::new(self.pace));
-        let next = if batch.requests.len() == 1 { stall.next(&failure) } else { Next::Wait };
+        let mut retries = self.retries.take().unwrap_or_else(|| Retries::new(self.backoff));
+        let next = if batch.requests.len() == 1 { retries.next(&failure) } else { Next::Wait };
         let (status, mut retry_after) = (failure.status, failure.retry_after);
         let outcome = Outcome::Failed(failure);
-        self.lane.with_queue(|queue| queue.note(|books| outcome.book(batch.amount(), books)));
+        self.outbox
+            .with_queue(|queue| queue.update_stats(|stats| outcome.record(batch.amount(), stats)));
         match next {
             Next::Wait => {}
             Next::Overtake(reach) => {
-                self.lane
-                    .pause(retry_after.take().map(|it| stall.wait(Some(it))).unwrap_or_default());
-                retry_after = self.overtake(reach, &mut stall)?;
+                self.outbox
+                    .pause(retry_after.take().map(|it| retries.wait(Some(it))).unwrap_or_default());
+                retry_after = self.overtake(reach, &mut retries)?;
             }
             Next::GiveUp => {
-                log(format!("{}: gave up a request that always fails", self.lane.to.name()));
-                self.lane.with_queue(|queue| {
-                    queue.remove_batch(batch, |books| {
-                        books.give_up(batch.amount(), Reason::AlwaysFailed, status);
+                log(format!("{}: gave up a request that always fails", self.outbox.to.name()));
+                self.outbox.with_queue(|queue| {
+                    queue.remove_batch(batch, |stats| {
+                        stats.give_up(batch.amount(), Reason::AlwaysFailed, status);
                     });
                 });
             }
         }
-        self.lane.pause(stall.wait(retry_after));
-        self.stall = Some(stall);
+        self.outbox.pause(retries.wait(retry_after));
+        self.retries = Some(retries);
         Ok(())
     }
 
     /// Tries the requests 1, 2, 4 and so on places behind the oldest, until one gets an answer.
-    /// Gives the pause that the backend asks for, if it does.
-    fn overtake(&self, reach: usize, stall: &mut Stall) -> io::Result<Option<std::time::Duration>> {
+    /// Returns the pause that the backend asks for, if it does.
+    fn overtake(
+        &self,
+        reach: usize,
+        retries: &mut Retries,
+    ) -> io::Result<Option<std::time::Duration>> {
         let (mut places, mut retry_after) = (1, None);
-        while places <= reach && retry_after.is_none() && !self.lane.is_stopping() {
-            let Some(other) = self.lane.with_queue(|queue| queue.behind(places))? else { break };
-            match self.lane.deliver(&other.requests) {
+        while places <= reach && retry_after.is_none() && !self.outbox.is_stopping() {
+            let Some(other) = self.outbox.with_queue(|queue| queue.behind(places))? else { break };
+            match self.outbox.deliver(&other.requests) {
                 Outcome::Failed(failure) => retry_after = failure.retry_after,
                 outcome => {
                     // A backend that can store nothing may still find fault with a request.
-                    if matches!(outcome, Outcome::Taken { .. }) {
-                        stall.another_passed();
+                    if matches!(outcome, Outcome::Accepted { .. }) {
+                        retries.another_passed();
                     }
                     self.finish(&other, &outcome);
                     return Ok(None);
@@ -109,7 +115,7 @@ impl<'a> Sender<'a> {
             places *= 2;
         }
         if places > 1 {
-            stall.others_failed();
+            retries.others_failed();
         }
         Ok(retry_after)
     }

@@ -1,4 +1,4 @@
-//! The spool's HTTP side. Alloy may post to it, and any user of the host may read its books.
+//! The spool's HTTP side. Alloy may post to it, and any user of the host may read its statistics.
 
 use std::collections::BTreeMap;
 use std::convert::Infallible;
@@ -21,13 +21,13 @@ use tokio::sync::Semaphore;
 use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
 
-use crate::lane::Lane;
+use crate::outbox::Outbox;
 use crate::payload::{HEADERS, MAX_BODY};
 use crate::{Destination, Spool, metrics, report};
 
 /// Other users get few connections and little time, so that they can't crowd Alloy out.
-const VISITORS: usize = 32;
-const VISIT_TIME: Duration = Duration::from_secs(5);
+const MAX_OTHER_CONNECTIONS: usize = 32;
+const OTHER_CONNECTION_TIME: Duration = Duration::from_secs(5);
 const BODY_TIME: Duration = Duration::from_secs(10);
 const READ_BUFFER: usize = 64 << 10;
 
@@ -37,23 +37,24 @@ type Reply = Response<Full<Bytes>>;
 enum Peer {
     Alloy,
     Other,
-    /// The kernel's list missed it, as it may while it changes.
+    /// The connection was not in the kernel's list, which can happen while the list changes.
     Unknown,
 }
 
-/// It runs until it is dropped.
+/// Accepts connections until the future is dropped.
 pub async fn serve(spool: &Arc<Spool>, listener: &TcpListener, graceful: &GracefulShutdown) {
-    let visitors = Arc::new(Semaphore::new(VISITORS));
+    let other_connections = Arc::new(Semaphore::new(MAX_OTHER_CONNECTIONS));
     loop {
         let Ok((stream, _)) = listener.accept().await else {
             sleep(Duration::from_millis(100)).await;
             continue;
         };
         let peer = identify(&stream, &spool.sender).await;
-        let visit = match peer {
+        let permit = match peer {
             Peer::Alloy => None,
-            Peer::Other | Peer::Unknown => match Arc::clone(&visitors).try_acquire_owned() {
-                Ok(visit) => Some(visit),
+            Peer::Other | Peer::Unknown => match Arc::clone(&other_connections).try_acquire_owned()
+            {
+                Ok(permit) => Some(permit),
                 Err(_) => continue,
             },
         };
@@ -66,15 +67,15 @@ pub async fn serve(spool: &Arc<Spool>, listener: &TcpListener, graceful: &Gracef
         builder.keep_alive(peer == Peer::Alloy).max_buf_size(READ_BUFFER);
         let connection = graceful.watch(builder.serve_connection(TokioIo::new(stream), service));
         tokio::spawn(async move {
-            let limit = if visit.is_some() { VISIT_TIME } else { Duration::MAX };
-            // A client that hangs up has been promised nothing.
+            let limit = if permit.is_some() { OTHER_CONNECTION_TIME } else { Duration::MAX };
+            // A client that hangs up got no acknowledgement, so the error needs no handling.
             let _ = timeout(limit, connection).await;
-            drop(visit);
+            drop(permit);
         });
     }
 }
 
-/// The kernel knows whose each connection is, so Alloy needs no password, and has none to lose.
+/// The kernel knows which user owns each connection, so Alloy needs no password.
 async fn identify(stream: &TcpStream, sender: &str) -> Peer {
     let (Ok(client), Ok(server)) = (stream.peer_addr(), stream.local_addr()) else {
         return Peer::Unknown;
@@ -114,7 +115,7 @@ async fn answer(spool: Arc<Spool>, peer: Peer, request: Request<Incoming>) -> Re
     }
     match (Destination::at("", path), peer) {
         (Some(to), Peer::Alloy) if request.method() == Method::POST => {
-            take(Arc::clone(spool.lane(to)), request).await
+            take(Arc::clone(spool.outbox(to)), request).await
         }
         (_, Peer::Alloy) => reply(StatusCode::NOT_FOUND, "there is no such endpoint"),
         (_, Peer::Other) => reply(StatusCode::FORBIDDEN, "only Alloy's user may send here"),
@@ -123,15 +124,15 @@ async fn answer(spool: Arc<Spool>, peer: Peer, request: Request<Incoming>) -> Re
 }
 
 /// Each of Alloy's sinks tries again after a 503.
-async fn take(lane: Arc<Lane>, request: Request<Incoming>) -> Reply {
-    let turn = Arc::clone(&lane.turn).lock_owned().await;
+async fn take(outbox: Arc<Outbox>, request: Request<Incoming>) -> Reply {
+    let intake = Arc::clone(&outbox.intake).lock_owned().await;
     let (head, body) = request.into_parts();
     let header = |name: &str| Some((name.into(), head.headers.get(name)?.to_str().ok()?.into()));
     let headers: BTreeMap<String, String> = HEADERS.into_iter().filter_map(header).collect();
     let body = match timeout(BODY_TIME, Limited::new(body, MAX_BODY).collect()).await {
         Ok(Ok(body)) => body.to_bytes(),
         Ok(Err(error)) if error.is::<LengthLimitError>() => {
-            let _ = spawn_blocking(move || lane.refuse_as_too_large()).await;
+            let _ = spawn_blocking(move || outbox.refuse_as_too_large()).await;
             return reply(StatusCode::PAYLOAD_TOO_LARGE, "the request is over 32 MiB");
         }
         _ => {
@@ -141,10 +142,10 @@ async fn take(lane: Arc<Lane>, request: Request<Incoming>) -> Reply {
             return cut;
         }
     };
-    // The turn lasts until the work is done, even if Alloy hangs up meanwhile.
+    // The lock is held until the work is done, even if Alloy hangs up meanwhile.
     let accept = move || {
-        let _turn = turn;
-        lane.accept(headers, body)
+        let _intake = intake;
+        outbox.accept(headers, body)
     };
     match spawn_blocking(accept).await {
         Ok(true) => reply(StatusCode::OK, ""),

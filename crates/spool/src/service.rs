@@ -15,35 +15,36 @@ use hyper_util::server::graceful::GracefulShutdown;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::spawn_blocking;
 
-use crate::courier::Courier;
-use crate::lane::Lane;
+use crate::outbox::Outbox;
 use crate::queue::Queue;
+use crate::quota::Quota;
 use crate::report::Report;
-use crate::room::Room;
 use crate::sender::Sender;
-use crate::{Destination, Pace, server};
+use crate::uploader::Uploader;
+use crate::{Backoff, Destination, server};
 
-/// How long a stop waits for the requests that are on their way. One that takes longer goes again.
+/// How long a stop waits for the requests in flight. One that takes longer is sent again later.
 const STOP_TIME: Duration = Duration::from_secs(3);
 
 pub struct Spool {
     pub(crate) sender: String,
     routed: Vec<Destination>,
     /// In the order of `Destination::ALL`.
-    lanes: Vec<Arc<Lane>>,
-    room: Arc<Room>,
+    outboxes: Vec<Arc<Outbox>>,
+    quota: Arc<Quota>,
 }
 
 pub fn read_settings(path: &str) -> Result<Settings> {
     let text = files::text(path).with_context(|| format!("can't read {path}"))?;
     // The parser's own message would quote the file.
-    let settings: Settings =
-        toml::from_str(&text).ok().with_context(|| format!("{path} is not as we wrote it"))?;
+    let settings: Settings = toml::from_str(&text).ok().with_context(|| {
+        format!("{path} is not a valid settings file: run `alloy-host apply` to write it again")
+    })?;
     ensure!(settings.format <= SETTINGS_FORMAT, "a newer alloy-host has written {path}");
     Ok(settings)
 }
 
-/// As its unit starts it: on systemd's socket, with systemd's variables and credentials.
+/// Runs the spool as its unit does: on systemd's socket, with systemd's variables and credentials.
 pub fn run_service(settings: &str, directory: &Path) -> Result<()> {
     let listener = listenfd::ListenFd::from_env().take_tcp_listener(0)?;
     let listener = listener.context("it was given no socket, so systemd did not start it")?;
@@ -51,7 +52,7 @@ pub fn run_service(settings: &str, directory: &Path) -> Result<()> {
     let credentials = std::env::var("CREDENTIALS_DIRECTORY").ok();
     let sources = Sources { variable: &variable, credentials: credentials.as_deref() };
     let spool = Spool::open(&read_settings(settings)?, directory, sources)?;
-    spool.run(listener, Pace::default(), async {
+    spool.run(listener, Backoff::default(), async {
         match signal(SignalKind::terminate()) {
             Ok(mut asked) => drop(asked.recv().await),
             // The signal then ends the process at once, which loses nothing either.
@@ -63,26 +64,26 @@ pub fn run_service(settings: &str, directory: &Path) -> Result<()> {
 impl Spool {
     pub fn open(settings: &Settings, directory: &Path, sources: Sources) -> Result<Self> {
         server::check_identification(&settings.sender)?;
-        let room = Arc::new(Room::new(directory.to_owned(), u64::from(settings.size_mb) << 20));
+        let quota = Arc::new(Quota::new(directory.to_owned(), u64::from(settings.size_mb) << 20));
         let route = |to: Destination| settings.routes.get(&to.sink());
-        let mut lanes = Vec::new();
+        let mut outboxes = Vec::new();
         for to in Destination::ALL {
             let queue = Queue::open(directory.join(to.name()))
                 .with_context(|| format!("can't open the queue {}", to.name()))?;
-            let courier = Courier::new(to, route(to), sources);
-            lanes.push(Arc::new(Lane::new(to, queue, courier, Arc::clone(&room))));
+            let uploader = Uploader::new(to, route(to), sources);
+            outboxes.push(Arc::new(Outbox::new(to, queue, uploader, Arc::clone(&quota))));
         }
         let routed = Destination::ALL.into_iter().filter(|to| route(*to).is_some()).collect();
-        Ok(Self { sender: settings.sender.clone(), routed, lanes, room })
+        Ok(Self { sender: settings.sender.clone(), routed, outboxes, quota })
     }
 
-    /// Returns soon after `stop` has.
-    pub fn run(self, listener: TcpListener, pace: Pace, stop: impl Future) -> Result<()> {
+    /// Serves until `stop` completes, and returns soon after.
+    pub fn run(self, listener: TcpListener, backoff: Backoff, stop: impl Future) -> Result<()> {
         let spool = Arc::new(self);
         let mut senders = Vec::new();
-        for lane in spool.routed.iter().map(|to| Arc::clone(spool.lane(*to))) {
-            let named = thread::Builder::new().name(lane.to.name().into());
-            senders.push(named.spawn(move || Sender::new(&lane, pace).run())?);
+        for outbox in spool.routed.iter().map(|to| Arc::clone(spool.outbox(*to))) {
+            let named = thread::Builder::new().name(outbox.to.name().into());
+            senders.push(named.spawn(move || Sender::new(&outbox, backoff).run())?);
         }
         listener.set_nonblocking(true)?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
@@ -94,7 +95,7 @@ impl Spool {
                 _ = stop => {}
                 () = server::serve(&spool, &listener, &graceful) => {}
             }
-            spool.lanes.iter().for_each(|lane| lane.stop());
+            spool.outboxes.iter().for_each(|outbox| outbox.stop());
             let sent = spawn_blocking(|| senders.into_iter().for_each(|it| drop(it.join())));
             let both = async { tokio::join!(graceful.shutdown(), sent) };
             let _ = tokio::time::timeout(STOP_TIME, both).await;
@@ -104,12 +105,12 @@ impl Spool {
         ended
     }
 
-    pub(crate) fn lane(&self, to: Destination) -> &Arc<Lane> {
-        &self.lanes[to as usize]
+    pub(crate) fn outbox(&self, to: Destination) -> &Arc<Outbox> {
+        &self.outboxes[to as usize]
     }
 
     pub(crate) fn report(&self) -> Report {
-        let books = self.lanes.iter().map(|lane| (lane.to, lane.books()));
-        Report::new(books, &self.routed, Some((self.room.size(), self.room.limit)))
+        let stats = self.outboxes.iter().map(|outbox| (outbox.to, outbox.stats()));
+        Report::new(stats, &self.routed, Some((self.quota.size(), self.quota.limit)))
     }
 }

@@ -1,4 +1,5 @@
-//! What became of one destination's data. The ledger stores these types, so their fields are a format.
+//! Counts of what became of one destination's data. The ledger stores these types, so their field
+//! names are part of its format.
 
 use std::collections::BTreeMap;
 use std::ops::{AddAssign, SubAssign};
@@ -6,10 +7,10 @@ use std::ops::{AddAssign, SubAssign};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-/// They hold no secret, and no word of the backend's.
+/// Any user may read these, so they hold no secret and no text from the backend.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Books {
+pub struct Stats {
     pub delivered: Amount,
     pub waiting: Amount,
     pub given_up: BTreeMap<Reason, Amount>,
@@ -31,14 +32,14 @@ pub struct Amount {
     pub requests: u64,
     /// Samples, lines, spans, log records or metric points.
     pub items: u64,
-    /// As Alloy sent them, so compressed.
+    /// The size as Alloy sent it, which is compressed.
     pub bytes: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reason {
-    /// For its content: with 400, 413 or 422, or in OTLP's `partial_success`.
+    /// The backend refused its content: with 400, 413 or 422, or in OTLP's `partial_success`.
     Refused,
     /// It failed each time, while the backend took the requests behind it.
     AlwaysFailed,
@@ -59,7 +60,7 @@ pub struct Attempt {
 pub struct Problem {
     pub message: String,
     pub help: String,
-    /// The settings are wrong, so waiting alone won't end it.
+    /// The settings are wrong, so retrying alone won't help.
     pub is_rejection: bool,
 }
 
@@ -70,14 +71,14 @@ pub struct Loss {
     pub status: Option<u16>,
 }
 
-impl Books {
+impl Stats {
     pub fn all_given_up(&self) -> Amount {
         let mut sum = Amount::default();
         self.given_up.values().for_each(|amount| sum += *amount);
         sum
     }
 
-    /// Why what waits is not being delivered.
+    /// Why the waiting requests are not being delivered.
     pub fn problem(&self) -> Option<&Problem> {
         self.last_attempt.as_ref()?.problem.as_ref()
     }

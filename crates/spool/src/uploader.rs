@@ -1,4 +1,4 @@
-//! Makes one attempt to deliver, and says what came of it.
+//! Makes one attempt to deliver, and classifies the result.
 
 use std::time::{Duration, Instant};
 
@@ -13,18 +13,18 @@ use alloy_host_diagnostic::secret::{REDACTED, Secret, mask};
 use hyper::header::{HeaderName, HeaderValue};
 use jiff::Timestamp;
 
-use crate::books::{Amount, Attempt, Books, Problem, Reason};
 use crate::payload::{self, Request};
+use crate::stats::{Amount, Attempt, Problem, Reason, Stats};
 use crate::{Destination, log};
 
-/// Alloy's own, for remote write and OTLP.
+/// This is Alloy's default for remote write and OTLP.
 const TIMEOUT: Duration = Duration::from_secs(30);
-/// The journal is sent too, so a line about each failure could feed itself.
+/// The journal is sent too, so logging every failure could cause further failures without end.
 const LOG_INTERVAL: Duration = Duration::from_secs(60);
 
 pub enum Outcome {
-    /// With the number of its items that the backend refused all the same.
-    Taken {
+    /// The backend accepted the request, apart from `refused` of its items.
+    Accepted {
         status: u16,
         refused: u64,
     },
@@ -43,24 +43,24 @@ pub struct Failure {
     pub has_arrived: bool,
 }
 
-pub struct Courier {
+pub struct Uploader {
     to: Destination,
-    way: Result<(Endpoint, Client), Problem>,
-    /// What a line for the journal must not hold.
+    connection: Result<(Endpoint, Client), Problem>,
+    /// These are hidden in every line that is logged.
     secrets: Vec<Secret>,
     logged_problem: Option<Instant>,
     logged_refusal: Option<Instant>,
-    /// A problem has been logged, and its end has not.
+    /// A problem has been logged, and the recovery from it has not.
     owes_recovery: bool,
 }
 
-impl Courier {
+impl Uploader {
     /// Without a usable route every attempt fails, so the requests wait for one.
     pub fn new(to: Destination, route: Option<&Route>, sources: Sources) -> Self {
         let name = to.protocol().name();
         let problem =
             |message, help: &str| Problem { message, help: help.into(), is_rejection: true };
-        let way = match route.map(|route| sources.endpoint(route, to.protocol())) {
+        let connection = match route.map(|route| sources.endpoint(route, to.protocol())) {
             None => {
                 Err(problem(format!("the spec has {name} turned off"), "turn it on to send these"))
             }
@@ -74,16 +74,23 @@ impl Courier {
             },
         };
         let given = route.and_then(|route| sources.get(route.secret()?)).map(|(_, secret)| secret);
-        let sent = way.iter().flat_map(|(endpoint, _)| {
+        let sent = connection.iter().flat_map(|(endpoint, _)| {
             let logins =
                 endpoint.headers.iter().filter_map(|(_, value)| value.expose().split_once(' '));
             logins.map(|(_, login)| Secret::new(login)).chain([endpoint.url.clone()])
         });
         let secrets = sent.chain(given).collect();
-        Self { to, way, secrets, logged_problem: None, logged_refusal: None, owes_recovery: false }
+        Self {
+            to,
+            connection,
+            secrets,
+            logged_problem: None,
+            logged_refusal: None,
+            owes_recovery: false,
+        }
     }
 
-    /// Sends the requests as one.
+    /// Joins the requests and sends them as one.
     pub fn deliver(&mut self, requests: &[Request]) -> Outcome {
         let outcome = match self.send(requests) {
             Ok(reply) => self.judge(&reply),
@@ -91,7 +98,7 @@ impl Courier {
         };
         let problem = match &outcome {
             Outcome::Failed(failure) => Some(failure.problem.message.clone()),
-            Outcome::Taken { .. } | Outcome::Refused { .. } => None,
+            Outcome::Accepted { .. } | Outcome::Refused { .. } => None,
         };
         match problem {
             Some(problem) if is_due(&mut self.logged_problem) => {
@@ -114,7 +121,7 @@ impl Courier {
             has_arrived,
         };
         let (endpoint, client) =
-            self.way.as_mut().map_err(|problem| failure(problem.clone(), false))?;
+            self.connection.as_mut().map_err(|problem| failure(problem.clone(), false))?;
         let failed =
             |fault: Fault| failure(problem_of(fault, endpoint), fault.stage() >= Stage::Path);
         let body = payload::join(requests).ok_or_else(|| failed(Fault::Silent))?;
@@ -132,14 +139,14 @@ impl Courier {
 
     fn judge(&mut self, reply: &Reply) -> Outcome {
         let (status, protocol) = (reply.status, self.to.protocol());
-        match (reply.fault(protocol), &self.way) {
+        match (reply.fault(protocol), &self.connection) {
             (Some(Fault::Unclear(400 | 413 | 422)), _) => {
                 self.log_refusal(status, &String::from_utf8_lossy(&reply.body));
                 Outcome::Refused { status }
             }
-            (Some(fault), way) => Outcome::Failed(Failure {
+            (Some(fault), connection) => Outcome::Failed(Failure {
                 status: Some(status),
-                problem: match way {
+                problem: match connection {
                     Ok((endpoint, _)) => problem_of(fault, endpoint),
                     Err(problem) => problem.clone(),
                 },
@@ -151,13 +158,13 @@ impl Courier {
                 if refused > 0 {
                     self.log_refusal(status, &words);
                 }
-                Outcome::Taken { status, refused }
+                Outcome::Accepted { status, refused }
             }
-            (None, _) => Outcome::Taken { status, refused: 0 },
+            (None, _) => Outcome::Accepted { status, refused: 0 },
         }
     }
 
-    /// Only the backend's words tell which limit or rule it was.
+    /// Logs the backend's message, as nothing else tells which limit or rule the data broke.
     fn log_refusal(&mut self, status: u16, words: &str) {
         if !is_due(&mut self.logged_refusal) {
             return;
@@ -185,28 +192,28 @@ fn problem_of(fault: Fault, endpoint: &Endpoint) -> Problem {
 }
 
 impl Outcome {
-    /// Notes the attempt. Unless it has failed, `amount` is then delivered or given up.
-    pub fn book(&self, mut amount: Amount, books: &mut Books) {
+    /// Records the attempt. Unless it failed, `amount` is counted as delivered or as given up.
+    pub fn record(&self, mut amount: Amount, stats: &mut Stats) {
         let at = Timestamp::now();
         let (status, problem) = match self {
-            Self::Taken { status, refused } => {
+            Self::Accepted { status, refused } => {
                 let refused = Amount { items: *refused, ..Amount::default() };
                 if refused.items > 0 {
-                    books.give_up(refused, Reason::Refused, Some(*status));
+                    stats.give_up(refused, Reason::Refused, Some(*status));
                 }
                 if refused.items == 0 || refused.items < amount.items {
-                    books.last_delivery = Some(at);
+                    stats.last_delivery = Some(at);
                 }
                 amount -= refused;
-                books.delivered += amount;
+                stats.delivered += amount;
                 (Some(*status), None)
             }
             Self::Refused { status } => {
-                books.give_up(amount, Reason::Refused, Some(*status));
+                stats.give_up(amount, Reason::Refused, Some(*status));
                 (Some(*status), None)
             }
             Self::Failed(failure) => (failure.status, Some(failure.problem.clone())),
         };
-        books.last_attempt = Some(Attempt { at, status, problem });
+        stats.last_attempt = Some(Attempt { at, status, problem });
     }
 }

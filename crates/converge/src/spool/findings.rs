@@ -3,8 +3,8 @@
 use alloy_host_backend::fault::span;
 use alloy_host_diagnostic::{Diagnostic, Level, code};
 use alloy_host_spool::Destination;
-use alloy_host_spool::books::{Books, Loss, Reason};
 use alloy_host_spool::report::in_words;
+use alloy_host_spool::stats::{Loss, Reason, Stats};
 use jiff::Timestamp;
 
 use crate::layout::SPOOL;
@@ -17,7 +17,7 @@ fn age(time: Timestamp) -> i64 {
 }
 
 /// An outage that the spool rides out is a warning. What loses data, or can't end by itself, is an error.
-pub fn findings(to: Destination, books: &Books) -> Vec<Diagnostic> {
+pub fn findings(to: Destination, books: &Stats) -> Vec<Diagnostic> {
     let mut found = Vec::new();
     let name = to.name();
     if let Some(problem) = books.problem() {
@@ -54,7 +54,7 @@ pub fn findings(to: Destination, books: &Books) -> Vec<Diagnostic> {
 }
 
 /// Such as "120 lines delivered, 0 waiting, 0 given up; HTTP 204, 2 s ago".
-pub fn books_in_words(to: Destination, books: &Books) -> String {
+pub fn books_in_words(to: Destination, books: &Stats) -> String {
     let reasons =
         books.given_up.iter().map(|(reason, it)| format!("{} {}", it.items, reason.name()));
     let reasons = match Vec::from_iter(reasons).join(", ") {

@@ -1,9 +1,9 @@
-//! What reaches the backend, in which order, and what the books say of it.
+//! What reaches the backend, in which order, and what the statistics say of it.
 
 use std::time::Duration;
 
 use alloy_host_spool::Destination::{self, Loki, OtlpLogs, OtlpTraces, Prom};
-use alloy_host_spool::books::Reason;
+use alloy_host_spool::stats::Reason;
 
 use crate::backend::{Answer, Backend, status};
 use crate::scene::{Scene, eventually, field, message};
@@ -18,10 +18,10 @@ fn a_backlog_arrives_once_in_order_and_in_few_requests() {
         scene.backend.answer(|_| status(200));
         scene.start();
 
-        let books = scene.settled(to);
+        let stats = scene.settled(to);
 
         assert_eq!(scene.backend.taken(), Vec::from_iter(0..60), "{to:?}");
-        assert_eq!((books.delivered.items, books.all_given_up().items), (60, 0), "{to:?}");
+        assert_eq!((stats.delivered.items, stats.all_given_up().items), (60, 0), "{to:?}");
         assert_eq!(scene.backend.received().iter().filter(|it| it.status == 200).count(), 6);
     }
 }
@@ -39,16 +39,16 @@ fn all_but_a_refusal_of_the_content_is_waited_out() {
         scene.send(Prom, [number]);
         eventually("three tries", || scene.backend.received().len() >= before + 3);
 
-        let books = scene.books(Prom);
+        let stats = scene.stats(Prom);
         assert_eq!(
-            (books.waiting.items, books.last_attempt.as_ref().unwrap().status),
+            (stats.waiting.items, stats.last_attempt.as_ref().unwrap().status),
             (1, Some(code))
         );
-        assert_eq!(books.problem().unwrap().is_rejection, code < 407 || code == 415, "{code}");
+        assert_eq!(stats.problem().unwrap().is_rejection, code < 407 || code == 415, "{code}");
 
         scene.backend.answer(|_| status(204));
-        let books = scene.settled(Prom);
-        assert_eq!((books.delivered.items, books.problem()), (u64::from(number) + 1, None));
+        let stats = scene.settled(Prom);
+        assert_eq!((stats.delivered.items, stats.problem()), (u64::from(number) + 1, None));
     }
 }
 
@@ -60,11 +60,11 @@ fn a_refusal_costs_the_one_request_though_it_was_joined_to_others() {
         scene.send(Prom, 0..20);
         scene.backend.answer(move |it| status(if it.items.contains(&11) { code } else { 204 }));
 
-        let books = scene.settled(Prom);
+        let stats = scene.settled(Prom);
 
         assert_eq!(scene.backend.taken(), Vec::from_iter((0..20).filter(|it| *it != 11)));
-        assert_eq!((books.delivered.items, books.given_up[&Reason::Refused].items), (19, 1));
-        assert_eq!(books.last_loss.unwrap().status, Some(code));
+        assert_eq!((stats.delivered.items, stats.given_up[&Reason::Refused].items), (19, 1));
+        assert_eq!(stats.last_loss.unwrap().status, Some(code));
     }
 }
 
@@ -72,7 +72,7 @@ fn a_refusal_costs_the_one_request_though_it_was_joined_to_others() {
 fn requests_that_always_fail_let_the_others_pass_and_are_given_up() {
     for (bad, code) in [(0..1, 500), (0..1, 403), (0..1, 503), (0..6, 500)] {
         let mut scene = Scene::new(Backend::start(None));
-        scene.pace.patience = Duration::from_millis(20);
+        scene.backoff.patience = Duration::from_millis(20);
         scene.start();
         let is_bad = bad.clone();
         scene.backend.answer(move |it| {
@@ -80,19 +80,19 @@ fn requests_that_always_fail_let_the_others_pass_and_are_given_up() {
         });
         scene.send(Loki, 0..60);
 
-        let books = scene.settled(Loki);
+        let stats = scene.settled(Loki);
 
         let mut taken = scene.backend.taken();
         taken.sort_unstable();
         assert_eq!(taken, Vec::from_iter(bad.end..60));
-        assert_eq!(books.given_up[&Reason::AlwaysFailed].items, u64::from(bad.end));
+        assert_eq!(stats.given_up[&Reason::AlwaysFailed].items, u64::from(bad.end));
     }
 }
 
 #[test]
 fn an_outage_or_a_backend_that_fails_at_random_is_not_blamed_on_a_request() {
     let mut scene = Scene::new(Backend::start(None));
-    scene.pace.patience = Duration::from_millis(20);
+    scene.backoff.patience = Duration::from_millis(20);
     scene.start();
     scene.backend.answer(|_| status(500));
     scene.send(Loki, 0..40);
@@ -100,9 +100,9 @@ fn an_outage_or_a_backend_that_fails_at_random_is_not_blamed_on_a_request() {
     let mut random = fastrand::Rng::with_seed(1);
     scene.backend.answer(move |_| status(if random.f64() < 0.6 { 500 } else { 204 }));
 
-    let books = scene.settled(Loki);
+    let stats = scene.settled(Loki);
 
-    assert_eq!((books.delivered.items, scene.backend.taken().len()), (40, 40));
+    assert_eq!((stats.delivered.items, scene.backend.taken().len()), (40, 40));
 }
 
 #[test]
@@ -128,9 +128,9 @@ fn otlps_partial_success_counts_as_refused() {
         let five = Vec::from_iter((0..5).flat_map(|number| message(OtlpTraces, number, &[])));
         assert_eq!(scene.post(OtlpTraces, &[], &five), 200);
 
-        let books = scene.settled(OtlpTraces);
+        let stats = scene.settled(OtlpTraces);
 
-        assert_eq!((books.delivered.items, books.given_up[&Reason::Refused].items), (3, 2));
+        assert_eq!((stats.delivered.items, stats.given_up[&Reason::Refused].items), (3, 2));
         let url = format!("http://{}/metrics", scene.address());
         let agent = alloy_host_host::http::loopback(Duration::from_secs(30));
         let metrics = agent.get(url).call().unwrap().body_mut().read_to_string().unwrap();
@@ -150,7 +150,7 @@ fn a_signal_that_is_rejected_holds_up_no_other() {
 
     scene.settled(OtlpTraces);
 
-    assert_eq!((scene.backend.taken(), scene.books(OtlpLogs).waiting.items), (vec![2], 1));
+    assert_eq!((scene.backend.taken(), scene.stats(OtlpLogs).waiting.items), (vec![2], 1));
 }
 
 #[test]
@@ -176,5 +176,5 @@ fn no_other_user_can_send() {
     scene.start();
 
     assert_eq!(scene.post(Loki, &[], &message(Loki, 1, &[])), 403);
-    assert_eq!(scene.books(Loki), Default::default());
+    assert_eq!(scene.stats(Loki), Default::default());
 }

@@ -92,7 +92,7 @@ fn without_its_secret_or_its_route_it_keeps_what_comes() {
     scene.start();
     scene.send(Loki, [1]);
     scene.send(OtlpTraces, [1]);
-    eventually("a try", || scene.books(Loki).problem().is_some_and(|it| it.is_rejection));
+    eventually("a try", || scene.stats(Loki).problem().is_some_and(|it| it.is_rejection));
     scene.stop();
     assert!(scene.backend.received().is_empty());
 
@@ -139,8 +139,8 @@ fn arrives(
     };
     scene.start();
     scene.send(Loki, [1]);
-    eventually("a try", || scene.books(Loki).last_attempt.is_some());
-    match scene.books(Loki).problem() {
+    eventually("a try", || scene.stats(Loki).last_attempt.is_some());
+    match scene.stats(Loki).problem() {
         Some(problem) => Err(problem.message.clone()),
         None => (scene.backend.taken() == [1]).then_some(()).ok_or(String::new()),
     }

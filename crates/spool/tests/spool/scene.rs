@@ -9,9 +9,9 @@ use std::time::{Duration, Instant};
 use alloy_host_backend::route::Sources;
 use alloy_host_desired::spool::{Login, Route, Settings, Sink, Value};
 use alloy_host_diagnostic::secret::Secret;
-use alloy_host_spool::books::Books;
 use alloy_host_spool::report::Report;
-use alloy_host_spool::{Destination, Pace, Spool};
+use alloy_host_spool::stats::Stats;
+use alloy_host_spool::{Backoff, Destination, Spool};
 use tempfile::TempDir;
 use tokio::sync::oneshot;
 
@@ -22,7 +22,7 @@ pub const TOKEN: &str = "the-planted-token";
 pub struct Scene {
     pub backend: Backend,
     pub settings: Settings,
-    pub pace: Pace,
+    pub backoff: Backoff,
     pub directory: TempDir,
     listener: TcpListener,
     running: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
@@ -66,11 +66,11 @@ impl Scene {
             routes: Sink::ALL.map(|sink| (sink, route(sink))).into(),
         };
         let [first_wait, longest_wait, patience] = [2, 20, 3_600_000].map(Duration::from_millis);
-        let pace = Pace { first_wait, longest_wait, patience };
+        let backoff = Backoff { first_wait, longest_wait, patience };
         Self {
             backend,
             settings,
-            pace,
+            backoff,
             directory: TempDir::new().unwrap(),
             listener,
             running: None,
@@ -84,11 +84,11 @@ impl Scene {
     }
 
     pub fn start(&mut self) {
-        let (spool, listener, pace) =
-            (self.open().unwrap(), self.listener.try_clone().unwrap(), self.pace);
+        let (spool, listener, backoff) =
+            (self.open().unwrap(), self.listener.try_clone().unwrap(), self.backoff);
         let (stop, stopped) = oneshot::channel();
         self.running =
-            Some((stop, thread::spawn(move || spool.run(listener, pace, stopped).unwrap())));
+            Some((stop, thread::spawn(move || spool.run(listener, backoff, stopped).unwrap())));
     }
 
     pub fn stop(&mut self) {
@@ -106,15 +106,15 @@ impl Scene {
         self.directory.path().join(of.name())
     }
 
-    pub fn books(&self, of: Destination) -> Books {
-        Report::ask(self.address(), Duration::from_secs(30)).unwrap().books(of)
+    pub fn stats(&self, of: Destination) -> Stats {
+        Report::ask(self.address(), Duration::from_secs(30)).unwrap().stats(of)
     }
 
     /// Once nothing waits.
     #[track_caller]
-    pub fn settled(&self, of: Destination) -> Books {
-        eventually("an empty queue", || self.books(of).waiting.requests == 0);
-        self.books(of)
+    pub fn settled(&self, of: Destination) -> Stats {
+        eventually("an empty queue", || self.stats(of).waiting.requests == 0);
+        self.stats(of)
     }
 
     /// Each number in a request of its own, which the spool must take.

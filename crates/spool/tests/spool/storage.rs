@@ -4,8 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use alloy_host_spool::Destination::{self, Loki, OtlpTraces, Prom};
-use alloy_host_spool::books::Reason;
 use alloy_host_spool::report::Report;
+use alloy_host_spool::stats::Reason;
 
 use crate::backend::{Backend, status};
 use crate::scene::{Scene, TOKEN, message, noise};
@@ -42,7 +42,7 @@ fn when_it_is_full_it_pushes_back_leaves_room_for_the_others_and_loses_nothing()
     let taken = Vec::from_iter((0..100).take_while(is_taken));
 
     assert!((11 << 20..=12 << 20).contains(&size(&scene)), "{}", size(&scene));
-    assert!(scene.books(Loki).is_full() && !scene.books(OtlpTraces).is_full());
+    assert!(scene.stats(Loki).is_full() && !scene.stats(OtlpTraces).is_full());
     scene.send(OtlpTraces, [1000]);
     scene.backend.answer(|_| status(204));
     assert_eq!([Loki, OtlpTraces].map(|to| scene.settled(to).all_given_up().items), [0, 0]);
@@ -69,21 +69,21 @@ fn a_request_that_there_is_no_room_for_goes_straight_to_a_backend_that_works() {
     scene.backend.answer(|_| status(401));
     assert_eq!(scene.post(Prom, &[], &message(Prom, 2, &[])), 503);
 
-    assert_eq!((scene.backend.taken(), scene.books(Prom).delivered.items), (vec![1], 1));
+    assert_eq!((scene.backend.taken(), scene.stats(Prom).delivered.items), (vec![1], 1));
     assert_eq!(files(&scene.queue(Prom), ".segment"), [] as [PathBuf; 0]);
 }
 
 #[test]
-fn the_books_outlast_a_restart_and_nothing_goes_twice() {
+fn the_statistics_outlast_a_restart_and_nothing_goes_twice() {
     let mut scene = Scene::started();
     scene.backend.answer(|it| status(if it.items.contains(&2) { 400 } else { 204 }));
     scene.send(Loki, 0..4);
     let before = scene.settled(Loki);
     scene.stop();
-    assert_eq!(Report::read(scene.directory.path()).books(Loki), before);
+    assert_eq!(Report::read(scene.directory.path()).stats(Loki), before);
 
     scene.start();
-    assert_eq!(scene.books(Loki), before);
+    assert_eq!(scene.stats(Loki), before);
     scene.send(Loki, [4]);
 
     assert_eq!((scene.settled(Loki).delivered.items, scene.backend.taken()), (4, vec![0, 1, 3, 4]));
@@ -94,7 +94,7 @@ fn no_credential_is_stored() {
     let mut scene = Scene::started();
     scene.backend.answer(|_| crate::backend::Answer { body: TOKEN.into(), ..status(401) });
     scene.post(Loki, &[("Authorization", &format!("Bearer {TOKEN}"))], &message(Loki, 1, &[]));
-    crate::scene::eventually("a try", || scene.books(Loki).problem().is_some());
+    crate::scene::eventually("a try", || scene.stats(Loki).problem().is_some());
     scene.stop();
 
     let stored = files(&scene.queue(Loki), "").into_iter().flat_map(|it| fs::read(it).unwrap());
@@ -119,13 +119,13 @@ fn one_bad_byte_anywhere_costs_at_most_its_own_request_and_is_counted() {
         fs::write(scene.queue(Loki).join(segment.file_name().unwrap()), &damaged).unwrap();
         scene.start();
 
-        let books = scene.settled(Loki);
+        let stats = scene.settled(Loki);
 
         // The byte that says whether it waits is no part of the data.
         let lost = (place % record != 4).then_some((place / record) as u32);
         assert_eq!(scene.backend.taken(), Vec::from_iter((0..3).filter(|it| Some(*it) != lost)));
-        let counted = books.given_up.get(&Reason::Damaged).map_or(0, |amount| amount.items);
-        assert_eq!([counted, books.damaged_files], [u64::from(lost.is_some()); 2], "{place}");
+        let counted = stats.given_up.get(&Reason::Damaged).map_or(0, |amount| amount.items);
+        assert_eq!([counted, stats.damaged_files], [u64::from(lost.is_some()); 2], "{place}");
         let set_aside =
             files(&scene.queue(Loki), ".damaged").into_iter().map(|it| fs::read(it).unwrap());
         assert_eq!(Vec::from_iter(set_aside), Vec::from_iter(lost.map(|_| damaged)));
@@ -159,10 +159,10 @@ fn a_power_cut_that_leaves_an_old_ledger_and_half_a_record_loses_nothing() {
     scene.backend.answer(|_| status(204));
     scene.start();
 
-    let books = scene.settled(Loki);
+    let stats = scene.settled(Loki);
 
     assert_eq!(scene.backend.taken(), Vec::from_iter(0..5));
-    assert_eq!((books.delivered.items, books.damaged_files), (5, 0));
+    assert_eq!((stats.delivered.items, stats.damaged_files), (5, 0));
 }
 
 #[test]
@@ -194,8 +194,8 @@ fn a_queue_of_format_1_opens_whole() {
     copy(&sample, &scene.queue(Loki));
     scene.start();
 
-    let books = scene.settled(Loki);
+    let stats = scene.settled(Loki);
 
     assert_eq!(scene.backend.taken(), [2, 4, 5]);
-    assert_eq!((books.delivered.items, books.given_up[&Reason::Refused].items), (5, 1));
+    assert_eq!((stats.delivered.items, stats.given_up[&Reason::Refused].items), (5, 1));
 }

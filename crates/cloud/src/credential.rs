@@ -92,7 +92,7 @@ impl Credential {
     }
 }
 
-/// Whether a later version of this program wrote it. Anything else that is odd is only damage.
+/// Whether a later version of this program wrote the document. Any other oddity counts as damage.
 pub fn is_newer(document: &Value) -> bool {
     let number = |text: &str| text.parse::<u32>().ok();
     document["format"].as_str().and_then(number) > number(FORMAT)

@@ -1,4 +1,4 @@
-//! Makes one stack's steps, keeping what was observed true as it goes.
+//! Executes one stack's steps, and keeps the observed state up to date as it goes.
 
 use alloy_host_diagnostic::Diagnostic;
 use alloy_host_diagnostic::report::ChangeLine;
@@ -182,7 +182,7 @@ impl Executor<'_> {
         }
         stack.stored.record.pipelines_deleted = wanted.is_none() && difference.tracked.is_empty();
         stack.stored.record.pipelines = difference.tracked;
-        // A deletion goes on to the only token that could see this.
+        // Save now, since a deletion next removes the only token that could observe this.
         self.save(stack)?;
         if difference.changes.is_empty() {
             return Ok(());

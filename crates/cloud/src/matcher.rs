@@ -29,7 +29,7 @@ pub struct Matcher {
 pub type Attributes = BTreeMap<String, String>;
 
 impl Matcher {
-    /// Compiles it, to be tried on many collectors. A missing attribute is the empty one.
+    /// Compiles the matcher, to be tried on many collectors. A missing attribute counts as empty.
     pub fn test(&self) -> impl Fn(&Attributes) -> bool + '_ {
         let regex = self.is_regex().then(|| re2::to_regex(&format!("^(?:{})$", self.value)));
         move |attributes| {
@@ -51,11 +51,15 @@ impl FromStr for Matcher {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
+        const EXPECTED: &str = "expected a name, one of `=`, `!=`, `=~` and `!~`, and a value";
         let (name, rest) = word(text.trim())?;
         let operator = OPERATORS.into_iter().find(|operator| rest.starts_with(operator));
-        let Some(operator) = operator.filter(|_| !name.is_empty()) else {
-            return Err("expected a name, one of `=`, `!=`, `=~` and `!~`, and a value".into());
+        let Some(operator) = operator else {
+            return Err(EXPECTED.into());
         };
+        if name.is_empty() {
+            return Err(EXPECTED.into());
+        }
         let (value, rest) = word(rest.strip_prefix(operator).unwrap_or(rest).trim_start())?;
         if !rest.is_empty() {
             return Err(format!(
@@ -70,7 +74,7 @@ impl FromStr for Matcher {
     }
 }
 
-/// For ours, which must also fit Fleet's limit in the form in which they are sent.
+/// Parses a profile's matcher, which must also fit Fleet's limit in the form in which it is sent.
 impl TryFrom<String> for Matcher {
     type Error = String;
 
@@ -120,7 +124,8 @@ fn word(text: &str) -> Result<(String, &str), String> {
             '\\' => match characters.next() {
                 Some('n') => word.push('\n'),
                 Some(escaped @ ('"' | '\\')) => word.push(escaped),
-                // As in Alertmanager, so that `\d` needs no second backslash.
+                // An unknown escape keeps its backslash, as in Alertmanager, so that `\d` needs no
+                // second one.
                 other => word.extend(['\\'].into_iter().chain(other)),
             },
             _ => word.push(character),

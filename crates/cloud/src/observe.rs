@@ -23,7 +23,7 @@ const PROPAGATION_TIME: SignedDuration = SignedDuration::from_mins(5);
 
 pub struct Observation<'a> {
     pub stacks: Vec<Observed<'a>>,
-    /// Of the requests that have no usable stack.
+    /// The refusals of requests that have no usable stack.
     pub refusals: Vec<Diagnostic>,
     /// Whether a request that is not in the directory can be taken as removed.
     pub directory_is_ours: bool,
@@ -32,21 +32,21 @@ pub struct Observation<'a> {
 pub struct Observed<'a> {
     /// `None` once the request is removed.
     pub wanted: Option<&'a Wanted>,
-    /// Blank, at revision 0, for a stack that is new to us.
+    /// The stack's record. For a new stack it is blank, at revision 0.
     pub stored: Stored,
-    /// As it is now, or as recorded if it is not active or has no request.
+    /// The stack as it is now, or as recorded if it is not active or has no request.
     pub stack: Stack,
     /// Without a request, it is looked up only if its deletion is due.
     pub status: Status,
-    /// Those with our names, whoever made them.
+    /// The policies that have our names, whoever made them.
     pub policies: BTreeMap<Purpose, Policy>,
-    /// All under those policies, and ours that have outlived their policy.
+    /// Every token under those policies, and our tokens whose policy is gone.
     pub tokens: Vec<(Purpose, Token)>,
     /// By path: the stack's documents and its hosts' copies.
     pub documents: BTreeMap<String, Entry>,
     /// The paths of other documents in the stack's folder.
     pub strays: Vec<String>,
-    /// Whose access still exists. Looked up only once the request is removed.
+    /// The hosts whose access still exists. It is looked up only once the request is removed.
     pub granted: BTreeSet<HostName>,
     /// `None` where there is no token to look with, or no reason to.
     pub pipelines: Option<Result<Vec<RemotePipeline>, Diagnostic>>,
@@ -57,7 +57,7 @@ pub struct Observed<'a> {
 /// One region's policies and tokens, indexed so that each stack finds its own at once.
 struct Region {
     policies: HashMap<String, Policy>,
-    /// By the name of the policy.
+    /// The tokens, by the name of their policy.
     tokens: HashMap<String, Vec<Token>>,
 }
 
@@ -78,7 +78,7 @@ impl Observed<'_> {
         (credential.expires_at > clock::now()).then_some(credential)
     }
 
-    /// It may have been shortened by hand. One that was lengthened still goes when it was to.
+    /// The earlier of the token's recorded and present expiry, as either may have been changed by hand.
     pub fn expiry(&self, token: &Token) -> Option<Timestamp> {
         let recorded = self.stored.record.tokens.get(&token.name).map(|token| token.expires_at);
         recorded.into_iter().chain(token.expires_at).min()
@@ -144,10 +144,10 @@ pub fn stacks<'a>(
     Ok(Observation { stacks, refusals, directory_is_ours })
 }
 
-/// Gives each request its stack and its record. The records that are left have lost theirs.
+/// Matches each request with its stack and its record. Any record that is left has lost its request.
 struct Pairing<'a> {
     instances: BTreeMap<&'a str, &'a Instance>,
-    /// By the stack's id.
+    /// The records, by their stack's id.
     records: BTreeMap<u64, Stored>,
     /// The stack of each recorded request, and the other way round.
     live: HashMap<Name, u64>,
@@ -281,9 +281,11 @@ impl Observer<'_> {
             let paths = store.list(&folder)?.into_iter().map(|name| format!("{folder}/{name}"));
             observed.strays = paths.filter(|path| !own.contains(path)).collect();
         }
-        for (name, host) in record.hosts.iter().filter(|_| observed.wanted.is_none()) {
-            if store.is_granted(&host.access)? {
-                observed.granted.insert(name.clone());
+        if observed.wanted.is_none() {
+            for (name, host) in &record.hosts {
+                if store.is_granted(&host.access)? {
+                    observed.granted.insert(name.clone());
+                }
             }
         }
         Ok(())
@@ -315,7 +317,7 @@ impl Region {
             policies.iter().map(|policy| (&policy.id, &policy.name)).collect();
         let mut tokens: HashMap<_, Vec<_>> = HashMap::new();
         for token in grafana.tokens(region)? {
-            // One that has outlived its policy still has the policy's name in its own.
+            // A token whose policy is gone still has the policy's name in its own.
             let stem = token.name.rsplit_once('-').map_or("", |(stem, _)| stem);
             let policy = names.get(&token.access_policy_id).map_or(stem, |name| name).to_owned();
             tokens.entry(policy).or_default().push(token);

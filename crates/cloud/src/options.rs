@@ -51,7 +51,7 @@ impl Options {
         if refusals.is_empty() { Ok(inputs) } else { Err(refusals) }
     }
 
-    /// Those of the first pipeline that fails, as each request of its profile would show them again.
+    /// The failures of the first pipeline that fails. Each request of its profile would repeat them.
     fn failed_tests(&self, inputs: &Inputs) -> Option<Vec<Diagnostic>> {
         let selected = inputs.wanted.iter().filter(|it| self.selection.includes(&it.request.name));
         let mut pipelines =
@@ -61,12 +61,18 @@ impl Options {
             let files =
                 Vec::from_iter(tests.iter().map(|file| self.platform_file.with_file_name(file)));
             let name = format!("pipeline {name} of {}", request.name);
-            let failed = (!files.is_empty()).then(|| (self.test)(&files, &name, contents))?;
+            if files.is_empty() {
+                return None;
+            }
+            let failed = (self.test)(&files, &name, contents);
+            if failed.is_empty() {
+                return None;
+            }
             let named = |error: Diagnostic| Diagnostic {
                 message: format!("{name}: {}", error.message),
                 ..error
             };
-            (!failed.is_empty()).then(|| failed.into_iter().map(named).collect())
+            Some(failed.into_iter().map(named).collect())
         })
     }
 }

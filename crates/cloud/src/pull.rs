@@ -66,7 +66,7 @@ pub fn fetch(enrolment_file: &str) -> Result<Vec<(&'static str, Secret)>, Diagno
     Ok(pairs)
 }
 
-/// Gives its expiry.
+/// Checks a document, and returns its expiry.
 fn check(document: &Value, enrolment: &Enrolment) -> Result<Timestamp, String> {
     if credential::is_newer(document) {
         return Err("was written by a newer alloy-host than this host's".into());

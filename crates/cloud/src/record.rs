@@ -1,4 +1,4 @@
-//! What we know that we made for one stack. It names things before they exist, and holds no secret.
+//! The record of what we made for one stack. It names things before they exist, and holds no secret.
 
 use std::collections::BTreeMap;
 
@@ -33,11 +33,11 @@ pub struct Record {
     pub profile: Name,
     pub stage: Stage,
     pub stack: Stack,
-    /// Their ids.
+    /// The ids of the access policies.
     pub policies: BTreeMap<Purpose, String>,
     pub tokens: BTreeMap<String, TokenRecord>,
     pub pipelines: BTreeMap<String, PipelineRecord>,
-    /// Seen to be gone while there still was a token to look with.
+    /// The pipelines were observed to be gone, while there still was a token to list them with.
     pub pipelines_deleted: bool,
     pub hosts: BTreeMap<HostName, HostRecord>,
 }
@@ -47,12 +47,12 @@ pub struct Record {
 pub enum Stage {
     Active,
     Armed,
-    /// Armed, and observed to be wholly tracked and current.
+    /// The deletion is armed, and everything was observed to be tracked and current.
     Ready,
     /// The request is gone, and all that it made stays.
     Retained,
     Deleting,
-    /// Observed to have nothing left.
+    /// Nothing that we made was observed to be left.
     Deleted,
 }
 
@@ -83,7 +83,7 @@ pub struct HostRecord {
 pub struct Stored {
     pub record: Record,
     pub revision: u64,
-    /// As the store has it.
+    /// The record as it is in the store.
     saved: Option<Record>,
 }
 
@@ -174,7 +174,7 @@ impl Stored {
         Self { record, revision: 0, saved: None }
     }
 
-    /// One that can't be read stops the run: without it, what it tracks would be orphaned.
+    /// Reads every record. An unreadable one stops the run, since what it tracks would be orphaned.
     pub fn read_all(store: &Store, platform: &Platform) -> Result<Vec<Self>, Diagnostic> {
         let read = |key: &String| Self::read(store, &format!("{FOLDER}/{key}"), platform);
         store.list(FOLDER)?.iter().map(read).collect()

@@ -19,7 +19,7 @@ pub fn copy_attributes(from: &File, to: &File) -> Result<()> {
     if names(to)?.iter().any(|name| name == ACL) {
         to.remove_xattr(ACL)?;
     }
-    // These two are the kernel's seals on the old text.
+    // These two attributes are the kernel's signatures of the old content, so they are not copied.
     for name in names(from)?.iter().filter(|it| *it != "security.ima" && *it != "security.evm") {
         let value = from.get_xattr(name)?.unwrap_or_default();
         to.set_xattr(name, &value).map_err(|error| {

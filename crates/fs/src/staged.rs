@@ -40,7 +40,7 @@ impl Staged {
     /// Removes what a killed run had staged for `target`.
     pub fn remove_leftover(target: &Path) -> Result<()> {
         let leftover = temporary_of(target);
-        // Looks first: on a read-only disk, even removing nothing is an error.
+        // Check first, since on a read-only disk even removing an absent file is an error.
         leftover.symlink_metadata().map_or(Ok(()), |_| fs::remove_file(leftover))
     }
 
@@ -61,7 +61,7 @@ impl Drop for Staged {
     }
 }
 
-/// Hidden, and without the suffix by which Alloy would load it.
+/// The temporary name is hidden, and lacks the suffix by which Alloy would load it.
 fn temporary_of(target: &Path) -> PathBuf {
     let name = target.file_name().unwrap_or_default().display();
     target.with_file_name(format!(".{name}.alloy-host-new"))

@@ -99,12 +99,12 @@ pub fn put_user(name: &str, wanted: &Account) -> Result<()> {
     }
 }
 
-/// Takes its home away too: usermod would chown all that is in there, across mounts.
+/// This also clears the user's home, or usermod would chown everything in it, across mounts.
 fn set_group(name: &str, group: &str) -> Result<()> {
     tool("usermod", ["--gid", group, "--home", "/nonexistent", "--", name])
 }
 
-/// Leaves its group, which may not be ours.
+/// The user's group is left, as it may not be ours.
 pub fn remove_user(name: &str) -> Result<()> {
     let Some(account) = user(name)? else { return Ok(()) };
     // userdel takes a primary group of the user's name along.

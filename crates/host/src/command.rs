@@ -17,7 +17,7 @@ const MAX_OUTPUT: u64 = 1 << 20;
 pub const MINUTE: Duration = Duration::from_secs(60);
 pub const HOUR: Duration = Duration::from_secs(3600);
 
-/// Its own process group keeps Ctrl-C and a hang-up from cutting dpkg off halfway.
+/// The program gets its own process group, so that Ctrl-C or a hang-up can't cut dpkg off halfway.
 pub fn command<'a>(program: &str, args: impl IntoIterator<Item = &'a str>) -> Command {
     let mut command = Command::new(program);
     command.args(args).env_clear().env("PATH", PATH).env("LC_ALL", "C");
@@ -59,7 +59,7 @@ pub fn finish(command: &mut Command, limit: Duration) -> Result<Finished> {
     Ok(Finished { status, stdout: tail(stdout)?, stderr: tail(stderr)? })
 }
 
-/// Its standard output, or an error with its last words.
+/// Returns the program's standard output, or an error with the last lines that it printed.
 pub fn run(command: &mut Command, limit: Duration) -> Result<String> {
     let finished = finish(command, limit)?;
     if !finished.status.success() {

@@ -11,7 +11,7 @@ use crate::{files, progress, signals};
 
 const TRIES: u32 = 3;
 const SILENCE: Duration = Duration::from_secs(30);
-/// Several times Alloy's package. It ends a reply that never would.
+/// This is several times the size of Alloy's package. It cuts off an endless reply.
 const MAX_BYTES: u64 = 1 << 30;
 
 enum Failure {
@@ -23,7 +23,7 @@ enum Failure {
 pub fn download(url: &str, into: &File, timeout: Duration, room: u64) -> Result<String> {
     let (url, mut file) = (url.to_owned(), into.try_clone()?);
     let (sender, receiver) = mpsc::channel();
-    // On a thread, so that a signal need not wait for a silent server.
+    // Download on a thread, so that a signal need not wait for a silent server.
     std::thread::Builder::new()
         .spawn(move || sender.send(with_retries(&url, &mut file, timeout, room)))?;
     loop {

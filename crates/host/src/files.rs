@@ -66,13 +66,13 @@ impl PinnedPath {
         for part in parents.split('/').filter(|part| !part.is_empty()) {
             let next = path_of(&directory).join(part);
             let found = fs::symlink_metadata(&next)?;
-            directory = match found.is_symlink() {
-                false => enter(&next, O_NOFOLLOW)?,
-                true if found.uid() == 0 && directory.metadata()?.uid() == 0 => enter(&next, 0)?,
-                true => {
-                    let message = format!("`{part}` is a symlink that another user controls");
-                    return Err(io::Error::new(ErrorKind::InvalidData, message));
-                }
+            directory = if !found.is_symlink() {
+                enter(&next, O_NOFOLLOW)?
+            } else if found.uid() == 0 && directory.metadata()?.uid() == 0 {
+                enter(&next, 0)?
+            } else {
+                let message = format!("`{part}` is a symlink that another user controls");
+                return Err(io::Error::new(ErrorKind::InvalidData, message));
             };
         }
         Ok(Self { directory, name: name.to_owned() })
@@ -98,13 +98,14 @@ impl PinnedPath {
 
     pub fn open_file(&self) -> io::Result<File> {
         let file = open_with(&self.path(), 0)?;
-        match file.metadata()?.is_file() {
-            true => Ok(file),
-            false => Err(io::Error::new(ErrorKind::InvalidData, "it is not a regular file")),
+        if file.metadata()?.is_file() {
+            Ok(file)
+        } else {
+            Err(io::Error::new(ErrorKind::InvalidData, "it is not a regular file"))
         }
     }
 
-    /// Atomic, and on disk when it returns.
+    /// Writes the file atomically. It is on disk when this returns.
     pub fn write(&self, content: impl Read, ownership: Ownership) -> io::Result<()> {
         Staged::write(&self.path(), content, |file| ownership.give(file))?.commit()
     }
@@ -140,7 +141,7 @@ impl PinnedPath {
     }
 }
 
-/// Looks first: on a read-only disk, even removing nothing is an error.
+/// This checks first, since on a read-only disk even removing an absent file is an error.
 pub fn unlink(path: &Path) -> io::Result<()> {
     match if_present(fs::symlink_metadata(path))? {
         Some(_) => fs::remove_file(path),

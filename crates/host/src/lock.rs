@@ -45,7 +45,7 @@ pub fn wait(
 pub struct HostLock(#[expect(dead_code, reason = "held, never read")] File);
 
 impl HostLock {
-    /// A run holds it, or was killed while it did.
+    /// Whether a run holds the lock, or was killed while it did.
     pub fn exists() -> bool {
         fs::symlink_metadata(PATH).is_ok()
     }
@@ -65,7 +65,7 @@ impl HostLock {
                 }
                 // The last holder may have removed the file between our open and our lock.
                 if files::metadata(PATH)?.map(|found| found.ino()) == Some(file.metadata()?.ino()) {
-                    // Only for the message above, so a full /run is no reason to stop.
+                    // The text serves only the message above, so a full /run is no reason to stop.
                     let _ = file.set_len(0).and_then(|()| writeln!(file, "{}", std::process::id()));
                     taken = Some(Self(file));
                     return Ok(None);

@@ -32,7 +32,7 @@ impl Machine {
         }
     }
 
-    /// A 32-bit system on a 64-bit kernel has none.
+    /// `None` for a 32-bit system on a 64-bit kernel, as for any unsupported processor.
     pub fn arch(&self) -> Option<Arch> {
         let arch = Arch::from_machine(&self.kernel_arch)?;
         self.package_arch.as_ref().is_none_or(|theirs| theirs == arch.as_str()).then_some(arch)

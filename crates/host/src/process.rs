@@ -16,7 +16,7 @@ fn name(pid: i32) -> Option<String> {
     Some(fs::read_to_string(format!("/proc/{pid}/comm")).ok()?.trim().to_owned())
 }
 
-/// Never its arguments, which may hold a secret.
+/// Names a process. Its arguments are left out, as they may hold a secret.
 pub fn describe(pid: i32) -> String {
     match name(pid) {
         Some(name) => format!("{name} (pid {pid})"),
@@ -61,7 +61,7 @@ pub fn environment(pid: i32) -> Option<BTreeMap<String, Secret>> {
     Some(pairs.map(|(key, value)| (key.to_owned(), Secret::new(value))).collect())
 }
 
-/// From files, sockets and pipes, cached or not.
+/// The bytes that the process has read from files, sockets and pipes, cached or not.
 pub fn bytes_read(pid: i32) -> Option<u64> {
     let counts = fs::read_to_string(format!("/proc/{pid}/io")).ok()?;
     counts.lines().find_map(|line| line.strip_prefix("rchar: "))?.parse().ok()
@@ -70,7 +70,7 @@ pub fn bytes_read(pid: i32) -> Option<u64> {
 /// A field of /proc/PID/stat, by its number in proc(5), that counts hundredths of a second.
 fn time_field(pid: i32, number: usize) -> Option<Duration> {
     let stat = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
-    // The second may hold blanks.
+    // The second field is the program's name, which may hold blanks.
     let ticks: u64 = stat.rsplit_once(") ")?.1.split(' ').nth(number - 3)?.parse().ok()?;
     Some(Duration::from_millis(ticks.saturating_mul(10)))
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-/// Shown until it is dropped.
+/// The spinner is shown until it is dropped.
 pub fn spinner(message: String) -> ProgressBar {
     let spinner =
         ProgressBar::new_spinner().with_message(message).with_finish(ProgressFinish::AndClear);

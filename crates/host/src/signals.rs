@@ -28,7 +28,7 @@ pub fn check() -> Result<(), Interrupted> {
     if ASKED_TO_STOP.load(Ordering::Relaxed) { Err(Interrupted) } else { Ok(()) }
 }
 
-/// So that the undo can wait for the old service, until the next signal.
+/// Forgets the signal, so that the undo can wait for the old service until the next signal.
 pub fn forget() {
     ASKED_TO_STOP.store(false, Ordering::Relaxed);
 }

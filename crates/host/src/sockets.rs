@@ -42,7 +42,7 @@ impl Listener {
     }
 }
 
-/// Those below it need `CAP_NET_BIND_SERVICE`.
+/// Ports below this one need `CAP_NET_BIND_SERVICE`.
 pub fn first_unprivileged_port() -> u16 {
     let setting = std::fs::read_to_string("/proc/sys/net/ipv4/ip_unprivileged_port_start");
     setting.ok().and_then(|port| port.trim().parse().ok()).unwrap_or(1024)
@@ -118,11 +118,11 @@ pub fn client_uid(client: SocketAddr, server: SocketAddr) -> Option<u32> {
     table.lines().map_while(Result::ok).filter(|line| line.contains(&port)).find_map(|line| {
         let columns: Vec<_> = line.split_whitespace().collect();
         let [_, from, to, ESTABLISHED, _, _, _, uid, ..] = columns[..] else { return None };
-        ((address(from)?, address(to)?) == (client, server)).then(|| uid.parse().ok())?
+        if (address(from)?, address(to)?) == (client, server) { uid.parse().ok() } else { None }
     })
 }
 
-/// Those of a service. Without the right to look into it, all of its user's.
+/// The listeners of a service. Without the right to inspect its processes, all those of its user.
 pub fn of_service(all: &[Listener], service: &crate::systemd::Service) -> Vec<Listener> {
     use std::os::unix::fs::MetadataExt;
 

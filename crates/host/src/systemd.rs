@@ -24,7 +24,7 @@ impl Service {
         matches!(self.state.as_str(), "active" | "reloading") && self.pid.is_some()
     }
 
-    /// Also while it crash-loops, or stops.
+    /// This is also true while the unit crash-loops or is stopping.
     pub fn is_started(&self) -> bool {
         !matches!(self.state.as_str(), "" | "inactive" | "failed")
     }
@@ -35,13 +35,18 @@ impl Service {
             std::fs::read_to_string(format!("/sys/fs/cgroup{root}{}/cgroup.procs", self.cgroup))
                 .ok()
         };
-        let listed = ["", "/unified", "/systemd"]
-            .into_iter()
-            .filter(|_| !self.cgroup.is_empty())
-            .find_map(read);
+        let listed = if self.cgroup.is_empty() {
+            None
+        } else {
+            ["", "/unified", "/systemd"].into_iter().find_map(read)
+        };
         let mut pids: Vec<i32> =
             listed.unwrap_or_default().lines().filter_map(|pid| pid.parse().ok()).collect();
-        pids.extend(self.pid.filter(|main| !pids.contains(main)));
+        if let Some(main) = self.pid
+            && !pids.contains(&main)
+        {
+            pids.push(main);
+        }
         pids
     }
 }
@@ -59,7 +64,7 @@ pub fn show(unit: &str) -> Result<Service> {
     show_all([unit]).map(|[service]| service)
 }
 
-/// In one call, as each takes some milliseconds.
+/// Reads all the units in one call, as each call takes some milliseconds.
 pub fn show_all<const N: usize>(units: [&str; N]) -> Result<[Service; N]> {
     let properties = "--property=ActiveState,MainPID,UnitFileState,ControlGroup,DropInPaths";
     let shown = match run(command("systemctl", ["show", properties]).args(units), MINUTE) {
@@ -100,7 +105,7 @@ pub fn restart(unit: &str) -> Result<()> {
     systemctl(["restart", unit])
 }
 
-/// A unit that is stopped, or that this host lacks, is left so.
+/// Restarts a running unit. One that is stopped or absent is left alone.
 pub fn restart_if_running(unit: &str) -> Result<()> {
     if show(unit)?.is_started() { restart(unit) } else { Ok(()) }
 }

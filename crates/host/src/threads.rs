@@ -1,6 +1,6 @@
 //! Work that mostly waits, done several at a time.
 
-/// Enough to wait out the silent ones together, and few enough for a config with thousands.
+/// This is enough to wait for silent servers together, and few enough for a config with thousands.
 const AT_ONCE: usize = 16;
 
 /// The results, in order. Where no thread can be had, the work is done in this one.

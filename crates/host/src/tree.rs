@@ -77,7 +77,7 @@ pub fn remove_all_but(path: &str, names: &[String]) -> io::Result<Vec<String>> {
     Ok(left.collect::<io::Result<Vec<_>>>()?.concat())
 }
 
-/// Whether it is gone.
+/// Returns whether the directory is gone.
 pub fn remove_if_empty(path: &str) -> io::Result<bool> {
     let Some(place) = PinnedPath::find(path)? else { return Ok(true) };
     match place.metadata()? {
@@ -124,7 +124,7 @@ pub fn make_directory(path: &str, wanted: Ownership, recursive: bool) -> io::Res
     Ok(())
 }
 
-/// Moves a directory onto an empty or absent one. Whether that could be done.
+/// Moves a directory onto an empty or absent one. Returns whether that could be done.
 pub fn relocate(from: &str, to: &str) -> io::Result<bool> {
     let (Some(from), Some(to)) = (PinnedPath::find(from)?, PinnedPath::find(to)?) else {
         return Ok(false);

@@ -15,7 +15,7 @@ pub struct SyntaxError {
     pub span: Span,
     pub message: String,
     pub help: String,
-    /// Present where only one thing can have been meant.
+    /// There is a fix only where just one thing can have been meant.
     pub fix: Option<Edit>,
 }
 
@@ -29,7 +29,7 @@ impl SyntaxError {
         self
     }
 
-    /// With a line and a column, but no file or excerpt.
+    /// The diagnostic has a line and a column, but no file or excerpt.
     pub fn diagnostic<T: AsRef<[u8]> + ?Sized>(&self, source: &T) -> Diagnostic {
         let source = source.as_ref();
         let before = source.get(..self.span.start as usize).unwrap_or(source);
@@ -44,7 +44,7 @@ pub(super) struct Errors {
     kept: Vec<SyntaxError>,
     lines: Vec<RangeInclusive<usize>>,
     stopped: bool,
-    /// Counts those that were not kept too.
+    /// The number of errors, including those that were not kept.
     pub seen: usize,
 }
 
@@ -63,7 +63,7 @@ impl Errors {
         self.kept.push(error());
     }
 
-    /// For the reason that parsing stopped, which must be shown whatever came before.
+    /// Adds the error that stopped the parser, which is shown however many came before.
     pub fn add_last(&mut self, error: SyntaxError) {
         self.seen += 1;
         if !std::mem::replace(&mut self.stopped, true) {

@@ -52,7 +52,8 @@ pub(super) struct Parser<'a> {
     pub depth: u32,
     /// The depth of the lowest node in the expression at hand.
     pub deepest: u32,
-    /// Those of all open blocks. A block takes its own when it closes, in one exact allocation.
+    /// The statements of all open blocks. A block takes its own when it closes, in one exact
+    /// allocation.
     statements: Vec<Statement<'a>>,
 }
 
@@ -311,9 +312,10 @@ impl<'a> Parser<'a> {
         let first = self.statements.len();
         let open = self.bump().start;
         self.nested(Self::body);
-        let (last, end) = match self.eat(Kind::CloseBrace) {
-            true => (self.statements.len(), self.last_end),
-            false => self.unclosed_block(name.span.start, open, first),
+        let (last, end) = if self.eat(Kind::CloseBrace) {
+            (self.statements.len(), self.last_end)
+        } else {
+            self.unclosed_block(name.span.start, open, first)
         };
         let body = self.statements.drain(first..last).collect();
         let (span, damaged) =

@@ -144,7 +144,7 @@ pub(super) fn lone_returns(text: &str) -> Option<SyntaxError> {
     ))
 }
 
-/// By the byte order mark, or else by the zero bytes that pad ASCII.
+/// Detects UTF-16 or UTF-32 by the byte order mark, or else by the zero bytes that pad ASCII.
 fn wide_encoding(bytes: &[u8]) -> Option<&'static str> {
     match bytes {
         [0xFF, 0xFE, 0, 0, ..] | [1..=127, 0, 0, 0, 1..=127, 0, 0, 0, ..] => Some("UTF-32LE"),

@@ -6,9 +6,9 @@ use super::{Number, Span, Str, SyntaxError};
 pub struct File<'a> {
     pub text: &'a str,
     pub body: Vec<Statement<'a>>,
-    /// In order, each with its `//` or `/* */`.
+    /// The comments in order, each with its `//` or `/* */`.
     pub comments: Vec<Span>,
-    /// In order. The tree holds whatever could be read around them.
+    /// The errors in order. The tree holds whatever could be read around them.
     pub errors: Vec<SyntaxError>,
 }
 

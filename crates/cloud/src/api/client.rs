@@ -71,7 +71,7 @@ impl RateLimiter {
         oldest.map_or(Duration::ZERO, |oldest| self.period.saturating_sub(oldest.elapsed()))
     }
 
-    /// Counts from the reply, since the server may have counted the call at any time until then.
+    /// Records a call at the time of its reply, since the server may have counted it as late as that.
     fn count(&self) {
         if let Ok(mut answered) = self.answered.lock() {
             answered.push_back(Instant::now());
@@ -88,12 +88,12 @@ impl Client {
         Self { remote, local: http::loopback(TIMEOUT), max_wait, progress }
     }
 
-    /// Any call may be repeated, so each caller copes with a write that has already been made.
+    /// Sends a call, with retries. So each caller must cope with a write that was already made.
     pub fn send(&self, call: &Call) -> Result<Reply, Diagnostic> {
         let (mut waited, mut pause, mut attempts) = (Duration::ZERO, FIRST_PAUSE, 0);
         loop {
             let paced = call.limiter.map_or(Duration::ZERO, RateLimiter::until_free);
-            // The pace of a second is no wait that a user would want to bound.
+            // `--max-wait` does not apply to a pause of up to a second.
             if paced > self.max_wait.max(Duration::from_secs(1)) {
                 return Err(rate_limited(call, paced));
             }
@@ -216,7 +216,7 @@ fn delay(header: &str) -> Option<Duration> {
     })
 }
 
-/// Up to a quarter longer, so that runs that failed together don't return together.
+/// Lengthens a pause by up to a quarter, so that runs that failed together don't retry together.
 fn jittered(pause: Duration) -> Duration {
     pause + pause * (getrandom::u32().unwrap_or(0) % 256) / 1024
 }

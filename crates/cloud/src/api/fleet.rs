@@ -22,9 +22,10 @@ const OUTAGES_TO_GIVE_UP: usize = 3;
 pub struct Fleet {
     client: Client,
     requests_per_second: u32,
-    /// By stack.
+    /// The rate limiter of each stack, by its id.
     limiters: RefCell<HashMap<u64, RateLimiter>>,
-    /// Since each server's last reply. It holds many stacks, and not all need wait for it.
+    /// Each server's failures since its last reply. A server holds many stacks, and they need not each
+    /// wait for it to fail.
     outages: RefCell<HashMap<ApiUrl, Vec<Diagnostic>>>,
 }
 
@@ -130,7 +131,8 @@ impl Fleet {
         Ok(accepted(reply)?.parse::<Listing>()?.collectors)
     }
 
-    /// Atomic. It overwrites by name, whoever the owner is, and deletes the source's others.
+    /// Replaces the source's pipelines atomically. Fleet overwrites by name, whoever the owner is, and
+    /// deletes the source's other pipelines.
     pub fn sync(
         &self,
         tenant: Tenant,

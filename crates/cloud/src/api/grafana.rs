@@ -52,7 +52,7 @@ pub struct Instance {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
-    /// It may be restored, so it is neither in service nor gone.
+    /// An archived stack may be restored, so it is neither in service nor gone.
     #[serde(alias = "archiving")]
     Archived,
     #[serde(alias = "deleting")]
@@ -95,7 +95,7 @@ pub struct Realm {
     pub identifier: String,
 }
 
-/// What a policy of ours is to be.
+/// The wanted state of one of our access policies.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct PolicySpec {
@@ -158,7 +158,7 @@ impl Grafana {
         Ok(instances)
     }
 
-    /// Asks for it alone: a listing that changes between its pages can miss one.
+    /// Asks for this one stack, since a listing that changes between its pages can miss one.
     pub fn status(&self, stack: u64) -> Result<Status, Diagnostic> {
         let reply = self.call(Method::GET, &format!("instances/{stack}"), None)?;
         match reply.status {
@@ -197,7 +197,7 @@ impl Grafana {
         self.list(&format!("{TOKENS}?region={region}&includeExpired=true"))
     }
 
-    /// After a lost reply the name is taken, by the very policy that was asked for.
+    /// Creates a policy. If the name is taken, an earlier attempt whose reply was lost has created it.
     pub fn create_policy(&self, region: &Name, spec: &PolicySpec) -> Result<Policy, Diagnostic> {
         let path = format!("{POLICIES}?region={region}");
         let mut body = json!(spec);

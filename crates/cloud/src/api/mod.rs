@@ -9,7 +9,7 @@ use alloy_host_diagnostic::secret::Secret;
 
 use crate::code::Code;
 
-/// Tokens come from the environment only: a command line is there for all to see.
+/// Tokens come only from the environment, as any user can read a command line.
 pub fn token_from(variable: &str, what: &str) -> Result<Secret, Diagnostic> {
     let value = std::env::var(variable).unwrap_or_default();
     let problem = match value.trim() {

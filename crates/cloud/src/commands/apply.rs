@@ -1,4 +1,4 @@
-//! `cloud plan` and `cloud apply`: the same line, cut off at different points.
+//! `cloud plan` and `cloud apply`. They plan alike, and `apply` then executes the plan.
 
 use alloy_host_diagnostic::Diagnostic;
 use alloy_host_diagnostic::report::{Exit, Report};
@@ -83,9 +83,10 @@ fn converge(session: &Session, grafana: &Grafana, lease: &Lease, first: Plans) -
 
     let made = count(executor.changes.len(), "change");
     let failed = report.diagnostics.iter().any(Diagnostic::is_error);
-    let summary = match failed {
-        true => format!("not finished; {made} made, none undone. Run again to go on"),
-        false => format!("{made} made"),
+    let summary = if failed {
+        format!("not finished; {made} made, none undone. Run again to go on")
+    } else {
+        format!("{made} made")
     };
     Report {
         exit: if failed { Exit::Failed } else { Exit::Done },
@@ -95,7 +96,7 @@ fn converge(session: &Session, grafana: &Grafana, lease: &Lease, first: Plans) -
     }
 }
 
-/// Gives the stacks to look at again.
+/// Executes one round of plans, and returns the stacks to look at again.
 fn round(
     executor: &mut Executor,
     plans: Plans,
@@ -110,7 +111,8 @@ fn round(
         let needs_recheck = matches!(plan.record.stage, Stage::Armed | Stage::Deleting)
             && plan.steps.iter().any(|(step, _)| *step != Step::Save);
         match executor.run(&mut plan) {
-            Ok(()) => again.only.extend(needs_recheck.then_some(plan.record.name)),
+            Ok(()) if needs_recheck => again.only.extend([plan.record.name]),
+            Ok(()) => {}
             Err(failure) if Code::of(&failure).is_some_and(Code::stops_one_stack) => {
                 failures.push(failure)
             }
@@ -121,7 +123,8 @@ fn round(
     Ok(again)
 }
 
-/// If the rate limit cuts a run short, it is new stacks that wait, not tokens that run out.
+/// The key that orders the plans, so that a run which the rate limit cuts short has rotated tokens
+/// first.
 fn earliest_expiry(plan: &Plan) -> Timestamp {
     if plan.observed.stored.revision == 0 {
         return Timestamp::MAX;

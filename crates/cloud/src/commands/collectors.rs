@@ -23,7 +23,7 @@ struct Row {
     enabled: bool,
     active: bool,
     attributes: Attributes,
-    /// Others' too: this is what the collector runs.
+    /// Every pipeline that the collector runs, whether or not it is ours.
     pipelines: Vec<String>,
 }
 

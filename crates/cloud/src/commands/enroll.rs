@@ -1,4 +1,4 @@
-//! `cloud enroll`: gives one host its way into the store, or takes it away.
+//! `cloud enroll`: grants one host access to the store, or revokes it.
 
 use std::path::Path;
 
@@ -166,7 +166,7 @@ fn grant(
     record_as(stored, true)
 }
 
-/// It is marked unfinished first, so that `apply` ends a revocation rather than repairs it.
+/// The host is marked unfinished first, so that `apply` completes a revocation and does not undo it.
 fn withdraw(store: &Store, stored: &mut Stored, host: &HostName) -> Result<(), Diagnostic> {
     let Some(known) = stored.record.hosts.get_mut(host) else { return Ok(()) };
     known.delivered = false;

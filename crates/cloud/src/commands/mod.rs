@@ -41,17 +41,18 @@ impl From<Refusal> for Report {
     }
 }
 
-/// For a run that changed nothing.
+/// The report of a run that changed nothing.
 fn report(diagnostics: Vec<Diagnostic>) -> Report {
     let is_unreadable =
         |found: &Diagnostic| found.is_error() && Code::of(found).is_some_and(Code::is_unreadable);
-    match diagnostics.iter().any(is_unreadable) {
-        true => Report { exit: Exit::Usage, diagnostics, ..Report::default() },
-        false => Report::findings(diagnostics),
+    if diagnostics.iter().any(is_unreadable) {
+        Report { exit: Exit::Usage, diagnostics, ..Report::default() }
+    } else {
+        Report::findings(diagnostics)
     }
 }
 
-/// Left-aligned columns. What a collector calls itself must not drive the terminal.
+/// Left-aligned columns. Control characters are escaped, as a collector chooses its own name.
 fn table<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
     let printable = |cell: String| cell.replace(char::is_control, "\u{fffd}");
     let rows = rows.map(|row| row.map(printable));

@@ -53,7 +53,7 @@ pub fn status(options: &Options) -> Outcome {
     let mut findings =
         [session.inputs.warnings.clone(), plans.findings(), plans.failures()].concat();
     for (plan, stack) in plans.stacks.iter().zip(&stacks) {
-        let expiring = stack.expiring().filter(|_| plan.observed.wanted.is_some());
+        let expiring = if plan.observed.wanted.is_some() { stack.expiring() } else { None };
         findings.extend(expiring.into_iter().chain(drift(plan)).map(|f| about(&plan.record, f)));
     }
     let header = ["REQUEST", "UID", "STACK", "PROFILE", "HOSTS", "TOKENS EXPIRE", "STATE"];
@@ -102,7 +102,8 @@ impl<'a> StackStatus<'a> {
     fn expiring(&self) -> Option<Diagnostic> {
         let left = self.expiry()?.duration_since(clock::now());
         (left <= ROTATE_BEFORE).then(|| {
-            let message = format!("a token expires in {} h, and has no successor", left.as_hours());
+            let message =
+                format!("a token expires in {} h, and no new one has been minted", left.as_hours());
             Code::TokenExpiring.warning(message).help("run `cloud apply` every day")
         })
     }

@@ -19,8 +19,8 @@ use request::Request;
 use super::pipeline::{self, Pipeline};
 use crate::code::Code;
 
-/// A file among the requests that holds the platform's name. It vouches for a directory that no
-/// recorded request does, as after the last one is removed.
+/// A file among the requests that holds the platform's name. It marks the directory as ours when no
+/// recorded request is in it, as after the last one is removed.
 pub const DIRECTORY_MARKER: &str = ".platform";
 
 pub struct Inputs {
@@ -39,7 +39,7 @@ pub struct Wanted {
 }
 
 impl Inputs {
-    /// One bad request fails them all: left out, it would count as removed.
+    /// One bad request fails the whole read. If it were left out, it would count as removed.
     pub fn read(platform_file: &Path, directory: &Path) -> Result<Self, Vec<Diagnostic>> {
         let mut found = Vec::new();
         let platform = Platform::read(platform_file).map_err(|error| found.push(error));
@@ -55,7 +55,7 @@ impl Inputs {
         });
         found.extend(platform.check());
         let of_rules = pipeline::check_rules(&platform);
-        // Each pipeline would show these again.
+        // Stop at errors in the rules, since each pipeline would report them again.
         if !of_rules.is_empty() {
             return Err([found, of_rules].concat());
         }
@@ -129,7 +129,7 @@ fn read_requests(directory: &Path, platform: &Path, found: &mut Vec<Diagnostic>)
     requests
 }
 
-/// Passing over a request that was misnamed or moved would take it as removed.
+/// A stray file is an error, since a misnamed or moved request would otherwise count as removed.
 fn stray(path: &Path) -> Diagnostic {
     Code::WrongDirectory
         .error(format!("{} is not a request", path.display()))

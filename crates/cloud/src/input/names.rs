@@ -51,7 +51,7 @@ macro_rules! checked_text {
 }
 
 checked_text!(
-    /// Safe in a path, a URL and the name of an access policy.
+    /// A name that is safe in a path, a URL and the name of an access policy.
     Name,
     |text| is_word(text, 63, "-_") && is_lower_case(text),
     "a name of up to 63 lower-case letters and digits, with `-` or `_` between them"
@@ -85,7 +85,7 @@ checked_text!(
 );
 
 checked_text!(
-    /// Where credentials may be sent.
+    /// A URL to which credentials may be sent.
     ApiUrl,
     |text: &str| is_https(text) || loopback_scheme(text).is_some_and(|scheme| scheme == "http"),
     "an https URL (or http on loopback) with no user, password or query"
@@ -111,11 +111,12 @@ pub fn choices<'a>(given: &str, known: impl Iterator<Item = &'a str> + Clone) ->
     }
 }
 
-/// A word processor's quotes are none to TOML, so they would become part of the value.
+/// TOML does not read curly quotes as quotes, so they would become part of the value.
 pub fn check_quotes(text: &str) -> Result<&str, &'static str> {
-    match has_curly_quotes(text) {
-        true => Err("the curly quotes would be part of the value: remove them"),
-        false => Ok(text),
+    if has_curly_quotes(text) {
+        Err("the curly quotes would be part of the value: remove them")
+    } else {
+        Ok(text)
     }
 }
 
@@ -144,7 +145,7 @@ fn loopback_scheme(text: &str) -> Option<String> {
     let uri = plain_uri(text)?;
     let host = uri.host()?.trim_matches(['[', ']']);
     let loopback = host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
-    uri.scheme_str().filter(|_| loopback).map(str::to_owned)
+    if loopback { uri.scheme_str().map(str::to_owned) } else { None }
 }
 
 /// Text, or a whole number or a boolean without quotes, as it was typed.

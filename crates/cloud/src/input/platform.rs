@@ -49,7 +49,7 @@ impl Default for StoreSettings {
 #[serde(deny_unknown_fields)]
 pub struct VaultSettings {
     pub address: ApiUrl,
-    /// Of a KV version 2 engine.
+    /// The mount of a KV version 2 engine.
     pub mount: VaultPath,
     pub prefix: VaultPath,
     pub namespace: Option<VaultPath>,
@@ -148,7 +148,7 @@ impl Platform {
         Ok(platform)
     }
 
-    /// What the types alone can't refuse.
+    /// Checks what the types alone can't.
     pub fn check(&self) -> Vec<Diagnostic> {
         let mut errors = Vec::new();
         let mut refuse = |keys: &[&str], message: String, help: &str| {
@@ -184,7 +184,8 @@ impl Platform {
         errors
     }
 
-    /// Without a `uid`, which only the records know, this says whether it could be.
+    /// Whether the deletion is authorised. Without a `uid`, which only the records know, whether it
+    /// could be.
     pub fn authorises(&self, name: &str, uid: Option<&str>, profile: &str) -> bool {
         self.deletion_authorisations.iter().any(|entry| {
             (&*entry.name, &*entry.profile) == (name, profile)

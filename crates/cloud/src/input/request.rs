@@ -31,7 +31,7 @@ const PLATFORM_KEYS: [&str; 12] = [
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Request {
-    /// Not the file's name, so that moving a file removes no request.
+    /// The request's name. It is not taken from the file's, so that renaming a file removes no request.
     pub name: Name,
     /// The stack's slug.
     pub stack: Name,
@@ -123,7 +123,7 @@ impl Request {
     }
 }
 
-/// The keys that lead to it.
+/// Finds pipeline text in a request, and returns the keys that lead to it.
 fn pipeline_text(request: &toml::Table) -> Option<Vec<String>> {
     let platforms = request.keys().find(|key| PLATFORM_KEYS.contains(&key.as_str()));
     platforms.map(|key| vec![key.clone()]).or_else(|| alloy_text(request))

@@ -38,7 +38,7 @@ impl Error {
         Self { has_key: true, ..self }
     }
 
-    /// The innermost place is the one that stays.
+    /// Sets the error's place, unless a value further in has set it.
     fn at(self, span: Range<usize>) -> Self {
         Self { span: self.span.or(Some(span)), ..self }
     }

@@ -121,7 +121,7 @@ impl Expander<'_> {
         }
     }
 
-    /// A limit that the scrape sets itself is the platform's too, and stands.
+    /// Adds the profile's limits to a scrape. A limit that the scrape sets itself is kept.
     fn limit(&mut self, scrape: &syntax::Block) {
         let limits = self.baseline.scrape_limits().into_iter();
         let lacking = limits.filter(|(name, _)| scrape.attribute(name).is_none());

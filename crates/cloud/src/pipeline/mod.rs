@@ -79,16 +79,17 @@ pub fn check_unused(platform: &Platform, used: &BTreeSet<&Name>, findings: &mut 
             .collect();
         let has_all_values = profile.values.values().all(|value| value.default.is_some());
         for (name, template) in &profile.pipelines {
-            let found = match has_all_values {
-                true => contents(template, &baseline, &values).1,
-                false => expand(&template.contents, &baseline, &values).err().unwrap_or_default(),
+            let found = if has_all_values {
+                contents(template, &baseline, &values).1
+            } else {
+                expand(&template.contents, &baseline, &values).err().unwrap_or_default()
             };
             findings.add(profile_name, name, found, "");
         }
     }
 }
 
-/// The text, and its findings with the lines of the profile's text.
+/// Returns the rendered pipeline, and its findings at the lines of the profile's text.
 fn contents(
     template: &Template,
     baseline: &Baseline,
@@ -135,7 +136,7 @@ impl Findings {
         }
     }
 
-    /// As places in the platform file.
+    /// The findings, each pointing at its place in the platform file.
     pub fn placed(self, platform: &Platform) -> impl Iterator<Item = Diagnostic> {
         self.0.into_iter().map(|((profile, pipeline, line, _), finding)| {
             let keys = ["profiles", &profile, "pipelines", &pipeline, "contents"];

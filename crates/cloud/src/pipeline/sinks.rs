@@ -68,7 +68,7 @@ fn loki_write() -> Block {
 fn otlp() -> Vec<Block> {
     let client = Block::new("client").set("endpoint", url(Sink::Otlp, "GC_OTLP_ENDPOINT"));
     let client = client.set("auth", "otelcol.auth.basic.baseline.handler").text("timeout", TIMEOUT);
-    // A queue would hold data that its sender takes for stored.
+    // With a spool, a queue here would hold data in memory that its sender believes is stored.
     let has_no_spool = format!("{} == \"\"", env(Sink::Otlp.spool_variable()));
     let batch = Block::new("batch").text("flush_timeout", "200ms").text("sizer", "items");
     let queue = Block::new("sending_queue").set("enabled", has_no_spool);

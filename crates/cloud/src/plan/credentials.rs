@@ -90,7 +90,7 @@ impl Plan<'_> {
         });
     }
 
-    /// Gives the credential, unless it has less than `margin` left and another will be minted.
+    /// Returns the credential, unless it has less than `margin` left and another will be minted.
     pub(super) fn ensure_credential(
         &mut self,
         purpose: Purpose,
@@ -126,7 +126,7 @@ impl Plan<'_> {
         if scopes != spec.scopes.iter().copied().collect() || policy.realms != spec.realms {
             self.add(Step::RepairPolicy(purpose), "update", what);
         }
-        // Someone may have done this to stop a leak, so it is not for us to undo.
+        // Someone may have deactivated the policy to stop a leak, so we don't reactivate it.
         if policy.status.as_deref() == Some("inactive") {
             let message =
                 format!("policy `{}` is inactive, so its tokens are refused", policy.name);

@@ -67,15 +67,16 @@ impl Plan<'_> {
         let is_settled = self.steps.is_empty()
             && self.failure.is_none()
             && self.findings.iter().all(|finding| Code::of(finding) == Some(Code::Retained));
-        self.record.stage = match request.wants_deletion() {
-            false => Stage::Active,
-            true if !platform.authorises(name, Some(uid), profile) => {
-                let uid = Some(uid.as_str()).filter(|uid| !uid.is_empty());
-                self.findings.push(not_authorised(request, uid));
-                Stage::Active
-            }
-            true if is_settled => Stage::Ready,
-            true => Stage::Armed,
+        self.record.stage = if !request.wants_deletion() {
+            Stage::Active
+        } else if !platform.authorises(name, Some(uid), profile) {
+            let uid = Some(uid.as_str()).filter(|uid| !uid.is_empty());
+            self.findings.push(not_authorised(request, uid));
+            Stage::Active
+        } else if is_settled {
+            Stage::Ready
+        } else {
+            Stage::Armed
         };
     }
 
@@ -116,7 +117,7 @@ impl Plan<'_> {
         self.findings.push(request.source.at(&[key], about(&self.record, refusal)));
     }
 
-    /// Its pipelines can't be read, and may come back with it.
+    /// An archived stack's pipelines can't be read, and may return if the stack is restored.
     fn wait_for_restore(&mut self) {
         let error = Code::StackArchived
             .error("the stack is archived, and is left alone")

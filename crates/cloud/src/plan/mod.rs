@@ -13,10 +13,10 @@ use super::input::names::HostName;
 use super::observe::{Observation, Observed};
 use super::record::Record;
 
-/// Each can be made twice, and a run may die between any two.
+/// One step of a plan. Each is idempotent, since a run may die between any two.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Step {
-    /// Writes [`Plan::record`]. Where there is one, it comes first.
+    /// Writes [`Plan::record`]. If a plan has this step, it is the first.
     Save,
     CreatePolicy(Purpose),
     RepairPolicy(Purpose),
@@ -40,9 +40,9 @@ impl Step {
 
 pub struct Plan<'a> {
     pub observed: Observed<'a>,
-    /// As it should be before the other steps.
+    /// The record as it should be saved before the other steps.
     pub record: Record,
-    /// Each with what it will change.
+    /// The steps, each with what it will change.
     pub steps: Vec<(Step, Vec<ChangeLine>)>,
     /// An error among them refuses the whole run.
     pub findings: Vec<Diagnostic>,
@@ -52,7 +52,7 @@ pub struct Plan<'a> {
 
 pub struct Plans<'a> {
     pub stacks: Vec<Plan<'a>>,
-    /// Those that are of no one stack.
+    /// Refusals of the whole run, not of one stack.
     refusals: Vec<Diagnostic>,
 }
 
@@ -83,7 +83,7 @@ impl Plan<'_> {
         self.steps.iter().flat_map(|(_, lines)| lines)
     }
 
-    /// All of ours that still exists, outside the record.
+    /// Everything that we made for the stack and that still exists, apart from the record.
     pub fn remaining(&self) -> Vec<String> {
         let (seen, record) = (&self.observed, &self.record);
         let pipelines = record.pipelines.keys().map(|name| format!("pipeline {name}"));
@@ -98,7 +98,7 @@ impl Plan<'_> {
         pipelines.chain(policies).chain(tokens).chain(hosts).chain(documents).collect()
     }
 
-    /// The paths of those that exist, if only as hidden versions.
+    /// The paths of the stack's documents that exist, if only as hidden versions.
     fn documents(&self) -> Vec<String> {
         let exists =
             |path: &String| self.observed.documents.get(path).is_some_and(|e| e.revision > 0);

@@ -20,14 +20,14 @@ use crate::record::{PipelineRecord, Record};
 
 #[derive(Default)]
 pub struct Difference {
-    /// All of ours that are to exist: a sync deletes those that it is not sent.
+    /// Every pipeline of ours that should exist. A sync deletes those that it is not sent.
     pub keep: Vec<RemotePipeline>,
     pub needs_sync: bool,
-    /// Ids.
+    /// The ids of the pipelines to delete.
     pub delete: Vec<String>,
     pub changes: Vec<ChangeLine>,
     pub findings: Vec<Diagnostic>,
-    /// Ours, as they were seen.
+    /// Our pipelines, as they were observed.
     pub tracked: BTreeMap<String, PipelineRecord>,
 }
 
@@ -86,7 +86,7 @@ impl Difference {
         self.keep.push(wanted);
     }
 
-    /// One change deletes nothing: a pipeline that leaves its profile while on is only disabled.
+    /// Deleting takes two changes, so an enabled pipeline that leaves its profile is only disabled.
     fn retire(&mut self, record: &Record, remote: &RemotePipeline, stack_is_deleted: bool) {
         let what = format!("pipeline {}", remote.name);
         let was_off = record.pipelines.get(&remote.name).is_some_and(|known| known.switched_off);
@@ -165,7 +165,7 @@ fn is_same(remote: &RemotePipeline, wanted: &RemotePipeline) -> bool {
             || canonical(&remote.contents) == canonical(&wanted.contents))
 }
 
-/// In one spelling and one order.
+/// The pipeline's matchers, in a canonical spelling and order.
 fn matchers(pipeline: &RemotePipeline) -> BTreeSet<String> {
     let respell = |text: &String| text.parse().map_or(text.clone(), |m: Matcher| m.to_string());
     pipeline.matchers.iter().map(respell).collect()

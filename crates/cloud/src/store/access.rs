@@ -1,4 +1,4 @@
-//! One host's own read-only way into the store.
+//! One host's read-only access to the store.
 //!
 //! In Vault that is an AppRole. In a directory it is a folder of the host's own, with copies of
 //! its two documents, which the operator shares with that host alone.

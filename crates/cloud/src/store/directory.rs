@@ -66,7 +66,8 @@ impl Directory {
         Staged::remove_leftover(&file)
             .and_then(|()| if_present(fs::remove_file(&file)))
             .map_err(failed("delete", &file))?;
-        // Its folders go with their last file; one that holds another's file refuses, and stays.
+        // Remove the folders that are now empty. One that still holds a file can't be removed, and
+        // stays.
         let folders = file.ancestors().skip(1).take_while(|folder| *folder != self.root);
         let _ = folders.map(|folder| if_present(fs::remove_dir(folder))).find(Result::is_err);
         fault::point().map_err(io::Error::other).map_err(failed("delete", &file))

@@ -21,7 +21,8 @@ use crate::code::Code;
 const PATH: &str = "lease";
 const LEASE_TIME: SignedDuration = SignedDuration::from_mins(5);
 const RENEWAL: Duration = Duration::from_secs(30);
-/// Leaves the rest of the term to the step that starts now, and to clocks that differ.
+/// A lease is trusted up to this age. The rest of its term is a margin for the current step and for
+/// clock skew.
 const SAFE_AGE: SignedDuration = SignedDuration::from_mins(2);
 const POLL: Duration = Duration::from_millis(250);
 
@@ -125,7 +126,7 @@ impl FreeLease {
 }
 
 impl Lease<'_> {
-    /// Comes before each write: a run that was suspended may have lost the lease.
+    /// Call this before each write, since a run that was suspended may have lost the lease.
     pub fn check(&self) -> Result<(), Diagnostic> {
         let is_fresh = |since: Timestamp| clock::now().duration_since(since) < SAFE_AGE;
         if self.held.lock().is_ok_and(|held| is_fresh(held.1)) {

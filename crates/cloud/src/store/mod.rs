@@ -67,7 +67,7 @@ impl Store {
         })
     }
 
-    /// With every earlier version.
+    /// Deletes a document with all its earlier versions.
     pub fn delete(&self, path: &str) -> Result<(), Diagnostic> {
         match self {
             Self::Directory(directory) => directory.delete(path),
@@ -85,7 +85,7 @@ impl Store {
         Ok(names)
     }
 
-    /// Where a person finds it.
+    /// A document's location, for messages.
     pub fn show(&self, path: &str) -> String {
         match self {
             Self::Directory(directory) => directory.file(path).display().to_string(),

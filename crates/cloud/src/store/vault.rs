@@ -69,7 +69,7 @@ impl Vault {
             && let Ok(entry) = self.get(path)
             && entry.revision != revision
         {
-            // After a lost reply, the writer that came first is this one.
+            // If the data is ours, an earlier attempt wrote it and its reply was lost.
             return Ok((entry.data.as_ref() == Some(data)).then_some(entry.revision));
         }
         field(&accepted(reply)?, "/data/version").map(Some)
@@ -163,7 +163,10 @@ impl Vault {
             retry_on: Some(412),
         };
         let reply = self.client.send(&call)?;
-        let location = reply.location.as_ref().filter(|_| reply.status == 307);
+        if reply.status != 307 {
+            return Ok(reply);
+        }
+        let location = reply.location.as_ref();
         match location.and_then(|location| active_node(call.base, call.path, location)) {
             Some(node) => self.client.send(&Call { base: &node, ..call }),
             None => Ok(reply),
@@ -171,7 +174,8 @@ impl Vault {
     }
 }
 
-/// Where a standby sends us. The token follows only to the same path, and never out of https.
+/// The node that a standby redirects to. The token follows only to the same path, and never out of
+/// https.
 fn active_node(standby: &ApiUrl, path: &str, location: &str) -> Option<ApiUrl> {
     let node: ApiUrl = location.strip_suffix(path)?.parse().ok()?;
     (is_https(&node) || !is_https(standby)).then_some(node)

@@ -42,7 +42,7 @@ fn lay_out(control: &str, stage: &str, original: Original) -> Result<()> {
         listed.lines().filter(|line| line.starts_with('/') && *line != "/.").collect();
     for path in &paths {
         let copy = format!("{stage}{path}");
-        // By the list, since /lib may be a link here and a directory in the package.
+        // Decide by the package's list, since /lib may be a link here and a directory in the package.
         let has_children =
             paths.iter().any(|other| other != path && Path::new(other).starts_with(path));
         match (original(path), files::if_present(fs::symlink_metadata(path))?) {
@@ -72,7 +72,7 @@ fn lay_out(control: &str, stage: &str, original: Original) -> Result<()> {
     Ok(fs::write(format!("{stage}/DEBIAN/control"), shipped_fields(control))?)
 }
 
-/// Each with the MD5 of its stock content.
+/// The package's conffiles, each with the MD5 of its stock content.
 pub fn conffiles(control: &str) -> impl Iterator<Item = (&str, &str)> {
     let lines = control.lines().skip_while(|line| !line.starts_with("Conffiles:")).skip(1);
     lines.map_while(|line| line.strip_prefix(' ')).filter_map(|line| {
@@ -81,7 +81,7 @@ pub fn conffiles(control: &str) -> impl Iterator<Item = (&str, &str)> {
     })
 }
 
-/// Without the fields that dpkg adds to an installed package.
+/// The control file without the fields that dpkg adds to an installed package.
 fn shipped_fields(control: &str) -> String {
     let mut keep = true;
     let lines = control.lines().filter(|line| {

@@ -15,7 +15,7 @@ pub use dpkg::Dpkg;
 
 pub const NAME: &str = "alloy";
 
-/// A host's is the first of these that it has, and has used: Debian offers rpm, and EPEL dpkg.
+/// A host's manager is the first of these that it has and has used: Debian offers rpm, and EPEL dpkg.
 const MANAGERS: &[&dyn Manager] = &[&Dpkg, &rpm::Rpm];
 
 pub fn manager() -> Option<&'static dyn Manager> {
@@ -26,7 +26,7 @@ pub fn is_conffile(path: &str) -> bool {
     MANAGERS.iter().any(|manager| manager.conffiles().contains(&path))
 }
 
-/// Installed, or in a file.
+/// A package that is installed, or in a file.
 #[derive(Clone, Debug, Default)]
 pub struct Package {
     pub name: String,
@@ -65,9 +65,9 @@ pub trait Manager: Sync {
     fn database(&self) -> &'static str;
     /// The files of the package that an operator may edit.
     fn conffiles(&self) -> &'static [&'static str];
-    /// End the names of the copies that it leaves beside an edited conffile.
+    /// The suffixes of the copies that it leaves beside an edited conffile.
     fn spare_suffixes(&self) -> &'static [&'static str];
-    /// Ends the names of its packages.
+    /// The suffix of its package files.
     fn format(&self) -> &'static str;
     /// The name of a release's file. `arch` is in Debian's words.
     fn asset(&self, version: &str, arch: &str) -> String {

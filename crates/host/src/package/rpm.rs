@@ -76,7 +76,7 @@ impl Manager for Rpm {
     fn install(&self, file: &str) -> Result<()> {
         let brought = listed_files(Some(&File::open(file)?))?;
         begin(&brought)?;
-        // The digest has vouched for the file, and a host need not have Grafana's key.
+        // The digest was already checked, and a host need not have Grafana's signing key.
         change(["--upgrade", "--oldpackage", "--replacepkgs", "--nosignature", file])?;
         Ok(PinnedPath::open(PENDING)?.remove()?)
     }
@@ -85,7 +85,7 @@ impl Manager for Rpm {
     fn remove(&self, _purge: bool) -> Result<()> {
         let owned = listed_files(None)?;
         let paths = begin(&owned)?;
-        // First, since rpm would keep an edited config under another name.
+        // Remove these first, since rpm would keep an edited config under another name.
         paths.iter().try_for_each(|path| files::unlink(path.as_ref()))?;
         if !query(None, FIELDS)?.is_empty() {
             change(["--erase", "--allmatches", NAME])?;
@@ -123,7 +123,7 @@ impl Listed {
     }
 }
 
-/// Of a package's file, or else of the installed package.
+/// Lists the files of a package file, or else of the installed package.
 pub(super) fn listed_files(file: Option<&File>) -> Result<Vec<Listed>> {
     let format = "[%{FILEMODES}\t%{FILEFLAGS}\t%{FILEUSERNAME}\t%{FILEGROUPNAME}\t\
                   %{FILEDIGESTS}\t%{FILENAMES}\n]";
@@ -141,7 +141,7 @@ pub(super) fn listed_files(file: Option<&File>) -> Result<Vec<Listed>> {
     query(file, format)?.lines().map(|line| parse(line).context("rpm's list is garbled")).collect()
 }
 
-/// Of a package's file, or else of the installed package: empty if there is none.
+/// Queries a package file, or else the installed package. The result is empty if there is none.
 pub(super) fn query(file: Option<&File>, format: &str) -> Result<String> {
     let mut rpm = command("rpm", ["--query", "--nosignature", "--queryformat", format]);
     if let Some(file) = file {
@@ -203,7 +203,8 @@ fn remove_temporary_copies(path: &str) -> Result<()> {
     Ok(())
 }
 
-/// The scripts only make what a run makes itself, and start and stop Alloy.
+/// Runs rpm without the package's scripts. They only create what a run creates itself, and start and
+/// stop Alloy.
 fn change<const N: usize>(arguments: [&str; N]) -> Result<()> {
     let mut rpm = command("rpm", ["--noscripts", "--define"]);
     run(rpm.arg(format!("_rpmlock_path {INNER_LOCK}")).args(arguments), HOUR).map(drop)

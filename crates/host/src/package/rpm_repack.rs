@@ -74,7 +74,8 @@ pub fn repack(output: &str) -> Result<()> {
 /// An edited config keeps its stock digest, or the next `dnf upgrade` would replace it as unedited.
 fn look_at(mut listed: Listed) -> Result<Packed> {
     let found = files::if_present(fs::symlink_metadata(&listed.path))?;
-    let Some(found) = found.filter(|_| !listed.is_config() || listed.is_stock()) else {
+    let is_edited = listed.is_config() && !listed.is_stock();
+    let (Some(found), false) = (found, is_edited) else {
         listed.flags |= GHOST;
         return Ok(Packed { listed, size: 0, modified: 0, link: String::new() });
     };
@@ -101,9 +102,10 @@ fn describe_package() -> Result<Header> {
     let mut values = printed.split(SEPARATOR);
     let mut header = Header::new();
     for (tag, value) in tags().zip(&mut values).filter(|(_, value)| !value.is_empty()) {
-        let value = match NUMBER_TAGS.contains(tag) {
-            true => Value::Numbers(vec![value.parse()?]),
-            false => Value::Text(value.to_owned()),
+        let value = if NUMBER_TAGS.contains(tag) {
+            Value::Numbers(vec![value.parse()?])
+        } else {
+            Value::Text(value.to_owned())
         };
         header.insert(tag.0, value);
     }

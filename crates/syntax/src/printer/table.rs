@@ -18,10 +18,10 @@ struct Cell {
 
 #[derive(Default)]
 pub struct Table {
-    /// Without padding, but with one tab for each level of indentation.
+    /// The text without padding, but with one tab for each level of indentation.
     text: String,
     cells: Vec<Cell>,
-    /// Of every column so far, with the blank that parts it from the next.
+    /// The width of every column so far, with the blank that separates it from the next.
     widths: Vec<u32>,
     /// The columns that the line at hand can join.
     open: Vec<u32>,

@@ -75,7 +75,7 @@ impl Writer<'_> {
             ExprKind::Object(fields) => self.object(fields, *span),
             ExprKind::Access { value, name } => {
                 self.expression(value);
-                // Or the dot would be read as a decimal point.
+                // Without a gap, the dot would be read as a decimal point.
                 if matches!(value.kind, ExprKind::Number(n) if !n.raw.contains(['.', 'e', 'E'])) {
                     self.gap(Gap::Space);
                 }

@@ -11,7 +11,8 @@ pub enum CommentPlacement {
     /// Alloy does not know where parentheses and the names after dots stand, and guesses that they
     /// touch the token before. So a comment can slip past them.
     AsAlloy,
-    /// For a file in which that slip would change the meaning.
+    /// Comments keep their exact place. This is for a file in which moving one would change the
+    /// meaning.
     Exact,
 }
 
@@ -63,8 +64,8 @@ pub struct Writer<'a> {
     last_byte: u8,
     /// A line break was written since the last token or comment whose place is known.
     broke_line: bool,
-    /// `last` may be on the wrong line, or well short of the truth.
-    adrift: bool,
+    /// `last` may be on the wrong line, or well before the true position.
+    is_uncertain: bool,
     settled: bool,
     broken: bool,
 }
@@ -87,7 +88,7 @@ impl<'a> Writer<'a> {
             last: Position::default(),
             last_byte: b'\n',
             broke_line: false,
-            adrift: false,
+            is_uncertain: false,
             settled: placement == CommentPlacement::AsAlloy,
             broken: false,
         }
@@ -133,7 +134,7 @@ impl<'a> Writer<'a> {
         let (place, comments) = (self.last, self.comments.len());
         self.before_token(place);
         self.settled &= comments == self.comments.len();
-        self.adrift |= self.broke_line;
+        self.is_uncertain |= self.broke_line;
         self.put(place, text);
     }
 
@@ -142,7 +143,7 @@ impl<'a> Writer<'a> {
         if self.placement == CommentPlacement::Exact {
             return self.token(offset, text);
         }
-        self.adrift |= offset as usize != self.last.offset;
+        self.is_uncertain |= offset as usize != self.last.offset;
         self.punctuation(text);
     }
 
@@ -170,7 +171,7 @@ impl<'a> Writer<'a> {
     #[inline]
     fn note_known(&mut self, line: usize) {
         self.settled &= self.broke_line == (line > self.last.line) || self.table.is_empty();
-        (self.broke_line, self.adrift) = (false, false);
+        (self.broke_line, self.is_uncertain) = (false, false);
     }
 
     #[inline]
@@ -254,7 +255,7 @@ impl<'a> Writer<'a> {
             self.comments = rest;
             let text = comment.text(self.source);
             let line = self.line(comment.start);
-            self.settled &= !self.adrift;
+            self.settled &= !self.is_uncertain;
             self.before_comment(line, next);
             spans_lines |= self.at_line_start;
             self.note_known(line);
@@ -292,7 +293,7 @@ impl<'a> Writer<'a> {
         }
         let mut clean = String::with_capacity(text.len());
         for (at, character) in text.char_indices() {
-            // Without this one, the comment would end early.
+            // Without this carriage return, the comment would end early.
             let parts_closer = || {
                 text.starts_with("/*")
                     && clean[2..].ends_with('*')

@@ -95,7 +95,7 @@ impl Scanner<'_> {
         self.report(opener, || {
             let message = format!("{quotes} do not make a string in Alloy");
             let error = SyntaxError::new(opener, message, "use straight double quotes: \"text\"");
-            // What a backslash was meant to do in there is anyone's guess.
+            // Offer no fix if there is a backslash, since its intended meaning is unknown.
             if closed && !inner.contains('\\') { error.fix(span, quote(inner)) } else { error }
         });
         Kind::Invalid

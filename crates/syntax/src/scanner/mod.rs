@@ -182,7 +182,7 @@ impl<'a> Scanner<'a> {
 
     #[inline]
     fn skip(&mut self, wanted: impl Fn(u8) -> bool) {
-        // Eight at a time, as a check of the bounds costs as much as that of the byte.
+        // Take eight bytes at a time, as a bounds check costs as much as the check of the byte.
         let bytes = self.text.as_bytes();
         while let Some(chunk) = bytes.get(self.at..).and_then(<[u8]>::first_chunk::<8>) {
             match chunk.iter().position(|byte| !wanted(*byte)) {

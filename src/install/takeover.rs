@@ -21,7 +21,7 @@ fn pipelines(config: &Config) -> BTreeSet<String> {
         Vec::from_iter(sinks.map(|sink| format!("{} to {}", source.full_path(), sink.full_path())))
     };
     let graph = Graph::of(config);
-    let running = || graph.nodes().filter(|node| node.world() == 0);
+    let running = || graph.nodes().filter(|node| node.runs());
     let sources = running().filter(|node| matches!(node.role(), Role::Source(_)));
     let unseen = running().filter(|node| node.role() == Role::Opaque).map(Node::full_path);
     let remote = config.components("remotecfg").map(|_| "those of remotecfg".to_owned());

@@ -88,7 +88,7 @@ impl Desired {
     pub fn add_needs<'a>(&mut self, config: &'a alloy_host_model::Config<'a>) {
         self.listeners.extend(Listener::declared(config));
         let nodes = alloy_host_model::flow::Graph::of(config).with_role(|_| true);
-        let files = nodes.filter(|node| node.world() == 0 && node.builtin() == "local.file");
+        let files = nodes.filter(|node| node.runs() && node.builtin() == "local.file");
         let files =
             files.filter_map(|node| Some((node.full_path(), node.text("filename")?.to_owned())));
         // systemd fills /run as the service starts.

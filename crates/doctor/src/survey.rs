@@ -109,7 +109,7 @@ impl Survey {
         let mut survey = Self { listeners: Listener::declared(config), ..Self::default() };
         for (name, signal, otlp) in SIGNALS {
             let (mut sources, mut sinks) = (Vec::new(), BTreeMap::new());
-            let is_start = |node: &Node| node.world() == 0 && starts(*node, signal, counters);
+            let is_start = |node: &Node| node.runs() && starts(*node, signal, counters);
             for node in graph.nodes().filter(is_start) {
                 let (reached, stop) = follow(node, signal);
                 sinks.extend(reached.iter().map(|sink| (sink.id, *sink)));

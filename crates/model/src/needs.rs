@@ -122,7 +122,7 @@ impl Needs {
         let reads: BTreeMap<_, _> =
             config.env_reads().iter().map(|read| (start(read.at), read)).collect();
         let mut needs = Self::default();
-        for node in graph.with_role(|_| true).filter(|node| node.world() == 0) {
+        for node in graph.with_role(|_| true).filter(|node| node.runs()) {
             needs.note_kind(node, &finder);
             let read = node.references().iter().filter_map(|it| reads.get(&start(it.at)));
             needs.variables.extend(read.map(|read| (*read).clone()));
@@ -140,7 +140,7 @@ impl Needs {
                 needs.files.extend(uses);
             }
         }
-        for socket in graph.sockets().iter().filter(|socket| socket.node(graph).world() == 0) {
+        for socket in graph.sockets().iter().filter(|socket| socket.node(graph).runs()) {
             let (node, listener) = (socket.node(graph), &socket.listener);
             needs.listeners.push(finder.need(finder.resolved(node, listener), node, listener.at));
         }

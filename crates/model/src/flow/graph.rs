@@ -213,8 +213,14 @@ impl<'a> Node<'a> {
         std::iter::successors(self.user(), |user| user.user())
     }
 
-    /// Nodes with the same number run together. All but 0 stand in a declare that nothing uses.
-    pub fn world(self) -> u32 {
+    /// Whether Alloy starts it. It does not start the components of a declare that nothing uses.
+    pub fn runs(self) -> bool {
+        self.run_group() == 0
+    }
+
+    /// Nodes with the same number would run together: 0 is the root's, and each declare that
+    /// nothing uses has another.
+    pub fn run_group(self) -> u32 {
         self.instance().top
     }
 

@@ -30,7 +30,7 @@ pub struct Listener {
 /// The listeners of all that runs. Those of remote and unread modules can't be known.
 pub fn listeners<'a>(config: &'a Config<'a>) -> Vec<Listener> {
     let graph = Graph::of(config);
-    let running = graph.sockets().iter().filter(|socket| socket.node(graph).world() == 0);
+    let running = graph.sockets().iter().filter(|socket| socket.node(graph).runs());
     running.map(|socket| socket.listener.clone()).collect()
 }
 

@@ -67,7 +67,7 @@ pub fn build(config: &Config, entrance: &Entrance) -> Result<Plan> {
 fn find<'a>(graph: Graph<'a>, name: &str) -> Result<flow::Node<'a>> {
     let name = name.strip_suffix(".receiver").or(name.strip_suffix(".input")).unwrap_or(name);
     let all: Vec<_> = graph.nodes().map(|node| (node.full_path(), node)).collect();
-    let running = || all.iter().filter(|(_, node)| node.world() == 0);
+    let running = || all.iter().filter(|(_, node)| node.runs());
     let exact = running().find(|(path, _)| path == name);
     let mut same: Vec<_> = running().filter(|(_, node)| node.path() == name).collect();
     if same.is_empty() {

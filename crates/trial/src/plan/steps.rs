@@ -135,7 +135,7 @@ fn stage_effect(stage: Block) -> Effect {
 pub fn all_steps(config: &Config) -> Result<Vec<(Place, Effect)>> {
     config.with_graph(|graph| {
         let mut all = Vec::new();
-        for node in graph.nodes().filter(|node| node.world() == 0) {
+        for node in graph.nodes().filter(|node| node.runs()) {
             let at = |block: Block, step| Place { step, ..place(node, block.span()) };
             let mut rules = |within: Block, name| {
                 let numbered = (1..).zip(within.blocks(name));

@@ -49,7 +49,7 @@ fn check(config: &Config, report: &mut Report) {
             _ if is_wildcard(host) => "",
             _ => host,
         };
-        let key = |host| (node.world(), listener.protocol, port, host);
+        let key = |host| (node.run_group(), listener.protocol, port, host);
         let rivals = if host.is_empty() { [None, None] } else { [Some(host), Some("")] };
         if let Some(first) = rivals.into_iter().find_map(|host| taken.get(&key(host))) {
             let (name, other) = (&listener.component, &first.listener.component);

@@ -106,7 +106,7 @@ fn same_input(graph: Graph, report: &mut Report) {
         let mut add = |input: Cow<'_, str>, at| {
             if !input.contains(UNKNOWN) {
                 readers
-                    .entry((node.world(), input.into_owned().into()))
+                    .entry((node.run_group(), input.into_owned().into()))
                     .or_default()
                     .push((node, at));
             }

@@ -45,7 +45,7 @@ fn check(config: &Config, report: &mut Report) {
             }
             Some(host) if is_wildcard(host) => "on every interface".to_owned(),
             Some(host) => format!("on {host}, which is not loopback"),
-            None if is_strict && socket.node(graph).world() == 0 => {
+            None if is_strict && socket.node(graph).runs() => {
                 "at an address that is known only at run time".to_owned()
             }
             None => continue,

@@ -56,7 +56,7 @@ fn check(config: &Config, report: &mut Report) {
     }
     let mut proofs: Vec<_> =
         labels.iter().map(|label| Proof { label, known: FxHashMap::default() }).collect();
-    for node in Graph::of(config).nodes().filter(|node| node.world() == 0) {
+    for node in Graph::of(config).nodes().filter(|node| node.runs()) {
         if node.role() == Role::Opaque {
             report
                 .error(

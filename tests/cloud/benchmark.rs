@@ -53,7 +53,7 @@ fn a_new_stacks_record_is_written_twice() {
 }
 
 #[test]
-#[ignore = "a benchmark"]
+#[ignore = "a measurement: run bench/cloud"]
 fn scaling() {
     let sizes = [100, 300, 1000];
     // Sizes take turns, and the quickest of three runs counts, as a machine's noise only adds.

@@ -41,6 +41,7 @@ fn collectors_are_listed_with_their_pipelines_and_never_written() {
 
 /// Debian's amtool has no dotted or quoted names, so none are here.
 #[test]
+#[ignore = "needs amtool: run scripts/test"]
 fn matchers_select_what_amtool_routes() {
     let texts = [
         "prod",

@@ -33,7 +33,7 @@ fn each_token_can_do_its_own_job_in_its_own_stack_and_no_more() {
 }
 
 #[test]
-fn tokens_last_720_hours_rotate_168_early_and_overlap() {
+pub fn tokens_last_720_hours_rotate_168_early_and_overlap() {
     with_each_store(|new| {
         let platform = new().applied();
         let old = platform.token("telemetry");
@@ -157,6 +157,7 @@ fn a_lost_record_finds_its_things_by_their_marks() {
 }
 
 #[test]
+#[ignore = "needs Vault: run scripts/test --part vault"]
 fn a_document_that_vault_only_hides_is_made_again() {
     let vault = Vault::start();
     let platform = Platform::with_vault(&vault).applied();

@@ -6,7 +6,7 @@ use crate::platform::{KEY, Platform, REGION, with_each_store};
 use crate::vault::Vault;
 
 #[test]
-fn revoking_one_host_leaves_the_others() {
+pub fn revoking_one_host_leaves_the_others() {
     with_each_store(|new| {
         let platform = new();
         assert_eq!(platform.enroll("web1").codes(), ["enrolment-refused"], "it is not applied");
@@ -40,6 +40,7 @@ fn a_working_enrolment_is_never_replaced_by_accident() {
 }
 
 #[test]
+#[ignore = "needs Vault: run scripts/test --part vault"]
 fn a_host_reads_its_two_documents_and_nothing_else() {
     let vault = Vault::start();
     let platform = Platform::with_vault(&vault);

@@ -64,6 +64,7 @@ fn redirect(status: u16, location: &str) -> Option<Reply> {
 }
 
 #[test]
+#[ignore = "needs Vault: run scripts/test --part vault"]
 fn a_vault_standby_is_followed_to_the_active_node() {
     let vault = Vault::start();
     let (platform, active) = (Platform::with_vault(&vault), vault.client.address.clone());
@@ -76,6 +77,7 @@ fn a_vault_standby_is_followed_to_the_active_node() {
 }
 
 #[test]
+#[ignore = "needs Vault: run scripts/test --part vault"]
 fn the_vault_token_follows_no_other_redirect() {
     let (vault, elsewhere) = (Vault::start(), Cloud::start());
     let url = elsewhere.url();
@@ -96,6 +98,7 @@ fn the_vault_token_follows_no_other_redirect() {
 }
 
 #[test]
+#[ignore = "needs Vault: run scripts/test --part vault"]
 fn a_vault_node_that_lags_is_asked_again() {
     let vault = Vault::start();
     let platform = Platform::with_vault(&vault);
@@ -112,6 +115,7 @@ fn a_vault_node_that_lags_is_asked_again() {
 }
 
 #[test]
+#[ignore = "needs Vault: run scripts/test --part vault"]
 fn a_reply_lost_by_vault_is_no_conflict() {
     let vault = Vault::start();
     let platform = Platform::with_vault(&vault);
@@ -288,6 +292,7 @@ fn a_token_follows_no_redirect() {
 }
 
 #[test]
+#[ignore = "needs Vault: run scripts/test --part vault"]
 fn a_wrong_vault_mount_is_not_an_empty_store() {
     let vault = Vault::start();
     let mut platform = Platform::with_vault(&vault);
@@ -301,7 +306,7 @@ fn a_wrong_vault_mount_is_not_an_empty_store() {
 }
 
 #[test]
-fn applies_at_once_make_each_thing_once() {
+pub fn applies_at_once_make_each_thing_once() {
     with_each_store(|new| {
         let platform = new();
         platform.add_request("neighbour", REGION);

@@ -89,6 +89,7 @@ impl Enrolled {
 }
 
 #[test]
+#[ignore = "needs root, Alloy and Vault: run scripts/test --part vault"]
 fn a_host_gets_its_tokens_and_follows_their_rotation() {
     let fleet = Enrolled::new();
     let Enrolled { host, platform, .. } = &fleet;
@@ -123,6 +124,7 @@ fn a_host_gets_its_tokens_and_follows_their_rotation() {
 }
 
 #[test]
+#[ignore = "needs root, Alloy and Vault: run scripts/test --part vault"]
 fn a_bad_pull_leaves_the_host_on_the_tokens_that_it_has() {
     let fleet = Enrolled::new();
     let Enrolled { host, platform, vault, .. } = &fleet;
@@ -165,6 +167,7 @@ fn a_bad_pull_leaves_the_host_on_the_tokens_that_it_has() {
 }
 
 #[test]
+#[ignore = "needs root, Alloy and Vault: run scripts/test --part vault"]
 fn a_restart_that_fails_on_the_new_tokens_goes_back_to_the_old() {
     let fleet = Enrolled::new();
     let Enrolled { host, platform, .. } = &fleet;
@@ -184,6 +187,7 @@ fn a_restart_that_fails_on_the_new_tokens_goes_back_to_the_old() {
 }
 
 #[test]
+#[ignore = "needs root, Alloy and Vault: run scripts/test --part vault"]
 fn the_timer_pulls_by_itself() {
     let fleet = Enrolled::new();
     fleet.host.run("ln -s $(command -v alloy-host) /usr/local/bin/");
@@ -195,6 +199,7 @@ fn the_timer_pulls_by_itself() {
 }
 
 #[test]
+#[ignore = "needs root, Alloy and Vault: run scripts/test --part vault"]
 fn a_host_pulls_from_its_folder_of_a_directory_store() {
     let (host, platform) = (TestHost::boot(), Platform::new().applied());
     let host_and_place = ["--host", "web1", "--mounted-at", "/mnt/store", "--out", "web1.json"];

@@ -49,12 +49,12 @@ fn enrolled(platform: Platform) -> Platform {
 }
 
 #[test]
-fn a_first_apply() {
+pub fn a_first_apply() {
     kill_at_every_step(&["apply"], 15, |new| new, |platform| assert_converges(platform, 3));
 }
 
 #[test]
-fn a_rotation() {
+pub fn a_rotation() {
     let due = |new| {
         let platform = enrolled(new);
         platform.move_clock(600);
@@ -69,7 +69,7 @@ fn a_rotation() {
 }
 
 #[test]
-fn a_deletion() {
+pub fn a_deletion() {
     let removed = |new| {
         let platform = enrolled(new);
         platform.arm();
@@ -92,13 +92,13 @@ fn assert_enrolled_or_not_at_all(platform: &Platform) {
 }
 
 #[test]
-fn an_enrolment() {
+pub fn an_enrolment() {
     let words = ["enroll", "--request", "payments", "--host", "web1", "--out", "web1.json"];
     kill_at_every_step(&words, 6, Platform::applied, assert_enrolled_or_not_at_all);
 }
 
 #[test]
-fn a_revocation() {
+pub fn a_revocation() {
     let words = ["enroll", "--request", "payments", "--host", "web1", "--revoke"];
     kill_at_every_step(&words, 5, enrolled, assert_enrolled_or_not_at_all);
 }

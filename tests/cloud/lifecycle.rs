@@ -19,7 +19,7 @@ fn flags(platform: &Platform) -> [bool; 2] {
 }
 
 #[test]
-fn the_whole_life_of_a_stack() {
+pub fn the_whole_life_of_a_stack() {
     with_each_store(|new| {
         let platform = new();
         let plan = platform.run(&["plan"]).ok();
@@ -90,7 +90,7 @@ fn arming_and_removing_in_one_change_deletes_nothing() {
 }
 
 #[test]
-fn a_retained_request_is_listed_in_that_run_and_every_later_status() {
+pub fn a_retained_request_is_listed_in_that_run_and_every_later_status() {
     with_each_store(|new| {
         let platform = new().applied();
         platform.enroll("web1").ok();

@@ -1,6 +1,4 @@
 //! `alloy-host cloud` and `credentials`, against real Vault and a stand-in for Grafana Cloud.
-//!
-//! Needs `vault` and `amtool` on PATH.
 
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
@@ -20,4 +18,5 @@ mod host;
 mod kills;
 mod lifecycle;
 mod manual;
+mod on_vault;
 mod pipelines;

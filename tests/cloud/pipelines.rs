@@ -98,7 +98,7 @@ fn three_requests_a_second_are_kept_to() {
     platform.apply().ok();
     platform.edit(PLATFORM, "fleet_requests_per_second = 1000", "");
     platform.remove(PAYMENTS);
-    std::thread::sleep(std::time::Duration::from_secs(1));
+    platform.cloud.state().stacks.get_mut(&STACK).unwrap().calls.clear();
     platform.cloud.state().fleet_requests_per_second = Some(3);
     platform.cloud.requests();
     platform.apply().ok();

@@ -1,5 +1,6 @@
 //! A platform team's checkout: the example catalogue, pointed at a stand-in and a store of its own.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -28,11 +29,24 @@ pub struct Platform {
     directory: tempfile::TempDir,
 }
 
-/// Runs a test on a directory store and then on Vault. It is given a way to make platforms.
+thread_local! {
+    static IS_VAULT_SELECTED: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Makes [`with_each_store`] use Vault for the rest of this test.
+pub fn select_vault() {
+    IS_VAULT_SELECTED.set(true);
+}
+
+/// Gives a test a way to make platforms, with a directory as their store. List the test in
+/// `on_vault.rs` too, which runs it again on Vault.
 pub fn with_each_store(test: impl Fn(&dyn Fn() -> Platform)) {
-    test(&Platform::new);
-    let vault = Vault::start();
-    test(&|| Platform::with_vault(&vault));
+    if IS_VAULT_SELECTED.get() {
+        let vault = Vault::start();
+        test(&|| Platform::with_vault(&vault));
+    } else {
+        test(&Platform::new);
+    }
 }
 
 impl Platform {

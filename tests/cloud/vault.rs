@@ -2,12 +2,11 @@
 
 use std::net::TcpListener;
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
 use crate::stand_in::server::{Reply, Request};
-use crate::support::Background;
+use crate::support::{Background, assert_higher_tier, eventually};
 
 pub struct Vault {
     pub client: Client,
@@ -22,6 +21,7 @@ pub struct Client {
 
 impl Vault {
     pub fn start() -> Self {
+        assert_higher_tier();
         let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
         let token = format!("root-{}", getrandom::u64().unwrap());
         let mut command = Command::new("setpriv");
@@ -35,11 +35,9 @@ impl Vault {
             .stderr(Stdio::null());
         let server = Background::start(&mut command);
         let client = Client { address: format!("http://{address}"), token };
-        let deadline = Instant::now() + Duration::from_secs(90);
-        while client.call("GET", "secret/config", None).0 != 200 {
-            assert!(Instant::now() < deadline, "Vault did not start: is `vault` on PATH?");
-            std::thread::sleep(Duration::from_millis(50));
-        }
+        eventually("Vault to start (is `vault` on PATH?)", || {
+            (client.call("GET", "secret/config", None).0 == 200).then_some(())
+        });
         client.ok("POST", "sys/auth/approle", Some(json!({ "type": "approle" })));
         Self { client, _server: server }
     }

@@ -54,6 +54,7 @@ fn run(mut program: Command, arguments: &[&str], text: &str) -> Output {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn lint_refuses_all_that_alloy_validate_does() {
     let mut missed = Vec::new();
     for (name, text) in configs() {
@@ -75,6 +76,7 @@ fn lint_refuses_all_that_alloy_validate_does() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn fmt_gives_what_alloy_fmt_does() {
     let format = |program, text: &str| {
         Some(run(program, &["fmt", "-"], text)).filter(|done| done.exit == 0).map(|it| it.stdout)

@@ -50,6 +50,7 @@ loki.source.api "pushed" {
 "#;
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn nothing_is_leaked_altered_or_merged() {
     let scene = Scene::new();
     let urls = KEYS.map(|key| format!("https://mainnet.infura.io/v3/{key}"));

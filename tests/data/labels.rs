@@ -60,11 +60,13 @@ otelcol.receiver.zipkin "app" {
 "#;
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn in_memory_each_source_keeps_its_labels_and_gains_the_hosts() {
     each_source_keeps_its_labels_and_gains_the_hosts("memory");
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn on_disk_each_source_keeps_its_labels_and_gains_the_hosts() {
     each_source_keeps_its_labels_and_gains_the_hosts("disk");
 }
@@ -120,6 +122,7 @@ fn each_source_keeps_its_labels_and_gains_the_hosts(buffer: &str) {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn what_fleets_pipelines_send_has_the_hosts_labels_and_no_key() {
     let scene = Scene::new();
     let fixtures = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/cloud");
@@ -156,6 +159,7 @@ fn what_fleets_pipelines_send_has_the_hosts_labels_and_no_key() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn only_the_metric_names_that_are_asked_for_arrive() {
     let scene = Scene::new();
     scene.backend.expose("peers_open 1\npeers_total 2\nblobs 3\n");

@@ -37,6 +37,7 @@ const OTHER: &[(&str, Option<&str>)] = &[
 ];
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn each_line_arrives_at_its_level_and_debug_is_dropped() {
     let scene = Scene::installed("sponsord_enabled = true");
     for (unit, lines) in [(NODE, DAEMON), ("sponsord", DAEMON), ("other", OTHER)] {

@@ -180,6 +180,7 @@ fn assert_nothing_lost(Outcome { lost, .. }: &Outcome, stops: usize) {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn an_outage_with_a_restart_loses_nothing_and_repeats_nothing() {
     let outcome =
         outage("disk", &[Fault::Down, Fault::Revoked, Fault::Failing], 4, &[Event::Restart]);
@@ -188,22 +189,26 @@ fn an_outage_with_a_restart_loses_nothing_and_repeats_nothing() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn an_outage_with_kills_and_a_power_cut_loses_nothing() {
     let events = [Event::Kill, Event::KillSpool, Event::PowerCut];
     assert_nothing_lost(&outage("disk", &[Fault::Down], 12, &events), 2);
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_full_spool_loses_no_line_though_alloy_is_restarted() {
     assert_nothing_lost(&outage("disk", &[Fault::SpoolFull], 4, &[Event::Restart]), 1);
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_full_disk_loses_nothing_and_metrics_go_on() {
     assert_nothing_lost(&outage("disk", &[Fault::DiskFull], 8, &[]), 0);
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn in_memory_a_short_outage_loses_nothing() {
     assert_nothing_lost(&outage("memory", &[Fault::Down], 4, &[]), 0);
 }
@@ -241,6 +246,7 @@ fn measure_what_each_setting_loses() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_stop_or_a_kill_in_the_middle_of_a_burst_loses_no_line() {
     const LINES: usize = 20_000;
     let scene = Scene::new();
@@ -267,6 +273,7 @@ fn a_stop_or_a_kill_in_the_middle_of_a_burst_loses_no_line() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_hundred_thousand_lines_arrive_and_none_is_missing() {
     let scene = Scene::new();
     scene.host.lift_journal_limit();

@@ -41,6 +41,7 @@ const LINES: &[(&str, &str)] = &[
 ];
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_url_keeps_its_scheme_and_host_and_what_follows_it() {
     let scene = Scene::installed("");
     let numbered = |side: fn(&(&'static str, &'static str)) -> &'static str| -> Vec<_> {
@@ -108,6 +109,7 @@ fn otlp_is_redacted_wherever_it_holds_text(scene: &Scene) {
 
 /// `URLS=5000` makes it a long run.
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_key_anywhere_in_a_url_but_its_host_never_arrives_and_json_stays_json() {
     let cases = planted(std::env::var("URLS").map_or(250, |count| count.parse().unwrap()));
     let scene = Scene::new();

@@ -17,6 +17,7 @@ fn seeded() -> Vec<Case> {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn no_credential_in_the_journal_arrives_and_every_other_line_does_whole() {
     let cases = seeded();
     let entries = cases.iter().map(|case| json!({"MESSAGE": case.line}).to_string());
@@ -35,6 +36,7 @@ fn no_credential_in_the_journal_arrives_and_every_other_line_does_whole() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn otlp_is_held_to_the_same_in_bodies_and_in_attributes() {
     let cases = seeded();
     let lines = Vec::from_iter(cases.iter().map(|case| json!(case.line)));
@@ -52,6 +54,7 @@ fn otlp_is_held_to_the_same_in_bodies_and_in_attributes() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn fleets_pipelines_hide_what_their_host_asks_for() {
     let mut render = assert_cmd::cargo::cargo_bin_cmd!("alloy-host");
     render.args(["cloud", "render", "--format=json", "--platform=platform.toml", "requests"]);

@@ -37,6 +37,7 @@ fn count_of_numbered(scene: &Scene) -> usize {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn only_the_spool_has_the_token_and_a_rotation_restarts_only_the_spool() {
     let scene = Scene::new();
     let Scene { host, backend } = &scene;
@@ -83,6 +84,7 @@ fn only_the_spool_has_the_token_and_a_rotation_restarts_only_the_spool() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn it_runs_a_copy_of_its_own_which_an_upgrade_replaces_and_an_undo_puts_back() {
     let scene = Scene::installed(QUIET);
     let host = &scene.host;
@@ -108,6 +110,7 @@ fn it_runs_a_copy_of_its_own_which_an_upgrade_replaces_and_an_undo_puts_back() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn what_waits_is_delivered_before_the_spool_goes_and_the_rest_is_named() {
     let scene = Scene::new();
     let Scene { host, backend } = &scene;
@@ -147,6 +150,7 @@ fn from_manual(heading: &str, language: &str) -> &'static str {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn the_manuals_own_config_and_fleets_pipelines_go_through_it() {
     let scene = Scene::new();
     let Scene { host, backend } = &scene;
@@ -188,6 +192,7 @@ fn fleets_pipelines() -> String {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_host_with_the_otlp_queue_moves_over_once_that_is_delivered() {
     let scene = Scene::new();
     let Scene { host, backend } = &scene;

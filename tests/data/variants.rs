@@ -14,11 +14,13 @@ use crate::support::{Labels, TestHost};
 const DAEMONS: [&str; 4] = ["sponsord", "iroh_relay", "iroh_dns_server", "decdn_gateway"];
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn with_each_source_on_and_off() {
     check_all(&Scene::new(), "plain");
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn with_each_way_to_the_backend() {
     let scene = Scene::new();
     let tunnels = proxy(&scene.host);
@@ -28,6 +30,7 @@ fn with_each_way_to_the_backend() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn with_cost_labels_and_a_profile() {
     check_all(&Scene::new(), "profiled");
 }

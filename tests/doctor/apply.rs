@@ -11,6 +11,7 @@ fn apply(host: &TestHost, keys: &str) -> HostCommand {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_rejected_secret_is_refused_and_alloy_runs_on() {
     let (Scene { host, loki, .. }, _node) = &Scene::installed("");
     let elsewhere = Mock::https(host, 9500, reply(204, ""));
@@ -32,6 +33,7 @@ fn a_rejected_secret_is_refused_and_alloy_runs_on() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_rejected_inventory_token_never_replaces_the_one_that_works() {
     let Scene { host, prometheus, .. } = &Scene::new();
     host.run("rm /etc/grafana-alloy.env");
@@ -53,6 +55,7 @@ fn a_rejected_inventory_token_never_replaces_the_one_that_works() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn no_answer_only_warns() {
     let (Scene { host, prometheus, otlp, loki }, _node) = Scene::installed("");
     let pid = host.spool("MainPID");
@@ -69,6 +72,7 @@ fn no_answer_only_warns() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn loopback_checks_never_use_a_proxy() {
     let Scene { host, .. } = &Scene::new();
     let _node = Mock::http(host, 9090, reply(200, "up 1\n"));

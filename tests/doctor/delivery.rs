@@ -15,6 +15,7 @@ fn delivered(report: &Report, chain: &str) -> usize {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn samples_that_the_backend_has_not_answered_are_not_delivered() {
     let Scene { host, prometheus, .. } = &Scene::new();
     prometheus.answer_alloy(Answer::Stall);
@@ -30,6 +31,7 @@ fn samples_that_the_backend_has_not_answered_are_not_delivered() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn it_waits_for_a_scrape_and_claims_nothing_of_the_time_before_a_restart() {
     let host = &TestHost::with_alloy_release();
     let backend = Backend::start(host);
@@ -59,6 +61,7 @@ fn it_waits_for_a_scrape_and_claims_nothing_of_the_time_before_a_restart() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn each_sink_is_followed_through_the_spool() {
     let host = &TestHost::with_alloy_release();
     let backend = Backend::start(host);

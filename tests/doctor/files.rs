@@ -20,6 +20,7 @@ loki.source.file "app" {
 node_enabled = false"#;
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn each_file_is_tried_and_the_fix_that_is_given_works() {
     let host = &TestHost::with_alloy_release();
     let backend = Backend::start(host);

@@ -55,6 +55,7 @@ fn install_package(host: &TestHost, config: &str) {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn the_packages_own_unit_is_found_running_or_stopped() {
     let Scene { host, prometheus, .. } = &Scene::new();
     let _app = Mock::http(host, 8080, reply(200, "a 1\nb 2\n"));
@@ -82,6 +83,7 @@ fn the_packages_own_unit_is_found_running_or_stopped() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_file_that_alloy_may_not_read_is_not_read_for_it() {
     let Scene { host, prometheus, .. } = &Scene::new();
     let _app = Mock::http(host, 8080, reply(200, "a 1\n"));
@@ -100,6 +102,7 @@ fn a_file_that_alloy_may_not_read_is_not_read_for_it() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn one_run_by_hand_is_examined_by_its_flags() {
     let Scene { host, loki, .. } = &Scene::new();
     let identity = Identity::self_signed("loki.test", 2000..2999);
@@ -154,6 +157,7 @@ fn one_run_by_hand_is_examined_by_its_flags() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn the_old_roles_alloy_is_examined_too() {
     let Scene { host, otlp, .. } = &Scene::new();
     let _node = Mock::http(host, 9090, reply(200, NODE_METRICS));
@@ -165,6 +169,7 @@ fn the_old_roles_alloy_is_examined_too() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_process_outside_the_unit_does_not_choose_where_an_env_file_goes() {
     let Scene { host, prometheus, .. } = &Scene::new();
     let _app = Mock::http(host, 8080, reply(200, "a 1\n"));
@@ -219,6 +224,7 @@ otelcol.exporter.otlp "grpc" {
 "#;
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn an_exporters_own_url_and_token_are_used_and_grpc_is_left_unchecked() {
     let Scene { host, otlp, .. } = &Scene::new();
     install_package(host, OTLP_CONFIG);

@@ -58,6 +58,7 @@ fn in_memory() -> String {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_healthy_host_has_no_broken_link_and_is_left_as_it_was() {
     let (Scene { host, otlp, .. }, _node) = &Scene::installed("");
     let before = host.snapshot();
@@ -84,6 +85,7 @@ fn a_healthy_host_has_no_broken_link_and_is_left_as_it_was() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn the_manual_shows_what_is_printed() {
     let Scene { host, loki, .. } = &Scene::new();
     host.write(NODE_CONFIG, NODE_TOML, 0o600);
@@ -109,6 +111,7 @@ fn the_manual_shows_what_is_printed() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn the_service_its_config_and_its_components() {
     let (Scene { host, .. }, _node) = &Scene::installed("");
     let everywhere = ["alloy: service", "metrics: service", "logs: service", "traces: service"];
@@ -143,6 +146,7 @@ fn the_service_its_config_and_its_components() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn the_node_the_daemons_and_the_wiring() {
     let (Scene { host, .. }, node) = &Scene::installed("iroh_relay_enabled = true");
     assert_broken(host, &["metrics: source"], "target-down", "127.0.0.1:9092 refuses");
@@ -160,6 +164,7 @@ fn the_node_the_daemons_and_the_wiring() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn the_journal_is_tried_as_alloy_sees_it() {
     let (Scene { host, .. }, _node) = &Scene::installed("");
 
@@ -178,6 +183,7 @@ fn the_journal_is_tried_as_alloy_sees_it() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn the_way_to_each_endpoint() {
     let (Scene { host, prometheus, otlp, loki }, _node) = Scene::installed("");
     let host = &host;
@@ -203,6 +209,7 @@ fn the_way_to_each_endpoint() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn the_token_that_is_probed_is_the_one_that_alloy_runs_with() {
     let (Scene { host, loki, .. }, _node) = &Scene::installed("");
     set_secret(host, "GC_API_TOKEN", "glc_planted0second");
@@ -227,6 +234,7 @@ fn fleet_config(config: &str) -> Answer {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn fleet_is_probed_with_its_own_token() {
     let Scene { host, .. } = &Scene::new();
     let fleet = Mock::https(host, 9446, reply(200, "{}"));
@@ -258,6 +266,7 @@ fn fleet_is_probed_with_its_own_token() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn status_catches_a_port_that_a_fleet_pipeline_opens() {
     let Scene { host, .. } = &Scene::new();
     let fleet = Mock::https(host, 9446, reply(200, "{}"));
@@ -287,6 +296,7 @@ fn status_catches_a_port_that_a_fleet_pipeline_opens() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn in_memory_old_failures_are_not_current_ones() {
     let (Scene { host, prometheus, .. }, _node) = &Scene::installed(&in_memory());
     let watch = || doctor(host, &["--window", "15s"]);
@@ -304,6 +314,7 @@ fn in_memory_old_failures_are_not_current_ones() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn in_memory_lines_and_spans_that_the_backend_refuses_are_a_broken_delivery() {
     let (Scene { host, otlp, loki, .. }, _node) = &Scene::installed(&in_memory());
     otlp.answer_alloy(reply(400, ""));
@@ -322,6 +333,7 @@ fn in_memory_lines_and_spans_that_the_backend_refuses_are_a_broken_delivery() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn what_the_backend_refuses_the_spool_is_a_broken_delivery_while_that_lasts() {
     let (Scene { host, otlp, loki, .. }, _node) = &Scene::installed(BUSY);
     let status = || host.alloy_host(&["status"]).report();
@@ -352,6 +364,7 @@ fn what_the_backend_refuses_the_spool_is_a_broken_delivery_while_that_lasts() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn without_root_it_says_what_it_could_not_check() {
     let (Scene { host, loki, .. }, node) = Scene::installed("");
     let as_user = || discreet(host.alloy_host(&["doctor"]).user("ops"));

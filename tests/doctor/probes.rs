@@ -7,6 +7,7 @@ use crate::scene::{Scene, assert_error, basic, discreet, online, set_secret};
 use crate::support::TOKEN;
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn each_endpoint_is_sent_its_own_user_and_no_data() {
     let Scene { host, prometheus, otlp, loki } = &Scene::new();
     let before = host.snapshot();
@@ -35,6 +36,7 @@ fn each_endpoint_is_sent_its_own_user_and_no_data() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn each_reply_is_told_apart_and_never_quoted() {
     let Scene { host, prometheus, otlp, loki } = &Scene::new();
     for (mock, url, user, scope) in [
@@ -67,6 +69,7 @@ fn each_reply_is_told_apart_and_never_quoted() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn an_endpoint_that_never_answers_is_given_up_on() {
     let Scene { host, otlp, .. } = &Scene::new();
     otlp.answer(Answer::Stall);
@@ -74,6 +77,7 @@ fn an_endpoint_that_never_answers_is_given_up_on() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn credentials_never_follow_a_redirect() {
     let Scene { host, loki, .. } = &Scene::new();
     let elsewhere = Mock::https(host, 9500, reply(204, ""));
@@ -89,6 +93,7 @@ fn credentials_never_follow_a_redirect() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn dns_connection_tls_and_clock_faults_are_told_apart() {
     let Scene { host, loki, .. } = &Scene::new();
     set_secret(host, "SSL_CERT_FILE", "/etc/roots.pem");
@@ -119,6 +124,7 @@ fn dns_connection_tls_and_clock_faults_are_told_apart() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn the_proxy_is_alloys_and_never_the_shells() {
     let Scene { host, .. } = &Scene::new();
     let proxy = Mock::http(host, 3128, Answer::Tunnel);

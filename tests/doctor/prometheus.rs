@@ -39,6 +39,7 @@ fn one_sample() -> Vec<u8> {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn prometheus_judges_the_probe_and_stores_nothing() {
     let Scene { host, .. } = &Scene::new();
     let directory = tempfile::tempdir().unwrap();

@@ -17,6 +17,7 @@ fn with_package(package: &Package, then: &str) -> TestHost {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 pub fn the_old_roles_host_is_adopted_in_place() {
     let host = with_old_role(Package::pinned(), true);
     let (seed, marker) = (host.read(SEED), host.run(&format!("head -qn1 {UNIT} {CONFIG}")));
@@ -34,6 +35,7 @@ pub fn the_old_roles_host_is_adopted_in_place() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn the_old_roles_host_is_torn_down_by_a_first_run_with_the_flag_off() {
     let host = with_old_role(Package::pinned(), true);
     assert!(host.apply(OFF).ok().changed());
@@ -41,6 +43,7 @@ fn the_old_roles_host_is_torn_down_by_a_first_run_with_the_flag_off() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_host_that_the_old_role_turned_off_turns_on_and_off_again() {
     for package in [Package::pinned(), &older()] {
         let host = with_old_role(package, false);
@@ -56,6 +59,7 @@ fn a_host_that_the_old_role_turned_off_turns_on_and_off_again() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_failed_upgrade_of_an_adopted_host_goes_back_to_its_own_package() {
     let host = with_old_role(&older(), true);
     let before = host.snapshot();
@@ -70,6 +74,7 @@ fn a_failed_upgrade_of_an_adopted_host_goes_back_to_its_own_package() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_bare_package_is_used_and_left() {
     for (package, then) in [
         (Package::pinned(), ""),
@@ -95,6 +100,7 @@ fn a_bare_package_is_used_and_left() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_foreign_alloy_is_refused_and_survives_the_flag_being_off() {
     for sign in [
         "systemctl start alloy",
@@ -121,6 +127,7 @@ fn a_foreign_alloy_is_refused_and_survives_the_flag_being_off() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 pub fn adopt_saves_a_foreign_alloy_and_teardown_puts_it_back() {
     let theirs = format!(
         "echo '// hunter2-their-password' >> {CONFIG}; mkdir {UNIT}.d

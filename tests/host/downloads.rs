@@ -2,6 +2,7 @@ use crate::support::{Download, Package};
 use crate::*;
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_redirect_is_followed_and_a_passing_fault_is_retried() {
     for (download, requests) in [(Download::Redirected, 2), (Download::Unavailable(2), 3)] {
         let host = fresh();
@@ -12,6 +13,7 @@ fn a_redirect_is_followed_and_a_passing_fault_is_retried() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_download_that_is_cut_stalls_or_never_ends_changes_nothing() {
     let host = fresh();
     for download in [Download::Cut, Download::Stalled, Download::Unavailable(9)] {
@@ -24,6 +26,7 @@ fn a_download_that_is_cut_stalls_or_never_ends_changes_nothing() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_missing_release_is_not_retried() {
     let host = fresh();
     let report = assert_apply_refused(
@@ -36,6 +39,7 @@ fn a_missing_release_is_not_retried() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn the_proxy_variables_steer_the_download_and_never_our_loopback_checks() {
     let host = fresh();
     let apply = |no_proxy| {

@@ -80,52 +80,62 @@ impl Journey {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_killed_install_is_finished() {
     Journey::new(OFF, &on()).kill_everywhere(&on());
 }
 
 #[test]
+#[ignore = "needs root, and is slow: run scripts/test --part faults"]
 pub fn a_killed_install_is_torn_down() {
     Journey::new(OFF, &on()).kill_everywhere(OFF);
 }
 
 #[test]
+#[ignore = "needs root, and is slow: run scripts/test --part faults"]
 pub fn a_killed_upgrade_is_finished() {
     let journey = Journey::upgrade();
     journey.kill_everywhere(&journey.goal);
 }
 
 #[test]
+#[ignore = "needs root, and is slow: run scripts/test --part faults"]
 fn a_killed_upgrade_is_torn_down() {
     Journey::upgrade().kill_everywhere(OFF);
 }
 
 #[test]
+#[ignore = "needs root, and is slow: run scripts/test --part faults"]
 fn a_killed_teardown_is_finished() {
     Journey::new(&on(), OFF).kill_everywhere(OFF);
 }
 
 #[test]
+#[ignore = "needs root, and is slow: run scripts/test --part faults"]
 pub fn a_killed_teardown_is_installed_again() {
     Journey::new(&on(), OFF).kill_everywhere(&on());
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_failed_install_is_undone() {
     Journey::new(OFF, &on()).fail_everywhere();
 }
 
 #[test]
+#[ignore = "needs root, and is slow: run scripts/test --part faults"]
 pub fn a_failed_upgrade_is_undone() {
     Journey::upgrade().fail_everywhere();
 }
 
 #[test]
+#[ignore = "needs root, and is slow: run scripts/test --part faults"]
 fn a_failed_teardown_is_undone() {
     Journey::new(&on(), OFF).fail_everywhere();
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_killed_run_is_finished_without_its_spec_and_a_failure_then_goes_back_past_it() {
     let journey = Journey::upgrade();
     let host = &journey.host;

@@ -4,6 +4,7 @@ use crate::support::{Fault, Package, SECRET_FILE, TestHost};
 use crate::*;
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn the_spec_gates_refuse() {
     let host = fresh();
     for (more, code) in [
@@ -23,6 +24,7 @@ fn the_spec_gates_refuse() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_forgotten_flag_never_tears_a_host_down() {
     assert_apply_refused(&fresh(), "", &["missing-key"]);
     let host = installed();
@@ -31,6 +33,7 @@ fn a_forgotten_flag_never_tears_a_host_down() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn every_failure_comes_at_once() {
     let host = fresh();
     host.run(&format!("chmod 644 {SECRET_FILE}; sed -i /GC_LOKI_URL/d {SECRET_FILE}"));
@@ -41,6 +44,7 @@ fn every_failure_comes_at_once() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_32_bit_kernel_is_refused() {
     let host = TestHost::with_secret();
     let before = host.snapshot();
@@ -55,6 +59,7 @@ fn a_32_bit_kernel_is_refused() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_32_bit_dpkg_on_a_64_bit_kernel_is_refused() {
     let host = fresh();
     host.write("/usr/local/bin/dpkg", "#!/bin/sh\necho i386\n", 0o755);
@@ -62,6 +67,7 @@ fn a_32_bit_dpkg_on_a_64_bit_kernel_is_refused() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_host_without_a_package_manager_takes_only_a_manual_binary() {
     let host = fresh();
     host.run("rm /usr/bin/dpkg /usr/bin/rpm");
@@ -74,6 +80,7 @@ fn a_host_without_a_package_manager_takes_only_a_manual_binary() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_host_without_systemd_is_refused() {
     let host = fresh();
     let before = host.snapshot();
@@ -86,6 +93,7 @@ fn a_host_without_systemd_is_refused() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn each_fault_of_the_secret_file_has_its_own_code() {
     let host = fresh();
     host.run(&format!("cp -p {SECRET_FILE} /root/good"));
@@ -113,6 +121,7 @@ fn each_fault_of_the_secret_file_has_its_own_code() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn another_package_than_the_pinned_one_is_refused() {
     let host = fresh();
     let other = Package::new("1.19.20", Fault::None);
@@ -131,6 +140,7 @@ fn another_package_than_the_pinned_one_is_refused() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_taken_port_is_refused_with_its_holder() {
     let host = fresh();
     listen(&host, "::", 12345);
@@ -149,6 +159,7 @@ fn a_taken_port_is_refused_with_its_holder() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn an_account_with_id_0_is_refused() {
     let host = fresh();
     host.run("useradd -o -u 0 -g adm toor");
@@ -156,6 +167,7 @@ fn an_account_with_id_0_is_refused() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_directory_in_other_use_is_refused() {
     let host = fresh();
     host.run("mkdir /var/lib/postgresql /etc/decdn; touch /var/lib/postgresql/base /etc/decdn/node.toml; ln -s /root /var/lib/link");
@@ -169,6 +181,7 @@ fn a_directory_in_other_use_is_refused() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_full_or_read_only_disk_is_refused() {
     let host = fresh();
     host.run("mount --bind /etc /etc; mount -o remount,bind,ro /etc");
@@ -179,6 +192,7 @@ fn a_full_or_read_only_disk_is_refused() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_second_run_says_who_holds_the_host() {
     let host = fresh();
     host.set_download(support::Download::Stalled);
@@ -197,6 +211,7 @@ fn a_second_run_says_who_holds_the_host() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn without_root_it_checks_what_it_can_and_says_what_it_could_not() {
     let host = fresh();
     let as_ops =

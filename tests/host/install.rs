@@ -6,6 +6,7 @@ fn manual(package: &Package) -> String {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 pub fn it_installs_then_changes_nothing_then_gives_the_host_back() {
     let host = serving(Package::whole());
     let spec = spec_for(Package::whole(), "");
@@ -49,6 +50,7 @@ pub fn it_installs_then_changes_nothing_then_gives_the_host_back() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_host_that_was_never_enabled_is_not_written_to() {
     let host = TestHost::boot_x86();
     let times = "stat -c %y /run /etc /var/lib";
@@ -61,6 +63,7 @@ fn a_host_that_was_never_enabled_is_not_written_to() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn drift_is_repaired() {
     let host = installed();
     let good = outcome(&host);
@@ -87,6 +90,7 @@ fn drift_is_repaired() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 pub fn a_config_change_reloads_and_a_unit_change_restarts() {
     let host = installed();
     let pid = host.service("MainPID");
@@ -108,6 +112,7 @@ pub fn a_config_change_reloads_and_a_unit_change_restarts() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 pub fn upgrades_and_downgrades_restart_once_and_put_loosened_modes_back() {
     let host = fresh();
     let before = host.snapshot();
@@ -135,6 +140,7 @@ pub fn upgrades_and_downgrades_restart_once_and_put_loosened_modes_back() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn the_method_can_change_and_the_binary_follows() {
     let host = TestHost::with_sink();
     let before = host.snapshot();
@@ -163,6 +169,7 @@ fn the_method_can_change_and_the_binary_follows() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_manual_source_may_go_once_it_is_installed() {
     let host = TestHost::with_sink();
     let package = Package::pinned();
@@ -181,6 +188,7 @@ fn a_manual_source_may_go_once_it_is_installed() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 pub fn changed_paths_and_account_leave_nothing_orphaned() {
     let host = fresh();
     let before = host.snapshot();
@@ -209,6 +217,7 @@ pub fn changed_paths_and_account_leave_nothing_orphaned() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn an_account_that_we_found_is_used_and_left_as_it_is() {
     let host = fresh();
     host.run("groupadd -r shared; useradd -r -g shared -G adm -d /srv watcher; groupadd -r docker");
@@ -228,6 +237,7 @@ fn an_account_that_we_found_is_used_and_left_as_it_is() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_group_that_we_found_outlives_our_user() {
     let host = fresh();
     host.run("groupadd -r alloy");
@@ -240,6 +250,7 @@ fn a_group_that_we_found_outlives_our_user() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn our_group_stays_if_somebody_else_has_come_to_use_it() {
     let host = installed();
     host.run("useradd -g alloy other");
@@ -248,6 +259,7 @@ fn our_group_stays_if_somebody_else_has_come_to_use_it() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 pub fn it_comes_back_after_a_power_cut() {
     let host = installed();
 
@@ -258,6 +270,7 @@ pub fn it_comes_back_after_a_power_cut() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn ten_runs_at_once_leave_one_correct_install() {
     let (host, reference) = (fresh(), installed());
 
@@ -271,6 +284,7 @@ fn ten_runs_at_once_leave_one_correct_install() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_held_dpkg_lock_is_waited_for() {
     let host = fresh();
     let hold = "import fcntl, time; f = open('/var/lib/dpkg/lock-frontend', 'w'); fcntl.lockf(f, fcntl.LOCK_EX); open('/run/held', 'w'); time.sleep(600)";

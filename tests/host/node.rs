@@ -23,6 +23,7 @@ fn editing(more: &str) -> String {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn the_one_key_is_set_and_taken_out_and_the_node_restarts_only_then() {
     let host = with_node(ORIGINAL);
     let before = host.snapshot();
@@ -45,6 +46,7 @@ fn the_one_key_is_set_and_taken_out_and_the_node_restarts_only_then() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn another_endpoint_or_a_link_is_refused() {
     let host = with_node(&format!("{ORIGINAL}otlp_endpoint = \"http://collector:4317\"\n"));
     assert_refused(&host, &editing(""), &["otlp-endpoint-conflict"]);
@@ -53,6 +55,7 @@ fn another_endpoint_or_a_link_is_refused() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn the_operators_own_endpoint_is_left_alone() {
     let host = with_node(&format!("{ORIGINAL}otlp_endpoint = \"http://localhost:4317\"\n"));
     let before = host.snapshot();
@@ -66,6 +69,7 @@ fn the_operators_own_endpoint_is_left_alone() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_node_that_disagrees_is_a_warning_in_preflight_and_an_error_in_status() {
     let host = with_node(&ORIGINAL.replace("9090", "9091"));
     assert_eq!(host.preflight(&spec("")).ok().codes_at("warning"), ["node-wiring", "node-wiring"]);

@@ -3,6 +3,7 @@
 use crate::*;
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn no_link_is_followed_and_no_mount_is_crossed() {
     let host = installed();
     host.run(
@@ -25,6 +26,7 @@ fn no_link_is_followed_and_no_mount_is_crossed() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_link_in_place_of_the_data_directory_is_neither_followed_nor_handed_over() {
     let host = installed();
     host.run(
@@ -40,6 +42,7 @@ fn a_link_in_place_of_the_data_directory_is_neither_followed_nor_handed_over() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn without_a_receipt_only_what_is_marked_goes() {
     for damage in [
         "rm -r /var/lib/alloy-host",
@@ -65,6 +68,7 @@ fn without_a_receipt_only_what_is_marked_goes() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_lost_receipt_never_widens_what_is_deleted() {
     let host = fresh();
     host.run("useradd -r -U -m -d /var/lib/alloy alloy; touch /var/lib/alloy/theirs");
@@ -81,6 +85,7 @@ fn a_lost_receipt_never_widens_what_is_deleted() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_receipt_from_a_newer_version_is_refused() {
     let host = installed();
     host.write(RECEIPT, r#"{"format": 4, "found": "in a new form"}"#, 0o600);
@@ -89,6 +94,7 @@ fn a_receipt_from_a_newer_version_is_refused() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_unit_that_somebody_replaced_keeps_its_alloy() {
     let host = installed();
     host.run(&format!("cp /usr/lib/systemd/system/alloy.service {UNIT}; systemctl daemon-reload"));

@@ -6,6 +6,7 @@ use crate::support::{Fault, Package, TOKEN};
 use crate::*;
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_bad_upgrade_ends_with_the_old_version_running() {
     let host = installed();
     let (before, seed) = (host.snapshot(), host.read(SEED));
@@ -44,6 +45,7 @@ fn a_bad_upgrade_ends_with_the_old_version_running() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 pub fn a_bad_first_install_leaves_nothing() {
     let host = fresh();
     let before = host.snapshot();
@@ -56,6 +58,7 @@ pub fn a_bad_first_install_leaves_nothing() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_binary_of_another_version_than_its_package_is_taken_back() {
     let host = fresh();
     let inner = Package::new("1.19.20", Fault::None);
@@ -72,6 +75,7 @@ fn a_binary_of_another_version_than_its_package_is_taken_back() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_reload_that_fails_is_taken_back_with_alloys_error_redacted() {
     let host = installed();
     let before = host.snapshot();
@@ -89,6 +93,7 @@ fn a_reload_that_fails_is_taken_back_with_alloys_error_redacted() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_drop_in_that_opens_a_port_or_swaps_the_binary_fails_the_run() {
     let host = fresh();
     let path = "/etc/systemd/system/alloy.service.d/local.conf";
@@ -111,6 +116,7 @@ fn a_drop_in_that_opens_a_port_or_swaps_the_binary_fails_the_run() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_signal_undoes_the_run() {
     let host = fresh();
     let before = host.snapshot();
@@ -127,6 +133,7 @@ fn a_signal_undoes_the_run() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_run_whose_connection_drops_still_finishes() {
     let host = fresh();
     let mut run = host.alloy_host(&["apply", "-f", "-"]).stdin(spec("")).spawn();
@@ -138,6 +145,7 @@ fn a_run_whose_connection_drops_still_finishes() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn an_interrupted_dpkg_is_finished() {
     let host = installed();
     host.run(&format!("dpkg --unpack {}", Package::pinned().deb_on_host));
@@ -149,6 +157,7 @@ fn an_interrupted_dpkg_is_finished() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_disk_that_fills_during_a_run_loses_nothing() {
     let host = fresh();
     host.serve(&older());

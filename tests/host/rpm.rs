@@ -11,6 +11,7 @@ fn rpm_host(package: &Package) -> TestHost {
 }
 
 #[test]
+#[ignore = "needs root and other systems: run scripts/test --part systems"]
 fn another_file_than_the_pinned_one_is_refused() {
     let package = Package::new("1.19.20", Fault::None);
     let host = rpm_host(&package);
@@ -29,6 +30,7 @@ fn another_file_than_the_pinned_one_is_refused() {
 }
 
 #[test]
+#[ignore = "needs root and other systems: run scripts/test --part systems"]
 fn the_built_in_pin_is_that_of_the_rpm_and_another_version_needs_its_own() {
     let host = rpm_host(Package::pinned());
     let bare = "enabled = true\nregion = 'US'\nrelease_base = 'https://releases.test'\n";
@@ -44,6 +46,7 @@ fn the_built_in_pin_is_that_of_the_rpm_and_another_version_needs_its_own() {
 }
 
 #[test]
+#[ignore = "needs root and other systems: run scripts/test --part systems"]
 fn a_failed_upgrade_goes_back_to_a_package_that_we_did_not_install() {
     let bad = Package::new("1.19.98", Fault::CrashAtStart);
     let host = rpm_host(&bad);
@@ -72,6 +75,7 @@ fn a_failed_upgrade_goes_back_to_a_package_that_we_did_not_install() {
 }
 
 #[test]
+#[ignore = "needs root and other systems: run scripts/test --part systems"]
 fn rpm_killed_as_it_unpacks_is_finished_or_leaves_nothing() {
     let large = Package::padded("1.19.98", 48);
     let host = rpm_host(&large);
@@ -98,6 +102,7 @@ fn rpm_killed_as_it_unpacks_is_finished_or_leaves_nothing() {
 }
 
 #[test]
+#[ignore = "needs root and other systems: run scripts/test --part systems"]
 fn two_versions_in_the_database_become_one() {
     let host = rpm_host(&older());
     host.apply(&spec_for(&older(), "")).ok();
@@ -112,6 +117,7 @@ fn two_versions_in_the_database_become_one() {
 }
 
 #[test]
+#[ignore = "needs root and other systems: run scripts/test --part systems"]
 fn a_held_lock_is_waited_for() {
     let host = rpm_host(&older());
     let hold = "import fcntl, time; f = open('/var/lib/rpm/.rpm.lock', 'w'); fcntl.lockf(f, fcntl.LOCK_EX); open('/run/held', 'w'); time.sleep(600)";
@@ -126,6 +132,7 @@ fn a_held_lock_is_waited_for() {
 
 /// A test host's kernel has no SELinux, so this shows the calls and not their effect.
 #[test]
+#[ignore = "needs root and other systems: run scripts/test --part systems"]
 fn all_that_is_written_is_labelled_before_alloy_starts() {
     let host = rpm_host(&older());
     let log = "#!/bin/sh\necho \"$3 $(systemctl is-active alloy)\" >>/opt/test/share/labelled";

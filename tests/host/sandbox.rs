@@ -34,6 +34,7 @@ const TIMEX: &str = "assert ctypes.CDLL(None).syscall({'x86_64': 159, 'aarch64':
 const NETLINK: &str = "socket.socket(socket.AF_NETLINK, socket.SOCK_RAW)";
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 pub fn the_unit_is_tight_and_still_lets_the_collectors_and_the_journal_see() {
     let host = installed();
     host.run("logger -t probe needle; journalctl --sync");
@@ -63,6 +64,7 @@ pub fn the_unit_is_tight_and_still_lets_the_collectors_and_the_journal_see() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_collector_that_needs_more_opens_just_that() {
     let host = fresh();
     for (collector, opened, closed) in [("timex", TIMEX, NETLINK), ("tcpstat", NETLINK, TIMEX)] {

@@ -17,6 +17,7 @@ fn token_of_spool(host: &TestHost) -> String {
 
 /// `status` compares our reading of each value with what systemd gave the process.
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn the_file_is_read_as_systemd_reads_it() {
     let host = fresh();
     let rest = host.read(SECRET_FILE).replace(TOKEN, "first");
@@ -34,6 +35,7 @@ fn the_file_is_read_as_systemd_reads_it() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn what_systemd_would_misread_is_refused_by_line() {
     let host = fresh();
     let rest = host.read(SECRET_FILE).replace(&format!("GC_API_TOKEN={TOKEN}\n"), "");
@@ -62,6 +64,7 @@ fn what_systemd_would_misread_is_refused_by_line() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 pub fn a_new_secret_restarts_what_reads_it_and_a_comment_nothing() {
     let host = installed();
     host.run(&format!("echo '# rotated yearly' >> {SECRET_FILE}"));
@@ -88,6 +91,7 @@ pub fn a_new_secret_restarts_what_reads_it_and_a_comment_nothing() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn an_inventory_token_goes_into_the_secret_file_and_nowhere_else() {
     let host = TestHost::boot_with(&["--sink"]);
     host.serve(support::Package::pinned());
@@ -115,6 +119,7 @@ fn an_inventory_token_goes_into_the_secret_file_and_nowhere_else() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn the_inventory_and_the_host_never_overwrite_each_other() {
     let host = fresh();
     assert_refused(&host, &with_token("glc_new", ""), &["secret-overwrite"]);
@@ -131,6 +136,7 @@ fn the_inventory_and_the_host_never_overwrite_each_other() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_failed_rotation_puts_the_old_token_back() {
     let host = TestHost::boot_with(&["--sink"]);
     host.serve(support::Package::pinned());

@@ -2,6 +2,7 @@ use crate::support::{Package, TOKEN};
 use crate::*;
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_well_host_is_described() {
     let host = fresh();
     assert_eq!(status(&host).ok().json["installed"], false);
@@ -26,6 +27,7 @@ fn a_well_host_is_described() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn drift_comes_with_a_diff_that_holds_no_secret() {
     let host = installed();
     host.run(&format!("printf '// by hand {TOKEN}\\nremote.http \"a\" {{\\n\\tpassword = \"hunter2\"\\n}}\\n' >> {CONFIG}"));
@@ -40,6 +42,7 @@ fn drift_comes_with_a_diff_that_holds_no_secret() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_stopped_service_and_an_overriding_drop_in_are_off() {
     let host = installed();
     host.run(&format!("mkdir {UNIT}.d; printf '[Service]\\nNice=5\\n' > {UNIT}.d/a.conf"));
@@ -51,6 +54,7 @@ fn a_stopped_service_and_an_overriding_drop_in_are_off() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_port_opened_behind_our_back_is_caught() {
     let host = installed();
     host.run(&format!(

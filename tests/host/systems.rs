@@ -3,6 +3,7 @@
 macro_rules! again_on {
     ($system:ident: $($file:ident::$test:ident,)*) => {$(
         #[test]
+        #[ignore = "needs root and other systems: run scripts/test --part systems"]
         fn $test() {
             crate::support::System::$system.select();
             crate::$file::$test();

@@ -12,6 +12,7 @@ fn of_upgrade(report: &Report) -> Vec<&str> {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn plan_reports_what_another_version_means_and_refuses_what_it_lacks() {
     let (old, new) = (Package::new("1.10.2", Fault::None), Package::new("1.19.1", Fault::None));
     let host = serving(&old);

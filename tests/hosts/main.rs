@@ -6,6 +6,7 @@ use test_support as support;
 const ADMIN: &str = "http://127.0.0.1:12345";
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_snapshot_sees_each_kind_of_change_and_its_undoing() {
     let host = TestHost::boot();
     let before = host.snapshot();
@@ -31,6 +32,7 @@ fn a_snapshot_sees_each_kind_of_change_and_its_undoing() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn the_old_roles_layout_runs_and_outlives_a_power_cut() {
     let host = TestHost::with_sink();
     host.old_role(Package::pinned(), true);
@@ -50,6 +52,7 @@ fn the_old_roles_layout_runs_and_outlives_a_power_cut() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn the_release_server_misbehaves_on_request() {
     let host = TestHost::boot();
     let package = Package::new("1.19.3", Fault::None);
@@ -70,6 +73,7 @@ fn the_release_server_misbehaves_on_request() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_disk_can_be_filled() {
     let host = TestHost::boot();
     host.leave_free(1 << 20);
@@ -77,6 +81,7 @@ fn a_disk_can_be_filled() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn alloy_refuses_what_the_installer_expects_it_to() {
     let host = TestHost::boot();
     let alloy = Package::pinned().binary_on_host.as_str();
@@ -97,6 +102,7 @@ fn alloy_refuses_what_the_installer_expects_it_to() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_dropped_host_leaves_no_process_behind() {
     let host = TestHost::boot();
     let root = host.path("/etc");

@@ -9,6 +9,7 @@ const RECEIPT: &str = "/var/lib/alloy-host/receipt.json";
 const SPOOL: &str = "alloy-host-spool";
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_secret_reaches_both_services_and_no_other_user_or_output() {
     let host = TestHost::with_sink();
     host.serve(package());
@@ -47,6 +48,7 @@ fn a_secret_reaches_both_services_and_no_other_user_or_output() {
 
 /// The older version had the secret in the unit and in the receipt, and no record of what it wrote.
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_host_of_format_2_loses_the_secret_from_its_unit_and_keeps_an_edit() {
     let host = fresh();
     host.apply(&own("environment.DB_PASSWORD = 'sesame'")).ok();
@@ -67,6 +69,7 @@ fn a_host_of_format_2_loses_the_secret_from_its_unit_and_keeps_an_edit() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_variable_with_two_values_is_refused() {
     let host = fresh();
     host.write(SECRET_FILE, "OTHER=1\nTENANT=of-the-file\n", 0o600);

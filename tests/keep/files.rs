@@ -5,6 +5,7 @@ use test_support::assert_has;
 use crate::*;
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn an_edit_by_hand_is_shown_saved_and_named_and_its_copy_outlasts_teardown() {
     let host = fresh();
     host.apply(&own("config_files.'key.txt' = 'ours'")).ok();
@@ -45,6 +46,7 @@ fn an_edit_by_hand_is_shown_saved_and_named_and_its_copy_outlasts_teardown() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn adoption_happens_once_though_every_run_asks_for_it() {
     let host = fresh();
     host.install_by_hand(package());
@@ -76,6 +78,7 @@ fn adoption_happens_once_though_every_run_asks_for_it() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn teardown_removes_what_alloy_made_and_names_what_stays() {
     let host = fresh();
     host.apply(&own("")).ok();
@@ -104,6 +107,7 @@ fn teardown_removes_what_alloy_made_and_names_what_stays() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_config_file_of_an_earlier_package_is_no_edit() {
     let host = TestHost::with_alloy_release();
     let spec = own("");
@@ -119,6 +123,7 @@ fn a_config_file_of_an_earlier_package_is_no_edit() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn an_empty_source_is_refused_and_the_pipelines_stay() {
     let host = fresh();
     let spec = enabled("preset = 'none'\nconfig_source = '/srv/config.alloy'");

@@ -71,6 +71,7 @@ struct Scene {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn what_the_operator_wrote_stays_and_stays_as_private() {
     let number = |name, default| std::env::var(name).map_or(default, |it| it.parse().unwrap());
     let (length, seed) = (number("KEEP_STEPS", 24), number("KEEP_SEED", 1));

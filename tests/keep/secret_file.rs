@@ -5,6 +5,7 @@ use test_support::{SECRET_FILE, assert_has};
 use crate::*;
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn setting_or_forgetting_a_secret_keeps_the_others() {
     let host = fresh();
     let both = own("secret_env = {A = 'first-a', B = 'first-b'}");
@@ -38,6 +39,7 @@ fn setting_or_forgetting_a_secret_keeps_the_others() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn the_hosts_file_is_added_to_or_saved_and_a_stale_token_never_passes_as_its_own() {
     let host = fresh();
     let config = "config_files.'a.alloy' = 'local.file_match \"a\" { path_targets = [{a = sys.env(\"TOKEN\")}] }'";
@@ -71,6 +73,7 @@ fn the_hosts_file_is_added_to_or_saved_and_a_stale_token_never_passes_as_its_own
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_file_that_we_made_is_the_operators_once_it_is_edited() {
     let host = fresh();
     host.apply(&own("secret_env.A = 'ours'")).ok();
@@ -83,6 +86,7 @@ fn a_file_that_we_made_is_the_operators_once_it_is_edited() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_value_that_was_pasted_into_a_config_is_never_printed() {
     let host = TestHost::with_sink();
     host.serve(package());

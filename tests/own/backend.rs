@@ -89,6 +89,7 @@ fn assert_all_arrive(host: &TestHost, backend: &Backend) {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn the_host_preset_delivers_over_plain_http_with_no_secret_at_all() {
     let host = fresh();
     let backend = Backend::start(&host);
@@ -112,6 +113,7 @@ fn the_host_preset_delivers_over_plain_http_with_no_secret_at_all() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn each_signal_has_its_own_secret_behind_a_private_authority_and_a_client_certificate() {
     let host = fresh();
     let (backend, _gateway) = (Backend::start(&host), gateway(&host));

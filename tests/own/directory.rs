@@ -25,6 +25,7 @@ fn assert_installed(host: &TestHost) {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_directory_delivers_survives_a_bad_edit_and_goes_without_a_trace() {
     let host = with_example();
     put(&host, "sources.alloy", &format!("\u{feff}{}", example(FILES[1]).replace('\n', "\r\n")));
@@ -68,6 +69,7 @@ fn a_directory_delivers_survives_a_bad_edit_and_goes_without_a_trace() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn files_change_together_and_one_that_leaves_the_source_leaves_the_host() {
     let host = with_example();
     let backend = Backend::start(&host);
@@ -114,6 +116,7 @@ fn files_change_together_and_one_that_leaves_the_source_leaves_the_host() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_config_that_fails_as_it_loads_is_undone_whole() {
     let host = with_example();
     host.apply(&own(KEYS)).ok();
@@ -140,6 +143,7 @@ discovery.relabel "broken" {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_run_that_is_killed_between_two_files_is_finished_by_the_next() {
     let host = fresh();
     let spec = |word: &str| {
@@ -162,6 +166,7 @@ fn a_run_that_is_killed_between_two_files_is_finished_by_the_next() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn files_given_inline_are_never_shown_or_in_the_receipt_and_still_repair_drift() {
     let host = fresh();
     let login = "basic_auth {\nusername = \"u\"\npassword = \"glc_written0in0the0file\"\n}";
@@ -180,6 +185,7 @@ fn files_given_inline_are_never_shown_or_in_the_receipt_and_still_repair_drift()
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_preset_runs_beside_their_file_and_either_can_go() {
     let host = fresh().and_secret();
     let backend = Backend::start(&host);
@@ -209,6 +215,7 @@ fn a_preset_runs_beside_their_file_and_either_can_go() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn with_rpm_their_file_runs_alone_and_then_beside_the_host_preset() {
     System::Rpm.select();
     let host = fresh().and_secret();

@@ -26,6 +26,7 @@ fn syslog(address: &str, protocol: &str) -> String {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn each_variable_and_port_that_a_config_needs_has_a_gate() {
     let host = fresh();
     let tenant = tailing("/var/log/app.log", "tenant_id = sys.env(\"TENANT\")");
@@ -59,6 +60,7 @@ fn each_variable_and_port_that_a_config_needs_has_a_gate() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn what_the_sandbox_denies_is_refused_with_the_key_that_grants_it() {
     let host = fresh();
     host.run("groupadd docker; groupadd app; mkdir /var/log/app /srv/queue");
@@ -104,6 +106,7 @@ fn what_the_sandbox_denies_is_refused_with_the_key_that_grants_it() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn the_keys_that_open_the_sandbox_let_data_through() {
     let host = fresh();
     let backend = Backend::start(&host);
@@ -142,6 +145,7 @@ discovery.process "all" { }
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_listener_that_only_the_running_alloy_knows_is_judged_by_its_socket() {
     let host = fresh();
     put(&host, "address.txt", "0.0.0.0:1514");

@@ -8,6 +8,7 @@ use crate::{assert_has, fresh, own, put, said, status, tailing};
 const CHROOT: &str = "mount --rbind / /mnt; mount -t tmpfs tmpfs /mnt/run";
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn an_image_is_baked_in_a_chroot_and_delivers_once_it_boots() {
     let host = fresh();
     let backend = Backend::start(&host);

@@ -5,6 +5,7 @@ use test_support::{Backend, SECRET_FILE, TOKEN, eventually};
 use crate::{assert_has, fresh, own, put, refusal, said, status, tailing};
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_secret_in_a_file_is_never_in_the_environment_and_rotates() {
     let host = fresh();
     let backend = Backend::start(&host);
@@ -42,6 +43,7 @@ fn a_secret_in_a_file_is_never_in_the_environment_and_rotates() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn secret_variables_reach_alloy_through_the_secret_file_alone() {
     let host = fresh();
     let (backend, before) = (Backend::start(&host), host.snapshot());

@@ -5,6 +5,7 @@ use test_support::{Backend, Package};
 use crate::{SOURCE, assert_has, enabled, fresh, own, refusal, said, tailing};
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn adoption_names_the_pipelines_that_would_stop_and_how_to_keep_them() {
     let host = fresh().and_secret();
     let backend = Backend::start(&host);

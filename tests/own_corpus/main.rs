@@ -4,12 +4,8 @@
 #![allow(clippy::unwrap_used)]
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
-use libtest_mimic::{Arguments, Trial};
-use test_support::{Package, Report, TestHost};
-
-const CORPUS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../shared/corpus/valid");
+use test_support::{Package, Report, TestHost, corpus_test, run_corpus_tests, shared};
 
 const NAMES: [&str; 12] = [
     "blackbox",
@@ -43,7 +39,8 @@ fn each_turns_healthy() {
         Package::pinned().spec()
     );
     for name in NAMES {
-        let config = std::fs::read(format!("{CORPUS}/it-docker-{name}.alloy")).unwrap();
+        let config =
+            std::fs::read(shared(&format!("corpus/valid/it-docker-{name}.alloy"))).unwrap();
         host.write("/srv/config.alloy", &config, 0o644);
 
         let keys = Vec::from_iter(asked_for(&host.preflight(&base))).join("\n");
@@ -56,10 +53,5 @@ fn each_turns_healthy() {
 }
 
 fn main() {
-    let test = Trial::test("each_turns_healthy", || {
-        each_turns_healthy();
-        Ok(())
-    });
-    let tests = vec![test.with_ignored_flag(!Path::new(CORPUS).is_dir())];
-    libtest_mimic::run(&Arguments::from_args(), tests).exit();
+    run_corpus_tests(vec![corpus_test("each_turns_healthy", each_turns_healthy)]);
 }

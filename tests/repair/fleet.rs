@@ -31,6 +31,7 @@ fn wait_for(host: &TestHost, label: &str) {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_rejected_config_is_seen_until_a_good_one_comes() {
     let (backend, host, keys) = joined();
     let pid = host.service("MainPID");
@@ -49,6 +50,7 @@ fn a_rejected_config_is_seen_until_a_good_one_comes() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn local_pipelines_boot_without_fleet_and_it_is_joined_when_it_is_back() {
     let (backend, host, keys) = joined();
     backend.set_fleet_down(true);

@@ -10,6 +10,7 @@ fn syslog(address: &str, protocol: &str) -> String {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn every_declared_listener_must_be_bound() {
     let host = fresh();
     let keys = spec(&extra(&syslog("\"127.0.0.1:5514\"", "udp")));
@@ -36,6 +37,7 @@ fn every_declared_listener_must_be_bound() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_silenced_open_listener_is_refused_before_any_change() {
     let host = fresh();
     let open = syslog("\"0.0.0.0:5514\"", "tcp");

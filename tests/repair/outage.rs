@@ -29,6 +29,7 @@ fn fill_the_queue(host: &TestHost) {
 const NO_BOUND: &str = "buffer = 'memory'\nstop_timeout_sec = 86400\n";
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn the_fix_for_an_outage_lands_with_a_warning_of_the_backlog() {
     let (backend, host) = with_backend();
     host.apply(&spec(&format!("{DEAD}{NO_BOUND}"))).ok();
@@ -51,6 +52,7 @@ fn the_fix_for_an_outage_lands_with_a_warning_of_the_backlog() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn teardown_does_not_wait_for_a_dead_endpoint() {
     let host = fresh();
     let before = host.snapshot();
@@ -68,12 +70,14 @@ fn teardown_does_not_wait_for_a_dead_endpoint() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn require_delivery_is_green_only_on_the_backends_word() {
     let rejected = "lines wait in the spool, as the Loki endpoint rejects";
     require_delivery("disk", rejected, ["samples wait in the spool", "spans wait in the spool"]);
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn in_memory_require_delivery_is_green_only_on_the_backends_word() {
     let waiting = [
         "the metrics of prometheus.remote_write.cloud wait",

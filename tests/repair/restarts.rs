@@ -3,6 +3,7 @@
 use crate::*;
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn an_alloy_that_could_not_start_again_is_left_running() {
     let host = fresh();
     let reads = extra("local.file \"a\" { filename = \"/etc/token\" }");
@@ -38,6 +39,7 @@ fn an_alloy_that_could_not_start_again_is_left_running() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_good_change_that_no_reload_can_make_lands() {
     let host = fresh();
     let api = |label: &str| {
@@ -75,6 +77,7 @@ fn feed_slowly(host: &TestHost, seconds: u32) {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_start_is_waited_for_while_it_reads_and_no_longer() {
     let host = fresh();
     let reads =
@@ -97,6 +100,7 @@ fn a_start_is_waited_for_while_it_reads_and_no_longer() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_failed_start_shows_alloys_error_with_its_file_and_line() {
     let host = fresh();
     host.write("/etc/closed", "", 0o600);

@@ -3,6 +3,7 @@
 use crate::*;
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_power_cut_in_the_first_unpack_leaves_nothing() {
     let host = TestHost::with_sink();
     let package = Package::whole();
@@ -23,6 +24,7 @@ fn a_power_cut_in_the_first_unpack_leaves_nothing() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn an_adopted_host_gets_its_own_state_back_without_ours() {
     let host = fresh();
     host.install_by_hand(Package::pinned());
@@ -40,6 +42,7 @@ fn an_adopted_host_gets_its_own_state_back_without_ours() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn the_nodes_config_keeps_its_acl_and_attributes() {
     let host = fresh();
     let path = "/etc/decdn/node.toml";

@@ -77,6 +77,7 @@ struct Soak {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn green_is_healthy_red_is_no_worse_and_no_data_is_lost() {
     let setting = |name, usual| std::env::var(name).map_or(usual, |text| text.parse().unwrap());
     let (steps, seed) = (setting("SOAK_STEPS", DECK.len()), setting("SOAK_SEED", 1));

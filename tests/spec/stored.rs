@@ -3,6 +3,7 @@
 use test_support::{Package, TestHost, assert_has};
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn setting_one_field_keeps_those_on_the_host_until_one_is_removed() {
     let host = TestHost::boot();
     host.serve(Package::pinned());

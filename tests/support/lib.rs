@@ -10,6 +10,7 @@ mod output;
 mod package;
 mod snapshot;
 mod system;
+mod tier;
 
 pub use alloy::{alloy_binary, without_network};
 pub use backend::{Backend, Labels, Record};
@@ -19,6 +20,7 @@ pub use output::{Output, Report, assert_has};
 pub use package::{Download, Fault, Package, Rpm};
 pub use snapshot::Snapshot;
 pub use system::System;
+pub use tier::{assert_higher_tier, corpus_test, run_corpus_tests, shared};
 
 const MILLISECOND: std::time::Duration = std::time::Duration::from_millis(1);
 
@@ -37,6 +39,7 @@ pub fn eventually<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {
 
 /// Runs a script of this repository, which must succeed, and returns the JSON that it printed.
 fn script(path: &str, arguments: &[&str]) -> serde_json::Value {
+    assert_higher_tier();
     let program = format!("{}/../../{path}", env!("CARGO_MANIFEST_DIR"));
     let output =
         Output::from(std::process::Command::new(program).args(arguments).output().unwrap());

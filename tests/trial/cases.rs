@@ -11,12 +11,14 @@ fn app_with(cases: &str) -> Project {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn each_kind_of_pipeline_gives_what_its_cases_say() {
     let output = Project::with(&[]).run("alloy-host test $FIXTURES/pipelines");
     assert_eq!(output.exit, 0, "{}", output.stdout);
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn each_kind_of_expectation_holds_or_fails() {
     let expectations = [
         (true, "outputs: [{line: level=info a}]"),
@@ -54,6 +56,7 @@ fn each_kind_of_expectation_holds_or_fails() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_case_that_could_not_fail_is_an_error() {
     let project = app_with(
         "  - {name: a, input: x}\n  - {name: b, input: x, contains: []}\n  - {name: c, input: [], outputs: []}\n  \
@@ -73,6 +76,7 @@ fn a_case_that_could_not_fail_is_an_error() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn junit_and_github_have_the_failure_and_its_line() {
     let project = app_with(
         "  - {name: 'a <b> & \"c\"', input: debug, outputs: [{line: \"\\e\"}]}\n  - {name: d, input: debug, outputs: []}\n",
@@ -99,6 +103,7 @@ fn junit_and_github_have_the_failure_and_its_line() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn an_update_rewrites_only_the_expectations_that_are_wrong() {
     let before = "- name: wrong  # kept\n  outputs:\n  - line: {contains: level}\n    labels: {job: old}\n  # about the input\n  input: level=warn\n\n\
                   # about the next\n- name: new\n  input: |\n    debug\n    # debug\n\n- name: right\n  input: a\n  outputs: [ {line: 'a'} ]\n";
@@ -118,6 +123,7 @@ fn an_update_rewrites_only_the_expectations_that_are_wrong() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_saved_case_passes_until_the_config_changes() {
     let project = Project::with(&[
         ("app.alloy", APP),
@@ -142,6 +148,7 @@ fn a_saved_case_passes_until_the_config_changes() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn the_action_and_the_hook_run_the_cases() {
     let project = app_with("  - {name: a, input: b, outputs: []}\n");
     let inputs = "RUNNER_TEMP=. INPUT_BINARY=alloy-host INPUT_ARGS= INPUT_FMT=false INPUT_PATHS=.";

@@ -18,6 +18,7 @@ fn assert_refused(project: &Project, script: &str, (exit, code): (i32, &str), wo
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn what_is_wrong_in_the_call_is_refused_before_alloy_starts() {
     let project = Project::with(&[
         ("app.alloy", APP),
@@ -75,6 +76,7 @@ fn what_is_wrong_in_the_call_is_refused_before_alloy_starts() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn what_alloy_does_not_load_is_named_in_the_users_config() {
     let project = Project::with(&[("app.alloy", &APP.replace("\"debug\"", "\"(\""))]);
     let words = ["loki.process.app", "missing closing", "\"file\":\"app.alloy\",\"line\":6"];
@@ -82,6 +84,7 @@ fn what_alloy_does_not_load_is_named_in_the_users_config() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn an_alloy_that_crashes_or_hangs_at_its_start_is_ended_and_reported() {
     let hang = "#!/bin/sh\nexec /usr/bin/python3 -c 'import time; time.sleep(600)' \"$@\"";
     let project = Project::with(&[
@@ -129,11 +132,13 @@ fn interrupted(signal: Signal, of_alloy: bool) -> std::process::Output {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn ctrl_c_leaves_nothing_behind() {
     assert_eq!(interrupted(Signal::SIGINT, false).status.signal(), Some(Signal::SIGINT as i32));
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn an_alloy_that_crashes_or_hangs_in_a_sample_is_ended_and_reported() {
     for (signal, words) in [
         (Signal::SIGKILL, "Alloy ended by itself"),
@@ -146,6 +151,7 @@ fn an_alloy_that_crashes_or_hangs_in_a_sample_is_ended_and_reported() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn without_an_alloy_the_pinned_one_can_be_fetched() {
     let wrapper = format!("#!/bin/sh\nexec {} \"$@\"", test_support::alloy_binary().display());
     let control =

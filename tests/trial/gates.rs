@@ -5,12 +5,14 @@ use test_support::{Package, TestHost};
 use crate::support::{Project, assert_has, each};
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn the_presets_do_what_their_cases_say() {
     let output = Project::with(&[]).run("alloy-host test $FIXTURES/presets");
     assert_eq!(output.exit, 0, "{}", output.stdout);
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn apply_keeps_a_config_that_fails_its_tests_from_going_live() {
     let (host, package) = (TestHost::with_sink(), Package::pinned());
     host.serve(package);
@@ -43,6 +45,7 @@ fn apply_keeps_a_config_that_fails_its_tests_from_going_live() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_fleets_pipeline_that_fails_its_tests_is_refused_before_any_server_is_asked() {
     let platform = include_str!("../../fixtures/cloud/platform.toml")
         .replace("app_logs]\n", "app_logs]\ntests = ['logs.yaml']\n");

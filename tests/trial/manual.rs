@@ -5,6 +5,7 @@
 use crate::support::Project;
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn the_manual_shows_what_the_commands_print() {
     let project = Project::with(&[]);
     let mut commands = 0;

@@ -11,6 +11,7 @@ fn project(sample: &str) -> Project {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_saved_case_has_no_secret_and_passes() {
     let project = project("level=info password=planted0in0log again planted0word\n");
     let others = "--label dsn=pg://ops:planted0label@db --env ZONE=eu";
@@ -26,6 +27,7 @@ fn a_saved_case_has_no_secret_and_passes() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_secret_variable_is_not_printed() {
     let project = project("level=info\n");
     for format in ["text", "json"] {
@@ -39,6 +41,7 @@ fn a_secret_variable_is_not_printed() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn an_update_or_a_failure_takes_no_secret_from_an_input_file() {
     let project = project("level=info password=planted0in0log\n");
     let cases = "cases:\n  - name: a\n    input_file: app.log\n    outputs: [{line: other}]\n";

@@ -5,6 +5,7 @@ use serde_json::json;
 use crate::support::{APP, Project, TRY_APP, assert_has, each};
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn the_report_has_the_outputs_and_says_where_the_rest_went() {
     let project = Project::with(&[
         ("app.alloy", APP),
@@ -32,6 +33,7 @@ fn the_report_has_the_outputs_and_says_where_the_rest_went() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_run_in_which_all_is_dropped_ends() {
     let project = Project::with(&[("app.alloy", APP)]);
     let report = project.json(0, &format!("echo level=debug | {TRY_APP} --input -"));
@@ -39,6 +41,7 @@ fn a_run_in_which_all_is_dropped_ends() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_long_sample_keeps_its_order_and_its_blocks_across_parts() {
     let multiline =
         "stage.multiline {\nfirstline = \"^level\"\nmax_wait_time = \"1h\"\n}\nstage.logfmt {";
@@ -58,6 +61,7 @@ fn a_long_sample_keeps_its_order_and_its_blocks_across_parts() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn series_that_a_rule_makes_equal_are_all_shown_and_pointed_out() {
     let sample = "requests{pod=\"a\"} 1\nrequests{pod=\"b\"} 2\ngo_threads 9\n";
     let project = Project::with(&[("m.txt", sample)]);
@@ -74,6 +78,7 @@ fn series_that_a_rule_makes_equal_are_all_shown_and_pointed_out() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_comparison_has_only_what_differs() {
     let sample = "level=info\nlevel=debug\nlevel=trace\n";
     let project = Project::with(&[
@@ -93,6 +98,7 @@ fn a_comparison_has_only_what_differs() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_spec_is_tried_without_root_or_a_secret() {
     let entry = r#"{"MESSAGE": "GET https://rpc.example/v2/KEY1234567890", "PRIORITY": "3", "_SYSTEMD_UNIT": "web.service"}"#;
     let project = Project::with(&[("spec.toml", "region = 'eu-west'"), ("j.json", entry)]);
@@ -109,6 +115,7 @@ fn a_spec_is_tried_without_root_or_a_secret() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_terminal_gets_colour_and_a_bar_and_no_control_from_the_sample() {
     let project = Project::with(&[("app.alloy", APP), ("a.log", "level=info \x1b]0;title\x07\n")]);
     let shown = project.run(&format!("TERM=xterm script -qec 'stty cols 80 rows 24; {TRY_APP} --input a.log --stages' /dev/null")).stdout;
@@ -120,6 +127,7 @@ fn a_terminal_gets_colour_and_a_bar_and_no_control_from_the_sample() {
 }
 
 #[test]
+#[ignore = "needs root and Alloy: run scripts/test"]
 fn a_closed_pipe_ends_an_endless_sample() {
     let project = Project::with(&[("app.alloy", APP)]);
     let output = project

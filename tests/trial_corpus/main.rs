@@ -1,17 +1,10 @@
 //! `try` on mistakes from public reports and on Alloy's own configs. They stay outside the project.
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
-use std::path::{Path, PathBuf};
-
-use libtest_mimic::{Arguments, Trial};
 use serde_json::{Value, json};
-use test_support::{Output, alloy_binary, without_network};
+use test_support::{Output, alloy_binary, corpus_test, run_corpus_tests, shared, without_network};
 
 const BINARY: &str = env!("CARGO_BIN_EXE_alloy-host");
-
-fn shared(folder: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared").join(folder)
-}
 
 fn tried(pair: &str, side: &str) -> Value {
     let mut command = without_network(BINARY);
@@ -70,26 +63,18 @@ fn try_gives_what_is_delivered(config: &str, arguments: &[&str]) {
 }
 
 fn main() {
-    let trial = |name: &str, test: Box<dyn FnOnce() + Send>| {
-        let run = move || {
-            test();
-            Ok(())
-        };
-        Trial::test(name, run).with_ignored_flag(!shared("corpus").is_dir())
-    };
-    let mut trials = vec![
-        trial("a_dotted_key_needs_quotes", Box::new(a_dotted_key_needs_quotes)),
-        trial(
+    let mut tests = vec![
+        corpus_test("a_dotted_key_needs_quotes", a_dotted_key_needs_quotes),
+        corpus_test(
             "a_firstline_that_never_matches_joins_nothing",
-            Box::new(a_firstline_that_never_matches_joins_nothing),
+            a_firstline_that_never_matches_joins_nothing,
         ),
     ];
     for row in include_str!("pipelines.txt").lines().filter(|row| !row.starts_with('#')) {
         let words: Vec<_> = row.split_whitespace().collect();
-        trials.push(trial(
-            words[0],
-            Box::new(move || try_gives_what_is_delivered(words[0], &words[1..])),
-        ));
+        tests.push(corpus_test(words[0], move || {
+            try_gives_what_is_delivered(words[0], &words[1..])
+        }));
     }
-    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+    run_corpus_tests(tests);
 }

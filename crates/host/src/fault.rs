@@ -1,7 +1,7 @@
-//! Points at which tests kill a run or make it fail. A release build has none.
+//! Points at which tests kill a run or make it fail. Only the feature `test-hooks` turns them on.
 
 /// `ALLOY_HOST_FAULT=kill:N` or `fail:N` strikes at the Nth point that the process passes.
-#[cfg(debug_assertions)]
+#[cfg(feature = "test-hooks")]
 pub fn point() -> anyhow::Result<()> {
     use std::sync::atomic::{AtomicU32, Ordering};
 
@@ -14,7 +14,7 @@ pub fn point() -> anyhow::Result<()> {
     }
 }
 
-#[cfg(not(debug_assertions))]
+#[cfg(not(feature = "test-hooks"))]
 pub fn point() -> anyhow::Result<()> {
     Ok(())
 }

@@ -58,7 +58,7 @@ pub struct Stack {
     /// By name.
     pub pipelines: BTreeMap<String, Value>,
     pub collectors: Vec<Value>,
-    calls: Vec<Instant>,
+    pub calls: Vec<Instant>,
 }
 
 impl Stack {

@@ -1,7 +1,6 @@
 //! Policies, tokens and their rotation.
 
 use std::os::unix::fs::PermissionsExt;
-use std::process::Command;
 
 use jiff::Timestamp;
 use serde_json::json;
@@ -74,22 +73,26 @@ pub fn tokens_last_720_hours_rotate_168_early_and_overlap() {
 fn the_directory_store_is_private_and_alone_holds_tokens() {
     let platform = Platform::new().applied();
     platform.enroll("web1").ok();
-    let list = |words: &[&str]| {
-        let output =
-            Command::new(words[0]).args(&words[1..]).current_dir(platform.path("")).output();
-        let mut lines = Vec::from_iter(
-            String::from_utf8(output.unwrap().stdout).unwrap().lines().map(String::from),
-        );
-        lines.sort();
-        lines
-    };
-    assert_eq!(list(&["find", "secrets", "web1.json", "-perm", "/077"]), [""; 0]);
+    let root = platform.path("");
+    let entries = ignore::WalkBuilder::new(&root).standard_filters(false).build();
+    let mut holding_tokens = Vec::new();
+    for entry in entries.map(Result::unwrap) {
+        let name = entry.path().strip_prefix(&root).unwrap();
+        let metadata = entry.metadata().unwrap();
+        if name.starts_with("secrets") || name.starts_with("web1.json") {
+            assert_eq!(metadata.permissions().mode() & 0o077, 0, "{name:?} is open to others");
+        }
+        if metadata.is_file() && std::fs::read_to_string(entry.path()).unwrap().contains("glc_") {
+            holding_tokens.push(format!("./{}", name.display()));
+        }
+    }
+    holding_tokens.sort();
     let expected = [
         format!("./secrets/hosts/{KEY}/web1/fleet-read.json"),
         format!("./secrets/hosts/{KEY}/web1/telemetry.json"),
     ];
     let own = PURPOSES.map(|purpose| format!("./secrets/stacks/{KEY}/{purpose}.json"));
-    assert_eq!(list(&["grep", "-rl", "glc_", "."]), [&expected[..], &own].concat());
+    assert_eq!(holding_tokens, [&expected[..], &own].concat());
     assert_eq!(platform.read("secrets/.gitignore"), "*\n");
 
     std::fs::set_permissions(platform.path(&own[0]), PermissionsExt::from_mode(0o644)).unwrap();

@@ -27,6 +27,7 @@ fn run(scenario: &str) {
 macro_rules! scenarios {
     ($($name:ident,)*) => {$(
         #[test]
+        #[ignore = "needs Neovim: run scripts/test --part editors"]
         fn $name() {
             run(stringify!($name));
         }

@@ -23,9 +23,10 @@ need_root() {
     [ "$(id -u)" = 0 ] || fail "this needs root, for test hosts: run \`sudo env PATH=\"\$PATH\" $0\`"
 }
 
-# Makes $1 the home of Ansible, with the tarball of ansible/build and Grafana's collection.
+# Makes $1 the home of Ansible, and installs our collection there. Grafana's is on its path too.
+# $2 is the directory of our tarball, by default that of ansible/build.
 install_collection() {
-    local tarball=("$TARGET_DIR"/collection/decdn-alloy_host-*.tar.gz)
+    local tarball=("${2:-$TARGET_DIR/collection}"/decdn-alloy_host-*.tar.gz)
     [ -f "${tarball[0]}" ] || fail "there is no collection yet: run ansible/build"
     export ANSIBLE_HOME=$1 ANSIBLE_COLLECTIONS_PATH=$1/collections ANSIBLE_LOCAL_TEMP=$1/tmp
     rm -rf "$ANSIBLE_COLLECTIONS_PATH"

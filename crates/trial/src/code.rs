@@ -3,7 +3,7 @@
 use alloy_host_diagnostic::Diagnostic;
 use alloy_host_diagnostic::report::Exit;
 
-/// A config that is refused, or a wrong result, is a finding. All else is the call's fault.
+/// A refused config or a wrong result is a finding. Any other error is one of usage.
 pub fn exit(error: &Diagnostic) -> Exit {
     match error.code {
         NO_ALLOY | NO_SUCH_COMPONENT | BAD_SAMPLE | BAD_TEST | ALLOY_FAILED => Exit::Usage,

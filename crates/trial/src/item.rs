@@ -43,16 +43,16 @@ pub struct Item {
     pub resource: Labels,
     /// What else it has: a tenant, a severity, a span's ids and status.
     pub details: Labels,
-    /// Only within a `loki.process`.
+    /// The extracted values, which exist only within a `loki.process`.
     pub extracted: Labels,
     pub timestamp: Option<Timestamp>,
-    /// The time is only that of this run, so two runs must not be told apart by it.
+    /// The timestamp is just the time of this run, so it must not make two runs differ.
     pub has_arrival_time: bool,
     /// The number of the input that it stems from, where Alloy can carry that along.
     pub input: Option<usize>,
 }
 
-/// A field that differs. `None` is one that is not there.
+/// A field that differs. `None` means that the field is absent on that side.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Change {
     pub field: String,
@@ -71,7 +71,7 @@ impl Item {
         ]
     }
 
-    /// Those that are not empty, and those that its signal always shows.
+    /// The maps that are not empty, and those that its signal always shows.
     pub fn shown_maps(&self) -> impl Iterator<Item = (&'static str, &Labels)> {
         let is_fixed = |key| key == "labels" || key == "metadata" && self.signal == Signal::Logs;
         self.maps().into_iter().filter(move |(key, map)| is_fixed(*key) || !map.is_empty())
@@ -79,7 +79,7 @@ impl Item {
 
     /// The time, unless it is only that of this run, as a sample's is.
     pub fn own_time(&self) -> Option<Timestamp> {
-        self.timestamp.filter(|_| !self.has_arrival_time && self.signal != Signal::Metrics)
+        if self.has_arrival_time || self.signal == Signal::Metrics { None } else { self.timestamp }
     }
 
     /// All that it holds, as text: `line`, `labels.job`, `extracted.level`.
@@ -112,7 +112,7 @@ impl Item {
     }
 }
 
-/// As Prometheus writes it.
+/// Formats a number as Prometheus does.
 pub fn number(value: f64) -> String {
     match value {
         f64::INFINITY => "+Inf".to_owned(),
@@ -141,7 +141,9 @@ impl Serialize for Item {
             Some(value) => map.serialize_entry("value", &number(value))?,
             None => {}
         }
-        if let Some(time) = self.timestamp.filter(|_| self.signal != Signal::Metrics) {
+        if self.signal != Signal::Metrics
+            && let Some(time) = self.timestamp
+        {
             map.serialize_entry("timestamp", &time)?;
         }
         map.end()

@@ -1,7 +1,7 @@
 //! Runs sample data through a pipeline in the real Alloy.
 //!
 //! `plan` cuts the pipeline out of a config, `render` writes it with a feeder and recorders, a
-//! `session` runs that in Alloy, and `trace` makes each input's journey of what was recorded.
+//! `session` runs that in Alloy, and `trace` turns what was recorded into each input's journey.
 //! `review` is `try`, and `suite` is `test`. No stage or rule is ever evaluated here.
 
 mod alloy;

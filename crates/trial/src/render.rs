@@ -89,7 +89,9 @@ impl Layout<'_> {
                 Kind::Source => self.feeder(node),
                 Kind::Stages => self.stages(index, node),
                 Kind::Rules { .. } => self.rules(index, node),
-                Kind::Whole { name, body, timing, .. } => self.whole(index, name, body, *timing),
+                Kind::Verbatim { name, body, timing, .. } => {
+                    self.verbatim(index, name, body, *timing)
+                }
             };
         }
         text + &self.taps().iter().map(|tap| self.recorder(*tap)).collect::<String>()
@@ -146,7 +148,7 @@ impl Layout<'_> {
             Kind::Source | Kind::Sink { .. } => Vec::new(),
             Kind::Stages => with_copies("loki.process", usize::MAX),
             Kind::Rules { .. } => with_copies(relabel(node), 1),
-            Kind::Whole { name, .. } => vec![match (node.takes, node.gives) {
+            Kind::Verbatim { name, .. } => vec![match (node.takes, node.gives) {
                 (Family::Otel, _) => format!("{name}.node_{index}.input"),
                 (Family::Loki, Family::Otel) => format!("loki.process.unmark_{index}.receiver"),
                 _ => format!("{name}.node_{index}.receiver"),
@@ -202,7 +204,7 @@ impl Layout<'_> {
         }
     }
 
-    fn whole(&self, index: usize, name: &str, body: &str, timing: Timing) -> String {
+    fn verbatim(&self, index: usize, name: &str, body: &str, timing: Timing) -> String {
         let timer = match timing {
             Timing::OnStop(timer) => format!("{timer} = \"{}s\"\n", 600 + self.restarts[index] % 2),
             Timing::Periodic(timer) => format!("{timer} = \"{TIMER_MILLISECONDS}ms\"\n"),

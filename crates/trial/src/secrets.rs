@@ -29,7 +29,7 @@ static ATTRIBUTE: LazyLock<Option<Regex>> = LazyLock::new(|| {
 pub struct Secrets(Option<AhoCorasick>);
 
 impl Secrets {
-    /// Those in the values of these variables or labels, and in a sample.
+    /// Finds the secrets in the values of these variables or labels, and in a sample.
     pub fn of(tables: &[&Labels], sample: &str) -> Self {
         let variables = tables.iter().copied().flatten();
         let in_variables = variables.flat_map(|(name, value)| {
@@ -45,7 +45,7 @@ impl Secrets {
         }
         // It is built for up to 2 GB of texts, which is more than any input may have.
         let finder = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&secrets);
-        Self(finder.ok().filter(|_| !secrets.is_empty()))
+        Self(if secrets.is_empty() { None } else { finder.ok() })
     }
 
     pub fn is_empty(&self) -> bool {

@@ -14,7 +14,8 @@ use crate::sample::Record;
 use crate::trace::{Journey, Sent, Tracer};
 use crate::{Result, code, wire};
 
-/// A sample's time carries its number, in milliseconds from this long ago. Alloy refuses the future.
+/// A sample's number is encoded in its timestamp, as milliseconds after this long ago. Alloy refuses
+/// timestamps in the future.
 const NUMBERED_FROM: SignedDuration = SignedDuration::from_hours(1);
 const MAX_SAMPLES: usize = 3_000_000;
 
@@ -33,14 +34,15 @@ pub struct Session {
     restarts: Vec<usize>,
     config: String,
     inputs: usize,
-    /// What has been given since the last journeys were collected.
+    /// The inputs that were added since the last run.
     waiting: Vec<Sent>,
     requests: Vec<(usize, Signal, String)>,
     targets: Vec<Labels>,
 }
 
 impl Session {
-    /// `used` is taken if it fits. The first config ends all its components, so nothing of it lasts.
+    /// Reuses `used` if it runs with the same directory and variables. The first config that is loaded
+    /// stops all its components, so none of their state lasts.
     pub fn start(
         runner: &Runner,
         used: Option<Alloy>,
@@ -165,7 +167,7 @@ impl Session {
         self.started.as_millisecond() - NUMBERED_FROM.as_millis() as i64
     }
 
-    /// Sends what was added, and gives the journeys that have ended. After the last part, all have.
+    /// Sends what was added, and returns the journeys that have ended. After the last part, all have.
     pub fn run(&mut self, is_last: bool) -> Result<Vec<Journey>> {
         let sent = std::mem::take(&mut self.waiting);
         let items: Vec<_> =
@@ -212,7 +214,8 @@ impl Session {
         if !self.plan().carries_numbers() {
             return Ok(recording);
         }
-        // So of series that a rule made equal, all but one must be sent again, each by itself.
+        // If a rule made several series equal, only one was printed. The others are sent again, one by
+        // one.
         self.read_times(&mut recording);
         let all = samples.iter().filter_map(|(_, sample)| sample.input).collect();
         let hidden = self.tracer.hidden_samples(all, &recording);
@@ -286,10 +289,14 @@ impl Session {
         Ok(Recording { items, complaints: Vec::new() })
     }
 
-    /// Waits for the data to be through. At the end, makes each node give up what it holds.
+    /// Waits until Alloy has processed the data. After the last part, it makes each node flush what it
+    /// holds.
     fn drain(&mut self, is_last: bool) -> Result<Recording> {
         self.alloy.settle()?;
-        for index in (0..self.restarts.len()).filter(|_| is_last) {
+        if !is_last {
+            return Ok(self.alloy.recorder.take());
+        }
+        for index in 0..self.restarts.len() {
             let node = &self.plan().nodes[index];
             if node.holds_data() {
                 self.restarts[index] += 1;
@@ -321,7 +328,7 @@ impl Session {
     }
 }
 
-/// Moves Alloy's words about the written config to the component that they are about.
+/// Turns Alloy's error about the generated config into one about the user's component.
 fn explain(failure: Failure, config: &str, plan: &Plan) -> Diagnostic {
     let words = match failure {
         Failure::Refused(words) => words,
@@ -340,12 +347,8 @@ fn explain(failure: Failure, config: &str, plan: &Plan) -> Diagnostic {
         let kind = parts
             .next()
             .filter(|kind| ["node", "copy", "tap", "question", "read", "feeder"].contains(kind))?;
-        Some(
-            parts
-                .next()
-                .and_then(|number| number.parse().ok())
-                .filter(|_| matches!(kind, "node" | "copy" | "tap")),
-        )
+        let is_of_a_node = matches!(kind, "node" | "copy" | "tap");
+        Some(if is_of_a_node { parts.next().and_then(|number| number.parse().ok()) } else { None })
     });
     let owner = owners.last().flatten().and_then(|index: usize| plan.nodes.get(index));
     let place = &owner.unwrap_or(&plan.nodes[0]).place;

@@ -1,4 +1,4 @@
-//! Alloy's process and its directory, both of which go when the run ends in any way.
+//! Alloy's process and its temporary directory. Both are removed however the run ends.
 
 use std::io;
 use std::process::{Child, Command, ExitStatus};
@@ -41,7 +41,7 @@ fn running() -> MutexGuard<'static, Vec<Running>> {
     running
 }
 
-/// For a program that has no handlers of its own.
+/// Installs signal handlers that clean up, for a program that has none of its own.
 pub fn clean_up_on_signals() -> crate::Result<()> {
     watch_signals().map_err(|error| {
         Diagnostic::error(code::ALLOY_FAILED, format!("can't catch signals: {error}"))

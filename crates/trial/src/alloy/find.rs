@@ -30,11 +30,10 @@ pub fn find_alloy(named: Option<&Path>, version: &str) -> Result<PathBuf> {
             .map_or("there is no Alloy on this machine to run the sample through".into(), |path| {
                 format!("there is no Alloy at {}", path.display())
             });
-        let way = match cfg!(target_os = "linux") {
-            true => {
-                format!("run `alloy-host try --fetch-alloy` to store Alloy {version} in your cache")
-            }
-            false => "install it: https://grafana.com/docs/alloy/latest/set-up/install/".to_owned(),
+        let way = if cfg!(target_os = "linux") {
+            format!("run `alloy-host try --fetch-alloy` to store Alloy {version} in your cache")
+        } else {
+            "install it: https://grafana.com/docs/alloy/latest/set-up/install/".to_owned()
         };
         Diagnostic::error(code::NO_ALLOY, message)
             .help(format!("name one with `--alloy`, or {way}"))

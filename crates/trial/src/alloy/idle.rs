@@ -18,7 +18,7 @@ const WAITING: [&str; 11] = [
     "coroutine",
 ];
 
-/// One that waits in these holds data: for a recorder's answer, or for `stage.limit`'s clock.
+/// A goroutine that waits in these holds data: it waits for a reply, or for `stage.limit`'s clock.
 const HOLDING: [&str; 3] =
     ["net/http.(*Client).do(", "rate.(*Limiter).wait(", "rate.(*Limiter).WaitN("];
 

@@ -37,7 +37,7 @@ impl Runner {
 }
 
 pub enum Failure {
-    /// Alloy's words about the config.
+    /// Alloy's error about the config.
     Refused(String),
     Other(Diagnostic),
 }
@@ -84,7 +84,7 @@ impl Alloy {
         while alloy.agent.get(&url).call().ok().is_none_or(|answer| answer.status() != 200) {
             if alloy.process.exit_status().is_some() {
                 // It prints what it refuses as `Error: FILE:LINE:COLUMN: ...`.
-                let words = alloy.last_words();
+                let words = alloy.plain_output();
                 let refusal = words.lines().find(|line| line.contains(cleanup::CONFIG_NAME));
                 return Err(refusal.map_or_else(
                     || alloy.failed("").into(),
@@ -166,7 +166,7 @@ impl Alloy {
             if idle::is_idle(&goroutines) {
                 return self.sync();
             }
-            // Looking stops Alloy, so it is left alone while data still comes.
+            // Listing the goroutines pauses Alloy, so it is left alone while data still arrives.
             let pause = asked.elapsed().clamp(Duration::from_millis(1), Duration::from_millis(50));
             loop {
                 std::thread::sleep(pause);
@@ -184,13 +184,14 @@ impl Alloy {
 
     /// Waits until all that Alloy has printed is recorded.
     pub fn sync(&self) -> Result<()> {
-        self.recorder
-            .sync(self.timeout)
-            .then_some(())
-            .ok_or_else(|| self.failed("could not be read"))
+        if self.recorder.sync(self.timeout) {
+            Ok(())
+        } else {
+            Err(self.failed("could not be read"))
+        }
     }
 
-    /// Gives the feeder's status and words.
+    /// Posts to the feeder, and returns the status and the body of its reply.
     pub fn feed(&self, path: &str, content_type: &str, body: &[u8]) -> Result<(u16, String)> {
         let url = format!("http://127.0.0.1:{}{path}", self.feeder_port);
         self.answer(self.agent.post(url).content_type(content_type).send(body))
@@ -229,29 +230,26 @@ impl Alloy {
         })
     }
 
-    fn last_words(&self) -> String {
+    fn plain_output(&self) -> String {
         self.recorder.sync(Duration::from_secs(1));
         self.recorder.plain_text()
     }
 
-    /// If it has ended, that is the cause.
+    /// The error for a failed request. If Alloy has exited, that is reported as the cause.
     fn failed(&self, what: &str) -> Diagnostic {
         let (message, help) = match self.process.exit_status() {
             Some(status) => (
                 format!("Alloy ended by itself ({status})"),
                 "check that `--alloy` names a working Alloy",
             ),
-            None => (format!("Alloy {what}"), "on a slow machine, raise `--timeout`"),
+            None => (
+                format!("Alloy {what}; the limit is {} s", self.timeout.as_secs()),
+                "on a slow machine, raise `--timeout`",
+            ),
         };
-        let limit = self
-            .process
-            .exit_status()
-            .is_none()
-            .then(|| format!("; the limit is {} s", self.timeout.as_secs()));
-        let words = self.last_words();
+        let words = self.plain_output();
         let said = words.lines().take(5).map(|line| format!("\n{line}")).collect::<String>();
-        Diagnostic::error(code::ALLOY_FAILED, message + &limit.unwrap_or_default() + &said)
-            .help(help)
+        Diagnostic::error(code::ALLOY_FAILED, message + &said).help(help)
     }
 }
 

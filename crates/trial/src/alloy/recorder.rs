@@ -13,7 +13,7 @@ use crate::item::{Item, Labels};
 use crate::render::{self, Tap};
 use crate::sample::{exposition, otlp};
 
-/// A line that is written into Alloy's log from here. Once it is read, so is all before it.
+/// We write this line into Alloy's log pipe. Once it has been read, so has everything before it.
 const MARK: &[u8] = b"\0mark\n";
 const MAX_LINE: u64 = 256 << 20;
 const MAX_PLAIN_LINES: usize = 40;
@@ -69,7 +69,7 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    /// Also gives what Alloy is to print to.
+    /// Also returns the pipe that Alloy must print to.
     pub fn start() -> io::Result<(Self, PipeWriter)> {
         let (reader, log) = io::pipe()?;
         let listener = TcpListener::bind("127.0.0.1:0")?;
@@ -141,7 +141,7 @@ fn log_line(line: &str, shared: &Shared) {
         }
         return;
     }
-    // Most lines are the copies' chatter, so the label is looked at before the line is parsed.
+    // Most lines are the copies' debug output, so the label is checked before the line is parsed.
     let id = line.split_once("\"component_id\":\"").and_then(|(_, rest)| rest.split_once('"'));
     let Some((_, label)) = id.and_then(|(id, _)| id.rsplit_once('.')) else { return };
     if let Some(tap) = Tap::from_label(label) {
@@ -189,8 +189,10 @@ impl Echo {
 }
 
 fn serve(listener: &TcpListener, shared: &Arc<Shared>, open: &Weak<()>) {
-    for stream in listener.incoming().map_while(Result::ok).take_while(|_| open.strong_count() > 0)
-    {
+    for stream in listener.incoming().map_while(Result::ok) {
+        if open.strong_count() == 0 {
+            return;
+        }
         let shared = Arc::clone(shared);
         let _ = std::thread::Builder::new().spawn(move || {
             let mut requests = BufReader::new(&stream);
@@ -199,7 +201,7 @@ fn serve(listener: &TcpListener, shared: &Arc<Shared>, open: &Weak<()>) {
     }
 }
 
-/// Records before it answers, so that an Alloy that is idle has been heard in full.
+/// Records a request before it answers, so that all is recorded once Alloy is idle.
 fn request(stream: &mut BufReader<&TcpStream>, shared: &Shared) -> Option<()> {
     let lines = stream.by_ref().take(64 << 10).lines().map_while(Result::ok);
     let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();

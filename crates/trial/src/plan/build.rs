@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use alloy_host_diagnostic::Diagnostic;
-use alloy_host_diagnostic::text::nearest;
 use alloy_host_model::flow;
-use alloy_host_model::flow::{Graph, Leaf, Role, Signals};
+use alloy_host_model::flow::{Graph, Role, Signals};
 
 use super::expression::{Writer, place};
-use super::{Entrance, Family, Kind, Node, Plan, Reads, Source, Step, Timing, steps};
+use super::find::find;
+use super::{Entrance, Family, Kind, Node, Plan, Source, Timing, steps};
 use crate::item::Signal;
 use crate::{Config, Result, code};
 
@@ -63,34 +63,8 @@ pub fn build(config: &Config, entrance: &Entrance) -> Result<Plan> {
     })
 }
 
-/// By its full path, or by its own if no other module has the same.
-fn find<'a>(graph: Graph<'a>, name: &str) -> Result<flow::Node<'a>> {
-    let name = name.strip_suffix(".receiver").or(name.strip_suffix(".input")).unwrap_or(name);
-    let all: Vec<_> = graph.nodes().map(|node| (node.full_path(), node)).collect();
-    let running = || all.iter().filter(|(_, node)| node.runs());
-    let exact = running().find(|(path, _)| path == name);
-    let mut same: Vec<_> = running().filter(|(_, node)| node.path() == name).collect();
-    if same.is_empty() {
-        same.extend(all.iter().filter(|(_, node)| node.path() == name));
-    }
-    let (message, choices) = match (exact, same.as_slice()) {
-        (Some((_, node)), _) | (None, [(_, node)]) => return Ok(*node),
-        (None, []) => {
-            (format!("the config has no `{name}` that data passes through"), running().collect())
-        }
-        (None, _) => (format!("`{name}` runs more than once"), same),
-    };
-    let paths = || choices.iter().map(|(path, _)| path.as_str());
-    let help = match nearest(name, paths()) {
-        Some(path) => format!("did you mean `{path}`?"),
-        None if choices.is_empty() => "name a config that has a pipeline".to_owned(),
-        None => format!("name one of: {}", paths().take(20).collect::<Vec<_>>().join(", ")),
-    };
-    Err(Diagnostic::error(code::NO_SUCH_COMPONENT, message).help(help))
-}
-
 /// The kinds of receiver that a component has, and that it sends to.
-fn families(name: &str) -> Option<(Family, Family)> {
+pub fn families(name: &str) -> Option<(Family, Family)> {
     use Family::*;
     Some(match (name, name.split('.').next()?) {
         ("otelcol.receiver.loki", _) => (Loki, Otel),
@@ -106,92 +80,19 @@ fn families(name: &str) -> Option<(Family, Family)> {
 
 type Edges = Vec<(usize, Signal)>;
 
-struct Builder<'a> {
-    writer: Writer<'a>,
+pub struct Builder<'a> {
+    pub writer: Writer<'a>,
     skipped: Vec<u32>,
-    /// Each comes after all that it feeds.
-    nodes: Vec<Node>,
+    /// Each node comes after all that it feeds. `finish` reverses them.
+    pub nodes: Vec<Node>,
     /// The nodes that stand for a component. `None` while what it feeds is being visited.
     visited: BTreeMap<u32, Option<Vec<usize>>>,
-    notes: Vec<Diagnostic>,
+    pub notes: Vec<Diagnostic>,
 }
 
 impl Builder<'_> {
-    fn enter(&mut self, at: flow::Node) -> Result<Source> {
-        let here = place(at, at.span());
-        let family = match (at.role(), families(at.builtin())) {
-            (Role::Targets, _) => Family::Targets,
-            (Role::Opaque, _) => return Err(opaque(at)),
-            (_, Some((takes, _))) => takes,
-            (_, None) => {
-                let message = format!("no sample can be given to {}", here.component);
-                let help = "name a component that it sends logs, metrics or traces to";
-                return Err(
-                    here.mark(Diagnostic::error(code::NO_SUCH_COMPONENT, message).help(help))
-                );
-            }
-        };
-        let (reads, signals) = match family {
-            Family::Loki if at.builtin() == "loki.source.journal" => {
-                (Reads::Journal, Signals::LOGS)
-            }
-            Family::Loki => (Reads::Lines, Signals::LOGS),
-            Family::Prometheus => (Reads::Metrics, Signals::METRICS),
-            Family::Otel => (Reads::Otlp, Signals::OTEL),
-            Family::Targets => (Reads::Targets, Signals::TARGETS),
-        };
-        let is_source = match at.role() {
-            Role::Targets => at.builtin() != "discovery.relabel",
-            role => matches!(role, Role::Source(_)),
-        };
-        let (mut source, mut next) = match is_source {
-            true => (Source::of(&mut self.writer, at, reads)?, self.outputs(at, signals)?),
-            false => {
-                let taken = if family == Family::Otel { at.role().takes() } else { signals };
-                let edges = each(taken).map(|signal| self.inlets(at, signal));
-                (Source::receiver(reads), edges.collect::<Result<Vec<_>>>()?.concat())
-            }
-        };
-        let node = |kind, steps, next| Node {
-            place: here.clone(),
-            kind,
-            takes: family,
-            gives: family,
-            steps,
-            next,
-        };
-        if let Some(mut steps) = self.borrowed_rules(at)?.filter(|_| family == Family::Loki) {
-            source.has_rules = true;
-            steps.push(Step::drop_internal_labels(&here));
-            self.nodes.push(node(Kind::Rules { external_labels: None }, steps, next));
-            next = vec![(self.nodes.len() - 1, Signal::Logs)];
-        }
-        self.nodes.push(node(Kind::Source, Vec::new(), next));
-        if at.bool("honor_metadata") == Some(true)
-            && self.nodes.iter().any(|it| it.gives == Family::Otel)
-        {
-            let message = "the sample's TYPE and HELP lines are not passed on: in OTLP, each series shows as a gauge";
-            self.notes.push(here.mark(Diagnostic::note(code::ASSUMED, message)));
-        }
-        Ok(source)
-    }
-
-    fn borrowed_rules(&mut self, source: flow::Node) -> Result<Option<Vec<Step>>> {
-        let Some(attribute) = source.attribute("relabel_rules") else { return Ok(None) };
-        let (mut leaves, mut rules) = (Vec::new(), Vec::new());
-        source.leaves(attribute, |leaf| leaves.push(leaf));
-        for leaf in leaves {
-            match leaf {
-                Leaf::Export { node, .. } if node.role() != Role::Opaque => {
-                    rules.extend(steps::rules(&mut self.writer, node, **node, "rule")?);
-                }
-                _ => return Err(lost(source, attribute.span(), "where these rules come from")),
-            }
-        }
-        Ok(Some(rules))
-    }
-
-    fn outputs(&mut self, from: flow::Node, signals: Signals) -> Result<Edges> {
+    /// Adds all that a component sends these signals to, and returns the edges that lead there.
+    pub fn outputs(&mut self, from: flow::Node, signals: Signals) -> Result<Edges> {
         let mut next = Vec::new();
         let choices =
             |signal| from.outputs().filter(move |it| it.is_one_of() && it.signal() == signal);
@@ -200,23 +101,23 @@ impl Builder<'_> {
         for edge in edges.into_iter().rev() {
             let is_certain =
                 edge.signal() == Signals::TARGETS || choices(edge.signal()).count() < 2;
-            let Some(to) = edge.to().filter(|_| is_certain) else {
-                return Err(lost(from, edge.at(), "where this sends data"));
+            let (Some(to), true) = (edge.to(), is_certain) else {
+                return Err(cannot_follow(from, edge.at(), "where this sends data"));
             };
             for signal in each(edge.signal()) {
-                next.extend(self.inlets(to, signal)?);
+                next.extend(self.receivers_of(to, signal)?);
             }
         }
         Ok(next)
     }
 
     /// The nodes to send a signal to, for it to reach a component.
-    fn inlets(&mut self, to: flow::Node, signal: Signal) -> Result<Edges> {
+    pub fn receivers_of(&mut self, to: flow::Node, signal: Signal) -> Result<Edges> {
         if self.visited.len() > MAX_COMPONENTS {
-            return Err(lost(to, to.span(), "a path of more than 500 components"));
+            return Err(cannot_follow(to, to.span(), "a path of more than 500 components"));
         }
-        let made = match self.visited.get(&to.id) {
-            Some(Some(made)) => made.clone(),
+        let added = match self.visited.get(&to.id) {
+            Some(Some(added)) => added.clone(),
             Some(None) => {
                 let message = format!("data that leaves {} comes back to it", to.full_path());
                 let error = Diagnostic::error(code::CANNOT_FOLLOW, message).help("remove the loop");
@@ -225,12 +126,12 @@ impl Builder<'_> {
             None if self.skipped.contains(&to.id) => return self.bypass(to, signal),
             None => {
                 self.visited.insert(to.id, None);
-                let made = self.add(to, signal)?;
-                self.visited.insert(to.id, Some(made.clone()));
-                made
+                let added = self.add(to, signal)?;
+                self.visited.insert(to.id, Some(added.clone()));
+                added
             }
         };
-        Ok(made.into_iter().map(|index| (index, signal)).collect())
+        Ok(added.into_iter().map(|index| (index, signal)).collect())
     }
 
     fn bypass(&mut self, skipped: flow::Node, signal: Signal) -> Result<Edges> {
@@ -238,7 +139,7 @@ impl Builder<'_> {
         let is_processor = matches!(skipped.role(), Role::Pass(_))
             && families(skipped.builtin()).is_some_and(|(takes, gives)| takes == gives);
         if !is_processor {
-            let message = format!("{} can't be skipped: it is no processor", here.component);
+            let message = format!("{} can't be skipped: it is not a processor", here.component);
             return Err(here.mark(Diagnostic::error(code::NO_SUCH_COMPONENT, message)));
         }
         let note =
@@ -263,8 +164,12 @@ impl Builder<'_> {
         let here = place(component, component.span());
         let node =
             |kind, steps, next| Node { place: here.clone(), kind, takes, gives, steps, next };
-        let sink = |is_loki_write, external_labels, endpoint| {
-            node(Kind::Sink { is_loki_write, external_labels, endpoint }, Vec::new(), Vec::new())
+        let sink = |is_loki_write, external_labels| {
+            node(
+                Kind::Sink { is_loki_write, external_labels, endpoint: None },
+                Vec::new(),
+                Vec::new(),
+            )
         };
         let writer = &mut self.writer;
         let (kind, steps) = match name {
@@ -275,46 +180,59 @@ impl Builder<'_> {
             }
             "loki.write" => {
                 let labels = writer.ask_map(component, **component, "external_labels")?;
-                return Ok(vec![self.push(sink(true, labels, None))]);
+                return Ok(vec![self.push(sink(true, labels))]);
             }
             "prometheus.remote_write" if component.block("endpoint").is_some() => {
-                let external_labels = writer.ask_map(component, **component, "external_labels")?;
-                let endpoints: Vec<_> = component.blocks("endpoint").collect();
-                let mut made = Vec::new();
-                for (index, endpoint) in endpoints.iter().enumerate().rev() {
-                    let rules = steps::rules(
-                        &mut self.writer,
-                        component,
-                        *endpoint,
-                        "write_relabel_config",
-                    )?;
-                    let name = endpoint.text("name").filter(|name| !name.is_empty());
-                    let name = name.map_or_else(|| format!("{}", index + 1), str::to_owned);
-                    let end = self.push(sink(false, None, (endpoints.len() > 1).then_some(name)));
-                    made.push(self.push(node(
-                        Kind::Rules { external_labels },
-                        rules,
-                        vec![(end, signal)],
-                    )));
-                }
-                return Ok(made);
+                return self.add_remote_write(component, signal);
             }
             _ if signal == Signal::Targets || matches!(component.role(), Role::Sink(_)) => {
-                return Ok(vec![self.push(sink(false, None, None))]);
+                return Ok(vec![self.push(sink(false, None))]);
             }
-            _ => (self.whole(component)?, Vec::new()),
+            _ => (self.verbatim(component)?, Vec::new()),
         };
         if steps.len() > MAX_STEPS {
-            return Err(lost(component, component.span(), "more than 500 stages or rules"));
+            return Err(cannot_follow(
+                component,
+                component.span(),
+                "more than 500 stages or rules",
+            ));
         }
         let mut next = self.outputs(component, Signals::OTEL | Signals::TARGETS)?;
         if next.is_empty() && signal == Signal::Targets {
-            next.push((self.push(sink(false, None, None)), signal));
+            next.push((self.push(sink(false, None)), signal));
         }
         Ok(vec![self.push(node(kind, steps, next))])
     }
 
-    fn whole(&mut self, component: flow::Node) -> Result<Kind> {
+    /// Each endpoint becomes two nodes: its `write_relabel_config` rules, and then a sink.
+    fn add_remote_write(&mut self, component: flow::Node, signal: Signal) -> Result<Vec<usize>> {
+        let (here, family) = (place(component, component.span()), Family::Prometheus);
+        let node = |kind, steps, next| Node {
+            place: here.clone(),
+            kind,
+            takes: family,
+            gives: family,
+            steps,
+            next,
+        };
+        let external_labels = self.writer.ask_map(component, **component, "external_labels")?;
+        let endpoints: Vec<_> = component.blocks("endpoint").collect();
+        let mut added = Vec::new();
+        for (index, block) in endpoints.iter().enumerate().rev() {
+            let rules = steps::rules(&mut self.writer, component, *block, "write_relabel_config")?;
+            let endpoint = match block.text("name") {
+                _ if endpoints.len() == 1 => None,
+                None | Some("") => Some((index + 1).to_string()),
+                Some(name) => Some(name.to_owned()),
+            };
+            let sink = Kind::Sink { is_loki_write: false, external_labels: None, endpoint };
+            let next = vec![(self.push(node(sink, Vec::new(), Vec::new())), signal)];
+            added.push(self.push(node(Kind::Rules { external_labels }, rules, next)));
+        }
+        Ok(added)
+    }
+
+    fn verbatim(&mut self, component: flow::Node) -> Result<Kind> {
         let name = component.builtin();
         let Some((_, timing)) = LOCAL_PROCESSORS.into_iter().find(|(known, _)| *known == name)
         else {
@@ -324,7 +242,7 @@ impl Builder<'_> {
             let error = Diagnostic::error(code::CALLS_OUT, message).help(help);
             return Err(place(component, component.span()).mark(error));
         };
-        // What makes it wait is left out, and set so that it does not.
+        // The settings that make it wait are left out, or set so that it does not wait.
         let (without, settings): (&[&str], _) = match (name, timing) {
             ("otelcol.processor.batch", _) => (&["timeout"], "timeout = \"0s\"\n"),
             (_, Timing::OnStop(timer)) => (&[timer, "drop_pending_traces_on_shutdown"], ""),
@@ -332,7 +250,7 @@ impl Builder<'_> {
             _ => (&[], ""),
         };
         let without = [without, &["output", "forward_to"]].concat();
-        Ok(Kind::Whole {
+        Ok(Kind::Verbatim {
             name: name.to_owned(),
             body: self.writer.body(component, **component, &without)? + settings,
             timing,
@@ -351,7 +269,7 @@ impl Builder<'_> {
         for (to, _) in self.nodes.iter_mut().flat_map(|node| &mut node.next) {
             *to = last - *to;
         }
-        for path in &self.writer.stood_in {
+        for path in &self.writer.replaced_by_target {
             let message =
                 format!("{path} is not run: the labels of `--target` stand for its targets");
             self.notes.push(Diagnostic::note(code::ASSUMED, message));
@@ -376,17 +294,17 @@ const SIGNALS: [(Signals, Signal); 4] = [
     (Signals::TARGETS, Signal::Targets),
 ];
 
-fn each(signals: Signals) -> impl Iterator<Item = Signal> {
+pub fn each(signals: Signals) -> impl Iterator<Item = Signal> {
     SIGNALS.into_iter().filter(move |(bit, _)| signals.has(*bit)).map(|(_, signal)| signal)
 }
 
-fn lost(node: flow::Node, at: alloy_host_syntax::Location, what: &str) -> Diagnostic {
+pub fn cannot_follow(node: flow::Node, at: alloy_host_syntax::Location, what: &str) -> Diagnostic {
     let error = Diagnostic::error(code::CANNOT_FOLLOW, format!("can't follow {what}"));
     place(node, at)
         .mark(error.help("see `alloy-host lint`, or try a component further down the pipeline"))
 }
 
-fn opaque(node: flow::Node) -> Diagnostic {
+pub fn opaque(node: flow::Node) -> Diagnostic {
     let message = format!(
         "{} is unknown, or comes from a module that is not on this machine",
         node.full_path()

@@ -23,7 +23,7 @@ pub struct Writer<'a> {
     pub questions: Vec<String>,
     pub env_keys: BTreeSet<String>,
     /// The discovery components and exporters that `target` has stood in for.
-    pub stood_in: BTreeSet<String>,
+    pub replaced_by_target: BTreeSet<String>,
     written: usize,
     depth: usize,
 }
@@ -36,7 +36,7 @@ impl<'a> Writer<'a> {
             supporting: BTreeSet::new(),
             questions: Vec::new(),
             env_keys: BTreeSet::new(),
-            stood_in: BTreeSet::new(),
+            replaced_by_target: BTreeSet::new(),
             written: 0,
             depth: 0,
         }
@@ -165,7 +165,7 @@ impl<'a> Writer<'a> {
 
     /// One target in the place of those that would be discovered.
     fn stand_in(&mut self, of: Node) -> String {
-        self.stood_in.insert(of.full_path());
+        self.replaced_by_target.insert(of.full_path());
         let mut fields = Labels::new();
         if let Some(name) = of.builtin().strip_prefix("prometheus.exporter.") {
             fields.insert("__address__".into(), quote("alloy.internal:12345"));

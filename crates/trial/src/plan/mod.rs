@@ -4,7 +4,9 @@
 //! written out where they are read.
 
 mod build;
+mod entrance;
 mod expression;
+mod find;
 mod source;
 mod steps;
 
@@ -36,14 +38,14 @@ pub struct Entrance {
 #[derive(Clone, Debug)]
 pub struct Plan {
     pub source: Source,
-    /// Each comes after all that feed it. The first is where the sample enters.
+    /// Each node comes after all that feed it. The first is where the sample enters.
     pub nodes: Vec<Node>,
     /// The components whose exports the nodes read, as config text.
     pub support: String,
     /// Lists of label sets that Alloy must evaluate before the rest can be written.
     pub questions: Vec<String>,
     pub env_keys: BTreeSet<String>,
-    /// The paths of all in the config, on the sample's path or not.
+    /// The paths of all components in the config, on the sample's path or not.
     pub all_components: BTreeSet<String>,
     pub directory: PathBuf,
     pub notes: Vec<Diagnostic>,
@@ -109,7 +111,7 @@ pub enum Kind {
         external_labels: Option<Question>,
     },
     /// A component that is run as it is written, but for its outputs and its timer.
-    Whole {
+    Verbatim {
         name: String,
         body: String,
         timing: Timing,
@@ -126,18 +128,18 @@ pub enum Kind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Timing {
     AtOnce,
-    /// At once, but what it gives depends on what it was given before.
+    /// It passes data on at once, but its output depends on earlier input.
     Remembers,
-    /// When it is stopped. The attribute says how long it would wait otherwise.
+    /// It passes data on when it is stopped. The attribute says how long it would wait otherwise.
     OnStop(&'static str),
-    /// On each tick of the timer that the attribute sets.
+    /// It passes data on at each tick of the timer that the attribute sets.
     Periodic(&'static str),
 }
 
 impl Node {
     pub fn timing(&self) -> Timing {
         match self.kind {
-            Kind::Whole { timing, .. } => timing,
+            Kind::Verbatim { timing, .. } => timing,
             _ => Timing::AtOnce,
         }
     }
@@ -199,7 +201,7 @@ impl Plan {
         }
     }
 
-    /// Takes in what Alloy made of the questions.
+    /// Completes the plan with the values that Alloy computed for the questions.
     pub fn answer(&mut self, answers: &[Vec<Labels>], target: &Labels) {
         self.notes.extend(self.source.answer(answers, target, &self.nodes[0].place));
         let reads_filename = self
@@ -207,7 +209,7 @@ impl Plan {
             .iter()
             .flat_map(|node| &node.steps)
             .any(|step| step.body.contains("filename"));
-        if let Some(pattern) = self.source.pattern().filter(|_| reads_filename) {
+        if reads_filename && let Some(pattern) = self.source.pattern() {
             let note = Diagnostic::note(
                 code::ASSUMED,
                 format!("`filename` is the pattern {pattern}, unless it is given"),

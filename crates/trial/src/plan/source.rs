@@ -50,9 +50,9 @@ pub struct Source {
     id: String,
     /// Its `relabel_rules` see the labels that start with `__`.
     pub(super) has_rules: bool,
-    asked_targets: Option<Question>,
-    asked_labels: Option<Question>,
-    asked_settings: Option<Question>,
+    targets_question: Option<Question>,
+    labels_question: Option<Question>,
+    settings_question: Option<Question>,
     /// The components that its targets would have come from.
     discovered_by: Vec<String>,
     labels: Labels,
@@ -66,9 +66,9 @@ impl Source {
             name: "",
             id: String::new(),
             has_rules: false,
-            asked_targets: None,
-            asked_labels: None,
-            asked_settings: None,
+            targets_question: None,
+            labels_question: None,
+            settings_question: None,
             discovered_by: Vec::new(),
             labels: Labels::new(),
             settings: Labels::new(),
@@ -84,19 +84,21 @@ impl Source {
         if let Some(targets) = node.attribute("targets") {
             // Targets that can't be worked out are no reason to refuse: `--label` can give theirs.
             let list = writer.expression(node, targets).unwrap_or_else(|_| "[]".to_owned());
-            source.asked_targets = Some(writer.ask(list));
-            source.discovered_by = std::mem::take(&mut writer.stood_in).into_iter().collect();
+            source.targets_question = Some(writer.ask(list));
+            source.discovered_by =
+                std::mem::take(&mut writer.replaced_by_target).into_iter().collect();
         }
         let labelled = node.block("listener").unwrap_or(**node);
-        source.asked_labels = writer.ask_map(node, labelled, "labels")?;
+        source.labels_question = writer.ask_map(node, labelled, "labels")?;
         let mut settings = String::new();
         for attribute in SETTINGS.into_iter().filter_map(|name| node.attribute(name)) {
             let value = writer.expression(node, attribute)?;
             let text = format!("string.format(\"%v\", coalesce({value}, \"\"))");
             settings += &format!("{} = {text},\n", attribute.name());
         }
-        source.asked_settings =
-            (!settings.is_empty()).then(|| writer.ask(format!("[{{\n{settings}}}]")));
+        if !settings.is_empty() {
+            source.settings_question = Some(writer.ask(format!("[{{\n{settings}}}]")));
+        }
         Ok(source)
     }
 
@@ -108,9 +110,9 @@ impl Source {
         place: &Place,
     ) -> Option<Diagnostic> {
         let first = |asked: Option<Question>| answers[asked?].first().cloned();
-        self.settings = first(self.asked_settings).unwrap_or_default();
-        self.labels = first(self.asked_labels).unwrap_or_default();
-        let targets = &answers[self.asked_targets?];
+        self.settings = first(self.settings_question).unwrap_or_default();
+        self.labels = first(self.labels_question).unwrap_or_default();
+        let targets = &answers[self.targets_question?];
         let is_discovered = !self.discovered_by.is_empty();
         let fits = |target: &&Labels| {
             is_discovered || wanted.iter().all(|(name, value)| target.get(name) == Some(value))

@@ -22,7 +22,7 @@ pub struct Step {
     pub settings: String,
     /// The extracted value that it reads.
     pub source: Option<String>,
-    /// Those that it makes labels or metadata of.
+    /// The extracted values that it turns into labels or metadata.
     pub promotes: Vec<String>,
     /// The values that it is to extract, each with its expression.
     pub extracts: Vec<(String, String)>,
@@ -65,7 +65,7 @@ impl Step {
         Self { place, body, is_implied: true, ..Self::default() }
     }
 
-    /// A label of the series' own wins.
+    /// The rule that adds an external label, unless the series has that label already.
     pub fn external_label(sink: &Place, name: &str, value: &str) -> Self {
         let (name, value) = (quote(name), quote(&value.replace('$', "$$")));
         let body = format!(
@@ -108,7 +108,7 @@ pub fn rules(writer: &mut Writer, node: Node, within: Block, name: &str) -> Resu
     (1..).zip(within.blocks(name)).map(rule).collect()
 }
 
-/// Each entry carries its number as metadata.
+/// Whether a stage would truncate the metadata in which each entry carries its number.
 fn cuts_marks(stage: Block) -> bool {
     stage.name() == "stage.truncate"
         && stage.blocks("rule").any(|rule| {

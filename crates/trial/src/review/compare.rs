@@ -18,7 +18,7 @@ pub struct Difference {
     pub after: Vec<Event>,
 }
 
-/// The configs may hold an input back for different lengths of time, so each waits for its twin.
+/// The configs may hold an input back for different times, so each journey waits for its counterpart.
 #[derive(Default)]
 pub struct Comparison {
     waiting: BTreeMap<Key, [Option<Journey>; 2]>,

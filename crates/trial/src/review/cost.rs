@@ -94,7 +94,9 @@ impl Meter {
             return;
         }
         self.origins.insert(own, origin);
-        if let Some(name) = item.name.as_ref().filter(|_| item.signal == Signal::Metrics) {
+        if item.signal == Signal::Metrics
+            && let Some(name) = &item.name
+        {
             *self.cost.all_metrics.entry(name.clone()).or_default() += 1;
         }
         for label in &item.labels {

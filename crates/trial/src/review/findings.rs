@@ -1,4 +1,4 @@
-//! What is worth saying of a whole run.
+//! The warnings and notes about a whole run.
 
 use alloy_host_diagnostic::Diagnostic;
 use alloy_host_diagnostic::text::count;
@@ -47,7 +47,7 @@ pub fn of(tracer: &Tracer, inputs: usize) -> Vec<Diagnostic> {
         });
         found.extend(matched_nothing(&idle.map(|(step, _)| step).collect::<Vec<_>>()));
     }
-    found.extend(tracer.loose_complaints.iter().map(|((at, words), times)| {
+    found.extend(tracer.unattributed_complaints.iter().map(|((at, words), times)| {
         let message = format!("{} logged {}: {words}", at.title(), count(*times, "time"));
         at.mark(Diagnostic::warning(code::ALLOY_COMPLAINED, message))
     }));

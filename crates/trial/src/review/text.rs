@@ -20,9 +20,10 @@ const YELLOW: &str = "33";
 fn row(indent: usize, colour: &str, text: &str) -> String {
     let mut row = format!("{:indent$}\x1b[{colour}m", "");
     for character in text.chars() {
-        match character.is_control() && character != '\t' {
-            true => row.extend(character.escape_debug()),
-            false => row.push(character),
+        if character.is_control() && character != '\t' {
+            row.extend(character.escape_debug())
+        } else {
+            row.push(character)
         }
     }
     row + "\x1b[0m\n"

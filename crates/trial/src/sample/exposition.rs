@@ -48,9 +48,10 @@ fn go_float(value: f64) -> String {
 
 pub fn sample(line: &str) -> Option<Item> {
     let (name, rest) = line.split_at(line.find(|c| !is_name(c))?);
-    let (mut labels, rest) = match rest.trim_start().starts_with('{') {
-        true => labels(rest.trim_start(), unescape)?,
-        false => (Labels::new(), rest.strip_prefix([' ', '\t'])?),
+    let (mut labels, rest) = if rest.trim_start().starts_with('{') {
+        labels(rest.trim_start(), unescape)?
+    } else {
+        (Labels::new(), rest.strip_prefix([' ', '\t'])?)
     };
     let name = labels.remove("__name__").unwrap_or_else(|| name.to_owned());
     // An exemplar follows a `#`.

@@ -101,9 +101,10 @@ impl<'a> Sample<'a> {
     /// As `refuse`, for a line that does not parse. It names a cause that can't be seen.
     fn malformed(&self, line: usize, text: &str, cause: &str) -> Diagnostic {
         let error = self.refuse(line, cause);
-        match text.contains(is_odd_space) {
-            true => error.help("replace the no-break or other special space with a plain one"),
-            false => error,
+        if text.contains(is_odd_space) {
+            error.help("replace the no-break or other special space with a plain one")
+        } else {
+            error
         }
     }
 

@@ -17,7 +17,7 @@ pub const SUFFIXES: [&str; 2] = [".test.yaml", ".test.yml"];
 pub const HOSTNAME: &str = "test-host";
 const MAX_MEGABYTES: usize = 16;
 
-/// A case's win over its file's.
+/// The settings of a case or a file. A case's settings override its file's.
 const SETTINGS: [&str; 6] = ["at", "labels", "target", "env", "skip", "hostname"];
 const FILE_KEYS: [&str; 4] = ["version", "config", "spec", "cases"];
 const CASE_KEYS: [&str; 6] = ["name", "input", "input_file", "outputs", "contains", "excludes"];
@@ -56,11 +56,11 @@ pub struct Settings {
 pub struct Case {
     pub name: String,
     pub line: usize,
-    /// That of its keys.
+    /// The indentation of its keys.
     pub column: usize,
     pub settings: Settings,
     pub input: Input,
-    /// With the line of its key.
+    /// The expected outputs, with the line of their key.
     pub outputs: Option<(usize, Vec<Pattern>)>,
     pub contains: Vec<Pattern>,
     pub excludes: Vec<Pattern>,
@@ -213,7 +213,8 @@ impl Case {
         })
     }
 
-    /// Those of its `env` and its `input_file`. What `input` has is there to be looked for.
+    /// The secrets in its `env` and its `input_file`. Those in `input` are made up, so that a case can
+    /// look for them.
     pub fn secrets(&self) -> Secrets {
         let sample = match &self.input {
             // A file that can't be read fails the case elsewhere.

@@ -1,4 +1,4 @@
-//! Holds what came out against what a case expects.
+//! Compares what came out with what a case expects.
 
 use alloy_host_diagnostic::Diagnostic;
 use alloy_host_diagnostic::text::{count, diff, nearest};
@@ -40,8 +40,7 @@ pub fn corrected(expected: &[Pattern], outputs: &[&Output], secrets: &Secrets) -
         let holds = |pattern: &&Pattern| {
             pattern.corrected(output, Maps::Whole, secrets).yaml() == pattern.yaml()
         };
-        let own =
-            expected.get(index).filter(|_| is_aligned).or_else(|| expected.iter().find(holds));
+        let own = if is_aligned { expected.get(index) } else { expected.iter().find(holds) };
         own.map_or_else(
             || Pattern::of(output, secrets),
             |pattern| pattern.corrected(output, Maps::Whole, secrets),
@@ -65,7 +64,7 @@ fn yaml(patterns: &[Pattern]) -> String {
     patterns.iter().map(Pattern::yaml).collect()
 }
 
-/// What does not hold. `outputs` is passed over if it is being rewritten.
+/// The case's failure, if it has one. `outputs` is not checked if it is being rewritten.
 pub fn failure(
     case: &Case,
     journeys: &[Journey],
@@ -74,7 +73,8 @@ pub fn failure(
 ) -> Option<Diagnostic> {
     let outputs: Vec<_> = journeys.iter().flat_map(Journey::outputs).collect();
     let mut faults = Vec::new();
-    if let Some((line, expected)) = case.outputs.as_ref().filter(|_| !is_updated)
+    if !is_updated
+        && let Some((line, expected)) = &case.outputs
         && let Some(found) = update(case, &outputs, secrets)
     {
         let counts =

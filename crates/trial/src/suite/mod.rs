@@ -210,7 +210,7 @@ impl Run<'_> {
                         self.tester.alloy = Some(running.end());
                         continue;
                     }
-                    journeys => deal(journeys?, &mut results),
+                    journeys => distribute(journeys?, &mut results),
                 }
             }
             if plan.remembers() {
@@ -221,7 +221,7 @@ impl Run<'_> {
         }
         if let Some(mut running) = session {
             if unsent > 0 {
-                deal(running.run(true)?, &mut results);
+                distribute(running.run(true)?, &mut results);
             }
             self.tester.alloy = Some(running.end());
         }
@@ -257,7 +257,7 @@ impl Run<'_> {
     }
 }
 
-fn deal(journeys: Vec<Journey>, results: &mut Results) {
+fn distribute(journeys: Vec<Journey>, results: &mut Results) {
     for journey in journeys {
         if let Some(Ok(own)) = results.get_mut(&journey.case) {
             own.push(journey);

@@ -1,4 +1,4 @@
-//! What a run of tests ends with, and its forms.
+//! The result of a run of tests, and its output formats.
 
 use alloy_host_diagnostic::Diagnostic;
 use alloy_host_diagnostic::report::ChangeLine;
@@ -29,7 +29,7 @@ pub struct Verdict {
 }
 
 impl Outcome {
-    /// A cause that many cases share stands once.
+    /// An error that many cases share is listed once.
     pub fn errors(&self) -> Vec<Diagnostic> {
         let failures = self.cases.iter().filter_map(|case| case.failure.as_ref());
         let mut seen = std::collections::HashSet::new();

@@ -100,7 +100,9 @@ fn case_text(name: &str, seen: &Seen, defaults: &Settings) -> String {
             own.skip.iter().map(|name| quote(name)).collect::<Vec<_>>().join(", ")
         );
     }
-    if let Some(hostname) = own.hostname.as_ref().filter(|_| own.hostname != given.hostname) {
+    if own.hostname != given.hostname
+        && let Some(hostname) = &own.hostname
+    {
         text += &format!("hostname: {}\n", quote(hostname));
     }
     text += "input:\n";

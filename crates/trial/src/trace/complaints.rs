@@ -3,10 +3,12 @@
 //! A stage's log line does not name the entry. It comes in the entries' order, though, and often
 //! quotes the text that the stage failed on.
 
-use super::Origin;
+use super::{Event, Journey, Origin, Tracer};
 use crate::alloy::Complaint;
 use crate::item::Item;
-use crate::plan::Step;
+use crate::plan::{Node, Step};
+
+const MAX_UNATTRIBUTED_COMPLAINTS: usize = 20;
 
 /// An entry that reached a stage.
 pub struct Visit {
@@ -26,12 +28,12 @@ impl Complaint {
         self.field("stage") == Some("multiline") && self.field("msg") == Some("pass through entry")
     }
 
-    /// Most of what is logged for debugging only tells of work that went well.
+    /// Most debug lines only report work that went well.
     pub fn is_problem(&self) -> bool {
         let has = |name| self.fields.contains_key(name);
         match (self.field("level"), self.field("stage")) {
             (Some("warn" | "error"), _) | (_, Some("timestamp")) => true,
-            // To find nothing is the usual lot of these.
+            // For these, matching nothing is normal.
             (_, None | Some("drop" | "truncate")) => false,
             (_, Some("replace")) => has("err") || has("source"),
             (_, Some("template")) => has("err") && !has("type"),
@@ -86,7 +88,7 @@ impl Complaint {
 }
 
 /// For each complaint, the index of the visit that it is about.
-pub fn assign(complaints: &[Complaint], steps: &[Step], visits: &[Visit]) -> Vec<Option<usize>> {
+fn assign(complaints: &[Complaint], steps: &[Step], visits: &[Visit]) -> Vec<Option<usize>> {
     let mut is_blamed = vec![false; visits.len()];
     let blame = |complaint: &Complaint| {
         let fits = |index: &usize| complaint.is_about(&steps[visits[*index].step], &visits[*index]);
@@ -96,4 +98,42 @@ pub fn assign(complaints: &[Complaint], steps: &[Step], visits: &[Visit]) -> Vec
         Some(index)
     };
     complaints.iter().map(blame).collect()
+}
+
+impl Tracer {
+    pub(super) fn complain(
+        &mut self,
+        index: usize,
+        node: &Node,
+        complaints: &[Complaint],
+        visits: &[Visit],
+        only_input: Option<Origin>,
+    ) {
+        for (complaint, visit) in complaints.iter().zip(assign(complaints, &node.steps, visits)) {
+            let (visit, message) = (visit.map(|visit| &visits[visit]), complaint.message());
+            let at = visit.map_or(&node.place, |visit| &node.steps[visit.step].place).clone();
+            if complaint.is_stray_line()
+                && let Some(visit) = visit
+            {
+                let tally = &mut self.tallies[index][visit.step];
+                tally.affected = tally.affected.saturating_sub(1);
+            }
+            let origin = visit.map(|visit| visit.origin).or(only_input);
+            match origin.and_then(|origin| self.journeys.get_mut(&origin)) {
+                Some(Journey { events, .. }) => {
+                    let is_here = |event: &Event| matches!(event, Event::Step { at: own, .. } | Event::Dropped { at: own, .. } if *own == at);
+                    let position =
+                        events.iter().rposition(is_here).map_or(events.len(), |found| found + 1);
+                    events.insert(position, Event::Complaint { at, message });
+                }
+                None => {
+                    let has_room = self.unattributed_complaints.len() < MAX_UNATTRIBUTED_COMPLAINTS;
+                    let key = (at, message);
+                    if has_room || self.unattributed_complaints.contains_key(&key) {
+                        *self.unattributed_complaints.entry(key).or_default() += 1;
+                    }
+                }
+            }
+        }
+    }
 }

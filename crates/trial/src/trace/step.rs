@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::complaints::Visit;
-use super::{Event, Moving, NOTHING_LEFT, Tracer, link};
+use super::{Event, NOTHING_LEFT, Tracer, Tracked, link};
 use crate::item::Item;
 use crate::plan::{Effect, Step};
 use crate::render::{Tap, WITHIN_KEY};
@@ -14,16 +14,16 @@ impl Tracer {
         &mut self,
         tap: Tap,
         step: &Step,
-        entering: Vec<Moving>,
+        entering: Vec<Tracked>,
         mut seen: Vec<Item>,
         visits: &mut Vec<Visit>,
         is_last: bool,
-    ) -> Vec<Moving> {
+    ) -> Vec<Tracked> {
         let mut before = self.held.remove(&tap).unwrap_or_default();
         before.extend(entering);
         let depths: Vec<_> = seen.iter_mut().map(take_depth).collect();
         let mut links =
-            link::link(&before.iter().map(|moving| &moving.item).collect::<Vec<_>>(), &seen);
+            link::link(&before.iter().map(|tracked| &tracked.item).collect::<Vec<_>>(), &seen);
         let mut is_through = vec![false; before.len()];
         let joins = matches!(step.effect, Effect::JoinsLines | Effect::JoinsParts);
         let joined = if joins { self.join(step, &before, &seen, &mut links) } else { Vec::new() };
@@ -31,7 +31,7 @@ impl Tracer {
         let mut after = Vec::with_capacity(seen.len());
         for ((item, link), depth) in seen.into_iter().zip(links).zip(depths) {
             let Some(link) = link else { continue };
-            let Moving { origin, item: old } = &before[link];
+            let Tracked { origin, item: old } = &before[link];
             is_through[link] = true;
             if self.every_step && depth >= step.depth {
                 let (at, mut changes) = (step.place.clone(), old.changes_to(&item));
@@ -60,7 +60,7 @@ impl Tracer {
                     _ => self.note(*origin, Event::Step { at, changes }),
                 }
             }
-            after.push(Moving { origin: *origin, item });
+            after.push(Tracked { origin: *origin, item });
         }
         joined.into_iter().for_each(|index| is_through[index] = true);
         for (lost, _) in before.into_iter().zip(is_through).filter(|(_, is_through)| !is_through) {
@@ -94,17 +94,18 @@ impl Tracer {
     fn join(
         &mut self,
         step: &Step,
-        before: &[Moving],
+        before: &[Tracked],
         seen: &[Item],
         links: &mut [Option<usize>],
     ) -> Vec<usize> {
-        let case = |moving: &Moving| self.journeys.get(&moving.origin).map(|journey| journey.case);
+        let case =
+            |tracked: &Tracked| self.journeys.get(&tracked.origin).map(|journey| journey.case);
         let mut streams: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
         let wholes: BTreeSet<_> = links.iter().flatten().copied().collect();
-        for (index, moving) in
+        for (index, tracked) in
             before.iter().enumerate().filter(|(index, _)| !wholes.contains(index))
         {
-            streams.entry((&moving.item.labels, case(moving))).or_default().insert(index);
+            streams.entry((&tracked.item.labels, case(tracked))).or_default().insert(index);
         }
         let line = |index: usize| {
             before[index].item.line.as_deref().unwrap_or_default().trim_end_matches(['\r', '\n'])

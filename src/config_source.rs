@@ -33,7 +33,7 @@ pub fn given_files(spec: &Spec) -> Result<Option<Files>, Diagnostic> {
 
 fn in_place(spec: &Spec, source: &str) -> Diagnostic {
     let message = format!(
-        "`config_source` is {source}, where its files would be installed: an edit would be live \
+        "`key:config_source` is {source}, where its files would be installed: an edit would be live \
          before any check, and could not be undone"
     );
     let help = format!("run `cp -a {} /srv/alloy`, and name the copy", spec.config_dir);
@@ -72,7 +72,7 @@ pub fn join(mut files: Files, added: Files) -> Result<Files, Diagnostic> {
         None if files.len() > MAX_CONFIG_FILES => format!("it has over {MAX_CONFIG_FILES} files"),
         None => return Ok(files),
     };
-    let message = format!("`config_files` can't be added to the files on this host: {problem}");
+    let message = format!("`key:config_files` can't be added to the files on this host: {problem}");
     let help = "remove one, with `--set config_files-=NAME`";
     Err(Diagnostic::error(code::INVALID_VALUE, message).help(help))
 }
@@ -139,7 +139,7 @@ fn may_follow(path: &Path) -> io::Result<bool> {
 }
 
 fn refusal(path: &Path, problem: &str, help: &str) -> Diagnostic {
-    let message = format!("`config_source` has {}, which {problem}", path.display());
+    let message = format!("`key:config_source` has {}, which {problem}", path.display());
     Diagnostic::error(code::INVALID_VALUE, message).file(path).help(help)
 }
 
@@ -151,10 +151,10 @@ fn too_large(path: &Path, limit: &str) -> Diagnostic {
 fn unreadable(path: &Path, error: &io::Error) -> Diagnostic {
     let help = match error.kind() {
         ErrorKind::PermissionDenied => "run it as root",
-        ErrorKind::InvalidInput => "move it out of `config_source`",
-        _ => "check the path: `config_source` names a file or a directory on this host",
+        ErrorKind::InvalidInput => "move it out of `key:config_source`",
+        _ => "check the path: `key:config_source` names a file or a directory on this host",
     };
-    let message = format!("can't read {} of `config_source`: {error}", path.display());
+    let message = format!("can't read {} of `key:config_source`: {error}", path.display());
     Diagnostic::error(code::SOURCE_MISSING, message).file(path).help(help)
 }
 
@@ -211,6 +211,6 @@ mod tests {
         assert!(refusal(&many).ends_with("takes it over 1000 files"));
         assert!(refusal(&|path| symlink(".", path).unwrap()).ends_with("16 directories deep"));
         let socket = |path: &Path| drop(std::os::unix::net::UnixListener::bind(path).unwrap());
-        assert!(refusal(&socket).contains("odd of `config_source`"));
+        assert!(refusal(&socket).contains("odd of `key:config_source`"));
     }
 }

@@ -5,6 +5,8 @@ from __future__ import annotations
 import hashlib
 import importlib
 import json
+import os
+import subprocess
 import sys
 import tempfile
 import unittest
@@ -36,12 +38,19 @@ def read(files: dict[str, bytes]) -> Any:
 
 
 class AlloyRole(unittest.TestCase):
-    def test_flags_become_keys_and_no_variable(self) -> None:
+    def test_flags_are_passed_on_as_text_and_as_no_variable(self) -> None:
         flags = "--stability.level experimental --disable-reporting --cluster.name 'a b'"
         spec = collect(alloy_env_file_vars={"CUSTOM_ARGS": flags, "RESTART_ON_UPGRADE": True})
-        self.assertEqual(spec["stability_level"], "experimental")
-        self.assertEqual(spec["extra_args"], ["--cluster.name=a b"])
+        self.assertEqual(spec["custom_args"], flags)
         self.assertNotIn("secret_env", spec)
+
+    def test_the_binary_names_each_variable_as_the_role_does(self) -> None:
+        wrong = [[1]]
+        spec = collect(**dict.fromkeys(alloy_role.KEYS, wrong), alloy_spec={"read_paths": wrong})
+        command = [os.environ["ALLOY_HOST"], "render", "unit", "-f-", "--spelling=alloy"]
+        done = subprocess.run(command, input=remote.encode(spec), capture_output=True, check=False)
+        for name in [*alloy_role.KEYS, "alloy_spec.read_paths"]:
+            self.assertIn(f"`{name}` is", done.stderr.decode())
 
     def test_a_mirror_is_taken_from_a_download_url(self) -> None:
         url = "https://mirror.test/alloy/v1.19.2/alloy-1.19.2-1.ARCH.deb"

@@ -22,12 +22,11 @@ pub fn completions(shell: clap_complete::Shell) -> Report {
     file(&script)
 }
 
-/// Every command and subcommand, each with its full name.
+/// Every command and subcommand that is for people, each with its full name.
 pub(super) fn commands() -> Vec<clap::Command> {
     fn add(command: &clap::Command, all: &mut Vec<clap::Command>) {
-        for subcommand in
-            command.get_subcommands().filter(|subcommand| subcommand.get_name() != "help")
-        {
+        let is_shown = |it: &&clap::Command| it.get_name() != "help" && !it.is_hide_set();
+        for subcommand in command.get_subcommands().filter(is_shown) {
             all.push(subcommand.clone());
             add(subcommand, all);
         }

@@ -36,7 +36,8 @@ impl SpecArgs {
         command: impl FnOnce(&Request) -> Result<Report, Diagnostic>,
     ) -> Report {
         self.request(base).map_or_else(Report::usage, |request| {
-            command(&request).unwrap_or_else(|error| Report::refused(vec![error]))
+            let report = command(&request).unwrap_or_else(|error| Report::refused(vec![error]));
+            Report { spelling: request.spelling(), ..report }
         })
     }
 

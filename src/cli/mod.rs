@@ -5,6 +5,7 @@ mod credentials;
 mod describe;
 mod doctor;
 mod explain;
+mod fleet_hook;
 mod fmt;
 mod graph;
 mod install;
@@ -21,7 +22,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use alloy_host_diagnostic::Diagnostic;
-use alloy_host_diagnostic::report::{Exit, Report};
+use alloy_host_diagnostic::report::{Exit, Report, Spelling};
 use clap::{Parser, Subcommand, ValueEnum};
 
 const EXIT_CODES: &str = "\
@@ -39,6 +40,29 @@ struct Cli {
     /// How to print the result; sarif is for `lint`, junit for `test`, github for both, mermaid and dot for `graph`
     #[arg(long, global = true, value_enum, default_value_t)]
     format: Format,
+    /// How messages write the keys of a spec: as a file does, or as one of the two roles does. By default, as the files of `-f` do
+    #[arg(long, global = true, value_enum, hide = true)]
+    spelling: Option<SpellingName>,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum SpellingName {
+    Toml,
+    Yaml,
+    #[value(name = "grafana_alloy")]
+    GrafanaAlloy,
+    Alloy,
+}
+
+impl From<SpellingName> for Spelling {
+    fn from(name: SpellingName) -> Self {
+        match name {
+            SpellingName::Toml => Self::Toml,
+            SpellingName::Yaml => Self::Yaml,
+            SpellingName::GrafanaAlloy => Self::Inventory,
+            SpellingName::Alloy => Self::AlloyRole,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
@@ -87,6 +111,9 @@ enum Command {
     Credentials(credentials::Args),
     /// The service behind `buffer = "disk"`. Its unit starts it
     Spool(spool::Args),
+    /// What Alloy's unit runs around Alloy where `fleet_url` is set
+    #[command(hide = true, subcommand)]
+    FleetHook(fleet_hook::Hook),
     /// Explain a gate, a lint rule or an Alloy component; without a name, list them
     Explain(explain::Args),
     /// Print the JSON Schema of the spec
@@ -103,7 +130,12 @@ enum Command {
 /// Runs the command line, and returns its exit code.
 pub fn main() -> ExitCode {
     let (report, format) = match Cli::try_parse() {
-        Ok(cli) => (run(&cli), cli.format),
+        Ok(cli) => {
+            let mut report = run(&cli);
+            report.spelling = cli.spelling.map_or(report.spelling, Spelling::from);
+            alloy_host_preset::spec::spelling::spell(&mut report);
+            (report, cli.format)
+        }
         Err(error) if error.use_stderr() && wants_json() => {
             let message = error.render().to_string();
             let usage = Diagnostic::error(
@@ -127,7 +159,7 @@ pub fn main() -> ExitCode {
     }
 }
 
-fn run(Cli { command, format }: &Cli) -> Report {
+fn run(Cli { command, format, .. }: &Cli) -> Report {
     let format = *format;
     let only_for = match (format, command) {
         (Format::Text | Format::Json, _)
@@ -166,6 +198,7 @@ fn run(Cli { command, format }: &Cli) -> Report {
         Command::Lsp(args) => lsp::run(args, format),
         Command::Cloud(args) => cloud::run(args, format),
         Command::Spool(args) => spool::run(args),
+        Command::FleetHook(hook) => fleet_hook::run(hook),
         Command::Credentials(args) => credentials::run(args, format),
     }
 }

@@ -46,6 +46,8 @@ fn a_rejected_config_is_seen_until_a_good_one_comes() {
     backend.serve_from_fleet(&pipeline("second"));
     wait_for(&host, "otelcol.auth.basic.second");
     assert!(!host.apply(&keys).ok().changed());
+    host.run("systemctl reload alloy");
+    host.wait_until("journalctl -u alloy | grep -q 'config reloaded'");
     assert_eq!(host.service("MainPID"), pid);
 }
 

@@ -4,8 +4,11 @@
 
 mod fields;
 mod scalars;
+mod spelling;
 #[cfg(target_os = "linux")]
 mod stored;
+#[cfg(unix)]
+mod units;
 
 use assert_cmd::Command;
 use predicates::str::contains;
@@ -225,7 +228,11 @@ fn in_an_inventory_other_variables_are_passed_over_and_jinja_is_refused_by_name(
     {
         let rendered = render(line);
         assert_eq!(rendered.codes(), ["invalid-value"]);
-        assert!(rendered.first("message").contains("`region` is a "), "{}", rendered.json);
+        assert!(
+            rendered.first("message").contains("`grafana_alloy_region` is a "),
+            "{}",
+            rendered.json
+        );
     }
     assert_eq!(
         render_with("grafana_alloy_region: '{{ a }}'", &["-f", "-", "--set", "region=US"]).exit,

@@ -43,10 +43,10 @@ class ActionModule(ActionBase):
         return {**result, **report.result(with_diff=bool(self._task.diff))}
 
     def _run_role(self, variables: Json) -> Report:
-        remote = Remote(self._execute, self._command())
+        role = self._task.args.get("role", "grafana_alloy")
+        remote = Remote(self._execute, [*self._command(), f"--spelling={role}"])
         host = self._host_vars(variables)
         is_preflight = remote.command[0] == "preflight"
-        role = self._task.args.get("role", "grafana_alloy")
         if role == "grafana_alloy":
             enabled = is_preflight or host.is_true(decdn_role.FLAG)
             spec = decdn_role.collect(host, enabled=enabled)
@@ -57,7 +57,8 @@ class ActionModule(ActionBase):
         spec = alloy_role.collect(host, self._control_machine(variables), enabled=enabled)
         report = self._converge(remote, spec, "", enabled=enabled)
         is_removed = not enabled and not self._task.check_mode
-        alloy_role.explain(report, is_alloy_left=is_removed and remote.has_alloy)
+        if is_removed and report.ok and remote.has_alloy:
+            alloy_role.warn_of_other_alloy(report)
         return report
 
     def _host_vars(self, variables: Json) -> HostVars:

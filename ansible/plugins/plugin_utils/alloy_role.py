@@ -6,7 +6,6 @@ Other names that start with `alloy_` are the playbook's own, and are not read.
 from __future__ import annotations
 
 import re
-import shlex
 from collections.abc import Mapping
 from typing import Any
 
@@ -26,19 +25,6 @@ KEYS = {
     "alloy_allow_listeners": "allow_listeners",
     "alloy_adopt": "adopt",
 }
-FLAG_KEYS = {
-    "--server.http.listen-addr": "server_http_addr",
-    "--stability.level": "stability_level",
-}
-# The unit has these already.
-OUR_FLAGS = (
-    "--disable-reporting",
-    "--disable-reporting=true",
-    "--server.http.enable-pprof=false",
-    "--server.http.disable-support-bundle",
-    "--server.http.disable-support-bundle=true",
-    "--storage.path=/var/lib/alloy/data",
-)
 REFUSED_SWITCHES = {
     "alloy_expose_port": "open the port with `ansible.posix.firewalld`, and name its address in "
     "`alloy_allow_listeners`",
@@ -63,7 +49,8 @@ def collect(host: HostVars, machine: config_files.ControlMachine, *, enabled: bo
     if base := _release_base(host):
         spec["release_base"] = base
     environment = _environment(host)
-    spec |= _flags(str(environment.pop("CUSTOM_ARGS", None) or ""))
+    if flags := environment.pop("CUSTOM_ARGS", None):
+        spec["custom_args"] = flags
     further = _further(host)
     config = _config(host, environment.pop("CONFIG_FILE", None), machine)
     if not config and not further.keys() & {"preset", "config_source"}:
@@ -79,20 +66,12 @@ def collect(host: HostVars, machine: config_files.ControlMachine, *, enabled: bo
     return {**spec, **further, "enabled": True}
 
 
-def explain(report: Report, *, is_alloy_left: bool) -> None:
-    """Put the report in the role's own terms."""
-    for found in report.diagnostics:
-        for part in ("message", "help"):
-            for name, key in KEYS.items():
-                found[part] = found.get(part) and re.sub(rf"`{key}\b", f"`{name}", found[part])
-    if not report.ok:
-        message = "a key that does not start with `alloy_` goes into the table `alloy_spec`"
-        report.diagnostics.append({"code": "role-variable", "level": "note", "message": message})
-    elif is_alloy_left:
-        message = "an Alloy that this role did not install is still on the host"
-        fix = "remove its package with `ansible.builtin.package`"
-        left = {"code": "foreign-install", "level": "warning", "message": message, "help": fix}
-        report.diagnostics.append(left)
+def warn_of_other_alloy(report: Report) -> None:
+    """Say that a removal has left an Alloy, which grafana.grafana.alloy would have removed."""
+    message = "an Alloy that this role did not install is still on the host"
+    fix = "remove its package with `ansible.builtin.package`"
+    left = {"code": "foreign-install", "level": "warning", "message": message, "help": fix}
+    report.diagnostics.append(left)
 
 
 def _unsupported(name: str, problem: str, fix: str) -> Json:
@@ -155,29 +134,6 @@ def _release_base(host: HostVars) -> str | None:
                 )
                 raise RefusalError.of_all([_unsupported(name, "is laid out unlike a release", fix)])
     return bases.pop() if bases else None
-
-
-def _flags(text: str) -> Json:
-    """Return the keys that stand for these flags of `alloy run`."""
-    try:
-        words = shlex.split(text)
-    except ValueError:
-        message = f"`CUSTOM_ARGS` in `{ENVIRONMENT}` has a quote that is not closed"
-        raise RefusalError("invalid-value", message, "close it") from None
-    flags: list[str] = []
-    for word in words:
-        if flags and not word.startswith("-") and "=" not in flags[-1]:
-            flags[-1] += f"={word}"
-        else:
-            flags.append(word)
-    spec: Json = {}
-    for flag in flags:
-        name, _, value = flag.partition("=")
-        if name in FLAG_KEYS:
-            spec[FLAG_KEYS[name]] = value
-        elif flag not in OUR_FLAGS:
-            spec.setdefault("extra_args", []).append(flag)
-    return spec
 
 
 def _config(host: HostVars, on_host: object, machine: config_files.ControlMachine) -> Json:

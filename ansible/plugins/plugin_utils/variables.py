@@ -25,6 +25,7 @@ TEXTS = {
     "grafana_alloy_config_source",
     "grafana_alloy_config_files",
     "grafana_alloy_environment",
+    "grafana_alloy_custom_args",
     "grafana_alloy_install_method",
     "grafana_alloy_version",
     "grafana_alloy_sha256",

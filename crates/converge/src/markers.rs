@@ -39,9 +39,12 @@ pub fn marked_things(desired: &Desired, text: &UnitText) -> anyhow::Result<Found
         ours.extend(layout::SPOOL_FILES.into_iter().chain([STATE_LINK]).map(Thing::file));
         ours.push(Thing::Tree(STATE_DIRECTORY.into()));
     }
-    for text in [layout::SPOOL_UNIT, layout::PULL_UNIT].map(UnitText::read) {
+    for text in [layout::SPOOL_UNIT, layout::PULL_UNIT, layout::UNIT].map(UnitText::read) {
         let unit = text.parse();
-        if let Some(copy) = unit.program().filter(|it| text.is_marked() && it.ends_with(OWN_BINARY))
+        let hooks = unit.file().all("ExecStartPost").into_iter().map(|hook| hook.first());
+        let mut programs = unit.program().into_iter().chain(hooks);
+        if text.is_marked()
+            && let Some(copy) = programs.find(|it| it.ends_with(OWN_BINARY))
         {
             ours.extend([Thing::file(copy), Thing::Directory(parent(copy).to_owned())]);
         }

@@ -25,6 +25,20 @@ pub struct ChangeLine {
     pub diff: Option<String>,
 }
 
+/// How the reader of a report writes the keys of a spec.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Spelling {
+    /// `adopt = true`
+    #[default]
+    Toml,
+    /// `adopt: true`
+    Yaml,
+    /// `grafana_alloy_adopt: true`, as the role `grafana_alloy` takes it.
+    Inventory,
+    /// `alloy_adopt: true`, or a field of `alloy_spec`.
+    AlloyRole,
+}
+
 #[derive(Debug, Default)]
 pub struct Report {
     pub exit: Exit,
@@ -39,6 +53,8 @@ pub struct Report {
     pub raw: bool,
     /// The command has printed it, with a result that was too long to keep.
     pub is_printed: bool,
+    /// The keys that its diagnostics mark are printed in this spelling.
+    pub spelling: Spelling,
 }
 
 impl Report {

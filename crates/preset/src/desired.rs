@@ -75,7 +75,7 @@ pub fn desired(checked: &Checked, rendered: &Rendered) -> Result<Desired, Diagno
         let interval = spec.credentials_pull_interval.as_ref();
         desired.pull_units =
             interval.map(|it| super::unit::credentials_units(spec, it)).transpose()?;
-        if desired.spool.is_some() || desired.pull_units.is_some() {
+        if desired.spool.is_some() || desired.pull_units.is_some() || spec.fleet_url.is_some() {
             desired.own_binary = Some(spec.own_binary());
         }
         desired.listeners = listeners(spec, rendered);

@@ -54,7 +54,6 @@ pub fn unit(
         "memory_max": spec.memory_max,
         "groups": groups,
         "variables": fleet_variables(spec),
-        "admin_port_hex": format!("{:04X}", spec.server_http_addr.get().port()),
         "fleet_poll_seconds": spec.fleet_poll_frequency.length.as_secs(),
         "stability": spec.stability_level,
         "spool": spec.has_spool().then(|| spec.spool_address()),

@@ -89,6 +89,13 @@ impl CommandLine {
         Self::expand(words.get(1..).unwrap_or_default(), &Variables { values, complete: true })
     }
 
+    /// From flags as one text, as `CUSTOM_ARGS` has them. `None` if a quote is not closed.
+    pub fn of_flags(text: &str) -> Option<Self> {
+        // An open quote swallows this last word.
+        let mut words = words(format!("{text} end").char_indices(), 0);
+        (words.pop()?.text == "end").then(|| Self::parse(words.into_iter()))
+    }
+
     pub fn expand(arguments: &[Word], variables: &Variables) -> Self {
         let expanded: Vec<_> = arguments.iter().map(|word| variables.expand(word)).collect();
         let is_incomplete = expanded.iter().any(Option::is_none);
@@ -138,6 +145,16 @@ impl CommandLine {
 }
 
 impl Flag {
+    /// As `--name=value`, or as `--name` for a switch that is on.
+    pub fn as_word(&self) -> String {
+        match &self.value {
+            Some(value) if self.takes != Some(FlagType::Bool) || value.text != "true" => {
+                format!("{}={}", self.name.text, value.text)
+            }
+            _ => self.name.text.clone(),
+        }
+    }
+
     fn parse(word: &Word, rest: &mut impl Iterator<Item = Word>) -> Self {
         let part = |text: &str| Word { text: text.to_owned(), at: word.at };
         let mut parts = word.text.splitn(2, '=');

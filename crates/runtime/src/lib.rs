@@ -5,6 +5,7 @@ pub mod admin;
 pub mod command_line;
 pub mod env_file;
 mod env_problem;
+pub mod fleet_hold;
 pub mod metrics;
 mod unit;
 pub mod unit_file;

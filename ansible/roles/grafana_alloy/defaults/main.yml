@@ -45,6 +45,10 @@ grafana_alloy_sandbox_allow: []
 # Further flags of `alloy run`, each as `--name` or `--name=value`.
 grafana_alloy_extra_args: []
 
+# Flags as one text, as `CUSTOM_ARGS` has them in the package's env file. Each sets its own key, or
+# else goes into `extra_args`.
+grafana_alloy_custom_args: ""
+
 # `release` downloads the pinned package, `deb` installs `deb_path`, `rpm` installs `rpm_path`,
 # `manual` copies `manual_bin_src` to `bin`.
 grafana_alloy_install_method: "release"

@@ -68,6 +68,10 @@ argument_specs:
         type: "list"
         elements: "str"
         default: []
+      grafana_alloy_custom_args:
+        description: "Flags as one text, as `CUSTOM_ARGS` has them in the package's env file. Each sets its own key, or else goes into `extra_args`."
+        type: "str"
+        default: ""
       grafana_alloy_install_method:
         description: "`release` downloads the pinned package, `deb` installs `deb_path`, `rpm` installs `rpm_path`, `manual` copies `manual_bin_src` to `bin`."
         type: "str"

@@ -133,7 +133,7 @@ fn unreadable(name: &str, cause: &str, help: &str) -> Diagnostic {
 }
 
 fn too_large(name: &str, megabytes: usize) -> Diagnostic {
-    let help = "pass a file that holds the keys alone; `config_source` takes large configs";
+    let help = "pass a file that holds the keys alone; `key:config_source` takes large configs";
     unreadable(name, &format!("it is over {megabytes} MB"), help)
 }
 

@@ -134,6 +134,8 @@ spec! {
     sandbox_allow: Vec<Grant> = [], Host;
     /// Further flags of `alloy run`, each as `--name` or `--name=value`.
     extra_args: Vec<Flag> = [], Host;
+    /// Flags as one text, as `CUSTOM_ARGS` has them in the package's env file. Each sets its own key, or else goes into `extra_args`.
+    custom_args: FlagText = "", Host;
 
     /// `release` downloads the pinned package, `deb` installs `deb_path`, `rpm` installs `rpm_path`, `manual` copies `manual_bin_src` to `bin`.
     install_method: InstallMethod = "release", Host;

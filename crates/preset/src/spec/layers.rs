@@ -1,6 +1,7 @@
 //! The values that were given, by key, each with its place. A later one wins.
 
 mod assignment;
+mod flags;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -32,6 +33,8 @@ pub struct Layers {
     /// The variables that `--set secret_env-=NAME` takes out of the secret file. Only the host
     /// knows whether they are in it.
     pub removed_secrets: BTreeSet<String>,
+    /// The keys that a flag of `custom_args` has set.
+    from_flags: BTreeSet<&'static str>,
     /// A misspelt `enabled` may have meant true, so it must not pass as a teardown's stray key.
     pub is_flag_misspelt: bool,
     /// What is wrong with the keys themselves.
@@ -106,6 +109,7 @@ impl Layers {
     fn replace(&mut self, key: &str, given: Given) {
         self.were_inline &= key != "config_files";
         self.keeps_stored_secrets &= key != "secret_env";
+        self.from_flags.remove(key);
         self.given.insert(key.to_owned(), given);
     }
 
@@ -134,6 +138,7 @@ impl Layers {
             };
             self.remarks.extend(remark.map(|remark| origin().point_at_key(remark)));
         }
+        self.expand_flags(&seen);
     }
 
     /// Points a diagnostic at the value of `key`, where its place is known.
@@ -167,7 +172,7 @@ impl Origin {
 }
 
 /// An inventory has variables of other roles, and a bare `user` or `version` there is not ours.
-fn is_inventory(document: &Document) -> bool {
+pub(super) fn is_inventory(document: &Document) -> bool {
     let names = || document.entries.iter().map(|entry| entry.name.as_str());
     let is_inventory_name = |name: &str| {
         [PREFIX, "decdn_", "ansible_"].iter().any(|prefix| name.starts_with(prefix))
@@ -221,7 +226,7 @@ fn passed_over(Key { name, variable, .. }: &Key) -> Diagnostic {
 }
 
 fn repeated(key: &Key) -> Diagnostic {
-    let message = format!("`{}` is set twice in this file, to different values", key.name);
+    let message = format!("`key:{}` is set twice in this file, to different values", key.name);
     Diagnostic::error(code::INVALID_VALUE, message).help("keep one")
 }
 

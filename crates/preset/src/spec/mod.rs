@@ -11,6 +11,7 @@ mod reader;
 mod relations;
 mod request;
 pub mod schema;
+pub mod spelling;
 pub mod value;
 
 use std::collections::BTreeMap;
@@ -52,7 +53,7 @@ impl Checked {
         presets::check(&spec, &mut reader);
         relations::check(&mut spec, &layers, &mut reader);
         if !reader.is_given("enabled") {
-            let help = "set `enabled = true` to install Alloy, or `enabled = false` to take it off";
+            let help = "set `key:enabled = true` to install Alloy, or `key:enabled = false` to take it off";
             reader.missing("enabled", "and a forgotten file must not take Alloy off a host", help);
         }
 

@@ -103,25 +103,27 @@ fn sources(spec: &Spec, reader: &mut KeyReader) {
     if spec.config_source.is_some() && !spec.config_files.0.is_empty() {
         reader.refuse(
             "config_files",
-            Invalid::new("but `config_source` is set too", "empty one of them"),
+            Invalid::new("but `key:config_source` is set too", "empty one of them"),
         );
     }
     let has_signal = spec.metrics_enabled || spec.logs_enabled || spec.otlp_enabled;
     match spec.preset {
         Preset::None if !spec.has_own_config && reader.are_valid(&["config_files"]) => {
             let help = "set it to the file or the directory of your config";
-            reader.missing("config_source", "and `preset` is none", help);
+            reader.missing("config_source", "and `key:preset` is none", help);
         }
         Preset::Decdn | Preset::Host if !has_signal => {
-            let help = "turn a signal on, or set `preset = \"none\"`";
+            let help = "turn a signal on, or set `key:preset = \"none\"`";
             reader
                 .refuse("preset", Invalid::new("and with every signal off it sends nothing", help));
         }
         _ => {}
     }
     if !spec.otlp_receiver_enabled && spec.node_config.is_some() {
-        let invalid =
-            Invalid::new("but the node would send its traces to nothing", "empty `node_config`");
+        let invalid = Invalid::new(
+            "but the node would send its traces to nothing",
+            "empty `key:node_config`",
+        );
         let is_receiver_off = reader.given("otlp_receiver_enabled") == Some(false);
         let key = if is_receiver_off { "otlp_receiver_enabled" } else { "otlp_enabled" };
         reader.refuse(key, invalid);
@@ -137,7 +139,7 @@ fn binds(spec: &Spec, reader: &mut KeyReader) {
     };
     for (key, address) in spec.listeners().filter(|(_, it)| !is_allowed(*it, &allowed)) {
         let help =
-            format!("use 127.0.0.1, remove the key, or add \"{address}\" to `allow_listeners`");
+            format!("use 127.0.0.1, remove the key, or add \"{address}\" to `key:allow_listeners`");
         let invalid = Invalid::new("which is open to the network", help);
         reader.refuse(keys(key), invalid.code(code::NOT_LOOPBACK));
     }
@@ -162,12 +164,12 @@ fn secrets(spec: &Spec, reader: &mut KeyReader) {
     if let Some((name, _)) =
         spec.secret_env.0.iter().find(|(name, _)| spec.environment.0.contains_key(name))
     {
-        let problem = format!("and `secret_env` sets {name} too");
+        let problem = format!("and `key:secret_env` sets {name} too");
         reader.refuse("environment", Invalid::new(problem, "keep one"));
     }
     if !spec.secret_env.0.is_empty() && spec.credentials_file.is_some() {
         let invalid =
-            Invalid::new("but `secret_env` writes the secret file too", "empty one of them");
+            Invalid::new("but `key:secret_env` writes the secret file too", "empty one of them");
         reader.refuse("credentials_file", invalid);
     }
 }
@@ -179,23 +181,23 @@ fn backends(spec: &Spec, reader: &mut KeyReader) {
             if !backend.allow_http {
                 reader.refuse(key, not_https(sink));
             } else if let Some((name, _)) = backend.tls_files().next() {
-                let problem = format!("but `{}` needs TLS", sink.key(name));
+                let problem = format!("but `key:{}` needs TLS", sink.key(name));
                 reader.refuse(key, Invalid::new(problem, "start it with https://"));
             }
         }
         let pair = [("cert_file", &backend.cert_file), ("key_file", &backend.key_file)];
         if let [(given, Some(_)), (missing, None)] | [(missing, None), (given, Some(_))] = pair {
-            let reason = format!("and `{}` needs it", sink.key(given));
+            let reason = format!("and `key:{}` needs it", sink.key(given));
             reader.missing(
                 &sink.key(missing),
                 &reason,
-                &format!("set `{}` too", sink.key(missing)),
+                &format!("set `key:{}` too", sink.key(missing)),
             );
         }
     }
 }
 
 fn not_https(sink: Sink) -> Invalid {
-    let help = format!("start it with https://, or set `{} = true`", sink.key("allow_http"));
+    let help = format!("start it with https://, or set `key:{} = true`", sink.key("allow_http"));
     Invalid::new("which is not https", help).code(code::URL_NOT_HTTPS)
 }

@@ -70,12 +70,16 @@ impl<'a> KeyReader<'a> {
 
     pub fn refuse(&mut self, key: &str, Invalid { code, problem, help }: Invalid) {
         let given = self.layers.get(key);
+        let mut name = format!("`key:{key}`");
+        if self.layers.is_from_flags(key) {
+            name += ", which `key:custom_args` sets,";
+        }
         let message = match given {
-            Some(given) if !given.doubts.is_empty() => format!("`{key}` is {problem}"),
-            Some(given) => format!("`{key}` is {}, {problem}", shown(key, &given.value)),
+            Some(given) if !given.doubts.is_empty() => format!("{name} is {problem}"),
+            Some(given) => format!("{name} is {}, {problem}", shown(key, &given.value)),
             None => {
                 let default = keys::find(key).map(|key| shown(&key.name, &key.default));
-                format!("`{key}` is {} by default, {problem}", default.unwrap_or_default())
+                format!("{name} is {} by default, {problem}", default.unwrap_or_default())
             }
         };
         self.record(key, Diagnostic::error(code, message).help(help));
@@ -88,7 +92,7 @@ impl<'a> KeyReader<'a> {
         };
         self.record(
             key,
-            Diagnostic::error(code, format!("`{key}` is {state}, {reason}")).help(help),
+            Diagnostic::error(code, format!("`key:{key}` is {state}, {reason}")).help(help),
         );
     }
 
@@ -115,7 +119,7 @@ fn doubted(key: &str, field: Option<&str>, doubt: Doubt) -> Invalid {
         ),
     };
     match field {
-        Some(_) => Invalid::new(format!("a table in which `{place}` is {problem}"), help),
+        Some(_) => Invalid::new(format!("a table in which `key:{place}` is {problem}"), help),
         None => Invalid::new(problem, help),
     }
 }
@@ -140,6 +144,7 @@ pub fn may_show(key: &str, value: &Json) -> bool {
         // A secret may have been written in the place of its name, or of its file.
         && !key.ends_with("_secret")
         && key != "secret_files"
+        && key != "custom_args"
         && !has_secret_variable
         && !has_token(&text)
         && !has_credentials

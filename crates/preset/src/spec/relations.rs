@@ -27,7 +27,7 @@ fn identity(spec: &mut Spec, reader: &mut KeyReader) {
     {
         spec.region = reader.given::<Option<Label>>("decdn_region").flatten();
         if spec.region.is_none() && reader.are_valid(&["decdn_region"]) {
-            let help = "set `region`, or `decdn_region`, to a label such as \"eu-west\"";
+            let help = "set `key:region`, or `key:decdn_region`, to a label such as \"eu-west\"";
             reader.missing("region", "and all data is labelled with it", help);
         }
     }
@@ -47,15 +47,16 @@ fn identity(spec: &mut Spec, reader: &mut KeyReader) {
 
 fn paths(spec: &mut Spec, reader: &mut KeyReader) {
     if reader.are_valid(&["config_dir"]) && parent(&spec.config_file) != &*spec.config_dir {
-        let help = format!("set `config_file` to {}/config.alloy", spec.config_dir);
-        reader.refuse("config_file", Invalid::new("which is not directly in `config_dir`", help));
+        let help = format!("set `key:config_file` to {}/config.alloy", spec.config_dir);
+        reader
+            .refuse("config_file", Invalid::new("which is not directly in `key:config_dir`", help));
     }
     if parent(&spec.secret_file) != "/etc" {
         let invalid = Invalid::new("which is not directly in /etc", "use /etc/grafana-alloy.env");
         reader.refuse("secret_file", invalid);
     }
     if *spec.secret_file == *PRIVATE_FILE {
-        let problem = "which is where the secrets of `environment` go";
+        let problem = "which is where the secrets of `key:environment` go";
         reader.refuse("secret_file", Invalid::new(problem, "use /etc/grafana-alloy.env"));
     }
     let record = format!("{}.sha256", spec.secret_file);
@@ -67,7 +68,10 @@ fn paths(spec: &mut Spec, reader: &mut KeyReader) {
             Ok(record) if is_default => spec.env_checksum_file = record,
             _ => reader.refuse(
                 "env_checksum_file",
-                Invalid::new("which is not `secret_file` plus .sha256", format!("use {record}")),
+                Invalid::new(
+                    "which is not `key:secret_file` plus .sha256",
+                    format!("use {record}"),
+                ),
             ),
         }
     }
@@ -93,7 +97,7 @@ fn source(spec: &Spec, reader: &mut KeyReader) {
         InstallMethod::Manual => ("manual_bin_src", &spec.manual_bin_src),
     };
     if path.is_none() {
-        let reason = format!("and `install_method` is {}", spec.install_method.as_str());
+        let reason = format!("and `key:install_method` is {}", spec.install_method.as_str());
         reader.missing(key, &reason, "set it to the file's path");
     }
 }
@@ -115,7 +119,7 @@ fn addresses(spec: &Spec, reader: &mut KeyReader) {
         if let Some((other, _)) = taken.iter().find(|(_, held)| *held == address) {
             let (key, other) = if reader.is_given(key) { (key, *other) } else { (*other, key) };
             if reader.are_valid(&[other]) {
-                let problem = format!("but `{other}` takes {address} too");
+                let problem = format!("but `key:{other}` takes {address} too");
                 reader.refuse(key, Invalid::new(problem, "give each its own port"));
             }
         }
@@ -123,8 +127,7 @@ fn addresses(spec: &Spec, reader: &mut KeyReader) {
     }
 
     if !spec.node_otlp_endpoint.is_empty() && !is_our_receiver(&spec.node_otlp_endpoint) {
-        let help =
-            format!("empty `decdn_otlp_endpoint`, set it to {NODE_ENDPOINT}, or turn the flag off");
+        let help = format!("empty it, set it to {NODE_ENDPOINT}, or turn the flag off");
         let invalid = Invalid::new("so the node's traces would bypass Alloy", help);
         reader.refuse("node_otlp_endpoint", invalid.code(code::OTLP_ENDPOINT_CONFLICT));
     }
@@ -137,19 +140,19 @@ fn credentials(spec: &Spec, layers: &Layers, reader: &mut KeyReader) {
             layers.adds_to_stored_secrets() || spec.secret_env.0.iter().any(|(name, _)| name == key)
         };
         for setting in connection::from_secret_file(spec).filter(|it| !is_written(it.variable)) {
-            let reason = "and `api_token` writes a secret file that holds only the token";
+            let reason = "and `key:api_token` writes a secret file that holds only the token";
             let help = format!("set it to the value of {}", setting.variable);
             reader.missing(setting.key, reason, &help);
         }
         if spec.credentials_file.is_some() {
             let invalid =
-                Invalid::new("but `api_token` writes the secret file too", "empty one of them");
+                Invalid::new("but `key:api_token` writes the secret file too", "empty one of them");
             reader.refuse("credentials_file", invalid);
         }
     }
     if spec.credentials_pull_interval.is_some() && spec.credentials_file.is_none() {
         let help = "set it to the file that `alloy-host cloud enroll` made";
-        reader.missing("credentials_file", "and `credentials_pull_interval` needs it", help);
+        reader.missing("credentials_file", "and `key:credentials_pull_interval` needs it", help);
     }
 }
 
@@ -157,17 +160,17 @@ fn pipelines(spec: &Spec, reader: &mut KeyReader) {
     if spec.batch_max_size < spec.batch_send_size && reader.are_valid(&["batch_send_size"]) {
         let least = spec.batch_send_size.get();
         let invalid =
-            Invalid::new("which is below `batch_send_size`", format!("use {least} or more"));
+            Invalid::new("which is below `key:batch_send_size`", format!("use {least} or more"));
         reader.refuse("batch_max_size", invalid);
     }
     let limit = spec.retry_max_elapsed_time.length;
     if !limit.is_zero() && limit < spec.retry_initial_interval.length {
-        let problem = "which is below `retry_initial_interval`, so nothing is retried";
+        let problem = "which is below `key:retry_initial_interval`, so nothing is retried";
         reader.refuse("retry_max_elapsed_time", Invalid::new(problem, "raise it"));
     }
     let lists = ["host_extra_collectors", "host_disable_collectors"];
     if spec.collectors().is_empty() && reader.are_valid(&lists) {
-        let help = "name one that `host_disable_collectors` does not, or set `host_metrics_enabled` to false";
+        let help = "name one that `key:host_disable_collectors` does not, or set `key:host_metrics_enabled` to false";
         reader.refuse("host_collectors", Invalid::new("which leaves no collector", help));
     }
 }
@@ -176,7 +179,11 @@ fn fleet(spec: &Spec, reader: &mut KeyReader) {
     let labels = [("team", &spec.team), ("cost_centre", &spec.cost_centre)];
     let attributed = labels.iter().any(|(_, label)| label.is_some());
     for (key, _) in labels.iter().filter(|(_, label)| attributed && label.is_none()) {
-        reader.missing(key, "and `team` and `cost_centre` go together", "set both, or neither");
+        reader.missing(
+            key,
+            "and `key:team` and `key:cost_centre` go together",
+            "set both, or neither",
+        );
     }
     if spec.fleet_url.is_none() {
         return;
@@ -184,7 +191,7 @@ fn fleet(spec: &Spec, reader: &mut KeyReader) {
     if spec.fleet_username.is_none() {
         reader.missing(
             "fleet_username",
-            "and `fleet_url` needs it",
+            "and `key:fleet_url` needs it",
             "set it to Fleet's instance id",
         );
     }

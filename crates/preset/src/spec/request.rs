@@ -2,7 +2,10 @@
 
 use alloy_host_desired::Stored;
 use alloy_host_diagnostic::Diagnostic;
+use alloy_host_diagnostic::report::Spelling;
 
+use super::document::Format;
+use super::layers::is_inventory;
 use super::{Checked, Document, Layers};
 
 #[derive(Default)]
@@ -16,6 +19,16 @@ pub struct Request {
 }
 
 impl Request {
+    /// That of the last file, which is where a fix would go.
+    pub fn spelling(&self) -> Spelling {
+        match self.documents.last() {
+            Some(last) if last.format == Format::Toml => Spelling::Toml,
+            Some(last) if is_inventory(last) => Spelling::Inventory,
+            Some(_) => Spelling::Yaml,
+            None => Spelling::Toml,
+        }
+    }
+
     /// Without a file, the base is the spec last applied on this host.
     pub fn check(&self, stored: Option<&Stored>) -> Result<Checked, Diagnostic> {
         let stored = stored.filter(|_| self.documents.is_empty());

@@ -41,6 +41,7 @@ impl Layers {
             Some(field) => self.set_field(key, field, text),
             None => self.remove_field(key, text.trim()),
         }
+        self.expand_flags(&Default::default());
     }
 
     fn set_field(&mut self, key: &Key, field: &str, text: &str) {

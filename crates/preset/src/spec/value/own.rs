@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use alloy_host_desired::names::is_word;
 use alloy_host_diagnostic::secret::Secret;
+use alloy_host_runtime::CommandLine;
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 
@@ -62,7 +63,7 @@ text_type!(
             return Err(Invalid::expected("a list of flags", "each as \"--name\" or \"--name=value\""));
         };
         match FLAGS_WITH_KEYS.iter().find(|(flag, _)| *flag == name) {
-            Some((_, key)) => Err(Invalid::new(format!("but `--{name}` has a key"), format!("set `{key}`"))),
+            Some((_, key)) => Err(Invalid::new(format!("but `--{name}` has a key"), format!("set `key:{key}`"))),
             None if name.starts_with("config.") => Err(Invalid::new(
                 "but only a config in Alloy's own language can be checked",
                 "convert it once, with `alloy convert`",
@@ -73,6 +74,19 @@ text_type!(
             )),
             None => Ok(flag.to_owned()),
         }
+    }
+);
+
+text_type!(
+    /// Flags of `alloy run`, with blanks between them.
+    FlagText,
+    |text| match CommandLine::of_flags(&text) {
+        None => Err(Invalid::new("with a quote that is not closed", "close it")),
+        Some(line) if line.positional.is_empty() => Ok(text),
+        Some(_) => Err(Invalid::new(
+            "with a word that belongs to no flag",
+            "write each flag as --name or --name=value, and leave the config's path out",
+        )),
     }
 );
 
@@ -92,7 +106,7 @@ impl Value for Environment {
                 _ => String::parse(value)?,
             };
             if value.contains(char::is_control) {
-                let help = "keep it to one line, or put it in a file of `secret_files`";
+                let help = "keep it to one line, or put it in a file of `key:secret_files`";
                 return Err(Invalid::new(format!("with a control character in {name}"), help));
             }
             Ok((name, value))

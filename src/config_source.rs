@@ -6,9 +6,9 @@ use std::path::Path;
 
 use alloy_host_diagnostic::{Diagnostic, code};
 use alloy_host_model::load::is_alloy_file;
-use alloy_host_preset::own::Files;
 use alloy_host_preset::spec::Spec;
 use alloy_host_preset::spec::value::{FileName, MAX_CONFIG_FILES, Value};
+use alloy_host_preset::{Files, OwnFiles};
 
 const MAX_MEGABYTES: usize = 128;
 const MAX_DEPTH: usize = 16;
@@ -29,6 +29,18 @@ pub fn given_files(spec: &Spec) -> Result<Option<Files>, Diagnostic> {
     let files: Files =
         inline.map(|(name, text)| (name.to_string(), text.expose().into())).collect();
     Ok(Some(files).filter(|files| !files.is_empty()))
+}
+
+/// Adds the name by which the operator knows each file.
+pub fn with_origins(spec: &Spec, contents: Files) -> OwnFiles {
+    let origin = |name: &String| match spec.config_source.as_deref().map(Path::new) {
+        None => name.clone(),
+        Some(source) if source.is_file() && !name.contains('/') => source.display().to_string(),
+        Some(source) if source.join(name).exists() => source.join(name).display().to_string(),
+        Some(_) => format!("{}/{name}", spec.config_dir),
+    };
+    let origins = contents.keys().map(|name| (name.clone(), origin(name))).collect();
+    OwnFiles { contents, origins }
 }
 
 fn in_place(spec: &Spec, source: &str) -> Diagnostic {

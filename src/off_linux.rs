@@ -2,11 +2,11 @@
 
 use alloy_host_diagnostic::report::Report;
 use alloy_host_diagnostic::{Diagnostic, code};
-use alloy_host_preset::own::Files;
+use alloy_host_preset::OwnFiles;
 use alloy_host_preset::spec::{Checked, Request};
 
 pub use self::{refuse as apply, refuse as plan, refuse as pull_credentials};
-use crate::config_source::given_files;
+use crate::config_source::{given_files, with_origins};
 
 pub fn needs_linux() -> Diagnostic {
     Diagnostic::error(code::UNSUPPORTED_HOST, "this command needs Linux").help(
@@ -18,8 +18,8 @@ pub fn check(request: &Request) -> Result<Checked, Diagnostic> {
     request.check(None)
 }
 
-pub fn own_files(checked: &Checked, _as_applied: bool) -> Result<Option<Files>, Diagnostic> {
-    given_files(&checked.spec)
+pub fn own_files(checked: &Checked, _as_applied: bool) -> Result<Option<OwnFiles>, Diagnostic> {
+    Ok(given_files(&checked.spec)?.map(|files| with_origins(&checked.spec, files)))
 }
 
 pub fn refuse(_request: &Request) -> Result<Report, Diagnostic> {

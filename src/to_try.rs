@@ -1,13 +1,11 @@
 //! The config of a spec, as `try` and `test` take it.
 
-use alloy_host_diagnostic::Diagnostic;
-use alloy_host_preset::spec::Checked;
-use alloy_host_preset::{Rendered, config};
+use alloy_host_preset::Rendered;
 use alloy_host_trial::Config;
 
-pub fn to_try(checked: &Checked, rendered: &Rendered) -> Result<Config, Diagnostic> {
-    Ok(match &rendered.own {
-        Some(own) => Config::planned(own.planned.clone()),
-        None => Config::text("<rendered>", &config(&checked.spec, &rendered.pipelines)?),
-    })
+pub fn to_try(Rendered { config, .. }: &Rendered) -> Config {
+    match config.planned.files.get(&config.path) {
+        Some(file) => Config::text("<rendered>", &String::from_utf8_lossy(file)),
+        None => Config::planned(config.planned.clone()),
+    }
 }

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use alloy_host_diagnostic::Diagnostic;
 use alloy_host_diagnostic::report::Report;
 use alloy_host_preset as preset;
-use alloy_host_preset::spec::{Document, Request};
+use alloy_host_preset::spec::{Document, Request, Spec};
+use alloy_host_runtime::env_file::EnvFile;
 
 use crate::install;
 
@@ -117,17 +118,14 @@ pub fn render(args: &RenderArgs) -> Report {
         }
         let files = install::own_files(&checked, false)?;
         let rendered = preset::Rendered::new(&checked, files, &preset::JOURNAL_GROUPS)?;
-        diagnostics.extend(rendered.findings(&checked, None));
-        if !diagnostics.iter().any(Diagnostic::is_error) {
-            diagnostics.extend(preset::desired(&checked, &rendered)?.open_listeners());
-        }
-        let known = preset::known_secrets(spec);
+        diagnostics.extend(rendered.findings(&checked));
+        let known = preset::known_secrets(spec, &readable_secret_file(spec));
         diagnostics.iter_mut().for_each(|found| known.hide_in(found));
         if diagnostics.iter().any(Diagnostic::is_error) {
             return Ok(Report::findings(diagnostics));
         }
         let text = match args.what {
-            Rendered::Config => rendered.config(&checked, &known)?,
+            Rendered::Config => rendered.shown_config(&known),
             Rendered::Unit => rendered.unit,
         };
         Ok(Report::findings(diagnostics).detail("content", &text).text(text))
@@ -135,4 +133,10 @@ pub fn render(args: &RenderArgs) -> Report {
     let report =
         |request: &Request| render(request).or_else(|error| Ok(Report::findings(vec![error])));
     args.spec.run(taken_as_enabled(), report).raw()
+}
+
+/// It is empty unless the file is here and this user may read it.
+fn readable_secret_file(spec: &Spec) -> EnvFile {
+    let file = alloy_host_fs::open_regular(spec.secret_file.as_ref());
+    EnvFile::parse(&file.and_then(|file| alloy_host_fs::read_limited(file, 8)).unwrap_or_default())
 }

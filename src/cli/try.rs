@@ -140,10 +140,7 @@ fn rendered(spec: &SpecArgs) -> Result<Config, Diagnostic> {
             .help("add `--set enabled=true`"));
     }
     let files = install::own_files(&checked, false)?;
-    crate::to_try::to_try(
-        &checked,
-        &preset::Rendered::new(&checked, files, &preset::JOURNAL_GROUPS)?,
-    )
+    Ok(crate::to_try::to_try(&preset::Rendered::new(&checked, files, &preset::JOURNAL_GROUPS)?))
 }
 
 pub fn refusal(error: Diagnostic) -> Report {

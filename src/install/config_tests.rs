@@ -36,8 +36,7 @@ pub fn run(checked: &Checked, rendered: &Rendered) -> Result<(), Diagnostic> {
         account: Some(account),
         ..Runner::new(spec.binary().into(), Runner::DEFAULT_TIMEOUT)
     };
-    let errors =
-        Tester::new(runner).run(&files, &|_| crate::to_try::to_try(checked, rendered)).errors();
+    let errors = Tester::new(runner).run(&files, &|_| Ok(crate::to_try::to_try(rendered))).errors();
     match errors.as_slice() {
         [] => Ok(()),
         [only] => Err(only.clone()),

@@ -7,11 +7,10 @@ use alloy_host_backend::route::{self, Sources};
 use alloy_host_desired::CREDENTIALS;
 use alloy_host_desired::spool::{Login, Route, Sink, Value};
 use alloy_host_diagnostic::secret::Secret;
-use alloy_host_doctor::identity::Disk;
 use alloy_host_doctor::planned;
+use alloy_host_host::identity::{Disk, Identity};
+use alloy_host_preset::WholeConfig;
 use alloy_host_preset::backend::{routes, variable};
-use alloy_host_preset::own;
-use alloy_host_preset::own::OwnConfig;
 use alloy_host_preset::spec::Spec;
 use alloy_host_preset::spec::connection::{FLEET_TOKEN, TOKEN};
 use alloy_host_runtime::env_file::EnvFile;
@@ -21,9 +20,14 @@ struct Inputs<'a> {
     variables: BTreeMap<String, Secret>,
 }
 
-/// An endpoint with a key missing is left to the gates.
-pub fn endpoints(spec: &Spec, own: Option<&OwnConfig>, secrets: &EnvFile) -> Vec<Endpoint> {
-    let public = own::public_variables(spec).into_iter().map(|(key, it)| (key, Secret::new(it)));
+/// An endpoint with a key missing is left to the gates. `identity` is the one that Alloy will have.
+pub fn endpoints(
+    spec: &Spec,
+    config: &WholeConfig,
+    secrets: &EnvFile,
+    identity: Identity,
+) -> Vec<Endpoint> {
+    let public = spec.known_variables().into_iter().map(|(key, it)| (key, Secret::new(it)));
     let secrets = secrets.entries.iter().map(|entry| (entry.key.clone(), entry.value.clone()));
     let inputs = Inputs { spec, variables: public.chain(secrets).collect() };
     let sources = Sources { variable: &|key| inputs.value(key), credentials: None };
@@ -31,7 +35,9 @@ pub fn endpoints(spec: &Spec, own: Option<&OwnConfig>, secrets: &EnvFile) -> Vec
     let all = sinks.chain(inputs.fleet().map(|route| (Protocol::Fleet, route)));
     let mut all: Vec<_> =
         all.filter_map(|(protocol, route)| sources.endpoint(&route, protocol)).collect();
-    all.extend(own.into_iter().flat_map(|own| inputs.own(own)));
+    if spec.runs_others() {
+        all.extend(inputs.own(config, identity));
+    }
     all
 }
 
@@ -60,14 +66,14 @@ impl Inputs<'_> {
     }
 
     /// Those of the operator's files, with what Alloy would find at its next start.
-    fn own(&self, own: &OwnConfig) -> Vec<Endpoint> {
+    fn own(&self, own: &WholeConfig, identity: Identity) -> Vec<Endpoint> {
         let mut planned = own.planned.files.clone();
         planned.extend(self.spec.credentials().into_iter().filter_map(|it| {
             Some((format!("{CREDENTIALS}/{}", it.name), route::read(&it.path)?.expose().into()))
         }));
-        let identity = super::access::identity(self.spec, own).with_planned(planned);
+        let identity = identity.with_planned(planned);
         let survey = |disk: &Disk| {
-            let is_theirs = |file: &str| !own.is_rendered(file);
+            let is_theirs = |file: &str| !own.is_ours(file);
             own.read(self.spec, |config| {
                 planned::endpoints(config, &self.variables, disk, is_theirs)
             })

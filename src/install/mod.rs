@@ -1,9 +1,8 @@
 //! Joins a request, the spec that the host has stored, and the engine.
 
-mod access;
-mod checks;
 mod config_tests;
 mod endpoints;
+mod hooks;
 pub mod node;
 mod stored;
 mod takeover;
@@ -16,11 +15,11 @@ use alloy_host_diagnostic::{Diagnostic, code};
 use alloy_host_host::{accounts, files};
 use alloy_host_preset as preset;
 use alloy_host_preset::Rendered;
-use alloy_host_preset::own::Files;
 use alloy_host_preset::spec::{Checked, Request};
-use checks::SpecChecks;
+use alloy_host_preset::{Files, OwnFiles};
+use hooks::SpecHooks;
 
-use crate::config_source::given_files;
+use crate::config_source::{given_files, with_origins};
 
 /// Looks at the host only for the stored spec, and only if no file is given.
 pub fn check(request: &Request) -> Result<Checked, Diagnostic> {
@@ -38,35 +37,34 @@ struct Run<'a> {
     has_adopted: bool,
     /// Take the operator's files as they were last applied, and not from their source.
     as_applied: bool,
-    is_online: bool,
 }
 
 impl<'a> Run<'a> {
     fn new(checked: &'a Checked, loaded: &'a Loaded) -> Self {
         let has_adopted = checked.spec.adopt && stored::has_adopted(loaded);
-        Self { checked, applied: loaded.stored(), has_adopted, as_applied: false, is_online: false }
+        Self { checked, applied: loaded.stored(), has_adopted, as_applied: false }
     }
 
     fn of<T>(
         self,
-        command: impl FnOnce(Desired, &SpecChecks) -> Result<T, Diagnostic>,
+        command: impl FnOnce(Desired, &SpecHooks) -> Result<T, Diagnostic>,
     ) -> Result<T, Diagnostic> {
-        let Self { checked, applied, has_adopted, as_applied, is_online } = self;
+        let Self { checked, applied, has_adopted, as_applied } = self;
         let groups = JOURNAL_GROUPS.into_iter().filter(|group| accounts::gid(group).is_ok());
         let rendered =
             &Rendered::new(checked, own_files(checked, as_applied)?, &Vec::from_iter(groups))?;
         let mut desired = preset::desired(checked, rendered)?;
         desired.adopt &= !has_adopted;
-        let own = rendered.own.iter().flat_map(|own| own.files());
+        let own = rendered.config.own_files();
         desired.stored.own_files =
             own.map(|(name, bytes)| (name.into(), files::sha256(bytes))).collect();
-        command(desired, &SpecChecks { checked, rendered, applied, as_applied, is_online })
+        command(desired, &SpecHooks { checked, rendered, applied, as_applied })
     }
 
     /// As `of`, unless the spec is too faulty to check the host against.
     fn if_fit(
         self,
-        command: impl FnOnce(Desired, &SpecChecks) -> Result<Report, Diagnostic>,
+        command: impl FnOnce(Desired, &SpecHooks) -> Result<Report, Diagnostic>,
     ) -> Result<Report, Diagnostic> {
         match self.checked.fits_host {
             true => self.of(command),
@@ -76,7 +74,11 @@ impl<'a> Run<'a> {
 }
 
 /// From the spec, over those that the host has kept where the spec leaves them in place.
-pub fn own_files(
+pub fn own_files(checked: &Checked, as_applied: bool) -> Result<Option<OwnFiles>, Diagnostic> {
+    Ok(contents(checked, as_applied)?.map(|files| with_origins(&checked.spec, files)))
+}
+
+fn contents(
     Checked { spec, layers, .. }: &Checked,
     as_applied: bool,
 ) -> Result<Option<Files>, Diagnostic> {
@@ -102,14 +104,14 @@ pub fn own_files(
 pub fn preflight(request: &Request, is_online: bool) -> Result<Report, Diagnostic> {
     let loaded = Loaded::read()?;
     let checked = stored::check(request, &loaded)?;
-    Run { is_online, ..Run::new(&checked, &loaded) }
-        .if_fit(|desired, checks| converge::preflight(&desired, checks, &loaded))
+    Run::new(&checked, &loaded)
+        .if_fit(|desired, hooks| converge::preflight(&desired, hooks, &loaded, is_online))
 }
 
 pub fn plan(request: &Request) -> Result<Report, Diagnostic> {
     let loaded = Loaded::read()?;
     let checked = stored::check(request, &loaded)?;
-    Run::new(&checked, &loaded).if_fit(|desired, checks| converge::plan(&desired, checks, &loaded))
+    Run::new(&checked, &loaded).if_fit(|desired, hooks| converge::plan(&desired, hooks, &loaded))
 }
 
 pub fn apply(request: &Request) -> Result<Report, Diagnostic> {
@@ -124,11 +126,11 @@ pub fn apply(request: &Request) -> Result<Report, Diagnostic> {
     // Another run may have changed the stored spec while we waited.
     let checked = stored::check(request, &host.loaded)?;
     let loaded = host.loaded.clone();
-    Run::new(&checked, &loaded).if_fit(|mut desired, checks| {
+    Run::new(&checked, &loaded).if_fit(|mut desired, hooks| {
         if files::metadata(&checked.spec.secret_file).is_ok_and(|found| found.is_none()) {
             ask_store(&checked, &mut desired)?;
         }
-        host.apply(&desired, checks)
+        host.apply(&desired, hooks)
     })
 }
 
@@ -143,7 +145,7 @@ pub fn pull_credentials(request: &Request) -> Result<Report, Diagnostic> {
         checked = stored::check(&Request { assignments, ..Request::default() }, &host.loaded)?;
     }
     let loaded = host.loaded.clone();
-    Run { as_applied: true, ..Run::new(&checked, &loaded) }.if_fit(|mut desired, checks| {
+    Run { as_applied: true, ..Run::new(&checked, &loaded) }.if_fit(|mut desired, hooks| {
         if checked.spec.credentials_file.is_none() {
             let message = "`credentials_file` is not set, so there is no store to ask";
             let help = "set it to the file that `alloy-host cloud enroll` made";
@@ -153,7 +155,7 @@ pub fn pull_credentials(request: &Request) -> Result<Report, Diagnostic> {
         if let Some(applied) = loaded.stored() {
             stored::keep_environment(applied, &mut desired.stored);
         }
-        host.rotate(&desired, checks)
+        host.rotate(&desired, hooks)
     })
 }
 
@@ -175,7 +177,7 @@ pub fn status() -> Result<Report, Diagnostic> {
     }
     let checked = &stored::check(&Request::default(), &loaded)?;
     let report = Run { as_applied: true, ..Run::new(checked, &loaded) }
-        .of(|desired, checks| converge::status(&desired, checks, &loaded))?;
+        .of(|desired, hooks| converge::status(&desired, hooks, &loaded))?;
     Ok(report.detail("install_method", checked.spec.install_method))
 }
 

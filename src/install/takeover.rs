@@ -7,7 +7,7 @@ use alloy_host_diagnostic::text::count;
 use alloy_host_diagnostic::{Diagnostic, code};
 use alloy_host_model::flow::{Graph, Node, Role, Signals};
 use alloy_host_model::load::Document;
-use alloy_host_model::{Config, Options, Source, load};
+use alloy_host_model::{Config, Options, load};
 use alloy_host_preset::Rendered;
 use alloy_host_preset::spec::Checked;
 
@@ -31,13 +31,7 @@ fn pipelines(config: &Config) -> BTreeSet<String> {
 /// `None` unless the Alloy of this host runs pipelines that the new config lacks.
 pub fn warning(checked: &Checked, rendered: &Rendered) -> Option<Diagnostic> {
     let path = &alloy_host_doctor::present_config()?;
-    let next = match &rendered.own {
-        Some(own) => own.read(&checked.spec, pipelines),
-        None => {
-            let text = rendered.config(checked, &Default::default()).ok()?;
-            alloy_host_model::analyse(&[Source::new("", &text)], &Options::default(), pipelines)
-        }
-    };
+    let next = rendered.config.read(&checked.spec, pipelines);
     let documents = load::read_config(path, Path::to_owned).ok()?;
     let sources: Vec<_> = documents.iter().map(Document::source).collect();
     let options = Options { read_imports: true, ..Options::default() };

@@ -7,7 +7,7 @@ use crate::*;
 fn an_alloy_that_could_not_start_again_is_left_running() {
     let host = fresh();
     let reads = extra("local.file \"a\" { filename = \"/etc/token\" }");
-    assert_red(&host.preflight(&spec(&reads)), 1, "would-not-start", "/etc/token");
+    assert_red(&host.preflight(&spec(&reads)), 1, "file-missing", "/etc/token");
     host.write("/etc/token", "one", 0o644);
     host.apply(&spec(&reads)).ok();
     let pid = host.service("MainPID");

@@ -7,6 +7,7 @@ mod scalars;
 mod spelling;
 #[cfg(target_os = "linux")]
 mod stored;
+mod three_ways;
 #[cfg(unix)]
 mod units;
 

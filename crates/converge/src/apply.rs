@@ -10,22 +10,22 @@ use alloy_host_host::lock::HostLock;
 use alloy_host_host::{machine, signals};
 
 use crate::assess::Assessment;
-use crate::change::{Step, Thing, Verb};
-use crate::checks::{Checks, Stage};
+use crate::change::{Resource, Step, Verb};
 use crate::execute::{Outcome, execute};
 use crate::failure::{diagnose, needs_proc, unreadable};
+use crate::hooks::Hooks;
 use crate::layout::{self, UnitText};
-use crate::make::{Means, make, tidy};
+use crate::make::{Tools, make, tidy};
 use crate::observe::stamped_paths;
 use crate::receipt::Loaded;
 use crate::source::Wanted;
-use crate::{gates, markers, plan, saved};
+use crate::{gates, markers, plan, probes, saved};
 
 const UNCHANGED: &str = "Nothing to change.\n";
 
 /// A host that was never enabled is not written to, not even for a lock.
 pub fn has_trace_of_us(desired: &Desired) -> Result<bool, Diagnostic> {
-    let marked = markers::marked_things(desired, &UnitText::read(layout::UNIT));
+    let marked = markers::marked_resources(desired, &UnitText::read(layout::UNIT));
     let has_records = HostLock::exists() || std::path::Path::new(layout::RECORDS).exists();
     Ok(has_records || !marked.map_err(unreadable)?.is_empty())
 }
@@ -33,7 +33,7 @@ pub fn has_trace_of_us(desired: &Desired) -> Result<bool, Diagnostic> {
 /// The host, while no other run can change it.
 pub struct Locked {
     pub loaded: Loaded,
-    means: Means,
+    tools: Tools,
     timeout: Duration,
     _lock: HostLock,
 }
@@ -48,17 +48,17 @@ impl Locked {
         needs_proc()?;
         signals::catch().map_err(|error| unreadable(error.into()))?;
         let _lock = HostLock::take(timeout).map_err(unreadable)?;
-        Ok(Self { loaded: Loaded::read()?, means: Means::default(), timeout, _lock })
+        Ok(Self { loaded: Loaded::read()?, tools: Tools::default(), timeout, _lock })
     }
 
-    pub fn apply(mut self, desired: &Desired, checks: &dyn Checks) -> Result<Report, Diagnostic> {
-        let assessment = self.assess(desired, checks)?;
+    pub fn apply(mut self, desired: &Desired, hooks: &dyn Hooks) -> Result<Report, Diagnostic> {
+        let assessment = self.assess(desired, hooks)?;
         self.carry_out(assessment)
     }
 
     /// Writes the secret file, and restarts what reads it. All else stays, drift too.
-    pub fn rotate(mut self, desired: &Desired, checks: &dyn Checks) -> Result<Report, Diagnostic> {
-        let mut assessment = self.assess(desired, checks)?;
+    pub fn rotate(mut self, desired: &Desired, hooks: &dyn Hooks) -> Result<Report, Diagnostic> {
+        let mut assessment = self.assess(desired, hooks)?;
         if self.loaded.stored().is_none() {
             return self.fill_secret_file(assessment);
         }
@@ -75,17 +75,17 @@ impl Locked {
     fn assess<'a>(
         &mut self,
         desired: &'a Desired,
-        checks: &'a dyn Checks,
+        hooks: &'a dyn Hooks,
     ) -> Result<Assessment<'a>, Diagnostic> {
         match (self.loaded.receipt().and_then(|receipt| receipt.run.as_ref()), &desired.secret) {
             // A killed run's package manager may still be at work.
-            (Some(run), _) => self.means.lock_for(&run.steps, self.timeout).map_err(unreadable)?,
+            (Some(run), _) => self.tools.lock_for(&run.steps, self.timeout).map_err(unreadable)?,
             // A run that was killed just after its commit has left the old secret.
-            (None, Some(secret)) => drop(tidy(&Thing::Secret(secret.path.clone()))),
+            (None, Some(secret)) => drop(tidy(&Resource::Secret(secret.path.clone()))),
             (None, None) => {}
         }
-        let assessment = Assessment::new(desired, checks, &self.loaded)?;
-        self.means.secret = assessment.host.secrets.wanted.clone();
+        let assessment = Assessment::new(desired, hooks, &self.loaded)?;
+        self.tools.secret = assessment.host.secrets.wanted.clone();
         Ok(assessment)
     }
 
@@ -102,8 +102,9 @@ impl Locked {
             let restarts = verb.is_some_and(|verb| verb != Verb::Reload);
             let needs_remote = verb.is_some()
                 && (host.unit.0 != desired.unit || (restarts && host.health.is_joined()));
-            assessment
-                .check(Stage::Load { is_rotation: is_new && host.is_installed(), needs_remote });
+            let is_rotation = is_new && host.is_installed();
+            let found = probes::before_load(assessment.case(), is_rotation, needs_remote);
+            assessment.diagnostics.extend(found);
         }
         if !assessment.is_refused() {
             assessment.await_old_queue();
@@ -115,9 +116,9 @@ impl Locked {
         let mut outcome = Outcome::Done;
         if assessment.case().changes_host() || !is_on_record(&assessment) {
             let program = Wanted::by(assessment.case()).map(|it| it.fetch()).transpose()?;
-            self.means.lock_for(&assessment.steps, self.timeout).map_err(unreadable)?;
+            self.tools.lock_for(&assessment.steps, self.timeout).map_err(unreadable)?;
             let is_stuck = assessment.check_backlog();
-            let executed = execute(assessment.case(), &self.means, program, is_stuck);
+            let executed = execute(assessment.case(), &self.tools, program, is_stuck);
             let found =
                 executed.diagnostics.into_iter().map(|it| assessment.host.secrets.redacted(it));
             assessment.diagnostics.extend(found);
@@ -145,11 +146,11 @@ impl Locked {
         };
         let write = || {
             for step in assessment.steps.iter().filter(|step| step.saves_secret()) {
-                if let Step::Save { thing, copy } = step {
-                    saved::save(thing, copy)?;
+                if let Step::Save { resource, copy } = step {
+                    saved::save(resource, copy)?;
                 }
             }
-            make(&change.thing, &change.to, &self.means).and(tidy(&change.thing))
+            make(&change.resource, &change.to, &self.tools).and(tidy(&change.resource))
         };
         write().map_err(|error| diagnose(&error, code::STEP_FAILED, "fix that, then run again"))?;
         let report = Report::findings(

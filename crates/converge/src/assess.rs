@@ -6,10 +6,10 @@ use alloy_host_diagnostic::{Diagnostic, Level, code};
 use alloy_host_runtime::admin::Admin;
 
 use crate::change::{Step, Verb};
-use crate::checks::{Checks, Stage};
 use crate::failure::unreadable;
 use crate::gates::{self, Case};
 use crate::goals::Goals;
+use crate::hooks::Hooks;
 use crate::observe::observe;
 use crate::observed::Observed;
 use crate::old_queue::OldQueue;
@@ -18,7 +18,7 @@ use crate::{diff, layout, plan, sinks, spool};
 
 pub struct Assessment<'a> {
     pub desired: &'a Desired,
-    pub checks: &'a dyn Checks,
+    pub hooks: &'a dyn Hooks,
     pub host: Observed,
     pub goals: Goals,
     pub steps: Vec<Step>,
@@ -29,12 +29,12 @@ impl<'a> Assessment<'a> {
     /// Without the gates, which `status` has no use for.
     pub fn new(
         desired: &'a Desired,
-        checks: &'a dyn Checks,
+        hooks: &'a dyn Hooks,
         loaded: &Loaded,
     ) -> Result<Self, Diagnostic> {
         let receipt = loaded.receipt().cloned().unwrap_or_default();
         let (host, goals) = observe(desired, receipt).map_err(unreadable)?;
-        let mut diagnostics = checks.check(Stage::Spec, None);
+        let mut diagnostics = hooks.spec_faults();
         diagnostics.extend(receipt_remark(loaded, &host));
         if !desired.enabled && host.is_taken_over() {
             let message = "our unit was replaced by somebody else's, so nothing is removed";
@@ -43,23 +43,24 @@ impl<'a> Assessment<'a> {
             diagnostics.push(warning.help(help));
         }
         let steps = plan::plan(desired, &host, &goals);
-        Ok(Self { desired, checks, host, goals, steps, diagnostics })
+        Ok(Self { desired, hooks, host, goals, steps, diagnostics })
     }
 
     pub fn case(&self) -> Case<'_> {
-        let Self { desired, checks, host, goals, steps, .. } = self;
-        Case { desired, host, goals, steps, checks: *checks }
+        let Self { desired, hooks, host, goals, steps, .. } = self;
+        Case { desired, host, goals, steps, hooks: *hooks }
     }
 
     pub fn run_gates(&mut self) {
         self.diagnostics.extend(gates::all(self.case()));
         if self.desired.enabled {
             // A key that the config needs has its own gate, and is not reported twice.
-            let variables = self.host.secrets.environment.as_ref().filter(|_| !self.is_refused());
-            self.diagnostics.extend(self.checks.check(Stage::Gates, variables));
+            let variables =
+                if self.is_refused() { None } else { self.host.secrets.environment.as_ref() };
+            self.diagnostics.extend(self.hooks.gates(variables));
         }
         if self.case().changes_config_or_program() {
-            self.diagnostics.extend(self.checks.check(Stage::Change, None));
+            self.diagnostics.extend(self.hooks.check_tests());
         }
         if self.desired.stays_stopped && !self.host.service.is_started() {
             // An image gets these at its first boot.
@@ -145,10 +146,6 @@ impl<'a> Assessment<'a> {
     /// What is wrong with Alloy now.
     pub fn problems(&self) -> impl Iterator<Item = Diagnostic> {
         self.host.health.diagnostics(true).into_iter().map(|it| self.host.secrets.redacted(it))
-    }
-
-    pub fn check(&mut self, stage: Stage) {
-        self.diagnostics.extend(self.checks.check(stage, self.host.secrets.environment.as_ref()));
     }
 
     pub fn is_refused(&self) -> bool {

@@ -9,7 +9,7 @@ use alloy_host_desired::variables::PRIVATE_FILE;
 use alloy_host_desired::{Desired, SecretSource};
 use alloy_host_host::{files, machine};
 
-use crate::change::{State, Step, Thing};
+use crate::change::{Resource, State, Step};
 use crate::gates::Case;
 use crate::goals::Want;
 use crate::observed::Observed;
@@ -20,23 +20,25 @@ use crate::secrets::{Secrets, Writer};
 pub fn written_after(made: &[Step], Case { goals, host, .. }: Case) -> BTreeMap<String, String> {
     let mut written = BTreeMap::new();
     // An upgrade keeps the old package's config files, which the new one would take for edited.
-    for thing in host.touched_by_package().iter().filter(|it| !goals.wants(it)) {
-        let Some(path) = thing.path().filter(|_| goals.wants(&Thing::Package)) else { continue };
-        let stock = host.state(thing).kept().filter(|_| host.is_stock(path));
+    for resource in host.touched_by_package().iter().filter(|it| !goals.wants(it)) {
+        let Some(path) = resource.path().filter(|_| goals.wants(&Resource::Package)) else {
+            continue;
+        };
+        let stock = host.state(resource).kept().filter(|_| host.is_stock(path));
         let sha256 = stock.or(host.written(path).map(String::as_str));
         written.extend(sha256.map(|sha256| (path.to_owned(), sha256.to_owned())));
     }
     for goal in &goals.all {
-        let (thing @ Thing::File(path), Want::Exactly(State::File { sha256, .. })) =
-            (&goal.thing, &goal.want)
+        let (resource @ Resource::File(path), Want::Exactly(State::File { sha256, .. })) =
+            (&goal.resource, &goal.want)
         else {
             continue;
         };
         let earlier = host.written(path);
         // A run without a spec reads its values from that file, so an edit there looks as if wanted.
-        let is_as_wanted =
-            host.state(thing).kept() == Some(sha256) && (path != PRIVATE_FILE || earlier.is_none());
-        let is_written = is_as_wanted || made.iter().any(|step| step.changed() == Some(thing));
+        let is_as_wanted = host.state(resource).kept() == Some(sha256)
+            && (path != PRIVATE_FILE || earlier.is_none());
+        let is_written = is_as_wanted || made.iter().any(|step| step.changed() == Some(resource));
         if let Some(sha256) = if is_written { Some(sha256) } else { earlier } {
             written.insert(path.clone(), sha256.clone());
         }
@@ -57,8 +59,10 @@ pub fn presumed_written(desired: &Desired, host: &Observed) -> BTreeMap<String, 
     let own_files = host.receipt.spec.as_ref().map(|spec| &spec.own_files);
 
     let mut written = BTreeMap::new();
-    for thing in host.found.keys() {
-        let (Thing::File(path), State::File { sha256, access }) = (thing, host.state(thing)) else {
+    for resource in host.found.keys() {
+        let (Resource::File(path), State::File { sha256, access }) =
+            (resource, host.state(resource))
+        else {
             continue;
         };
         let name = path.strip_prefix(&desired.config.directory).and_then(|it| it.strip_prefix('/'));
@@ -80,22 +84,22 @@ fn change_time(file: &Metadata) -> (i64, i64) {
 /// Notes who wrote each secret file that we have touched. One that we made and somebody has
 /// edited is theirs from then on, though the next run's record will match it again.
 pub fn note_secret_writers(host: &mut Observed) {
-    let secrets = host.found.keys().filter(|thing| matches!(thing, Thing::Secret(_)));
-    let records = host.found.keys().filter(|thing| matches!(thing, Thing::Record(_)));
-    let paths = secrets.chain(records).filter_map(|thing| match thing {
-        Thing::Record(path) => path.strip_suffix(".sha256"),
+    let secrets = host.found.keys().filter(|resource| matches!(resource, Resource::Secret(_)));
+    let records = host.found.keys().filter(|resource| matches!(resource, Resource::Record(_)));
+    let paths = secrets.chain(records).filter_map(|resource| match resource {
+        Resource::Record(path) => path.strip_suffix(".sha256"),
         secret => secret.path(),
     });
     let mut paths = Vec::from_iter(paths.map(String::from));
     paths.dedup();
     for path in paths {
         let Ok(secrets) = Secrets::at(&path) else { continue };
-        let (thing, writer) = (Thing::Secret(path.clone()), secrets.writer());
+        let (resource, writer) = (Resource::Secret(path.clone()), secrets.writer());
         let is_from_spec = host.receipt.spec.as_ref().is_some_and(|spec| spec.api_token_set);
         let is_edited = writer.is_none() || (writer == Some(Writer::Host) && is_from_spec);
-        if is_edited && !secrets.is_blank() && host.made(&thing) && host.receipt.run.is_none() {
-            host.found.insert(thing.clone(), State::Present);
-            host.receipt.found.insert(thing, State::Present);
+        if is_edited && !secrets.is_blank() && host.made(&resource) && host.receipt.run.is_none() {
+            host.found.insert(resource.clone(), State::Present);
+            host.receipt.found.insert(resource, State::Present);
         }
         host.secret_writers.extend(writer.map(|writer| (path, writer)));
     }
@@ -105,9 +109,11 @@ pub fn note_secret_writers(host: &mut Observed) {
 pub fn shields_others_files(desired: &Desired, host: &Observed) -> bool {
     let config = &desired.config;
     // The package's script may have changed the mode in a run that was killed.
-    let directory = Thing::Directory(config.directory.clone());
+    let directory = Resource::Directory(config.directory.clone());
     let remembered = host.receipt.pending_steps().iter().find_map(|step| match step {
-        Step::Remember(thing, State::Directory(access)) if *thing == directory => Some(access.mode),
+        Step::Remember(resource, State::Directory(access)) if *resource == directory => {
+            Some(access.mode)
+        }
         _ => None,
     });
     let found = files::metadata(&config.directory).ok().flatten().filter(Metadata::is_dir);
@@ -116,11 +122,11 @@ pub fn shields_others_files(desired: &Desired, host: &Observed) -> bool {
     }
     let of_package = host.touched_by_package();
     let is_ours = |path: &str| {
-        let thing = Thing::file(path);
+        let resource = Resource::file(path);
         let is_set_aside = parent(path) == config.path && path.ends_with(".alloy");
         config.files.contains_key(path)
-            || host.found.contains_key(&thing)
-            || of_package.contains(&thing)
+            || host.found.contains_key(&resource)
+            || of_package.contains(&resource)
             || is_set_aside
             // What a killed write has left.
             || path.contains(".alloy-host-")
@@ -132,7 +138,7 @@ pub fn shields_others_files(desired: &Desired, host: &Observed) -> bool {
                 continue;
             }
             let has_ours = config.files.keys().any(|file| is_within(file, &path))
-                || host.made(&Thing::Directory(path.clone()));
+                || host.made(&Resource::Directory(path.clone()));
             if !has_ours {
                 return true;
             }

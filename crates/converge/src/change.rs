@@ -8,13 +8,13 @@ use alloy_host_host::accounts::Account;
 use alloy_host_host::package;
 use serde::{Deserialize, Serialize};
 
-/// What each thing was before we first touched it. `Absent` means that we made it.
-pub type Found = BTreeMap<Thing, State>;
+/// What each resource was before we first touched it. `Absent` means that we made it.
+pub type Found = BTreeMap<Resource, State>;
 
 /// Something on the host that we may change.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Thing {
+pub enum Resource {
     /// A file or a symlink.
     File(String),
     /// The secret file. Neither its content nor its hash is ever recorded.
@@ -85,7 +85,8 @@ pub struct Access {
 /// Carries both states, so that its undo is another change. Making it twice does no harm.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Change {
-    pub thing: Thing,
+    #[serde(rename = "thing")]
+    pub resource: Resource,
     pub from: State,
     pub to: State,
 }
@@ -96,13 +97,14 @@ pub enum Step {
     Change(Change),
     /// Copies a file that has something of the operator's, before a change destroys that.
     Save {
-        thing: Thing,
+        #[serde(rename = "thing")]
+        resource: Resource,
         copy: String,
     },
-    /// Only recorded: undo and teardown put the thing back so, whoever changes it.
-    Remember(Thing, State),
+    /// Only recorded: undo and teardown put the resource back so, whoever changes it.
+    Remember(Resource, State),
     /// Puts back what the package's scripts may have changed.
-    Restore(Thing, State),
+    Restore(Resource, State),
     /// Carries the WAL to a new `state_dir`.
     Move {
         from: String,
@@ -144,7 +146,7 @@ impl std::fmt::Display for Access {
     }
 }
 
-impl Thing {
+impl Resource {
     pub fn file(path: &str) -> Self {
         Self::File(path.to_owned())
     }
@@ -167,7 +169,7 @@ impl Thing {
     }
 }
 
-impl std::fmt::Display for Thing {
+impl std::fmt::Display for Resource {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Group(name) => write!(out, "group {name}"),
@@ -202,22 +204,22 @@ impl State {
 
 impl Change {
     fn action(&self) -> &'static str {
-        let is_enablement = self.thing.path().is_some_and(|path| path.contains(".wants/"));
-        match (&self.thing, &self.from, &self.to) {
-            (Thing::File(_), _, State::Absent) if is_enablement => "disable",
-            (Thing::File(_), ..) if is_enablement => "enable",
-            (Thing::Setting(_), ..) => "write",
-            (Thing::Contents(_), _, State::Entries(_)) => "clean",
-            (Thing::Contents(_), ..) => "empty",
+        let is_enablement = self.resource.path().is_some_and(|path| path.contains(".wants/"));
+        match (&self.resource, &self.from, &self.to) {
+            (Resource::File(_), _, State::Absent) if is_enablement => "disable",
+            (Resource::File(_), ..) if is_enablement => "enable",
+            (Resource::Setting(_), ..) => "write",
+            (Resource::Contents(_), _, State::Entries(_)) => "clean",
+            (Resource::Contents(_), ..) => "empty",
             (_, _, State::Absent | State::Residue) => "remove",
-            (Thing::Package, ..) => "install",
-            (Thing::Member { .. }, ..) => "add",
+            (Resource::Package, ..) => "install",
+            (Resource::Member { .. }, ..) => "add",
             (_, State::File { .. }, State::File { .. }) if self.from.kept() == self.to.kept() => {
                 "chmod"
             }
-            (Thing::File(_) | Thing::Secret(_) | Thing::Record(_), ..) => "write",
+            (Resource::File(_) | Resource::Secret(_) | Resource::Record(_), ..) => "write",
             (_, State::Absent, _) => "create",
-            (Thing::User(_), ..) => "change",
+            (Resource::User(_), ..) => "change",
             _ => "chmod",
         }
     }
@@ -229,9 +231,9 @@ impl Step {
         let (action, target) = match self {
             Self::Change(change) => match &change.to {
                 State::Package { version, .. } => {
-                    (change.action(), format!("{} {version}", change.thing))
+                    (change.action(), format!("{} {version}", change.resource))
                 }
-                _ => (change.action(), change.thing.to_string()),
+                _ => (change.action(), change.resource.to_string()),
             },
             Self::Move { from, to } => ("move", format!("{from} to {to}")),
             Self::Service(Verb::Start, unit) => ("start", unit.clone()),
@@ -252,19 +254,18 @@ impl Step {
         Some(ChangeLine { action, target, diff: None })
     }
 
-    /// What a thing was before this step.
-    pub fn before(&self) -> Option<(&Thing, &State)> {
+    /// What a resource was before this step.
+    pub fn before(&self) -> Option<(&Resource, &State)> {
         match self {
-            Self::Change(Change { thing, from: state, .. }) | Self::Remember(thing, state) => {
-                Some((thing, state))
-            }
+            Self::Change(Change { resource, from: state, .. })
+            | Self::Remember(resource, state) => Some((resource, state)),
             _ => None,
         }
     }
 
-    pub fn changed(&self) -> Option<&Thing> {
+    pub fn changed(&self) -> Option<&Resource> {
         match self {
-            Self::Change(change) => Some(&change.thing),
+            Self::Change(change) => Some(&change.resource),
             _ => None,
         }
     }
@@ -279,17 +280,17 @@ impl Step {
     }
 
     pub fn writes_secret(&self) -> bool {
-        matches!(self.changed(), Some(Thing::Secret(_)))
+        matches!(self.changed(), Some(Resource::Secret(_)))
     }
 
     pub fn saves_secret(&self) -> bool {
-        matches!(self, Self::Save { thing: Thing::Secret(_), .. })
+        matches!(self, Self::Save { resource: Resource::Secret(_), .. })
     }
 
     /// Deleted state can't be brought back, so such steps come after the commit.
     pub fn is_final(&self) -> bool {
-        matches!(self, Self::Change(Change { thing, to: State::Absent | State::Entries(_), .. })
-            if matches!(thing, Thing::Tree(_) | Thing::Contents(_) | Thing::Directory(_)))
+        matches!(self, Self::Change(Change { resource, to: State::Absent | State::Entries(_), .. })
+            if matches!(resource, Resource::Tree(_) | Resource::Contents(_) | Resource::Directory(_)))
     }
 }
 
@@ -297,9 +298,9 @@ impl std::fmt::Display for Step {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match (self, self.line()) {
             (_, Some(line)) => write!(out, "{} {}", line.action, line.target),
-            (Self::Save { thing, copy }, _) => write!(out, "copy {thing} to {copy}"),
-            (Self::Remember(thing, _), _) => write!(out, "save {thing}"),
-            (Self::Restore(thing, _), _) => write!(out, "restore {thing}"),
+            (Self::Save { resource, copy }, _) => write!(out, "copy {resource} to {copy}"),
+            (Self::Remember(resource, _), _) => write!(out, "save {resource}"),
+            (Self::Restore(resource, _), _) => write!(out, "restore {resource}"),
             (Self::Validate, _) => out.write_str("validate the config"),
             (Self::Drain, _) => out.write_str("deliver what waits in the spool"),
             (Self::EmptyOldQueue, _) => out.write_str("empty Alloy's OTLP queue"),

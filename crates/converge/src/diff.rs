@@ -7,15 +7,15 @@ use alloy_host_diagnostic::secret::{REDACTED, is_secret, mask};
 use alloy_host_diagnostic::text::diff;
 use alloy_host_host::files;
 
-use crate::change::{Change, State, Thing};
+use crate::change::{Change, Resource, State};
 use crate::gates::Case;
 use crate::setting;
 
 const READS_VARIABLE: &str = "sys.env(";
 
-pub fn of(Change { thing, from, to }: &Change, case: Case) -> Option<String> {
-    let path = thing.path()?;
-    if let Thing::Setting(it) = thing {
+pub fn of(Change { resource, from, to }: &Change, case: Case) -> Option<String> {
+    let path = resource.path()?;
+    if let Resource::Setting(it) = resource {
         let side = |state| if state == &State::Present { setting::line(it) } else { String::new() };
         return Some(diff(path, Some(&side(from)), Some(&side(to))));
     }
@@ -27,7 +27,7 @@ pub fn of(Change { thing, from, to }: &Change, case: Case) -> Option<String> {
     let config = &case.desired.config;
     let is_data =
         config.files.contains_key(path) && path != config.path && !path.ends_with(".alloy");
-    let is_shown = matches!(thing, Thing::File(_)) && !is_data && path != PRIVATE_FILE;
+    let is_shown = matches!(resource, Resource::File(_)) && !is_data && path != PRIVATE_FILE;
     if is_shown && from.kept() != to.kept() {
         text += &of_text(path, from, to, case).unwrap_or_default();
     }

@@ -6,10 +6,10 @@ use alloy_host_host::systemd::{self, ALLOY};
 use alloy_host_host::{fault, files, progress, signals, tree};
 use anyhow::{Context, Result};
 
-use crate::change::{Step, Thing, Verb};
+use crate::change::{Resource, Step, Verb};
 use crate::failure::diagnose;
 use crate::gates::Case;
-use crate::make::{Means, make, remove_leftovers, tidy};
+use crate::make::{Tools, make, remove_leftovers, tidy};
 use crate::observe::stamped_paths;
 use crate::old_queue::OldQueue;
 use crate::receipt::{Receipt, Run, Stamp};
@@ -37,7 +37,7 @@ pub struct Executed {
 
 struct Transaction<'a> {
     case: Case<'a>,
-    means: &'a Means,
+    tools: &'a Tools,
     receipt: Receipt,
     diagnostics: Vec<Diagnostic>,
     unplanned: Vec<Step>,
@@ -48,12 +48,12 @@ struct Transaction<'a> {
 }
 
 /// `is_stuck` says that a sink can't deliver, so that Alloy would not stop by itself.
-pub fn execute(case: Case, means: &Means, program: Option<Proven>, is_stuck: bool) -> Executed {
+pub fn execute(case: Case, tools: &Tools, program: Option<Proven>, is_stuck: bool) -> Executed {
     let (receipt, alloy) = (case.host.receipt.clone(), Alloy::new(case, is_stuck));
     let (diagnostics, unplanned, has_changed) = (Vec::new(), Vec::new(), receipt.run.is_some());
     let mut run = Transaction {
         case,
-        means,
+        tools,
         receipt,
         diagnostics,
         unplanned,
@@ -107,7 +107,7 @@ impl Transaction<'_> {
     fn begin(&mut self, program: Option<Proven>) -> Result<()> {
         let Case { desired, host, goals, .. } = self.case;
         let pending = self.receipt.pending_steps();
-        pending.iter().try_for_each(|step| remove_leftovers(step, self.means))?;
+        pending.iter().try_for_each(|step| remove_leftovers(step, self.tools))?;
         let _ = tree::remove(validate::CANDIDATE, true);
         let run = self.receipt.run.get_or_insert_with(|| Run {
             adopted: host.adopted.clone(),
@@ -132,8 +132,8 @@ impl Transaction<'_> {
         signals::check()?;
         let _spinner = progress::spinner(step.to_string());
         let mut record_and_make = || {
-            if let Some((thing, state)) = step.before() {
-                kept::save(thing, state, &self.receipt.all_found())?;
+            if let Some((resource, state)) = step.before() {
+                kept::save(resource, state, &self.receipt.all_found())?;
             }
             if step.is_journalled() {
                 self.receipt.run.iter_mut().for_each(|run| run.steps.push(step.clone()));
@@ -157,11 +157,11 @@ impl Transaction<'_> {
 
     fn make(&mut self, step: &Step) -> Result<()> {
         match step {
-            Step::Save { thing, copy } => saved::save(thing, copy)?,
+            Step::Save { resource, copy } => saved::save(resource, copy)?,
             Step::Change(change) => {
                 let left = match step.is_final() {
                     true => leftovers::remove(change, self.case)?,
-                    false => make(&change.thing, &change.to, self.means)?,
+                    false => make(&change.resource, &change.to, self.tools)?,
                 };
                 if let Some(warning) = leftovers::warning(&left)
                     && !self.diagnostics.contains(&warning)
@@ -169,7 +169,7 @@ impl Transaction<'_> {
                     self.diagnostics.push(warning);
                 }
             }
-            Step::Restore(thing, state) => drop(make(thing, state, self.means)?),
+            Step::Restore(resource, state) => drop(make(resource, state, self.tools)?),
             Step::Move { from, to } if !tree::relocate(from, to)? => {
                 let message =
                     format!("{from} could not be moved to {to}, so Alloy starts with an empty WAL");
@@ -219,7 +219,7 @@ impl Transaction<'_> {
     fn commit(&mut self, last: &[Step]) -> Result<()> {
         signals::check()?;
         let Case { desired, goals, .. } = self.case;
-        let mut next = self.receipt.committed(desired, |thing| goals.wants(thing), last);
+        let mut next = self.receipt.committed(desired, |resource| goals.wants(resource), last);
         next.written = Some(authorship::written_after(self.receipt.pending_steps(), self.case));
         self.note_program(&mut next)?;
         next.save()?;
@@ -243,14 +243,15 @@ impl Transaction<'_> {
             next.stamps.insert(copy.clone(), Stamp::of(&std::fs::metadata(copy)?, Some(sha256)));
         }
         let mut changed = self.receipt.pending_steps().iter().filter_map(Step::changed);
-        let is_new = changed.any(|thing| *thing == Thing::Package || thing.path() == Some(binary));
+        let is_new = changed
+            .any(|resource| *resource == Resource::Package || resource.path() == Some(binary));
         if !desired.enabled || (!is_new && next.stamps.contains_key(binary)) {
-            next.package.take_if(|_| !goals.wants(&Thing::Package));
+            next.package.take_if(|_| !goals.wants(&Resource::Package));
             return Ok(());
         }
         let mut digest = host.program_digest.clone();
         next.package = None;
-        if let Some(manager) = host.machine.packages.filter(|_| goals.wants(&Thing::Package)) {
+        if let Some(manager) = host.machine.packages.filter(|_| goals.wants(&Resource::Package)) {
             let version = manager.installed()?.map(|package| package.version);
             next.package = version.zip(digest.take().filter(|deb| kept::has(deb)));
         }
@@ -265,13 +266,13 @@ impl Transaction<'_> {
         for step in last {
             self.make_between_fault_points(step).with_context(|| format!("can't {step}"))?;
         }
-        self.receipt.found.retain(|thing, _| self.case.goals.wants(thing));
+        self.receipt.found.retain(|resource, _| self.case.goals.wants(resource));
         self.receipt.save_or_remove()
     }
 
     fn undo(&mut self) -> Outcome {
         let steps = self.receipt.pending_steps().to_vec();
-        let standing = undo::undo(&mut self.receipt, self.case, self.means, &mut self.diagnostics);
+        let standing = undo::undo(&mut self.receipt, self.case, self.tools, &mut self.diagnostics);
         // A copy that stays does no harm, and the report names it.
         let _ = saved::take_back(self.case.steps);
         match (standing.is_empty(), self.has_changed) {

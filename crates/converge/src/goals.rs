@@ -1,4 +1,4 @@
-//! A `Desired` as the things that the host should have. With the flag off, there are none.
+//! A `Desired` as the resources that the host should have. With the flag off, there are none.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,7 +9,7 @@ use alloy_host_desired::{Desired, JOURNAL_GROUPS, SecretSource};
 use alloy_host_host::accounts::Account;
 use alloy_host_host::files::sha256;
 
-use crate::change::{Access, State, Thing};
+use crate::change::{Access, Resource, State};
 use crate::layout;
 use crate::observed::Observed;
 use crate::secrets::Writer;
@@ -23,7 +23,7 @@ pub enum Want {
     Tracked,
 }
 
-/// The order in which things are made.
+/// The order in which resources are made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Phase {
     Account,
@@ -37,7 +37,7 @@ pub enum Phase {
 #[derive(Clone, Debug)]
 pub struct Goal {
     pub phase: Phase,
-    pub thing: Thing,
+    pub resource: Resource,
     pub want: Want,
 }
 
@@ -61,41 +61,41 @@ impl Goals {
         goals
     }
 
-    pub fn wants(&self, thing: &Thing) -> bool {
-        self.all.iter().any(|goal| goal.thing == *thing)
+    pub fn wants(&self, resource: &Resource) -> bool {
+        self.all.iter().any(|goal| goal.resource == *resource)
     }
 
-    pub fn wants_absent(&self, thing: &Thing) -> bool {
+    pub fn wants_absent(&self, resource: &Resource) -> bool {
         self.all
             .iter()
-            .any(|it| it.thing == *thing && matches!(it.want, Want::Exactly(State::Absent)))
+            .any(|it| it.resource == *resource && matches!(it.want, Want::Exactly(State::Absent)))
     }
 
-    fn add(&mut self, phase: Phase, thing: Thing, want: Want) {
-        if !matches!(thing, Thing::Setting(_) | Thing::Contents(_)) {
-            thing.path().into_iter().for_each(|path| self.directory(parent(path)));
+    fn add(&mut self, phase: Phase, resource: Resource, want: Want) {
+        if !matches!(resource, Resource::Setting(_) | Resource::Contents(_)) {
+            resource.path().into_iter().for_each(|path| self.directory(parent(path)));
         }
-        self.all.push(Goal { phase, thing, want });
+        self.all.push(Goal { phase, resource, want });
     }
 
     fn directory(&mut self, path: &str) {
-        if path != "/" && self.all.iter().all(|goal| goal.thing.path() != Some(path)) {
+        if path != "/" && self.all.iter().all(|goal| goal.resource.path() != Some(path)) {
             let plain = Want::Usable(State::Directory(Access::root(0o755)));
-            self.add(Phase::Directories, Thing::Directory(path.to_owned()), plain);
+            self.add(Phase::Directories, Resource::Directory(path.to_owned()), plain);
         }
     }
 
-    fn file(&mut self, phase: Phase, thing: Thing, bytes: &[u8], access: Access) {
+    fn file(&mut self, phase: Phase, resource: Resource, bytes: &[u8], access: Access) {
         let sha256 = sha256(bytes);
         self.contents.insert(sha256.clone(), bytes.to_vec());
-        self.add(phase, thing, Want::Exactly(State::File { sha256, access }));
+        self.add(phase, resource, Want::Exactly(State::File { sha256, access }));
     }
 
     fn unit(&mut self, path: &str, text: &str, link: Option<&str>) {
-        self.file(Phase::Files, Thing::file(path), text.as_bytes(), Access::root(0o644));
+        self.file(Phase::Files, Resource::file(path), text.as_bytes(), Access::root(0o644));
         if let Some(link) = link {
             let target = State::Link { target: path.to_owned() };
-            self.add(Phase::Files, Thing::file(link), Want::Exactly(target));
+            self.add(Phase::Files, Resource::file(link), Want::Exactly(target));
         }
     }
 
@@ -108,11 +108,14 @@ impl Goals {
             shell: "/usr/sbin/nologin".into(),
             comment: String::new(),
         });
-        let mut add = |thing, want| self.add(Phase::Account, thing, want);
-        add(Thing::Group(group.clone()), Want::Usable(State::Group { gid: None }));
-        add(Thing::User(user.clone()), Want::Usable(account));
+        let mut add = |resource, want| self.add(Phase::Account, resource, want);
+        add(Resource::Group(group.clone()), Want::Usable(State::Group { gid: None }));
+        add(Resource::User(user.clone()), Want::Usable(account));
         for group in JOURNAL_GROUPS.into_iter().filter(|group| host.groups.contains_key(*group)) {
-            add(Thing::member(user, group), Want::Exactly(State::present(desired.reads_journal)));
+            add(
+                Resource::member(user, group),
+                Want::Exactly(State::present(desired.needs.reads_journal)),
+            );
         }
     }
 
@@ -120,15 +123,15 @@ impl Goals {
         let mode = if host.shields_others_files { 0o750 } else { 0o755 };
         let config = State::Directory(Access::new("root", &desired.group, mode));
         let state = State::Directory(Access::new(&desired.user, &desired.group, 0o750));
-        let mut add = |thing, want| self.add(Phase::Directories, thing, want);
-        add(Thing::Directory(desired.config.directory.clone()), Want::Exactly(config));
-        add(Thing::Tree(desired.state_dir.clone()), Want::Exactly(state.clone()));
+        let mut add = |resource, want| self.add(Phase::Directories, resource, want);
+        add(Resource::Directory(desired.config.directory.clone()), Want::Exactly(config));
+        add(Resource::Tree(desired.state_dir.clone()), Want::Exactly(state.clone()));
         // With a spool it is one of the unit's state directories, whose owner and mode systemd sets.
         let data = if desired.spool.is_some() { Want::Exactly(state) } else { Want::Usable(state) };
-        add(Thing::Tree(desired.data_dir()), data);
-        add(Thing::Contents(desired.data_dir()), Want::Tracked);
+        add(Resource::Tree(desired.data_dir()), data);
+        add(Resource::Contents(desired.data_dir()), Want::Tracked);
         // A library in Alloy makes this in its home, at every start.
-        add(Thing::Tree(format!("{}/.cache", desired.state_dir)), Want::Tracked);
+        add(Resource::Tree(format!("{}/.cache", desired.state_dir)), Want::Tracked);
     }
 
     fn program(&mut self, Desired { program, .. }: &Desired, host: &Observed) {
@@ -136,10 +139,10 @@ impl Goals {
         if program.is_package() {
             self.directory(layout::PACKAGE_CONFIG_DIR);
             let package = State::Package { version: program.version.clone(), deb: digest };
-            self.add(Phase::Program, Thing::Package, Want::Exactly(package));
+            self.add(Phase::Program, Resource::Package, Want::Exactly(package));
         } else {
             let binary = State::File { sha256: digest, access: Access::root(0o755) };
-            self.add(Phase::Program, Thing::file(&program.binary), Want::Exactly(binary));
+            self.add(Phase::Program, Resource::file(&program.binary), Want::Exactly(binary));
         }
     }
 
@@ -149,14 +152,14 @@ impl Goals {
             desired.own_binary.as_ref().zip(host.this_program.clone())
         {
             let copy = State::File { sha256, access: Access::root(0o755) };
-            self.add(Phase::Files, Thing::file(path), Want::Exactly(copy));
+            self.add(Phase::Files, Resource::file(path), Want::Exactly(copy));
         }
         let Some(spool) = &desired.spool else { return };
         // systemd refuses to use this one if others may enter it.
         let private = Want::Usable(State::Directory(Access::root(0o700)));
-        self.add(Phase::Directories, Thing::Directory(parent(STATE_DIRECTORY).into()), private);
-        self.add(Phase::Files, Thing::Tree(STATE_DIRECTORY.into()), Want::Tracked);
-        self.add(Phase::Files, Thing::file(STATE_LINK), Want::Tracked);
+        self.add(Phase::Directories, Resource::Directory(parent(STATE_DIRECTORY).into()), private);
+        self.add(Phase::Files, Resource::Tree(STATE_DIRECTORY.into()), Want::Tracked);
+        self.add(Phase::Files, Resource::file(STATE_LINK), Want::Tracked);
         self.unit(SETTINGS_FILE, &spool.settings_text, None);
         self.unit(layout::SPOOL_UNIT, &spool.service, None);
         self.unit(layout::SPOOL_SOCKET_UNIT, &spool.socket, Some(layout::SPOOL_LINK));
@@ -169,26 +172,26 @@ impl Goals {
             .loaded_files
             .iter()
             .map(String::as_str)
-            .filter(|path| !host.made(&Thing::file(path)));
+            .filter(|path| !host.made(&Resource::file(path)));
         let set_aside =
-            host.found.keys().filter(|it| matches!(it, Thing::File(_)) && !host.made(it));
+            host.found.keys().filter(|it| matches!(it, Resource::File(_)) && !host.made(it));
         let packages = host.machine.packages.filter(|_| program.is_package());
         let stock = packages.into_iter().flat_map(|manager| manager.conffiles().iter().copied());
         for path in
-            BTreeSet::from_iter(present.chain(set_aside.filter_map(Thing::path)).chain(stock))
+            BTreeSet::from_iter(present.chain(set_aside.filter_map(Resource::path)).chain(stock))
         {
             if parent(path) == config.path
                 && path.ends_with(".alloy")
                 && !config.files.contains_key(path)
             {
-                self.add(Phase::Files, Thing::file(path), Want::Exactly(State::Absent));
+                self.add(Phase::Files, Resource::file(path), Want::Exactly(State::Absent));
             }
         }
     }
 
     fn files(&mut self, desired: &Desired, host: &Observed) {
         if let Some(secret) = &desired.secret {
-            let file = Thing::Secret(secret.path.clone());
+            let file = Resource::Secret(secret.path.clone());
             if host.secrets.must_be_written() {
                 self.add(Phase::Files, file, Want::Exactly(State::Rewritten));
             } else if !matches!(secret.source, SecretSource::Host)
@@ -197,7 +200,7 @@ impl Goals {
             {
                 self.add(Phase::Files, file, Want::Usable(State::Present));
             }
-            let record = Thing::Record(format!("{}.sha256", secret.path));
+            let record = Resource::Record(format!("{}.sha256", secret.path));
             match host.secrets.wanted_record(&secret.source) {
                 Some(text) => {
                     self.file(Phase::Afterwards, record, text.as_bytes(), Access::root(0o600))
@@ -209,7 +212,7 @@ impl Goals {
             let text = private_file(&desired.private_variables);
             self.file(
                 Phase::Files,
-                Thing::file(PRIVATE_FILE),
+                Resource::file(PRIVATE_FILE),
                 text.as_bytes(),
                 Access::root(0o600),
             );
@@ -220,18 +223,19 @@ impl Goals {
                 && host.secrets.known.has_credential(&desired.config.inline_text);
             let access =
                 Access::new("root", &desired.group, if has_secret { 0o640 } else { file.mode });
-            self.file(Phase::Files, Thing::file(path), &file.bytes, access);
+            self.file(Phase::Files, Resource::file(path), &file.bytes, access);
         }
         self.strays(desired, host);
         // An adopted Alloy's drop-ins are set aside while we run.
         let present = host.drop_ins.keys().filter(|_| desired.adopt && !host.is_installed());
-        let drop_ins = present.map(String::as_str).chain(host.found.keys().filter_map(Thing::path));
+        let drop_ins =
+            present.map(String::as_str).chain(host.found.keys().filter_map(Resource::path));
         for path in BTreeSet::from_iter(drop_ins.filter(|path| parent(path) == layout::DROP_INS)) {
-            let thing = Thing::file(path);
+            let resource = Resource::file(path);
             // `systemctl edit` always takes the same name, so a later drop-in may have it too.
-            let is_new = host.is_set_aside(&thing) && host.drop_ins.contains_key(path);
+            let is_new = host.is_set_aside(&resource) && host.drop_ins.contains_key(path);
             let want = if is_new { Want::Tracked } else { Want::Exactly(State::Absent) };
-            self.add(Phase::Files, thing, want);
+            self.add(Phase::Files, resource, want);
         }
         self.unit(layout::UNIT, &desired.unit, Some(layout::UNIT_LINK));
         if let Some([service, timer]) = &desired.pull_units {
@@ -241,7 +245,7 @@ impl Goals {
         for setting in &desired.settings {
             self.add(
                 Phase::Afterwards,
-                Thing::Setting(setting.clone()),
+                Resource::Setting(setting.clone()),
                 Want::Exactly(State::Present),
             );
         }

@@ -28,7 +28,7 @@ impl Expected {
             admin: desired.admin,
             listeners: desired.listeners.clone(),
             allowed: Some(desired.allowed_listeners.clone()),
-            is_remote: desired.config.is_remote,
+            is_remote: desired.needs.is_remote,
         }
     }
 

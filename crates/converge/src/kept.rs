@@ -8,7 +8,7 @@ use alloy_host_host::{package, tree};
 use anyhow::{Context, Result};
 use nix::fcntl::{AT_FDCWD, AtFlags};
 
-use crate::change::{Found, State, Thing};
+use crate::change::{Found, Resource, State};
 
 const DIRECTORY: &str = "/var/lib/alloy-host/kept";
 
@@ -54,17 +54,17 @@ pub fn keep_unnamed(name: &str, mut file: &File) -> Result<()> {
     keep(name, file)
 }
 
-/// Keeps what is needed to bring `thing` back to the state that it has now.
-pub fn save(thing: &Thing, state: &State, found: &Found) -> Result<()> {
+/// Keeps what is needed to bring `resource` back to the state that it has now.
+pub fn save(resource: &Resource, state: &State, found: &Found) -> Result<()> {
     let Some(name) = state.kept().filter(|name| !has(name)) else { return Ok(()) };
-    match thing.path() {
+    match resource.path() {
         Some(path) => keep(name, PinnedPath::open(path)?.open_file()?),
         None => {
             pin(name)?;
             package::manager()
                 .context("there is no package manager")?
                 .repack(&path(name), &|conffile| {
-                    found.get(&Thing::file(conffile))?.kept().map(path)
+                    found.get(&Resource::file(conffile))?.kept().map(path)
                 })
         }
     }

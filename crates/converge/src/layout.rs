@@ -1,4 +1,4 @@
-//! Where things are: the fixed paths, and what a unit on disk says of the rest.
+//! Where resources are: the fixed paths, and what a unit on disk says of the rest.
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
@@ -8,7 +8,7 @@ use alloy_host_host::files;
 use alloy_host_host::package::Manager;
 use alloy_host_runtime::Unit;
 
-use crate::change::Thing;
+use crate::change::Resource;
 
 pub const UNIT: &str = "/etc/systemd/system/alloy.service";
 pub const DROP_INS: &str = "/etc/systemd/system/alloy.service.d";
@@ -41,16 +41,20 @@ pub const PACKAGE_HOME: &str = "/var/lib/alloy";
 pub const DEFAULT_ADMIN: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::LOCALHOST), 12345);
 
 /// What the package's installation changes besides the package, in the order to restore it.
-pub fn touched_by_package(manager: &dyn Manager) -> Vec<Thing> {
-    let mut things = vec![Thing::Directory(PACKAGE_CONFIG_DIR.into())];
+pub fn touched_by_package(manager: &dyn Manager) -> Vec<Resource> {
+    let mut resources = vec![Resource::Directory(PACKAGE_CONFIG_DIR.into())];
     for conffile in manager.conffiles() {
         let suffixes = [""].iter().chain(manager.spare_suffixes());
-        things.extend(suffixes.map(|suffix| Thing::File(format!("{conffile}{suffix}"))));
+        resources.extend(suffixes.map(|suffix| Resource::File(format!("{conffile}{suffix}"))));
     }
-    things.extend([Thing::Tree(PACKAGE_HOME.into()), Thing::Tree(format!("{PACKAGE_HOME}/data"))]);
-    things.extend(JOURNAL_GROUPS.map(|group| Thing::member(PACKAGE_ACCOUNT, group)));
-    things.extend([Thing::User(PACKAGE_ACCOUNT.into()), Thing::Group(PACKAGE_ACCOUNT.into())]);
-    things
+    resources.extend([
+        Resource::Tree(PACKAGE_HOME.into()),
+        Resource::Tree(format!("{PACKAGE_HOME}/data")),
+    ]);
+    resources.extend(JOURNAL_GROUPS.map(|group| Resource::member(PACKAGE_ACCOUNT, group)));
+    resources
+        .extend([Resource::User(PACKAGE_ACCOUNT.into()), Resource::Group(PACKAGE_ACCOUNT.into())]);
+    resources
 }
 
 /// The text of a unit or a drop-in.

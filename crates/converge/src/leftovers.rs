@@ -10,7 +10,7 @@ use alloy_host_diagnostic::{Diagnostic, code};
 use alloy_host_host::files::{self, Ownership};
 use alloy_host_host::tree;
 
-use crate::change::{Change, State, Step, Thing};
+use crate::change::{Change, Resource, State, Step};
 use crate::gates::Case;
 
 /// A warning names no more of a directory's entries.
@@ -35,13 +35,13 @@ struct Sorted {
 }
 
 /// Makes a step that deletes state. Returns the paths that stay.
-pub fn remove(Change { thing, to, .. }: &Change, case: Case) -> io::Result<Vec<String>> {
-    let Some(path) = thing.path() else { return Ok(Vec::new()) };
-    if matches!(thing, Thing::Directory(_)) {
+pub fn remove(Change { resource, to, .. }: &Change, case: Case) -> io::Result<Vec<String>> {
+    let Some(path) = resource.path() else { return Ok(Vec::new()) };
+    if matches!(resource, Resource::Directory(_)) {
         return Ok(if tree::remove_if_empty(path)? { Vec::new() } else { entries_or_itself(path) });
     }
-    let is_tree = matches!(thing, Thing::Tree(_));
-    let Some(kind) = kind(thing, case)? else { return tree::remove(path, is_tree) };
+    let is_tree = matches!(resource, Resource::Tree(_));
+    let Some(kind) = kind(resource, case)? else { return tree::remove(path, is_tree) };
     let sorted = sort(path, kind, spared(to))?;
     let mut left = sorted.operators;
     for entry in &sorted.alloys {
@@ -63,16 +63,16 @@ pub fn remove(Change { thing, to, .. }: &Change, case: Case) -> io::Result<Vec<S
 /// For `plan`: what its steps would leave, as far as this user can see.
 pub fn foreseen(case: Case) -> Vec<Diagnostic> {
     let is_removed = |path: &String| {
-        let is_it = |thing: &Thing| thing.path() == Some(path);
+        let is_it = |resource: &Resource| resource.path() == Some(path);
         case.steps.iter().filter_map(Step::changed).any(is_it)
             || case.host.touched_by_package().iter().any(is_it)
     };
-    let left_by = |Change { thing, to, .. }: &Change| {
-        let path = thing.path()?;
-        if matches!(thing, Thing::Directory(_)) {
+    let left_by = |Change { resource, to, .. }: &Change| {
+        let path = resource.path()?;
+        if matches!(resource, Resource::Directory(_)) {
             return Some(entries(path).filter(|entry| !is_removed(entry)).collect());
         }
-        Some(sort(path, kind(thing, case).ok()??, spared(to)).ok()?.operators)
+        Some(sort(path, kind(resource, case).ok()??, spared(to)).ok()?.operators)
     };
     let left = case.steps.iter().filter_map(|step| match step {
         Step::Change(change) if step.is_final() => left_by(change),
@@ -94,12 +94,12 @@ pub fn warning(paths: &[String]) -> Option<Diagnostic> {
 }
 
 /// `None` if all of it goes: only a program writes there, or it is no directory.
-fn kind(thing: &Thing, case: Case) -> io::Result<Option<Directory>> {
-    let path = thing.path().unwrap_or_default();
+fn kind(resource: &Resource, case: Case) -> io::Result<Option<Directory>> {
+    let path = resource.path().unwrap_or_default();
     let is_directory = files::metadata(path)?.is_some_and(|found| found.is_dir());
-    let is_data = matches!(thing, Thing::Contents(_))
-        || case.host.found.contains_key(&Thing::Contents(path.to_owned()))
-        || case.host.found.contains_key(&Thing::Tree(parent(path).to_owned()));
+    let is_data = matches!(resource, Resource::Contents(_))
+        || case.host.found.contains_key(&Resource::Contents(path.to_owned()))
+        || case.host.found.contains_key(&Resource::Tree(parent(path).to_owned()));
     Ok(match is_data {
         _ if !is_directory || path == STATE_DIRECTORY || path.ends_with("/.cache") => None,
         true => Some(Directory::Data),

@@ -1,4 +1,4 @@
-//! Brings one thing to one state. Doing so twice does no harm.
+//! Brings one resource to one state. Doing so twice does no harm.
 
 use std::fs::{self, File};
 use std::os::unix::fs::symlink;
@@ -10,23 +10,23 @@ use alloy_host_host::package::{self, Manager};
 use alloy_host_host::{accounts, selinux, tree};
 use anyhow::{Context, Result, bail};
 
-use crate::change::{Access, Change, State, Step, Thing};
+use crate::change::{Access, Change, Resource, State, Step};
 use crate::{kept, setting};
 
 const PREVIOUS: &str = "old";
 
 /// What making needs besides the kept files.
 #[derive(Default)]
-pub struct Means {
+pub struct Tools {
     /// With its lock.
     packages: Option<(&'static dyn Manager, File)>,
     pub secret: Option<Vec<u8>>,
 }
 
-impl Means {
+impl Tools {
     /// Takes the package manager's lock, if making or undoing these steps calls it.
     pub fn lock_for(&mut self, steps: &[Step], timeout: Duration) -> Result<()> {
-        let calls = |step: &Step| matches!(step, Step::Change(Change { thing: Thing::Package, to, .. }) if *to != State::Broken);
+        let calls = |step: &Step| matches!(step, Step::Change(Change { resource: Resource::Package, to, .. }) if *to != State::Broken);
         if self.packages.is_none() && steps.iter().any(calls) {
             let manager = package::manager().context("there is no package manager")?;
             self.packages = Some((manager, manager.lock(timeout)?));
@@ -36,40 +36,40 @@ impl Means {
 }
 
 /// Returns what a removal had to leave.
-pub fn make(thing: &Thing, state: &State, means: &Means) -> Result<Vec<String>> {
-    match (thing, state) {
-        (Thing::Tree(path), State::Absent) => return Ok(tree::remove(path, true)?),
-        (Thing::Contents(path), State::Absent) => return Ok(tree::remove(path, false)?),
-        (Thing::Contents(path), State::Entries(names)) => {
+pub fn make(resource: &Resource, state: &State, tools: &Tools) -> Result<Vec<String>> {
+    match (resource, state) {
+        (Resource::Tree(path), State::Absent) => return Ok(tree::remove(path, true)?),
+        (Resource::Contents(path), State::Absent) => return Ok(tree::remove(path, false)?),
+        (Resource::Contents(path), State::Entries(names)) => {
             return Ok(tree::remove_all_but(path, names)?);
         }
-        (Thing::Directory(path), State::Absent) => {
+        (Resource::Directory(path), State::Absent) => {
             return Ok(if tree::remove_if_empty(path)? { Vec::new() } else { vec![path.clone()] });
         }
-        (Thing::Directory(path) | Thing::Tree(path), State::Directory(access)) => {
-            tree::make_directory(path, ownership(access)?, matches!(thing, Thing::Tree(_)))?;
+        (Resource::Directory(path) | Resource::Tree(path), State::Directory(access)) => {
+            tree::make_directory(path, ownership(access)?, matches!(resource, Resource::Tree(_)))?;
         }
-        (Thing::File(path) | Thing::Record(path), _) => file(path, state)?,
-        (Thing::Secret(path), _) => {
-            secret(&PinnedPath::open(path)?, state, means.secret.as_deref())?
+        (Resource::File(path) | Resource::Record(path), _) => file(path, state)?,
+        (Resource::Secret(path), _) => {
+            secret(&PinnedPath::open(path)?, state, tools.secret.as_deref())?
         }
-        (Thing::Setting(setting), _) => edit(setting, *state == State::Present)?,
-        (Thing::Group(name), State::Group { gid }) => accounts::add_group(name, *gid)?,
-        (Thing::Group(name), _) if accounts::is_in_use(name)? => {
-            return Ok(vec![thing.to_string()]);
+        (Resource::Setting(setting), _) => edit(setting, *state == State::Present)?,
+        (Resource::Group(name), State::Group { gid }) => accounts::add_group(name, *gid)?,
+        (Resource::Group(name), _) if accounts::is_in_use(name)? => {
+            return Ok(vec![resource.to_string()]);
         }
-        (Thing::Group(name), _) => accounts::remove_group(name)?,
-        (Thing::User(name), State::User(account)) => accounts::put_user(name, account)?,
-        (Thing::User(name), _) => accounts::remove_user(name)?,
-        (Thing::Member { user, group }, _) => {
+        (Resource::Group(name), _) => accounts::remove_group(name)?,
+        (Resource::User(name), State::User(account)) => accounts::put_user(name, account)?,
+        (Resource::User(name), _) => accounts::remove_user(name)?,
+        (Resource::Member { user, group }, _) => {
             accounts::set_member(user, group, *state == State::Present)?
         }
-        (Thing::Package, _) => package(state, means)?,
+        (Resource::Package, _) => package(state, tools)?,
         // Something else stands where a directory would, and we never changed it.
-        (Thing::Directory(_) | Thing::Tree(_) | Thing::Contents(_), _) => {}
+        (Resource::Directory(_) | Resource::Tree(_) | Resource::Contents(_), _) => {}
     }
-    if let Some(path) = thing.path().filter(|_| *state != State::Absent) {
-        selinux::restore_label(path, matches!(thing, Thing::Tree(_)))?;
+    if let Some(path) = resource.path().filter(|_| *state != State::Absent) {
+        selinux::restore_label(path, matches!(resource, Resource::Tree(_)))?;
     }
     Ok(Vec::new())
 }
@@ -140,8 +140,8 @@ fn edit(setting: &Setting, is_wanted: bool) -> Result<()> {
     Ok(())
 }
 
-fn package(state: &State, means: &Means) -> Result<()> {
-    let (manager, _) = means.packages.as_ref().context("the package manager is not locked")?;
+fn package(state: &State, tools: &Tools) -> Result<()> {
+    let (manager, _) = tools.packages.as_ref().context("the package manager is not locked")?;
     match state {
         State::Package { deb, .. } => manager.install(&kept::path(deb)),
         State::Absent | State::Residue if manager.installed()?.is_some() => {
@@ -151,22 +151,22 @@ fn package(state: &State, means: &Means) -> Result<()> {
     }
 }
 
-fn pin(thing: &Thing) -> Result<Option<PinnedPath>> {
-    Ok(thing.path().map(PinnedPath::find).transpose()?.flatten())
+fn pin(resource: &Resource) -> Result<Option<PinnedPath>> {
+    Ok(resource.path().map(PinnedPath::find).transpose()?.flatten())
 }
 
 /// Removes what a step has left beside its files, if it was cut off.
-pub fn remove_leftovers(step: &Step, means: &Means) -> Result<()> {
-    let Step::Change(Change { thing, from, to }) = step else { return Ok(()) };
-    if let (Thing::Package, Some((manager, _))) = (thing, &means.packages) {
+pub fn remove_leftovers(step: &Step, tools: &Tools) -> Result<()> {
+    let Step::Change(Change { resource, from, to }) = step else { return Ok(()) };
+    if let (Resource::Package, Some((manager, _))) = (resource, &tools.packages) {
         let files = [from, to].into_iter().filter_map(State::kept).filter(|name| kept::has(name));
         return files.map(kept::path).try_for_each(|file| manager.remove_leftovers(&file));
     }
-    Ok(pin(thing)?.map_or(Ok(()), |pinned| pinned.remove_leftover())?)
+    Ok(pin(resource)?.map_or(Ok(()), |pinned| pinned.remove_leftover())?)
 }
 
 /// Removes the old secret, once no undo can need it.
-pub fn tidy(thing: &Thing) -> Result<()> {
-    let pinned = pin(thing)?.filter(|_| matches!(thing, Thing::Secret(_)));
+pub fn tidy(resource: &Resource) -> Result<()> {
+    let pinned = pin(resource)?.filter(|_| matches!(resource, Resource::Secret(_)));
     Ok(pinned.map_or(Ok(()), |pinned| files::unlink(&pinned.beside(PREVIOUS)))?)
 }

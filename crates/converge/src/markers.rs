@@ -6,7 +6,7 @@ use alloy_host_desired::variables::PRIVATE_FILE;
 use alloy_host_desired::{CONFIG_MARKER, Desired, JOURNAL_GROUPS, OWN_BINARY, Setting};
 use alloy_host_host::{accounts, files};
 
-use crate::change::{Found, State, Thing};
+use crate::change::{Found, Resource, State};
 use crate::layout::{self, UnitText};
 use crate::setting;
 
@@ -21,23 +21,25 @@ pub fn account_comment(made_group: bool, made_home: bool) -> String {
 }
 
 /// The unit's words pass the checks of a spec's, so that no edit of it can widen a removal.
-pub fn marked_things(desired: &Desired, text: &UnitText) -> anyhow::Result<Found> {
+pub fn marked_resources(desired: &Desired, text: &UnitText) -> anyhow::Result<Found> {
     let mut ours = Vec::new();
     let (is_marked, is_old_roles) = (text.is_marked(), text.is_old_roles());
     let unit = if is_marked { text.parse() } else { UnitText::default().parse() };
     let line = unit.command_line();
     if is_marked {
-        ours.extend([layout::UNIT, layout::UNIT_LINK].map(Thing::file));
+        ours.extend([layout::UNIT, layout::UNIT_LINK].map(Resource::file));
     }
     if is_marked && text.0.contains(PRIVATE_FILE) {
-        ours.push(Thing::file(PRIVATE_FILE));
+        ours.push(Resource::file(PRIVATE_FILE));
     }
     if UnitText::read(layout::TIMER_UNIT).is_marked() {
-        ours.extend([layout::TIMER_UNIT, layout::TIMER_LINK, layout::PULL_UNIT].map(Thing::file));
+        ours.extend(
+            [layout::TIMER_UNIT, layout::TIMER_LINK, layout::PULL_UNIT].map(Resource::file),
+        );
     }
     if UnitText::read(layout::SPOOL_UNIT).is_marked() {
-        ours.extend(layout::SPOOL_FILES.into_iter().chain([STATE_LINK]).map(Thing::file));
-        ours.push(Thing::Tree(STATE_DIRECTORY.into()));
+        ours.extend(layout::SPOOL_FILES.into_iter().chain([STATE_LINK]).map(Resource::file));
+        ours.push(Resource::Tree(STATE_DIRECTORY.into()));
     }
     for text in [layout::SPOOL_UNIT, layout::PULL_UNIT, layout::UNIT].map(UnitText::read) {
         let unit = text.parse();
@@ -46,12 +48,12 @@ pub fn marked_things(desired: &Desired, text: &UnitText) -> anyhow::Result<Found
         if text.is_marked()
             && let Some(copy) = programs.find(|it| it.ends_with(OWN_BINARY))
         {
-            ours.extend([Thing::file(copy), Thing::Directory(parent(copy).to_owned())]);
+            ours.extend([Resource::file(copy), Resource::Directory(parent(copy).to_owned())]);
         }
     }
     let is_set =
         |it: &&Setting| files::text(&it.file).is_some_and(|text| setting::is_ours(it, &text));
-    ours.extend(desired.settings.iter().filter(is_set).cloned().map(Thing::Setting));
+    ours.extend(desired.settings.iter().filter(is_set).cloned().map(Resource::Setting));
 
     // What some other unit may use is not ours to take.
     let is_unshared = is_marked || files::metadata(layout::UNIT)?.is_none();
@@ -61,9 +63,9 @@ pub fn marked_things(desired: &Desired, text: &UnitText) -> anyhow::Result<Found
         && is_unshared
         && (is_old_roles || files::text(config).is_some_and(bears_marker))
     {
-        ours.extend([Thing::file(config), Thing::Directory(parent(config).to_owned())]);
+        ours.extend([Resource::file(config), Resource::Directory(parent(config).to_owned())]);
         // An upgrade puts its stock config beside the one that the role wrote.
-        ours.extend(is_old_roles.then(|| Thing::File(format!("{config}.dpkg-dist"))));
+        ours.extend(is_old_roles.then(|| Resource::File(format!("{config}.dpkg-dist"))));
     }
 
     let user = unit.value("User").filter(|name| is_account(name)).unwrap_or(&desired.user);
@@ -74,15 +76,15 @@ pub fn marked_things(desired: &Desired, text: &UnitText) -> anyhow::Result<Found
     // The old role took any account that it was given. A person's is not ours to delete.
     if made(MADE) && account.as_ref().and_then(|it| it.uid).is_none_or(|id| (1..1000).contains(&id))
     {
-        ours.push(Thing::User(user.to_owned()));
-        ours.extend(JOURNAL_GROUPS.map(|group| Thing::member(user, group)));
+        ours.push(Resource::User(user.to_owned()));
+        ours.extend(JOURNAL_GROUPS.map(|group| Resource::member(user, group)));
     }
     if let Some(group) = unit.value("Group").or(account.as_ref().map(|account| &*account.group))
         && is_account(group)
         && made(MADE_GROUP)
         && accounts::gid(group).ok().is_none_or(|gid| (100..1000).contains(&gid))
     {
-        ours.push(Thing::Group(group.to_owned()));
+        ours.push(Resource::Group(group.to_owned()));
     }
     let home = match is_old_roles {
         true => line.flag("storage.path").and_then(|path| path.strip_suffix("/data")),
@@ -91,10 +93,10 @@ pub fn marked_things(desired: &Desired, text: &UnitText) -> anyhow::Result<Found
     if let Some(home) = home.filter(|home| is_own_directory(home, "/var/lib") && made(MADE_HOME)) {
         let data = format!("{home}/data");
         ours.extend([
-            Thing::Tree(home.to_owned()),
-            Thing::Tree(data.clone()),
-            Thing::Contents(data),
+            Resource::Tree(home.to_owned()),
+            Resource::Tree(data.clone()),
+            Resource::Contents(data),
         ]);
     }
-    Ok(ours.into_iter().map(|thing| (thing, State::Absent)).collect())
+    Ok(ours.into_iter().map(|resource| (resource, State::Absent)).collect())
 }

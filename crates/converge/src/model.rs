@@ -1,18 +1,23 @@
 //! A host in memory, for tests of what is pure.
 
+use crate::file_access::Blocked;
+use alloy_host_backend::endpoint::Endpoint;
 use alloy_host_desired::{Config, ConfigFile, Desired, Listener, PACKAGE_BINARY, Program, Setting};
-use alloy_host_diagnostic::Diagnostic;
+use alloy_host_diagnostic::{Diagnostic, Level};
+use alloy_host_host::access::Obstacle;
+use alloy_host_host::identity::Identity;
 use alloy_host_host::machine::Machine;
 use alloy_host_host::package::Dpkg;
 use alloy_host_host::systemd::ALLOY;
+use alloy_host_model::needs::Needs;
 use alloy_host_runtime::env_file::EnvFile;
 
 use crate::authorship::written_after;
-use crate::change::{Access, Change, State, Step, Thing, Verb};
-use crate::checks::{Checks, Stage};
+use crate::change::{Access, Change, Resource, State, Step, Verb};
 use crate::gates::{self, Case};
 use crate::goals::Goals;
 use crate::health::Problem;
+use crate::hooks::Hooks;
 use crate::layout::{self, DEFAULT_ADMIN};
 use crate::observed::Observed;
 use crate::plan::plan;
@@ -37,6 +42,16 @@ pub fn failed(id: &str, state: &str) -> Problem {
     Problem::Failed(serde_json::from_value(json).unwrap())
 }
 
+/// An obstacle to the file that this component names.
+pub fn blocked(component: &str, obstacle: Obstacle, is_standing: bool) -> Blocked {
+    let sources = [alloy_host_model::Source::new(CONFIG, component)];
+    let mut needs = alloy_host_model::analyse(&sources, &Default::default(), |config| {
+        Needs::of(config, &Default::default(), &str::to_owned)
+    });
+    let need = needs.files.remove(0);
+    Blocked { path: (&need.what.path).into(), need, is_match: false, obstacle, is_standing }
+}
+
 pub fn desired() -> Desired {
     Desired {
         enabled: true,
@@ -47,7 +62,7 @@ pub fn desired() -> Desired {
         },
         user: "alloy".into(),
         group: "alloy".into(),
-        reads_journal: true,
+        needs: Needs { reads_journal: true, ..Needs::default() },
         state_dir: "/var/lib/alloy".into(),
         config: Config {
             directory: "/etc/alloy".into(),
@@ -65,7 +80,7 @@ pub fn desired() -> Desired {
 pub fn fresh() -> Observed {
     let directories = "/etc /etc/systemd /etc/systemd/system /var /var/lib /usr /usr/local";
     let directory =
-        |path: &str| (Thing::Directory(path.into()), State::Directory(Access::root(0o755)));
+        |path: &str| (Resource::Directory(path.into()), State::Directory(Access::root(0o755)));
     let mut host = Observed {
         machine: Machine {
             kernel_arch: "x86_64".into(),
@@ -97,12 +112,32 @@ pub fn steps(desired: &Desired, host: &Observed) -> Vec<Step> {
 
 struct Nothing;
 
-impl Checks for Nothing {
-    fn check(&self, _: Stage, _: Option<&EnvFile>) -> Vec<Diagnostic> {
+impl Hooks for Nothing {
+    fn spec_faults(&self) -> Vec<Diagnostic> {
         Vec::new()
     }
 
-    fn upgrade(&self, _: &Desired, _: &str) -> Vec<Diagnostic> {
+    fn gates(&self, _: Option<&EnvFile>) -> Vec<Diagnostic> {
+        Vec::new()
+    }
+
+    fn upgrade_remarks(&self, _: &Desired, _: &str) -> Vec<Diagnostic> {
+        Vec::new()
+    }
+
+    fn endpoints(&self, _: &EnvFile, _: Identity) -> Vec<Endpoint> {
+        Vec::new()
+    }
+
+    fn check_tests(&self) -> Vec<Diagnostic> {
+        Vec::new()
+    }
+
+    fn test_candidate(&self) -> Result<(), Diagnostic> {
+        Ok(())
+    }
+
+    fn surroundings(&self, _: Level, _: Option<&EnvFile>) -> Vec<Diagnostic> {
         Vec::new()
     }
 
@@ -111,15 +146,15 @@ impl Checks for Nothing {
     }
 }
 
-/// The codes of what the gates say.
-pub fn codes(desired: &Desired, host: &Observed) -> Vec<&'static str> {
+/// What the gates say.
+pub fn findings(desired: &Desired, host: &Observed) -> Vec<Diagnostic> {
     let (goals, steps) = (&Goals::new(desired, host), &steps(desired, host));
-    let case = Case { desired, host, goals, steps, checks: &Nothing };
-    [gates::all(case), gates::start(case), gates::remarks(case)]
-        .iter()
-        .flatten()
-        .map(|found| found.code)
-        .collect()
+    let case = Case { desired, host, goals, steps, hooks: &Nothing };
+    [gates::all(case), gates::start(case), gates::remarks(case)].concat()
+}
+
+pub fn codes(desired: &Desired, host: &Observed) -> Vec<&'static str> {
+    findings(desired, host).iter().map(|found| found.code).collect()
 }
 
 pub fn apply(desired: &Desired, host: &mut Observed) {
@@ -127,19 +162,19 @@ pub fn apply(desired: &Desired, host: &mut Observed) {
     let (last, reversible): (Vec<_>, _) = steps.iter().cloned().partition(Step::is_final);
     let was_running = host.service.is_started();
     host.receipt.run = Some(Run { steps: reversible, was_running, ..Run::default() });
-    let case = Case { desired, host, goals: &goals, steps: &steps, checks: &Nothing };
+    let case = Case { desired, host, goals: &goals, steps: &steps, hooks: &Nothing };
     let written = written_after(&steps, case);
     steps.iter().for_each(|step| take(step, host));
-    host.receipt = host.receipt.committed(desired, |thing| goals.wants(thing), &last);
+    host.receipt = host.receipt.committed(desired, |resource| goals.wants(resource), &last);
     host.receipt.written = Some(written);
-    host.receipt.found.retain(|thing, _| goals.wants(thing));
+    host.receipt.found.retain(|resource, _| goals.wants(resource));
     host.found = host.receipt.found.clone();
 }
 
 pub fn take(step: &Step, host: &mut Observed) {
     match step {
-        Step::Change(Change { thing, to: state, .. }) | Step::Restore(thing, state) => {
-            put(thing, state, host)
+        Step::Change(Change { resource, to: state, .. }) | Step::Restore(resource, state) => {
+            put(resource, state, host)
         }
         Step::Service(verb, unit) if unit == ALLOY => {
             host.service.state = if *verb == Verb::Stop { "inactive" } else { "active" }.into();
@@ -150,22 +185,24 @@ pub fn take(step: &Step, host: &mut Observed) {
     }
 }
 
-pub fn put(thing: &Thing, state: &State, host: &mut Observed) {
-    match (thing, state) {
-        (Thing::Tree(path), State::Absent) => {
+pub fn put(resource: &Resource, state: &State, host: &mut Observed) {
+    match (resource, state) {
+        (Resource::Tree(path), State::Absent) => {
             host.states.retain(|it, _| {
                 !it.path().is_some_and(|it| std::path::Path::new(it).starts_with(path))
             });
         }
-        (_, State::Absent) => drop(host.states.remove(thing)),
-        _ => drop(host.states.insert(thing.clone(), state.clone())),
+        (_, State::Absent) => drop(host.states.remove(resource)),
+        _ => drop(host.states.insert(resource.clone(), state.clone())),
     }
     // What the package's scripts do.
-    if let (Thing::Package, State::Package { .. }) = (thing, state) {
+    if let (Resource::Package, State::Package { .. }) = (resource, state) {
         let loose = State::Directory(Access::new("root", "alloy", 0o770));
-        host.states.insert(Thing::Directory(layout::PACKAGE_CONFIG_DIR.into()), loose.clone());
-        host.states.entry(Thing::Tree(layout::PACKAGE_HOME.into())).or_insert(loose);
-        host.states.entry(Thing::Group("alloy".into())).or_insert(State::Group { gid: Some(998) });
-        host.states.insert(Thing::member("alloy", "adm"), State::Present);
+        host.states.insert(Resource::Directory(layout::PACKAGE_CONFIG_DIR.into()), loose.clone());
+        host.states.entry(Resource::Tree(layout::PACKAGE_HOME.into())).or_insert(loose);
+        host.states
+            .entry(Resource::Group("alloy".into()))
+            .or_insert(State::Group { gid: Some(998) });
+        host.states.insert(Resource::member("alloy", "adm"), State::Present);
     }
 }

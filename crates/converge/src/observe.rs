@@ -15,7 +15,7 @@ use alloy_host_host::{accounts, process, sockets};
 use alloy_host_runtime::admin::Component;
 use anyhow::{Context, Result, anyhow};
 
-use crate::change::{Access, State, Thing};
+use crate::change::{Access, Resource, State};
 use crate::credentials::Credentials;
 use crate::goals::Goals;
 use crate::health::{self, Expected, Problem};
@@ -24,7 +24,7 @@ use crate::observed::{Observed, REPACKED};
 use crate::old_queue::OldQueue;
 use crate::receipt::{Receipt, Stamp};
 use crate::secrets::Secrets;
-use crate::{authorship, kept, markers, saved, setting, spool, start};
+use crate::{authorship, file_access, kept, markers, saved, setting, spool, start};
 
 /// The goals say what to look at, and rest on what is seen first.
 pub fn observe(desired: &Desired, receipt: Receipt) -> Result<(Observed, Goals)> {
@@ -43,15 +43,15 @@ pub fn observe(desired: &Desired, receipt: Receipt) -> Result<(Observed, Goals)>
     ownership(&mut host, desired)?;
     inputs(&mut host, desired)?;
     let goals = Goals::new(desired, &host);
-    things(&mut host, &goals)?;
+    resources(&mut host, &goals)?;
     if host.receipt.written.is_none() {
         host.receipt.written = Some(authorship::presumed_written(desired, &host));
     }
-    let keeps_version = matches!(host.state(&Thing::Package), State::Package { version, .. }
+    let keeps_version = matches!(host.state(&Resource::Package), State::Package { version, .. }
         if package::is_release(version, &desired.program.version));
     if let Some(manager) = host.machine.packages.filter(|_| host.package.is_some())
-        && host.found.contains_key(&Thing::Package)
-        && !(goals.wants(&Thing::Package) && keeps_version)
+        && host.found.contains_key(&Resource::Package)
+        && !(goals.wants(&Resource::Package) && keeps_version)
     {
         host.stock_conffiles = manager.stock_conffiles()?;
     }
@@ -60,6 +60,10 @@ pub fn observe(desired: &Desired, receipt: Receipt) -> Result<(Observed, Goals)>
     }
     if desired.enabled && host.is_installed() {
         running(&mut host, desired, &sockets);
+    }
+    match file_access::observe(desired, &host) {
+        Some(blocked) => host.blocked_files = blocked,
+        None => host.are_files_unchecked = true,
     }
     running_spool(&mut host, desired);
     host.old_queue = OldQueue::find(&host.unit, desired);
@@ -107,13 +111,21 @@ fn running(host: &mut Observed, desired: &Desired, sockets: &[sockets::Listener]
         if matches!(problem, Problem::Starting) && start::hangs(pid, desired.timeouts.start) {
             *problem = Problem::NotReady("it hangs in its start".into());
         }
-        let Some(id) = problem.blocks_start().map(Component::full_id) else { continue };
-        let is_unchanged = |(path, new): (&String, &ConfigFile)| {
-            let old = block_of(&files::text(path).unwrap_or_default(), &id);
-            old.is_some() && old == block_of(&String::from_utf8_lossy(&new.bytes), &id)
-        };
-        host.unchanged_failures.extend(desired.config.files.iter().any(is_unchanged).then_some(id));
+        if let Some(id) = problem.blocks_start().map(Component::full_id)
+            && keeps_component(desired, &id)
+        {
+            host.unchanged_failures.push(id);
+        }
     }
+}
+
+/// Whether the new config has a component just as the installed one does.
+pub fn keeps_component(desired: &Desired, id: &str) -> bool {
+    let is_unchanged = |(path, new): (&String, &ConfigFile)| {
+        let old = block_of(&files::text(path).unwrap_or_default(), id);
+        old.is_some() && old == block_of(&String::from_utf8_lossy(&new.bytes), id)
+    };
+    desired.config.files.iter().any(is_unchanged)
 }
 
 /// The text of a component, or of the module that it is in.
@@ -135,12 +147,12 @@ fn ownership(host: &mut Observed, desired: &Desired) -> Result<()> {
     host.found = host.receipt.all_found();
     // Under the package's own unit, what is marked is in another's use.
     if host.found.is_empty() && (host.unit.is_marked() || !host.service.is_started()) {
-        host.adopted = markers::marked_things(desired, &host.unit)?;
+        host.adopted = markers::marked_resources(desired, &host.unit)?;
         host.found = host.adopted.clone();
     }
-    for (thing, state) in &host.found {
+    for (resource, state) in &host.found {
         if state.kept().is_some_and(|name| !kept::has(name)) {
-            host.lost.insert(thing.clone());
+            host.lost.insert(resource.clone());
         }
     }
     authorship::note_secret_writers(host);
@@ -227,19 +239,19 @@ fn digest(path: &str, file: &File, stamps: &mut BTreeMap<String, Stamp>) -> io::
     Ok(digest)
 }
 
-fn things(host: &mut Observed, goals: &Goals) -> Result<()> {
-    let wanted = goals.all.iter().map(|goal| &goal.thing);
-    let things: BTreeSet<_> =
+fn resources(host: &mut Observed, goals: &Goals) -> Result<()> {
+    let wanted = goals.all.iter().map(|goal| &goal.resource);
+    let resources: BTreeSet<_> =
         wanted.chain(host.found.keys()).cloned().chain(host.touched_by_package()).collect();
     let mut directories = BTreeSet::from(["/etc", parent(PACKAGE_BINARY), layout::RECORDS]);
     directories.extend(host.machine.packages.map(|manager| manager.database()));
-    directories.extend(things.iter().filter_map(Thing::path).map(parent));
+    directories.extend(resources.iter().filter_map(Resource::path).map(parent));
     let disk = |path: &str| Some((path.to_owned(), machine::disk(path)?));
     host.disks = directories.into_iter().filter_map(disk).collect();
-    for thing in things {
-        let unit = match &thing {
-            Thing::Setting(setting) => Some(&*setting.unit),
-            Thing::File(path) if path == layout::TIMER_UNIT => Some(layout::TIMER),
+    for resource in resources {
+        let unit = match &resource {
+            Resource::Setting(setting) => Some(&*setting.unit),
+            Resource::File(path) if path == layout::TIMER_UNIT => Some(layout::TIMER),
             _ => None,
         };
         if let Some(unit) = unit
@@ -248,10 +260,10 @@ fn things(host: &mut Observed, goals: &Goals) -> Result<()> {
         {
             host.started.insert(unit.to_owned());
         }
-        match state(host, &thing) {
-            Ok(state) => drop(host.states.insert(thing, state)),
-            Err(error) if is_denied(&error) => drop(host.unknown.insert(thing)),
-            Err(error) => return Err(error.context(format!("can't look at {thing}"))),
+        match state(host, &resource) {
+            Ok(state) => drop(host.states.insert(resource, state)),
+            Err(error) if is_denied(&error) => drop(host.unknown.insert(resource)),
+            Err(error) => return Err(error.context(format!("can't look at {resource}"))),
         }
     }
     Ok(())
@@ -261,38 +273,42 @@ fn is_denied(error: &anyhow::Error) -> bool {
     error.downcast_ref::<io::Error>().is_some_and(|it| it.kind() == ErrorKind::PermissionDenied)
 }
 
-fn state(host: &mut Observed, thing: &Thing) -> Result<State> {
-    Ok(match thing {
-        Thing::File(path) | Thing::Record(path) | Thing::Directory(path) | Thing::Tree(path) => {
-            entry(path, &mut host.stamps)?
-        }
-        Thing::Secret(path) => State::present(files::metadata(path)?.is_some()),
-        Thing::Contents(path) => {
+fn state(host: &mut Observed, resource: &Resource) -> Result<State> {
+    Ok(match resource {
+        Resource::File(path)
+        | Resource::Record(path)
+        | Resource::Directory(path)
+        | Resource::Tree(path) => entry(path, &mut host.stamps)?,
+        Resource::Secret(path) => State::present(files::metadata(path)?.is_some()),
+        Resource::Contents(path) => {
             let is_directory = files::metadata(path)?.is_some_and(|found| found.is_dir());
             match is_directory && std::fs::read_dir(path)?.next().is_some() {
                 true => State::Entries(files::names(path)),
                 false => State::Absent,
             }
         }
-        Thing::Setting(it) => match files::text(&it.file).unwrap_or_default() {
+        Resource::Setting(it) => match files::text(&it.file).unwrap_or_default() {
             text if setting::is_ours(it, &text) => State::Present,
             text if setting::is_set(it, &text) => State::Special,
             _ => State::Absent,
         },
-        Thing::Group(name) => accounts::group(name)?
+        Resource::Group(name) => accounts::group(name)?
             .map_or(State::Absent, |group| State::Group { gid: Some(group.gid.as_raw()) }),
-        Thing::User(name) => accounts::user(name)?.map_or(State::Absent, State::User),
-        Thing::Member { user, group } => State::present(accounts::is_member(user, group)?),
-        Thing::Package => match host.package.as_ref().map(|it| (it.status, it.version.clone())) {
-            None => State::Absent,
-            Some((Status::Residue, _)) => State::Residue,
-            Some((Status::Broken, _)) => State::Broken,
-            Some((Status::Installed, version)) => {
-                let ours = host.receipt.package.clone().filter(|(ours, _)| *ours == version);
-                let deb = ours.map_or_else(|| format!("{REPACKED}{version}.deb"), |(_, deb)| deb);
-                State::Package { version, deb }
+        Resource::User(name) => accounts::user(name)?.map_or(State::Absent, State::User),
+        Resource::Member { user, group } => State::present(accounts::is_member(user, group)?),
+        Resource::Package => {
+            match host.package.as_ref().map(|it| (it.status, it.version.clone())) {
+                None => State::Absent,
+                Some((Status::Residue, _)) => State::Residue,
+                Some((Status::Broken, _)) => State::Broken,
+                Some((Status::Installed, version)) => {
+                    let ours = host.receipt.package.clone().filter(|(ours, _)| *ours == version);
+                    let deb =
+                        ours.map_or_else(|| format!("{REPACKED}{version}.deb"), |(_, deb)| deb);
+                    State::Package { version, deb }
+                }
             }
-        },
+        }
     })
 }
 
@@ -331,7 +347,7 @@ fn others(host: &mut Observed, desired: &Desired, sockets: &[sockets::Listener])
     }
     let is_next = |path: &&str| {
         (desired.config.files.contains_key(*path) || parent(path) == desired.config.path)
-            && !host.found.contains_key(&Thing::file(path))
+            && !host.found.contains_key(&Resource::file(path))
     };
     if let Some(manager) = host.machine.packages.filter(|_| host.package.is_some())
         && (!host.is_installed() || conffiles.iter().any(is_next))
@@ -339,11 +355,6 @@ fn others(host: &mut Observed, desired: &Desired, sockets: &[sockets::Listener])
         host.stock_conffiles = manager.stock_conffiles()?;
     }
 
-    let is_missing = |(_, path): &&(_, String)| {
-        !desired.config.files.contains_key(path)
-            && std::fs::exists(path).is_ok_and(|exists| !exists)
-    };
-    host.missing_files = desired.config.needed_files.iter().filter(is_missing).cloned().collect();
     host.first_unprivileged_port = sockets::first_unprivileged_port();
 
     let own = match host.is_installed() || desired.adopt {

@@ -8,7 +8,8 @@ use alloy_host_host::machine::{Disk, Machine};
 use alloy_host_host::package::Package;
 use alloy_host_host::systemd::Service;
 
-use crate::change::{Found, State, Thing};
+use crate::change::{Found, Resource, State};
+use crate::file_access::Blocked;
 use crate::health::Health;
 use crate::layout::{self, UnitText};
 use crate::old_queue::OldQueue;
@@ -28,10 +29,10 @@ pub struct Observed {
     /// The part of that which only markers show.
     pub adopted: Found,
     /// Found states that can't be restored, as their kept files are gone.
-    pub lost: BTreeSet<Thing>,
-    pub states: BTreeMap<Thing, State>,
+    pub lost: BTreeSet<Resource>,
+    pub states: BTreeMap<Resource, State>,
     /// What this user may not look at.
-    pub unknown: BTreeSet<Thing>,
+    pub unknown: BTreeSet<Resource>,
     /// The wanted directories that have something in them.
     pub occupied: BTreeSet<String>,
     /// The file system of each directory that a run may write to.
@@ -77,8 +78,10 @@ pub struct Observed {
     pub admin: Option<SocketAddr>,
     /// The components that block a start, and that the wanted config has unchanged.
     pub unchanged_failures: Vec<String>,
-    /// Those of the config's needed files that will not be there.
-    pub missing_files: Vec<(String, String)>,
+    /// The files that the config needs of the host, and that Alloy could not use.
+    pub blocked_files: Vec<Blocked>,
+    /// Only root can try them.
+    pub are_files_unchecked: bool,
     pub first_unprivileged_port: u16,
     /// The process does not run the installed binary.
     pub is_binary_stale: bool,
@@ -87,17 +90,17 @@ pub struct Observed {
 }
 
 impl Observed {
-    pub fn state(&self, thing: &Thing) -> &State {
-        self.states.get(thing).unwrap_or(&State::Absent)
+    pub fn state(&self, resource: &Resource) -> &State {
+        self.states.get(resource).unwrap_or(&State::Absent)
     }
 
     /// We have written Alloy's unit, or the old role has.
     pub fn is_installed(&self) -> bool {
-        self.found.contains_key(&Thing::file(layout::UNIT))
+        self.found.contains_key(&Resource::file(layout::UNIT))
     }
 
-    pub fn made(&self, thing: &Thing) -> bool {
-        self.found.get(thing) == Some(&State::Absent)
+    pub fn made(&self, resource: &Resource) -> bool {
+        self.found.get(resource) == Some(&State::Absent)
     }
 
     /// The digest of what we last wrote to a file.
@@ -111,10 +114,12 @@ impl Observed {
     }
 
     /// An earlier run has taken this file away, to put it back at teardown.
-    pub fn is_set_aside(&self, thing: &Thing) -> bool {
-        let is_found = self.receipt.found.get(thing).is_some_and(|state| *state != State::Absent);
-        let is_written = thing.path().is_some_and(|path| self.written(path).is_some());
-        let is_touched = self.receipt.pending_steps().iter().any(|it| it.changed() == Some(thing));
+    pub fn is_set_aside(&self, resource: &Resource) -> bool {
+        let is_found =
+            self.receipt.found.get(resource).is_some_and(|state| *state != State::Absent);
+        let is_written = resource.path().is_some_and(|path| self.written(path).is_some());
+        let is_touched =
+            self.receipt.pending_steps().iter().any(|it| it.changed() == Some(resource));
         is_found && !is_written && !is_touched
     }
 
@@ -126,7 +131,7 @@ impl Observed {
             && self.unit.parse().program().is_some()
     }
 
-    pub fn touched_by_package(&self) -> Vec<Thing> {
+    pub fn touched_by_package(&self) -> Vec<Resource> {
         self.machine.packages.map(layout::touched_by_package).unwrap_or_default()
     }
 }

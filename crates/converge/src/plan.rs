@@ -15,7 +15,8 @@ use alloy_host_host::accounts::Account;
 use alloy_host_host::package;
 use alloy_host_host::systemd::ALLOY;
 
-use crate::change::{Access, Change, State, Step, Thing, Verb};
+use crate::change::{Access, Change, Resource, State, Step, Verb};
+use crate::file_access::Blocked;
 use crate::goals::{Goal, Goals, Phase, Want};
 use crate::health::Problem;
 use crate::observed::{Observed, REPACKED};
@@ -27,7 +28,7 @@ struct Planner<'a> {
     host: &'a Observed,
     goals: &'a Goals,
     /// The states that the steps so far lead to.
-    now: BTreeMap<Thing, State>,
+    now: BTreeMap<Resource, State>,
     steps: Vec<Step>,
 }
 
@@ -48,7 +49,8 @@ pub fn plan(desired: &Desired, host: &Observed, goals: &Goals) -> Vec<Step> {
 pub fn rotation(mut steps: Vec<Step>, desired: &Desired, host: &Observed) -> Vec<Step> {
     let is_rewritten = steps.iter().any(Step::writes_secret);
     steps.retain(|step| {
-        matches!(step.changed(), Some(Thing::Secret(_) | Thing::Record(_))) || step.saves_secret()
+        matches!(step.changed(), Some(Resource::Secret(_) | Resource::Record(_)))
+            || step.saves_secret()
     });
     let mut restarts = Vec::new();
     if host.spool.is_secret_stale {
@@ -68,12 +70,12 @@ pub fn rotation(mut steps: Vec<Step>, desired: &Desired, host: &Observed) -> Vec
     steps
 }
 
-fn is_file(thing: &Thing) -> bool {
-    matches!(thing, Thing::File(_) | Thing::Secret(_) | Thing::Record(_))
+fn is_file(resource: &Resource) -> bool {
+    matches!(resource, Resource::File(_) | Resource::Secret(_) | Resource::Record(_))
 }
 
-fn is_unit(thing: &Thing) -> bool {
-    matches!(thing, Thing::File(path) if path.starts_with("/etc/systemd/"))
+fn is_unit(resource: &Resource) -> bool {
+    matches!(resource, Resource::File(path) if path.starts_with("/etc/systemd/"))
 }
 
 impl Planner<'_> {
@@ -89,7 +91,9 @@ impl Planner<'_> {
         self.reach(Phase::Files);
         // Alloy would load a file that has left the config, if that is a directory.
         let config = &self.desired.config;
-        self.give_back(|thing| matches!(thing, Thing::File(path) if is_within(path, &config.path)));
+        self.revert_unwanted(
+            |resource| matches!(resource, Resource::File(path) if is_within(path, &config.path)),
+        );
         self.withdraw_timer();
         self.reload_units();
         let stays_stopped = self.desired.stays_stopped && !self.host.service.is_started();
@@ -104,16 +108,17 @@ impl Planner<'_> {
         } else if self.is_starting() || self.desired.delivery_timeout.is_some() {
             self.steps.push(Step::Verify);
         }
-        let timer = Thing::file(layout::TIMER_UNIT);
+        let timer = Resource::file(layout::TIMER_UNIT);
         if self.goals.wants(&timer)
             && !stays_stopped
-            && (self.touched(|thing| *thing == timer) || !self.host.started.contains(layout::TIMER))
+            && (self.touched(|resource| *resource == timer)
+                || !self.host.started.contains(layout::TIMER))
         {
             self.steps.push(Step::Service(Verb::Start, layout::TIMER.into()));
         }
         self.reach(Phase::Afterwards);
         self.restart_for_settings();
-        self.give_back_the_rest();
+        self.revert_the_rest();
     }
 
     fn tear_down(&mut self) {
@@ -123,7 +128,7 @@ impl Planner<'_> {
             self.steps.push(Step::Service(Verb::Stop, ALLOY.into()));
         }
         self.wind_down_spool();
-        self.give_back_the_rest();
+        self.revert_the_rest();
         self.reload_units();
         let is_back = !self.host.is_installed() && self.host.service.is_started();
         if self.host.receipt.was_foreign_running() && !is_back {
@@ -131,12 +136,12 @@ impl Planner<'_> {
         }
     }
 
-    fn state(&self, thing: &Thing) -> &State {
-        self.now.get(thing).unwrap_or(&State::Absent)
+    fn state(&self, resource: &Resource) -> &State {
+        self.now.get(resource).unwrap_or(&State::Absent)
     }
 
     /// By this run, or by a killed one that it takes over.
-    fn touched(&self, is_it: impl Fn(&Thing) -> bool) -> bool {
+    fn touched(&self, is_it: impl Fn(&Resource) -> bool) -> bool {
         self.host
             .receipt
             .pending_steps()
@@ -146,18 +151,21 @@ impl Planner<'_> {
             .any(is_it)
     }
 
-    fn set(&mut self, thing: &Thing, to: State) {
+    fn set(&mut self, resource: &Resource, to: State) {
         let is_operators =
-            matches!((thing, self.state(thing)), (Thing::Setting(_), State::Special));
-        if *self.state(thing) != to && !is_operators && !self.host.unknown.contains(thing) {
-            self.change(thing, to);
+            matches!((resource, self.state(resource)), (Resource::Setting(_), State::Special));
+        if *self.state(resource) != to && !is_operators && !self.host.unknown.contains(resource) {
+            self.change(resource, to);
         }
     }
 
-    fn change(&mut self, thing: &Thing, to: State) {
+    fn change(&mut self, resource: &Resource, to: State) {
         // The package's scripts loosen modes and add accounts and groups. Each is put back.
-        let mut others =
-            if *thing == Thing::Package { self.host.touched_by_package() } else { Vec::new() };
+        let mut others = if *resource == Resource::Package {
+            self.host.touched_by_package()
+        } else {
+            Vec::new()
+        };
         others.retain(|other| {
             *self.state(other) != State::Absent
                 || !other.path().is_some_and(package::is_conffile)
@@ -166,46 +174,49 @@ impl Planner<'_> {
         if to == State::Absent {
             // A purge takes the package's own conffiles along.
             others.retain(|other| {
-                !matches!(other, Thing::File(_)) || self.goals.wants(other) || self.is_found(other)
+                !matches!(other, Resource::File(_))
+                    || self.goals.wants(other)
+                    || self.is_found(other)
             });
         }
         let others: Vec<_> =
             others.into_iter().map(|other| (self.state(&other).clone(), other)).collect();
-        let from = self.now.insert(thing.clone(), to.clone()).unwrap_or_default();
+        let from = self.now.insert(resource.clone(), to.clone()).unwrap_or_default();
         self.steps.extend(
             others.iter().rev().map(|(state, other)| Step::Remember(other.clone(), state.clone())),
         );
-        self.steps.push(Step::Change(Change { thing: thing.clone(), from, to }));
+        self.steps.push(Step::Change(Change { resource: resource.clone(), from, to }));
         self.steps.extend(others.into_iter().map(|(state, other)| Step::Restore(other, state)));
     }
 
     /// It was there before we came.
-    fn is_found(&self, thing: &Thing) -> bool {
-        self.host.found.get(thing).is_some_and(|state| *state != State::Absent)
+    fn is_found(&self, resource: &Resource) -> bool {
+        self.host.found.get(resource).is_some_and(|state| *state != State::Absent)
     }
 
     fn reach(&mut self, phase: Phase) {
-        for Goal { thing, want, .. } in self.goals.all.iter().filter(|goal| goal.phase == phase) {
+        for Goal { resource, want, .. } in self.goals.all.iter().filter(|goal| goal.phase == phase)
+        {
             match want {
-                Want::Exactly(wanted) if *thing == Thing::Package => {
+                Want::Exactly(wanted) if *resource == Resource::Package => {
                     if !self.has_package(wanted) {
-                        self.change(thing, wanted.clone());
+                        self.change(resource, wanted.clone());
                     }
                 }
                 Want::Exactly(_)
-                    if matches!(thing, Thing::Member { .. }) && !self.manages_account() => {}
-                Want::Exactly(wanted) => self.set(thing, wanted.clone()),
-                Want::Usable(wanted) => self.set(thing, self.usable(thing, wanted)),
-                Want::Tracked if self.host.found.contains_key(thing) => {}
+                    if matches!(resource, Resource::Member { .. }) && !self.manages_account() => {}
+                Want::Exactly(wanted) => self.set(resource, wanted.clone()),
+                Want::Usable(wanted) => self.set(resource, self.usable(resource, wanted)),
+                Want::Tracked if self.host.found.contains_key(resource) => {}
                 Want::Tracked => {
-                    self.steps.push(Step::Remember(thing.clone(), self.state(thing).clone()))
+                    self.steps.push(Step::Remember(resource.clone(), self.state(resource).clone()))
                 }
             }
         }
     }
 
     fn has_package(&self, wanted: &State) -> bool {
-        let State::Package { version, deb } = self.state(&Thing::Package) else { return false };
+        let State::Package { version, deb } = self.state(&Resource::Package) else { return false };
         let is_pinned = deb.starts_with(REPACKED) || Some(deb.as_str()) == wanted.kept();
         package::is_release(version, &self.desired.program.version)
             && is_pinned
@@ -214,31 +225,34 @@ impl Planner<'_> {
 
     /// Somebody else's account keeps its groups. The unit gives the service the ones that it needs.
     fn manages_account(&self) -> bool {
-        let user = Thing::User(self.desired.user.clone());
+        let user = Resource::User(self.desired.user.clone());
         self.desired.user == layout::PACKAGE_ACCOUNT
             || self.host.made(&user)
             || *self.host.state(&user) == State::Absent
     }
 
-    fn usable(&self, thing: &Thing, wanted: &State) -> State {
-        let is_ours =
-            |thing: &Thing| self.host.made(thing) || *self.host.state(thing) == State::Absent;
-        match (self.state(thing), wanted) {
+    fn usable(&self, resource: &Resource, wanted: &State) -> State {
+        let is_ours = |resource: &Resource| {
+            self.host.made(resource) || *self.host.state(resource) == State::Absent
+        };
+        match (self.state(resource), wanted) {
             (State::Absent, State::User(account)) => {
-                let group = is_ours(&Thing::Group(account.group.clone()));
+                let group = is_ours(&Resource::Group(account.group.clone()));
                 let comment =
-                    markers::account_comment(group, is_ours(&Thing::Tree(account.home.clone())));
+                    markers::account_comment(group, is_ours(&Resource::Tree(account.home.clone())));
                 State::User(Account { comment, ..account.clone() })
             }
             // A secret file that is not there is a gate's business.
             (State::Absent, State::Present) => State::Absent,
             (State::Absent, _) => wanted.clone(),
-            (State::User(now), State::User(Account { group, home, .. })) if is_ours(thing) => {
+            (State::User(now), State::User(Account { group, home, .. })) if is_ours(resource) => {
                 State::User(Account { group: group.clone(), home: home.clone(), ..now.clone() })
             }
-            (State::Directory(_), _) if is_ours(thing) => wanted.clone(),
+            (State::Directory(_), _) if is_ours(resource) => wanted.clone(),
             // Teardown gives root a directory in which files stay. Alloy could not write there.
-            (State::Directory(now), _) if matches!(thing, Thing::Tree(_)) && now.user == "root" => {
+            (State::Directory(now), _)
+                if matches!(resource, Resource::Tree(_)) && now.user == "root" =>
+            {
                 wanted.clone()
             }
             (now, _) => now.clone(),
@@ -248,17 +262,18 @@ impl Planner<'_> {
     /// The WAL and the journal position follow a changed `state_dir`.
     fn carry_data_over(&mut self) {
         let to = self.desired.data_dir();
-        let is_old_data = |thing: &&Thing| {
-            matches!(thing, Thing::Contents(_))
-                && self.host.made(thing)
-                && *self.state(thing) != State::Absent
+        let is_old_data = |resource: &&Resource| {
+            matches!(resource, Resource::Contents(_))
+                && self.host.made(resource)
+                && *self.state(resource) != State::Absent
         };
-        let old = self.host.found.keys().find(is_old_data).and_then(Thing::path);
-        let Some(from) = old.filter(|_| *self.state(&Thing::Contents(to.clone())) == State::Absent)
+        let old = self.host.found.keys().find(is_old_data).and_then(Resource::path);
+        let Some(from) =
+            old.filter(|_| *self.state(&Resource::Contents(to.clone())) == State::Absent)
         else {
             return;
         };
-        let (old, new) = (Thing::Tree(from.to_owned()), Thing::Tree(to.clone()));
+        let (old, new) = (Resource::Tree(from.to_owned()), Resource::Tree(to.clone()));
         self.steps.extend([
             Step::Remember(old.clone(), self.state(&old).clone()),
             Step::Move { from: from.to_owned(), to },
@@ -273,8 +288,10 @@ impl Planner<'_> {
     fn stop_before_moving(&mut self) {
         let owner = |state: &State| state.access().map(|access| access.user.clone());
         let moves = |step: &Step| match step {
-            Step::Change(Change { thing: Thing::User(_), from, .. }) => *from != State::Absent,
-            Step::Change(Change { thing: Thing::Tree(_), from, to }) => {
+            Step::Change(Change { resource: Resource::User(_), from, .. }) => {
+                *from != State::Absent
+            }
+            Step::Change(Change { resource: Resource::Tree(_), from, to }) => {
                 *from != State::Absent && owner(from) != owner(to)
             }
             step => matches!(step, Step::Move { .. }),
@@ -301,31 +318,33 @@ impl Planner<'_> {
         let restarts = |step: &Step| step.starts(ALLOY);
         let pending =
             if self.is_starting() && pending.iter().any(restarts) { &[] } else { pending };
-        let rewrites = |is_it: &dyn Fn(&Thing) -> bool| {
+        let rewrites = |is_it: &dyn Fn(&Resource) -> bool| {
             pending.iter().chain(&self.steps).any(|step| match step {
-                Step::Change(Change { thing: Thing::Package, .. }) => is_it(&Thing::Package),
-                Step::Change(Change { thing, from, to }) => {
-                    is_it(thing) && (from.kept() != to.kept() || to.kept().is_none())
+                Step::Change(Change { resource: Resource::Package, .. }) => {
+                    is_it(&Resource::Package)
+                }
+                Step::Change(Change { resource, from, to }) => {
+                    is_it(resource) && (from.kept() != to.kept() || to.kept().is_none())
                 }
                 _ => false,
             })
         };
-        let is_read_at_start = |thing: &Thing| match thing {
-            Thing::File(path) => {
+        let is_read_at_start = |resource: &Resource| match resource {
+            Resource::File(path) => {
                 *path == self.desired.program.binary
                     || path.starts_with(layout::UNIT)
                     || path == PRIVATE_FILE
                     || self.desired.config.read_at_start.iter().any(|it| is_within(path, it))
             }
             // With a spool, what is new in it may be none of Alloy's.
-            Thing::Secret(_) => self.desired.spool.is_none(),
-            other => matches!(other, Thing::Member { .. } | Thing::Package),
+            Resource::Secret(_) => self.desired.spool.is_none(),
+            other => matches!(other, Resource::Member { .. } | Resource::Package),
         };
         let is_stale = self.host.is_binary_stale || self.host.is_secret_stale;
         if is_stale || !self.host.is_installed() || rewrites(&is_read_at_start) {
             return Some(Verb::Restart);
         }
-        let is_new_config = rewrites(&|thing| self.is_config(thing));
+        let is_new_config = rewrites(&|resource| self.is_config(resource));
         let restart_helps = |problem: &Problem| match problem {
             Problem::Down(_) | Problem::NotReady(_) | Problem::NotStarted(_) => true,
             // Nothing takes a reload yet.
@@ -335,7 +354,8 @@ impl Planner<'_> {
             Problem::Failed(component) => !component.remote && component.health.state == "exited",
             Problem::Open(_) | Problem::NotJoined | Problem::Rejected(_) => false,
         };
-        let could_start = !health.is_fragile() && self.host.missing_files.is_empty();
+        let could_start =
+            !health.is_fragile() && !self.host.blocked_files.iter().any(Blocked::blocks_start);
         match could_start && health.has(restart_helps) {
             true => Some(Verb::Restart),
             false => is_new_config.then_some(Verb::Reload),
@@ -346,36 +366,36 @@ impl Planner<'_> {
         self.host.health.has(|problem| matches!(problem, Problem::Starting))
     }
 
-    fn is_config(&self, thing: &Thing) -> bool {
+    fn is_config(&self, resource: &Resource) -> bool {
         let config = &self.desired.config;
-        matches!(thing, Thing::File(path) if config.files.contains_key(path) || is_within(path, &config.path))
+        matches!(resource, Resource::File(path) if config.files.contains_key(path) || is_within(path, &config.path))
     }
 
     fn reload_units(&mut self) {
-        if self.touched(|thing| is_unit(thing) || *thing == Thing::Package) {
+        if self.touched(|resource| is_unit(resource) || *resource == Resource::Package) {
             self.steps.push(Step::ReloadUnits);
         }
     }
 
     fn withdraw_timer(&mut self) {
-        let timer = Thing::file(layout::TIMER_UNIT);
+        let timer = Resource::file(layout::TIMER_UNIT);
         if !self.goals.wants(&timer) && self.host.found.contains_key(&timer) {
             if self.host.started.contains(layout::TIMER) {
                 self.steps.push(Step::Service(Verb::Stop, layout::TIMER.into()));
             }
-            self.give_back(|thing| {
+            self.revert_unwanted(|resource| {
                 [layout::TIMER_LINK, layout::TIMER_UNIT, layout::PULL_UNIT]
-                    .contains(&thing.path().unwrap_or_default())
+                    .contains(&resource.path().unwrap_or_default())
             });
         }
     }
 
     /// Another program may drain for minutes, so it restarts only if its setting changed.
     fn restart_for_settings(&mut self) {
-        self.give_back(|thing| matches!(thing, Thing::Setting(_)));
+        self.revert_unwanted(|resource| matches!(resource, Resource::Setting(_)));
         let changed = self.host.receipt.pending_steps().iter().chain(&self.steps);
         let units = changed.filter_map(|step| match step.changed()? {
-            Thing::Setting(setting) => self.host.started.get(&setting.unit).cloned(),
+            Resource::Setting(setting) => self.host.started.get(&setting.unit).cloned(),
             _ => None,
         });
         let units: BTreeSet<_> = units.collect();
@@ -383,49 +403,49 @@ impl Planner<'_> {
             .extend(units.into_iter().map(|unit| Step::Service(Verb::RestartIfRunning, unit)));
     }
 
-    fn give_back_the_rest(&mut self) {
-        self.give_back(is_file);
+    fn revert_the_rest(&mut self) {
+        self.revert_unwanted(is_file);
         let before = self.steps.len();
-        self.give_back(|thing| *thing == Thing::Package);
+        self.revert_unwanted(|resource| *resource == Resource::Package);
         if self.desired.enabled && self.steps.len() > before {
             self.steps.push(Step::ReloadUnits);
         }
-        self.give_back(|thing| {
-            matches!(thing, Thing::Directory(_) | Thing::Tree(_) | Thing::Contents(_))
+        self.revert_unwanted(|resource| {
+            matches!(resource, Resource::Directory(_) | Resource::Tree(_) | Resource::Contents(_))
         });
-        self.give_back(|thing| {
-            matches!(thing, Thing::Member { .. } | Thing::User(_) | Thing::Group(_))
+        self.revert_unwanted(|resource| {
+            matches!(resource, Resource::Member { .. } | Resource::User(_) | Resource::Group(_))
         });
     }
 
     /// In reverse, so that what is within goes first.
-    fn give_back(&mut self, is_due: impl Fn(&Thing) -> bool) {
+    fn revert_unwanted(&mut self, is_due: impl Fn(&Resource) -> bool) {
         let (found, goals) = (&self.host.found, self.goals);
-        for (thing, state) in
-            found.iter().rev().filter(|(thing, _)| is_due(thing) && !goals.wants(thing))
+        for (resource, state) in
+            found.iter().rev().filter(|(resource, _)| is_due(resource) && !goals.wants(resource))
         {
-            if let Some(state) = self.state_to_leave(thing, state) {
-                self.set(thing, state);
+            if let Some(state) = self.state_to_leave(resource, state) {
+                self.set(resource, state);
             }
         }
     }
 
     /// `None` leaves it as it is.
-    fn state_to_leave(&self, thing: &Thing, found: &State) -> Option<State> {
-        let is_lost = self.host.lost.contains(thing);
+    fn state_to_leave(&self, resource: &Resource, found: &State) -> Option<State> {
+        let is_lost = self.host.lost.contains(resource);
         let is_in_our_tree = |path: &str| {
             let above = std::path::Path::new(path)
                 .ancestors()
-                .skip(usize::from(matches!(thing, Thing::Tree(_))));
+                .skip(usize::from(matches!(resource, Resource::Tree(_))));
             above
-                .map(|path| Thing::Tree(path.display().to_string()))
+                .map(|path| Resource::Tree(path.display().to_string()))
                 .any(|tree| self.host.made(&tree) && !self.goals.wants(&tree))
         };
-        match (thing, found, self.state(thing)) {
-            (Thing::Secret(path), ..) => self.removes_secret(path).then_some(State::Absent),
+        match (resource, found, self.state(resource)) {
+            (Resource::Secret(path), ..) => self.removes_secret(path).then_some(State::Absent),
             // Restoring an older record would disown the file that stays. With none at all, a
             // token from the inventory would pass as the host's, and never be rotated again.
-            (Thing::Record(path), ..) => {
+            (Resource::Record(path), ..) => {
                 let secret = path.trim_end_matches(".sha256");
                 let is_inventorys =
                     self.host.secret_writers.get(secret) == Some(&Writer::Inventory);
@@ -433,26 +453,28 @@ impl Planner<'_> {
                 (is_needless || self.removes_secret(secret)).then_some(State::Absent)
             }
             (
-                Thing::Package,
+                Resource::Package,
                 State::Package { version, .. },
                 State::Package { version: now, .. },
             ) if version == now => None,
-            (Thing::Package, State::Broken, _) | (Thing::Contents(_), State::Present, _) => None,
+            (Resource::Package, State::Broken, _) | (Resource::Contents(_), State::Present, _) => {
+                None
+            }
             // What we have added goes.
-            (Thing::Contents(_), State::Entries(theirs), now) => {
+            (Resource::Contents(_), State::Entries(theirs), now) => {
                 let State::Entries(now) = now else { return None };
                 Some(State::Entries(now.iter().filter(|it| theirs.contains(it)).cloned().collect()))
             }
-            (Thing::Package, ..) if is_lost => None,
-            (Thing::File(_), _, State::Directory(_) | State::Special) => None,
-            (Thing::File(_), ..) if is_lost => Some(State::Absent),
-            (Thing::Tree(path) | Thing::Contents(path), ..) if is_in_our_tree(path) => None,
-            (Thing::Directory(_) | Thing::Tree(_), State::Directory(_), now)
+            (Resource::Package, ..) if is_lost => None,
+            (Resource::File(_), _, State::Directory(_) | State::Special) => None,
+            (Resource::File(_), ..) if is_lost => Some(State::Absent),
+            (Resource::Tree(path) | Resource::Contents(path), ..) if is_in_our_tree(path) => None,
+            (Resource::Directory(_) | Resource::Tree(_), State::Directory(_), now)
                 if now.access().is_none() =>
             {
                 None
             }
-            (Thing::Directory(path), State::Directory(access), _)
+            (Resource::Directory(path), State::Directory(access), _)
                 if self.host.shields_others_files && *path == self.desired.config.directory =>
             {
                 Some(State::Directory(Access { mode: access.mode & !0o007, ..access.clone() }))
@@ -463,11 +485,11 @@ impl Planner<'_> {
 
     /// Only one that we created, and that nobody has edited since.
     fn removes_secret(&self, path: &str) -> bool {
-        let secret = Thing::Secret(path.to_owned());
+        let secret = Resource::Secret(path.to_owned());
         let is_in_use =
             self.desired.enabled && self.desired.secret.as_ref().is_some_and(|it| it.path == path);
-        let is_unedited =
-            self.host.secret_writers.contains_key(path) || self.touched(|thing| *thing == secret);
+        let is_unedited = self.host.secret_writers.contains_key(path)
+            || self.touched(|resource| *resource == secret);
         self.host.made(&secret) && is_unedited && !is_in_use
     }
 }

@@ -6,17 +6,17 @@ use alloy_host_diagnostic::text::count;
 use alloy_host_diagnostic::{Diagnostic, Level, code};
 
 use crate::assess::Assessment;
-use crate::checks::{Checks, Stage};
+use crate::hooks::Hooks;
 use crate::receipt::Loaded;
 use crate::source::Wanted;
-use crate::{leftovers, saved};
+use crate::{leftovers, probes, saved};
 
 fn assess<'a>(
     desired: &'a Desired,
-    checks: &'a dyn Checks,
+    hooks: &'a dyn Hooks,
     loaded: &Loaded,
 ) -> Result<Assessment<'a>, Diagnostic> {
-    let mut assessment = Assessment::new(desired, checks, loaded)?;
+    let mut assessment = Assessment::new(desired, hooks, loaded)?;
     assessment.run_gates();
     assessment.diagnostics.extend(Wanted::by(assessment.case()).and_then(|it| it.check()));
     if !assessment.is_refused() {
@@ -35,12 +35,16 @@ fn assess<'a>(
 
 pub fn preflight(
     desired: &Desired,
-    checks: &dyn Checks,
+    hooks: &dyn Hooks,
     loaded: &Loaded,
+    is_online: bool,
 ) -> Result<Report, Diagnostic> {
-    let mut assessment = assess(desired, checks, loaded)?;
+    let mut assessment = assess(desired, hooks, loaded)?;
     if desired.enabled && !assessment.is_refused() {
-        assessment.check(Stage::Preflight);
+        assessment.diagnostics.extend(hooks.surroundings(Level::Warning, None));
+        if is_online {
+            assessment.diagnostics.extend(probes::all(assessment.case()));
+        }
     }
     Ok(match assessment.is_refused() {
         true => Report::refused(assessment.diagnostics),
@@ -48,8 +52,8 @@ pub fn preflight(
     })
 }
 
-pub fn plan(desired: &Desired, checks: &dyn Checks, loaded: &Loaded) -> Result<Report, Diagnostic> {
-    let mut assessment = assess(desired, checks, loaded)?;
+pub fn plan(desired: &Desired, hooks: &dyn Hooks, loaded: &Loaded) -> Result<Report, Diagnostic> {
+    let mut assessment = assess(desired, hooks, loaded)?;
     if assessment.is_refused() {
         return Ok(Report::refused(assessment.diagnostics));
     }

@@ -13,7 +13,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
-use crate::change::{Found, State, Step, Thing};
+use crate::change::{Found, Resource, State, Step};
 use crate::failure::needs_proc;
 use crate::kept;
 use crate::layout::RECORDS;
@@ -183,7 +183,7 @@ impl Receipt {
     pub fn committed(
         &self,
         desired: &Desired,
-        is_wanted: impl Fn(&Thing) -> bool,
+        is_wanted: impl Fn(&Resource) -> bool,
         last: &[Step],
     ) -> Self {
         let mut found = self.all_found();
@@ -208,15 +208,15 @@ impl Receipt {
         let mut found = self.run.as_ref().map(|run| run.adopted.clone()).unwrap_or_default();
         found.extend(self.found.clone());
         for step in self.pending_steps() {
-            let Some((thing, state)) = step.before() else { continue };
+            let Some((resource, state)) = step.before() else { continue };
             // A conffile that we first meet after installing the package came with it.
-            let is_conffile = thing.path().is_some_and(package::is_conffile);
-            let state = match is_conffile && found.get(&Thing::Package) == Some(&State::Absent) {
+            let is_conffile = resource.path().is_some_and(package::is_conffile);
+            let state = match is_conffile && found.get(&Resource::Package) == Some(&State::Absent) {
                 true if step.changed().is_none() => continue,
                 true => State::Absent,
                 false => state.clone(),
             };
-            found.entry(thing.clone()).or_insert(state);
+            found.entry(resource.clone()).or_insert(state);
         }
         found
     }
@@ -243,7 +243,7 @@ mod tests {
     #[test]
     fn every_released_format_opens_whole() {
         let samples = concat!(env!("CARGO_MANIFEST_DIR"), "/../../fixtures/receipts");
-        let setting = serde_json::to_string(&Thing::Setting(alloy_host_desired::Setting {
+        let setting = serde_json::to_string(&Resource::Setting(alloy_host_desired::Setting {
             file: "/etc/decdn/node.toml".into(),
             table: "observability".into(),
             key: "otlp_endpoint".into(),

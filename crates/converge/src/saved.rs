@@ -10,7 +10,7 @@ use alloy_host_host::files::{self, Ownership, PinnedPath};
 use alloy_host_host::tree;
 use anyhow::Result;
 
-use crate::change::{Step, Thing};
+use crate::change::{Resource, Step};
 use crate::gates::Case;
 use crate::layout::SAVED;
 
@@ -25,8 +25,8 @@ pub fn path_of_copy(number: u64, original: &str) -> String {
 }
 
 /// Only root can read the copy, whoever could read the original.
-pub fn save(thing: &Thing, copy: &str) -> Result<()> {
-    let Some(original) = thing.path() else { return Ok(()) };
+pub fn save(resource: &Resource, copy: &str) -> Result<()> {
+    let Some(original) = resource.path() else { return Ok(()) };
     let content = PinnedPath::open(original)?.open_file()?;
     for (end, _) in copy.match_indices('/').filter(|(end, _)| *end >= SAVED.len()) {
         tree::make_directory(&copy[..end], Ownership { mode: 0o700, ..Ownership::PRIVATE }, false)?;
@@ -39,8 +39,8 @@ pub fn take_back(steps: &[Step]) -> io::Result<()> {
     let digest =
         |path: &str| files::sha256_of(&PinnedPath::open(path).ok()?.open_file().ok()?).ok();
     for step in steps {
-        let Step::Save { thing, copy } = step else { continue };
-        if digest(copy).is_some() && digest(copy) == thing.path().and_then(digest) {
+        let Step::Save { resource, copy } = step else { continue };
+        if digest(copy).is_some() && digest(copy) == resource.path().and_then(digest) {
             PinnedPath::open(copy)?.remove()?;
         }
         let mut directory = parent(copy);
@@ -54,7 +54,7 @@ pub fn take_back(steps: &[Step]) -> io::Result<()> {
 /// Names each copy that the plan makes.
 pub fn warnings(case: Case) -> Vec<Diagnostic> {
     let warning = |step: &Step| match step {
-        Step::Save { thing, copy } => Some(warning(thing, copy, case)),
+        Step::Save { resource, copy } => Some(warning(resource, copy, case)),
         _ => None,
     };
     case.steps.iter().filter_map(warning).collect()
@@ -66,10 +66,10 @@ pub fn made(case: Case) -> Vec<Diagnostic> {
     warnings(case).into_iter().filter(|it| it.file.as_deref().is_some_and(exists)).collect()
 }
 
-fn warning(thing: &Thing, copy: &str, Case { desired, host, .. }: Case) -> Diagnostic {
-    let is_in_use = desired.secret.as_ref().is_some_and(|it| thing.path() == Some(&it.path));
-    let (what, help) = match thing {
-        Thing::Secret(_) if is_in_use => {
+fn warning(resource: &Resource, copy: &str, Case { desired, host, .. }: Case) -> Diagnostic {
+    let is_in_use = desired.secret.as_ref().is_some_and(|it| resource.path() == Some(&it.path));
+    let (what, help) = match resource {
+        Resource::Secret(_) if is_in_use => {
             let losses = host.secrets.losses();
             // A pasted token with a `=` in it reads as a key.
             let is_name = |key: &&str| is_word(key, 64, "_") && *key == key.to_uppercase();
@@ -80,7 +80,7 @@ fn warning(thing: &Thing, copy: &str, Case { desired, host, .. }: Case) -> Diagn
             };
             (what, "put what you still need into `secret_env`, then delete the copy")
         }
-        Thing::Secret(_) => (
+        Resource::Secret(_) => (
             "is no longer the secret file".to_owned(),
             "put what you still need into the new one, then delete the copy",
         ),
@@ -89,6 +89,6 @@ fn warning(thing: &Thing, copy: &str, Case { desired, host, .. }: Case) -> Diagn
             "to keep an edit, make it in the spec or in your config's source; then delete the copy",
         ),
     };
-    let message = format!("{thing} {what}; it is saved first, as {copy}");
+    let message = format!("{resource} {what}; it is saved first, as {copy}");
     Diagnostic::warning(code::COPY_SAVED, message).file(copy).help(help)
 }

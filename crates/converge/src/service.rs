@@ -158,7 +158,7 @@ fn is_of_remotecfg_alone(error: &str, config: &Config) -> bool {
 /// Has Alloy run the files that an undo has put back. Unless it `is_replaced`, it keeps its process.
 pub fn bring_back(case: Case, unit: &UnitText, is_replaced: bool) -> Result<()> {
     let mut alloy = Alloy::new(case, true);
-    let expected = Expected { is_remote: case.desired.config.is_remote, ..Expected::of_unit(unit) };
+    let expected = Expected { is_remote: case.desired.needs.is_remote, ..Expected::of_unit(unit) };
     let timeouts = case.desired.timeouts;
     if !is_replaced {
         let reloaded = Admin::new(unit.admin()).reload(RELOAD_LIMIT).map(|_| ());

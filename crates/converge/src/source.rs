@@ -11,7 +11,7 @@ use alloy_host_host::arch::Arch;
 use alloy_host_host::package::{self, Manager};
 use alloy_host_host::{download, files, machine};
 
-use crate::change::{Change, Step, Thing};
+use crate::change::{Change, Resource, Step};
 use crate::failure::diagnose;
 use crate::gates::{self, Case};
 use crate::kept;
@@ -40,10 +40,12 @@ impl<'a> Wanted<'a> {
     pub fn by(Case { desired, host, steps, .. }: Case<'a>) -> Option<Self> {
         let program = &desired.program;
         let sha256 = steps.iter().filter(|_| desired.enabled).find_map(|step| match step {
-            Step::Change(Change { thing: Thing::Package, to, .. }) if program.is_package() => {
+            Step::Change(Change { resource: Resource::Package, to, .. })
+                if program.is_package() =>
+            {
                 to.kept()
             }
-            Step::Change(Change { thing: Thing::File(path), from, to })
+            Step::Change(Change { resource: Resource::File(path), from, to })
                 if *path == program.binary =>
             {
                 to.kept().filter(|_| from.kept() != to.kept())

@@ -11,10 +11,10 @@ use alloy_host_spool::report::Report as SpoolReport;
 use serde::Serialize;
 
 use crate::assess::Assessment;
-use crate::change::Thing;
-use crate::checks::{Checks, Stage};
+use crate::change::Resource;
 use crate::failure::unreadable;
 use crate::health::{self, Expected, Health};
+use crate::hooks::Hooks;
 use crate::layout::{self, SPOOL, UnitText};
 use crate::receipt::{self, Loaded};
 use crate::{gates, spool};
@@ -35,12 +35,8 @@ struct Status {
     spool: Option<SpoolReport>,
 }
 
-pub fn status(
-    desired: &Desired,
-    checks: &dyn Checks,
-    loaded: &Loaded,
-) -> Result<Report, Diagnostic> {
-    let assessment = Assessment::new(desired, checks, loaded)?;
+pub fn status(desired: &Desired, hooks: &dyn Hooks, loaded: &Loaded) -> Result<Report, Diagnostic> {
+    let assessment = Assessment::new(desired, hooks, loaded)?;
     let (case, host) = (assessment.case(), &assessment.host);
     let mut found = assessment.diagnostics.clone();
     if host.receipt.run.is_some() || !desired.enabled {
@@ -67,7 +63,7 @@ pub fn status(
         found.extend(gates::secret_file(case));
         found.extend(gates::credentials(case));
         found.extend(gates::drop_ins(case, Level::Error));
-        found.extend(checks.check(Stage::Status, host.secrets.environment.as_ref()));
+        found.extend(hooks.surroundings(Level::Error, host.secrets.environment.as_ref()));
     }
     let readers =
         [(ALLOY, "Alloy", host.is_secret_stale), (SPOOL, "the spool", host.spool.is_secret_stale)];
@@ -86,7 +82,8 @@ pub fn status(
         let help = "run `alloy-host apply`, which restarts it";
         found.push(Diagnostic::error(code::DRIFT, message).help(help));
     }
-    if host.is_binary_stale && !case.steps.iter().any(|it| it.changed() == Some(&Thing::Package)) {
+    if host.is_binary_stale && !case.steps.iter().any(|it| it.changed() == Some(&Resource::Package))
+    {
         let message = format!("the running Alloy is not the installed {}", desired.program.binary);
         let help = "run `alloy-host apply`, which restarts it";
         found.push(Diagnostic::error(code::DRIFT, message).help(help));

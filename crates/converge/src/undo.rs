@@ -6,11 +6,11 @@ use alloy_host_host::systemd::{self, ALLOY};
 use alloy_host_host::{files, progress, signals, tree};
 use anyhow::{Context, Result};
 
-use crate::change::{State, Step, Thing, Verb};
+use crate::change::{Resource, State, Step, Verb};
 use crate::failure::{Failure, diagnose};
 use crate::gates::Case;
 use crate::layout::{self, UnitText};
-use crate::make::{Means, make, remove_leftovers, tidy};
+use crate::make::{Tools, make, remove_leftovers, tidy};
 use crate::receipt::{Receipt, Run};
 use crate::{service, spool};
 
@@ -18,7 +18,7 @@ use crate::{service, spool};
 pub fn undo(
     receipt: &mut Receipt,
     case: Case,
-    means: &Means,
+    tools: &Tools,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Vec<Step> {
     let _spinner = progress::spinner("undoing the run".into());
@@ -33,14 +33,14 @@ pub fn undo(
     let made_spool = run
         .steps
         .iter()
-        .any(|step| step.before() == Some((&Thing::file(layout::SPOOL_UNIT), &State::Absent)));
+        .any(|step| step.before() == Some((&Resource::file(layout::SPOOL_UNIT), &State::Absent)));
     let mut undelivered = None;
     for step in run.steps.iter().rev() {
         // The Alloy that comes back goes on in the journal behind what this spool holds.
         if made_spool && run.was_running && step.starts(layout::SPOOL) {
             undelivered = spool::drain(&Sink::ALL).ok().flatten();
         }
-        if let Err(error) = take_back(step, means).with_context(|| format!("can't undo \"{step}\""))
+        if let Err(error) = take_back(step, tools).with_context(|| format!("can't undo \"{step}\""))
         {
             complain(error);
             standing.insert(0, step.clone());
@@ -63,10 +63,10 @@ pub fn undo(
     standing
 }
 
-fn take_back(step: &Step, means: &Means) -> Result<()> {
-    if let Some((thing, state)) = step.before() {
-        remove_leftovers(step, means)?;
-        return make(thing, state, means).map(drop);
+fn take_back(step: &Step, tools: &Tools) -> Result<()> {
+    if let Some((resource, state)) = step.before() {
+        remove_leftovers(step, tools)?;
+        return make(resource, state, tools).map(drop);
     }
     match step {
         Step::Move { from, to } => Ok(tree::relocate(to, from).map(drop)?),
@@ -96,9 +96,9 @@ fn bring_services_back(run: &Run, case: Case) -> Result<()> {
     }
     let unit = UnitText::read(layout::UNIT);
     // A process whose binary was replaced and put back runs a deleted file.
-    let is_program = |thing: &Thing| {
-        *thing == Thing::Package
-            || thing.path().is_some_and(|path| unit.parse().program() == Some(path))
+    let is_program = |resource: &Resource| {
+        *resource == Resource::Package
+            || resource.path().is_some_and(|path| unit.parse().program() == Some(path))
     };
     let is_replaced = run.steps.iter().any(|step| match step {
         Step::Service(verb, unit) => unit == ALLOY && *verb != Verb::Reload,

@@ -11,7 +11,6 @@ use alloy_host_host::files::Ownership;
 use alloy_host_host::{accounts, tree};
 use anyhow::Result;
 
-use crate::checks::Stage;
 use crate::failure::Failure;
 use crate::gates::Case;
 
@@ -53,14 +52,13 @@ pub fn validate(Desired { program, config, user, group, .. }: &Desired) -> Resul
 
 /// The caller's own tests.
 pub fn test(case: Case) -> Result<()> {
-    let found = case.changes_config_or_program().then(|| case.checks.check(Stage::Candidate, None));
+    if !case.changes_config_or_program() {
+        return Ok(());
+    }
+    let result = case.hooks.test_candidate();
     // Ctrl-C ends the Alloy of the tests too, which is no failure of theirs.
     alloy_host_host::signals::check()?;
-    found
-        .into_iter()
-        .flatten()
-        .find(|found| found.is_error())
-        .map_or(Ok(()), |error| Err(Failure(error).into()))
+    result.map_err(|error| Failure(error).into())
 }
 
 /// Only Alloy's group can enter it.

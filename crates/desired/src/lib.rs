@@ -1,6 +1,7 @@
 //! What a host should have, as plain data. A preset makes it from a spec, and the engine brings the
 //! host to it, so that neither knows the other.
 
+mod assignment;
 mod known_secrets;
 mod listener;
 pub mod names;
@@ -11,8 +12,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::net::SocketAddr;
 use std::time::Duration;
 
+use alloy_host_diagnostic::Diagnostic;
 use alloy_host_diagnostic::secret::Secret;
-use alloy_host_diagnostic::{Diagnostic, code};
+use alloy_host_model::needs::{FileUse, Need, Needs};
+pub use assignment::with_more;
 pub use known_secrets::KnownSecrets;
 pub use listener::{Listener, is_allowed};
 use serde::{Deserialize, Serialize};
@@ -44,9 +47,11 @@ pub struct Desired {
     pub user: String,
     pub group: String,
     pub extra_groups: Vec<String>,
-    pub reads_journal: bool,
     pub state_dir: String,
     pub config: Config,
+    /// What the whole config needs of the host: ours and the operator's alike.
+    pub needs: Needs,
+    pub sandbox: Sandbox,
     pub unit: String,
     /// The service that runs `credentials pull`, and its timer.
     pub pull_units: Option<[String; 2]>,
@@ -71,32 +76,6 @@ pub struct Desired {
 }
 
 impl Desired {
-    /// A silencer in the config can hide these from lint.
-    pub fn open_listeners(&self) -> Vec<Diagnostic> {
-        let refusal = |Listener { owner, address, .. }: &Listener| {
-            let address = address.filter(|it| !is_allowed(*it, &self.allowed_listeners))?;
-            let message = format!("`{owner}` listens off loopback, on {address}");
-            Some(
-                Diagnostic::error(code::NOT_LOOPBACK, message)
-                    .help("use 127.0.0.1, or name the address in `allow_listeners`"),
-            )
-        };
-        self.listeners.iter().filter_map(refusal).collect()
-    }
-
-    /// Adds what a config, or a part of it, binds and reads.
-    pub fn add_needs<'a>(&mut self, config: &'a alloy_host_model::Config<'a>) {
-        self.listeners.extend(Listener::declared(config));
-        let nodes = alloy_host_model::flow::Graph::of(config).with_role(|_| true);
-        let files = nodes.filter(|node| node.runs() && node.builtin() == "local.file");
-        let files =
-            files.filter_map(|node| Some((node.full_path(), node.text("filename")?.to_owned())));
-        // systemd fills /run as the service starts.
-        let is_lasting =
-            |(_, path): &(_, String)| path.starts_with('/') && !path.starts_with("/run/");
-        self.config.needed_files.extend(files.filter(is_lasting));
-    }
-
     pub fn data_dir(&self) -> String {
         format!("{}/data", self.state_dir)
     }
@@ -154,10 +133,19 @@ pub struct Config {
     pub read_at_start: Vec<String>,
     /// Those of the unit's flags that `alloy validate` takes too.
     pub flags: Vec<String>,
-    /// The files without which it does not load, each after the component that reads it.
-    pub needed_files: Vec<(String, String)>,
-    /// It has a `remotecfg` block.
-    pub is_remote: bool,
+    /// The files of `needs` that the host must provide, with absolute paths.
+    pub host_files: Vec<Need<FileUse>>,
+}
+
+/// What the unit lets Alloy see of the host's files.
+#[derive(Clone, Default)]
+pub struct Sandbox {
+    /// The value of `sandbox_allow`.
+    pub allowed: Vec<&'static str>,
+    /// Alloy may read a file whatever its mode.
+    pub reads_any_file: bool,
+    /// The paths that are mounted into directories which the sandbox hides.
+    pub mounts: Vec<String>,
 }
 
 #[derive(Clone)]

@@ -13,10 +13,10 @@ use alloy_host_model::Options;
 use alloy_host_model::load::{Document, read_config};
 use alloy_host_runtime::metrics::Counters;
 
-use crate::identity::Disk;
 use crate::link::{Link, State, level};
 use crate::subject::Subject;
 use crate::survey::Survey;
+use alloy_host_host::identity::Disk;
 
 /// An error is for a config that the operator named. One that we found is a link.
 pub fn examine(

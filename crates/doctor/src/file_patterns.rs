@@ -1,19 +1,16 @@
 //! The files that a source's config names, and those on the host that match.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use alloy_host_diagnostic::secret::Secret;
+use alloy_host_host::glob::{self, Match};
 use alloy_host_model::flow::{Leaf, Node};
 use alloy_host_model::{Block, Value};
-use globset::{GlobBuilder, GlobMatcher};
-use walkdir::WalkDir;
 
-use crate::identity::Identity;
 use crate::settings::Settings;
 use crate::survey::target_givers;
-
-const MAX_ENTRIES: usize = 100_000;
+use alloy_host_host::identity::Identity;
 
 pub struct Pattern {
     path: Secret,
@@ -71,40 +68,22 @@ pub fn of<'a>(settings: Settings<'a>) -> Vec<Pattern> {
 }
 
 impl Pattern {
-    /// Each file, and how many of its directories must be listed to find it. `None` past the limit.
-    pub fn matches(&self, identity: &Identity) -> Option<Vec<(PathBuf, usize)>> {
+    /// The files that Alloy would read, as root sees them. `None` if the search is over its limit.
+    pub fn matches(&self, identity: &Identity) -> Option<Vec<Match>> {
         let absolute = |path: &Secret| identity.absolute(path.expose().as_ref());
-        let whole = absolute(&self.path);
-        let is_plain =
-            |path: &&Path| !(self.is_glob && path.to_string_lossy().contains(['*', '?', '[', '{']));
-        let base = whole.ancestors().find(is_plain)?;
-        let depth = match self.is_glob && self.path.expose().contains("**") {
-            true => usize::MAX,
-            false => whole.components().count() - base.components().count(),
-        };
-        let wanted = matcher(&whole);
-        let excluded: Vec<_> =
-            self.excluded.iter().filter_map(|it| matcher(&absolute(it))).collect();
-        let is_old = |path: &Path| {
-            let age = || path.metadata().ok()?.modified().ok()?.elapsed().ok();
-            self.max_age.is_some_and(|most| age() > Some(most))
-        };
-        let mut entries =
-            WalkDir::new(base).follow_links(true).max_depth(depth).into_iter().flatten();
-        let files = entries.by_ref().take(MAX_ENTRIES).filter(|entry| {
-            let path = entry.path();
-            entry.file_type().is_file()
-                && (depth == 0 || wanted.as_ref().is_some_and(|glob| glob.is_match(path)))
-                && !excluded.iter().any(|glob| glob.is_match(path))
-                && !is_old(path)
-        });
-        let files = files.map(|entry| (entry.path().to_owned(), entry.depth())).collect();
-        entries.next().is_none().then_some(files)
+        let path = absolute(&self.path);
+        if !self.is_glob {
+            let file = path.is_file().then_some(Match { path, listed_directories: 0 });
+            return Some(Vec::from_iter(file));
+        }
+        let excluded: Vec<_> = self.excluded.iter().map(absolute).collect();
+        let mut files = glob::matches(&path, &excluded)?;
+        files.retain(|file| !self.is_too_old(&file.path));
+        Some(files)
     }
-}
 
-fn matcher(pattern: &Path) -> Option<GlobMatcher> {
-    Some(
-        GlobBuilder::new(pattern.to_str()?).literal_separator(true).build().ok()?.compile_matcher(),
-    )
+    fn is_too_old(&self, path: &Path) -> bool {
+        let age = || path.metadata().ok()?.modified().ok()?.elapsed().ok();
+        self.max_age.is_some_and(|most| age() > Some(most))
+    }
 }

@@ -8,9 +8,9 @@ use alloy_host_diagnostic::doctor_code::JOURNAL_UNREADABLE;
 use alloy_host_host::accounts;
 use alloy_host_runtime::metrics::Counters;
 
-use crate::identity::{Disk, Identity};
 use crate::link::{Link, State};
 use crate::survey::Source;
+use alloy_host_host::identity::{Disk, Identity};
 
 const USUAL: [&str; 2] = ["/var/log/journal", "/run/log/journal"];
 

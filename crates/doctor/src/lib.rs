@@ -11,7 +11,6 @@ mod delivery;
 mod examine;
 mod file_patterns;
 mod health;
-pub mod identity;
 mod journal;
 pub mod link;
 mod log_files;

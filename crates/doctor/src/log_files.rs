@@ -1,31 +1,21 @@
 //! Whether Alloy can read the files of a source. One that it can't leaves the source healthy.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::io::ErrorKind;
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use alloy_host_diagnostic::Diagnostic;
 use alloy_host_diagnostic::doctor_code::FILE_UNREADABLE;
 use alloy_host_diagnostic::secret::has_token;
 use alloy_host_diagnostic::text::count;
-use alloy_host_fs::open_regular;
+use alloy_host_host::access::{self, Attempt, Obstacle};
 use alloy_host_host::accounts;
+use alloy_host_host::glob::Match;
 
-use crate::identity::{Disk, Identity};
 use crate::link::{Link, State};
 use crate::running::Running;
 use crate::survey::Source;
+use alloy_host_host::identity::Identity;
 
 pub const KINDS: [&str; 2] = ["loki.source.file", "otelcol.receiver.filelog"];
-
-/// By its path on the host.
-enum Obstacle {
-    /// The unit's sandbox has something else there, or nothing.
-    Sandbox(PathBuf),
-    /// The mode of the file, or of a directory on the way.
-    Mode(PathBuf),
-}
 
 pub fn examine(source: &Source, identity: Option<&Identity>, running: Option<&Running>) -> Link {
     let link = |state, detail: &str| Link::new("files", &source.id, state, detail);
@@ -35,27 +25,32 @@ pub fn examine(source: &Source, identity: Option<&Identity>, running: Option<&Ru
     };
     // As root, on the host: a file that Alloy can't even find is the one to report.
     let matches = source.files.iter().map(|pattern| pattern.matches(identity));
-    let Some(mut files) = matches.collect::<Option<Vec<_>>>().map(|all| all.concat()) else {
+    let Some(matches) = matches.collect::<Option<Vec<_>>>() else {
         return link(State::Unchecked, "its patterns take too long to search");
     };
+    let mut files: Vec<_> = matches.into_iter().flatten().collect();
     let tailed = running.into_iter().flat_map(|running| running.debug_info(&source.id));
     let tailed =
         tailed.flatten().filter_map(|target| Some(identity.absolute(target.get("path")?.as_ref())));
-    files.extend(tailed.filter(|path| path.is_file()).map(|path| (path, 0)));
-    let total = files.iter().map(|(path, _)| path).collect::<BTreeSet<_>>().len();
+    files.extend(
+        tailed.filter(|path| path.is_file()).map(|path| Match { path, listed_directories: 0 }),
+    );
+    files.sort_by(|a, b| a.path.cmp(&b.path));
+    files.dedup_by(|a, b| a.path == b.path);
+    let total = files.len();
 
-    let obstacles = Disk::enter(Some(identity), |disk| {
-        let blocked =
-            files.iter().filter_map(|(path, listed)| Some((path, obstacle(disk, path, *listed)?)));
-        let holds =
-            |(_, it): &(_, Obstacle)| !(identity.ignores_modes && matches!(it, Obstacle::Mode(_)));
-        blocked.filter(holds).collect::<BTreeMap<_, _>>()
-    });
-    let Ok(obstacles) = obstacles else {
+    let attempts: Vec<_> = files.iter().map(Attempt::read_match).collect();
+    let Some(obstacles) = access::obstacles(identity, &attempts) else {
         return link(State::Unchecked, "can't take on Alloy's user to try them");
     };
+    // A file that is missing by now has been rotated away.
+    let obstacles = files.iter().zip(obstacles).filter_map(|(file, obstacle)| match obstacle? {
+        Obstacle::Missing => None,
+        obstacle => Some((&file.path, obstacle)),
+    });
+    let obstacles: Vec<_> = obstacles.collect();
     let user = accounts::user_name(identity.uid);
-    let Some((file, obstacle)) = obstacles.first_key_value() else {
+    let Some((file, obstacle)) = obstacles.first() else {
         return match total {
             0 if source.files.is_empty() => link(State::Unchecked, "its paths are not known"),
             0 => found(
@@ -71,17 +66,16 @@ pub fn examine(source: &Source, identity: Option<&Identity>, running: Option<&Ru
         if is_written && !has_token(&path) { path } else { "PATH".into() }
     };
     let (mut message, help) = match obstacle {
-        Obstacle::Sandbox(at) => (
-            format!("Alloy's sandbox hides {}", show(file)),
-            format!(
-                "keep the log under /var/log, or see what covers {} in `systemctl cat alloy`: \
-                 `PrivateTmp`, `ProtectHome` or `InaccessiblePaths`",
-                show(at)
-            ),
+        Obstacle::Closed { path, group } => (
+            format!("the user {user} may not read {}", show(file)),
+            grant(group.as_deref(), &show(path), &user),
         ),
-        Obstacle::Mode(at) => {
-            (format!("the user {user} may not read {}", show(file)), grant(at, &show(at), &user))
-        }
+        Obstacle::Hidden | Obstacle::Missing => (
+            format!("Alloy's sandbox hides {}", show(file)),
+            "add its directory to `read_paths`; for an Alloy that is not ours, look for \
+             `PrivateTmp`, `ProtectHome` or `InaccessiblePaths` in `systemctl cat alloy`"
+                .into(),
+        ),
     };
     if total > 1 {
         message += &format!(" ({} of {total} files are unreadable)", obstacles.len());
@@ -89,36 +83,8 @@ pub fn examine(source: &Source, identity: Option<&Identity>, running: Option<&Ru
     found(Diagnostic::error(FILE_UNREADABLE, message).help(help))
 }
 
-/// A glob also has to list the last `listed` directories of the path.
-fn obstacle(disk: &Disk, file: &Path, listed: usize) -> Option<Obstacle> {
-    let is_denied = |error: std::io::Error| error.kind() == ErrorKind::PermissionDenied;
-    // Through a descriptor, an absolute link would lead out of the sandbox.
-    let real = file.canonicalize().ok();
-    let downwards =
-        |path: &Path| Vec::from_iter(path.ancestors().map(Path::to_owned)).into_iter().rev();
-    for step in [file].into_iter().chain(real.as_deref()).flat_map(downwards) {
-        match (step.metadata(), disk.path(&step).metadata()) {
-            (Ok(outside), Ok(inside))
-                if (outside.dev(), outside.ino()) == (inside.dev(), inside.ino()) => {}
-            (Ok(_), _) => return Some(Obstacle::Sandbox(step)),
-            (Err(error), _) => {
-                // It may have been rotated away meanwhile.
-                return is_denied(error)
-                    .then(|| Obstacle::Mode(step.parent().unwrap_or(&step).into()));
-            }
-        }
-    }
-    let mut directories = file.ancestors().skip(1).take(listed);
-    let unlisted = directories.find(|it| disk.path(it).read_dir().is_err_and(is_denied));
-    let unread = || open_regular(&disk.path(file)).is_err_and(is_denied).then_some(file);
-    unlisted.or_else(unread).map(|at| Obstacle::Mode(at.into()))
-}
-
-/// A group outlasts log rotation, which an ACL on the file does not.
-fn grant(at: &Path, shown: &str, user: &str) -> String {
-    let needed = if at.is_dir() { 0o050 } else { 0o040 };
-    let found = at.metadata().ok().filter(|it| it.gid() != 0 && it.mode() & needed == needed);
-    match found.map(|it| accounts::group_name(it.gid())) {
+fn grant(group: Option<&str>, shown: &str, user: &str) -> String {
+    match group {
         Some(group) => format!(
             "add \"{group}\" to `extra_groups`, and apply; for an Alloy that is not ours, \
              `usermod -aG {group} {user}` and a restart"

@@ -6,8 +6,8 @@ use alloy_host_backend::endpoint::Endpoint;
 use alloy_host_diagnostic::secret::Secret;
 use alloy_host_model::Config;
 
-use crate::identity::Disk;
 use crate::survey::Survey;
+use alloy_host_host::identity::Disk;
 
 /// Those of the sinks that data reaches, where their credentials can be known.
 pub fn endpoints<'a>(

@@ -6,8 +6,8 @@ use alloy_host_diagnostic::secret::Secret;
 use alloy_host_model::flow::Node;
 use alloy_host_model::{Block, Kind, Value};
 
-use crate::identity::Disk;
 use crate::subject::Variables;
+use alloy_host_host::identity::Disk;
 
 /// More steps than any real value takes. They end a cycle, or a text that doubles at each step.
 const MAX_STEPS: u32 = 200;

@@ -15,7 +15,7 @@ use alloy_host_host::systemd::{self, ALLOY};
 use alloy_host_runtime::CommandLine;
 use alloy_host_runtime::env_file::EnvFile;
 
-use crate::identity::{Identity, read_regular};
+use alloy_host_host::identity::{Identity, read_regular};
 
 pub type Variables = BTreeMap<String, Secret>;
 

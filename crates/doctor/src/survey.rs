@@ -15,12 +15,12 @@ use alloy_host_spool::Destination;
 use alloy_host_syntax::{Lines, Location};
 
 use crate::client::{Client, clients};
-use crate::identity::Disk;
 use crate::link::ConfigLine;
 use crate::running::Running;
 use crate::settings::{Settings, Unknown};
 use crate::subject::Variables;
 use crate::{file_patterns, log_files};
+use alloy_host_host::identity::Disk;
 
 /// In the order of the table.
 pub const SIGNALS: [(&str, Signals, Option<Signal>); 4] = [

@@ -6,11 +6,14 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
-use alloy_host_host::{accounts, files};
+use nix::libc::O_PATH;
 use nix::sys::statfs::{PROC_SUPER_MAGIC, fstatfs};
 use nix::unistd::{User, geteuid, getgrouplist, setfsgid, setfsuid, setgroups};
+
+use crate::{accounts, files};
 
 const NOBODY: u32 = 65534;
 /// CAP_DAC_OVERRIDE and CAP_DAC_READ_SEARCH.
@@ -27,6 +30,8 @@ pub struct Identity {
     directory: PathBuf,
     /// Files that it will find once they are installed, by their paths. They may be secrets.
     planned: BTreeMap<String, Vec<u8>>,
+    /// What its unit will mount into a hidden directory, each opened by root.
+    mounts: Vec<(PathBuf, File)>,
 }
 
 impl Identity {
@@ -45,6 +50,7 @@ impl Identity {
             root: File::open(format!("/proc/{pid}/root")).ok(),
             directory: std::fs::read_link(format!("/proc/{pid}/cwd")).unwrap_or("/".into()),
             planned: BTreeMap::new(),
+            mounts: Vec::new(),
         })
     }
 
@@ -66,11 +72,27 @@ impl Identity {
             root: None,
             directory: Path::new("/").join(directory),
             planned: BTreeMap::new(),
+            mounts: Vec::new(),
         }
     }
 
     pub fn with_planned(self, planned: BTreeMap<String, Vec<u8>>) -> Self {
         Self { planned, ..self }
+    }
+
+    pub fn with_mounts(self, paths: &[String]) -> Self {
+        let open = |path: &String| {
+            Some((path.into(), File::options().read(true).custom_flags(O_PATH).open(path).ok()?))
+        };
+        Self { mounts: paths.iter().filter_map(open).collect(), ..self }
+    }
+
+    /// The modes of the directories above a mount don't count for a file in it.
+    pub(crate) fn is_above_mount(&self, directory: &Path, file: &Path) -> bool {
+        let mut mounts = self.mounts.iter().map(|(mount, _)| mount);
+        mounts.any(|mount| {
+            file.starts_with(mount) && mount != directory && mount.starts_with(directory)
+        })
     }
 
     pub fn absolute(&self, path: &Path) -> PathBuf {
@@ -107,7 +129,11 @@ impl<'a> Disk<'a> {
             // As deep as the main thread's, for the analysis.
             let thread = std::thread::Builder::new().stack_size(8 << 20);
             let thread = thread.spawn_scoped(scope, move || {
-                identity.filter(|it| it.can_be_taken()).map_or(Ok(()), Identity::take)?;
+                if let Some(identity) = identity
+                    && identity.can_be_taken()
+                {
+                    identity.take()?;
+                }
                 Ok(work(&Self(identity)))
             });
             thread?.join().map_err(|_| io::ErrorKind::Other)?
@@ -117,6 +143,13 @@ impl<'a> Disk<'a> {
     pub fn path(&self, path: impl AsRef<Path>) -> PathBuf {
         let Some(identity) = self.0 else { return path.as_ref().to_owned() };
         let path = identity.absolute(path.as_ref());
+        for (mount, opened) in &identity.mounts {
+            match path.strip_prefix(mount) {
+                Ok(below) if below == "" => return files::path_of(opened),
+                Ok(below) => return files::path_of(opened).join(below),
+                Err(_) => {}
+            }
+        }
         match (&identity.root, path.strip_prefix("/")) {
             (Some(root), Ok(below)) => files::path_of(root).join(below),
             _ => path,
@@ -124,12 +157,16 @@ impl<'a> Disk<'a> {
     }
 
     pub fn read(&self, path: impl AsRef<Path>) -> io::Result<Vec<u8>> {
-        let path = self.path(path);
-        let mut planned = self.0.iter().flat_map(|identity| &identity.planned);
-        match planned.find(|(planned, _)| path == Path::new(planned)) {
-            Some((_, bytes)) => Ok(bytes.clone()),
-            None => read_regular(&path),
+        if let Some(identity) = self.0
+            && let Some(absolute) = identity.absolute(path.as_ref()).to_str()
+            && let Some((_, bytes)) = identity
+                .planned
+                .iter()
+                .find(|(planned, _)| Path::new(planned) == Path::new(absolute))
+        {
+            return Ok(bytes.clone());
         }
+        read_regular(&self.path(path))
     }
 }
 

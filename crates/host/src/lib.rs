@@ -2,13 +2,16 @@
 
 #![cfg(target_os = "linux")]
 
+pub mod access;
 pub mod accounts;
 pub mod arch;
 pub mod command;
 pub mod download;
 pub mod fault;
 pub mod files;
+pub mod glob;
 pub mod http;
+pub mod identity;
 pub mod lock;
 pub mod machine;
 pub mod package;

@@ -9,21 +9,13 @@ use alloy_host_model::Source;
 use alloy_host_syntax::{self as syntax, Lines};
 
 use crate::extra::{component, receivers, references};
+use crate::sinks;
 use crate::spec::Spec;
-use crate::spec::value::Preset;
-use crate::{config, sinks};
 
 const LABEL: &str = "preset";
 
-/// Our file, unless it would be empty, and a warning for each way around its entrances.
-pub fn render(
-    spec: &Spec,
-    pipelines: &str,
-    theirs: &[Source],
-) -> Result<(Option<String>, Vec<Diagnostic>), Diagnostic> {
-    if spec.preset == Preset::None && spec.extra_config.is_empty() && spec.fleet_url.is_none() {
-        return Ok((None, Vec::new()));
-    }
+/// The entrances that their files use, and a warning for each way around them.
+pub fn entrances(spec: &Spec, pipelines: &str, theirs: &[Source]) -> (String, Vec<Diagnostic>) {
     let receivers = receivers(pipelines);
     let mut identity = sinks::identity(spec);
     for text in theirs.iter().filter_map(|source| syntax::decode(source.bytes).ok()) {
@@ -56,8 +48,7 @@ pub fn render(
             used.extend(named.map(|it| (&it.input, &*it.text)));
             let is_input =
                 path.as_str().ends_with(".receiver") || path.as_str().ends_with(".input");
-            if let Some((signal, _)) = receivers.get(component(path.as_str())).filter(|_| is_input)
-            {
+            if is_input && let Some((signal, _)) = receivers.get(component(path.as_str())) {
                 let message = format!(
                     "data sent to `{}` may lack the host's labels, and keeps its secrets",
                     path.as_str()
@@ -69,6 +60,5 @@ pub fn render(
             }
         });
     }
-    let pipelines = pipelines.to_owned() + &used.into_values().collect::<String>();
-    Ok((Some(config(spec, &pipelines)?), warnings))
+    (used.into_values().collect(), warnings)
 }

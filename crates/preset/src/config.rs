@@ -10,8 +10,7 @@ use alloy_host_syntax as syntax;
 use alloy_host_syntax::quote;
 use serde_json::{Value as Json, json};
 
-use super::extra::Extra;
-use super::own::Files;
+use super::whole_config::Files;
 use super::{CONFIG_MARKER, backend, broken, fill, sinks, template};
 use crate::spec::Spec;
 use crate::spec::value::{GoDuration, MetricSet, Preset};
@@ -59,13 +58,12 @@ fn escape(text: &str, out: &mut dyn Write) -> std::io::Result<()> {
     out.write_all(literal.get(1..literal.len() - 1).unwrap_or_default().as_bytes())
 }
 
-/// Our pipelines, then the operator's own components.
-pub fn config(spec: &Spec, pipelines: &str) -> Result<String, Diagnostic> {
-    let extra = Extra::new(spec, pipelines);
-    let mut text = pipelines.to_owned() + &extra.entrances;
-    if !extra.text.trim().is_empty() {
+/// Our file: the preset's components, then those of `extra_config`.
+pub fn join(preset: &str, extra: &str) -> Result<String, Diagnostic> {
+    let mut text = preset.to_owned();
+    if !extra.trim().is_empty() {
         text += EXTRA_HEADING;
-        text += &extra.text;
+        text += extra;
     }
     syntax::format(&text)
         .map_err(|errors| broken(errors.first().map_or("", |error| &error.message)))

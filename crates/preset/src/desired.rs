@@ -8,11 +8,13 @@ use alloy_host_diagnostic::Diagnostic;
 use super::findings::COMMUNITY_FLAG;
 use super::sandbox::Sandbox;
 use super::{Rendered, decdn};
-use crate::spec::value::InstallMethod;
+use crate::gates::sandbox::host_files;
+use crate::spec::value::{Grant, InstallMethod};
 use crate::spec::{Checked, Spec};
+use alloy_host_model::needs::{Needs, Usage};
+use alloy_host_runtime::Unit;
 
 pub fn desired(checked: &Checked, rendered: &Rendered) -> Result<Desired, Diagnostic> {
-    let needs = rendered.own.as_ref().map(|own| &own.needs);
     let spec = &checked.spec;
     let mut desired = Desired {
         enabled: spec.enabled,
@@ -22,13 +24,10 @@ pub fn desired(checked: &Checked, rendered: &Rendered) -> Result<Desired, Diagno
         user: spec.user.to_string(),
         group: spec.group.to_string(),
         extra_groups: spec.extra_groups.iter().map(ToString::to_string).collect(),
-        reads_journal: Sandbox::new(spec, needs).reads_journal,
         state_dir: spec.state_dir.to_string(),
         config: Config {
             directory: spec.config_dir.to_string(),
             path: spec.config_file.to_string(),
-            inline_text: spec.extra_config.to_string(),
-            is_remote: spec.fleet_url.is_some() || needs.is_some_and(|needs| needs.is_remote),
             ..Config::default()
         },
         secret: Some(rendered.secret.clone()),
@@ -46,47 +45,56 @@ pub fn desired(checked: &Checked, rendered: &Rendered) -> Result<Desired, Diagno
         ..Desired::default()
     };
     if spec.enabled {
-        if let Some(own) = &rendered.own {
-            desired.config.path = desired.config.directory.clone();
-            desired.config.read_at_start = own.read_at_start();
-            for (path, bytes) in own.planned.files.clone() {
-                // The operator's files may hold passwords.
-                let mode = if own.is_rendered(&path) { 0o644 } else { 0o640 };
-                desired.config.files.insert(path, ConfigFile { bytes, mode });
-            }
-        } else {
-            let bytes = super::config(spec, &rendered.pipelines)?.into_bytes();
-            desired
-                .config
-                .files
-                .insert(desired.config.path.clone(), ConfigFile { bytes, mode: 0o644 });
-        }
+        desired.config = config(spec, rendered);
+        desired.needs = rendered.config.needs.clone();
+        let sandbox = Sandbox::new(spec, &desired.needs);
+        desired.sandbox = alloy_host_desired::Sandbox {
+            allowed: spec.sandbox_allow.iter().map(|grant| grant.as_str()).collect(),
+            reads_any_file: sandbox.allows(Grant::AllFiles),
+            mounts: sandbox.mounts(spec),
+        };
         desired.unit = rendered.unit.clone();
         desired.private_variables = spec.private_variables();
         desired.credentials = rendered.withheld.other_credentials(spec);
         desired.spool = super::spool::spool(spec)?;
-        let command = alloy_host_runtime::Unit::parse([&*desired.unit]).command_line();
-        let stability = command.flag("stability.level");
-        desired.config.flags.extend(stability.map(|level| format!("--stability.level={level}")));
-        desired
-            .config
-            .flags
-            .extend(command.is_on(COMMUNITY_FLAG).then(|| format!("--{COMMUNITY_FLAG}")));
         let interval = spec.credentials_pull_interval.as_ref();
         desired.pull_units =
             interval.map(|it| super::unit::credentials_units(spec, it)).transpose()?;
         if desired.spool.is_some() || desired.pull_units.is_some() || spec.fleet_url.is_some() {
             desired.own_binary = Some(spec.own_binary());
         }
-        desired.listeners = listeners(spec, rendered);
-        if rendered.own.is_none() && !spec.extra_config.is_empty() {
-            let extra = [alloy_host_model::Source::new("extra_config", &*spec.extra_config)];
-            let options =
-                alloy_host_model::Options { partial: true, ..alloy_host_model::Options::default() };
-            alloy_host_model::analyse(&extra, &options, |config| desired.add_needs(config));
-        }
+        desired.listeners = listeners(spec, &desired.needs);
     }
     Ok(desired)
+}
+
+fn config(spec: &Spec, rendered: &Rendered) -> Config {
+    let whole = &rendered.config;
+    let mut config = Config {
+        directory: spec.config_dir.to_string(),
+        path: whole.path.clone(),
+        inline_text: spec.extra_config.to_string(),
+        host_files: host_files(spec, whole),
+        ..Config::default()
+    };
+    for (path, bytes) in &whole.planned.files {
+        // The operator's files may hold passwords.
+        let mode = if whole.is_ours(path) { 0o644 } else { 0o640 };
+        config.files.insert(path.clone(), ConfigFile { bytes: bytes.clone(), mode });
+    }
+    for need in &whole.needs.files {
+        if need.what.usage == Usage::Required {
+            config.read_at_start.push(whole.planned.resolve(&need.what.path));
+        }
+    }
+    let command = Unit::parse([&*rendered.unit]).command_line();
+    if let Some(level) = command.flag("stability.level") {
+        config.flags.push(format!("--stability.level={level}"));
+    }
+    if command.is_on(COMMUNITY_FLAG) {
+        config.flags.push(format!("--{COMMUNITY_FLAG}"));
+    }
+    config
 }
 
 fn program(spec: &Spec) -> Program {
@@ -109,19 +117,18 @@ fn program(spec: &Spec) -> Program {
     Program { source, sha256, binary: spec.binary().into(), version: spec.version.to_string() }
 }
 
-fn listeners(spec: &Spec, rendered: &Rendered) -> Vec<Listener> {
+/// Those of the spec go by their keys, and the others by their components.
+fn listeners(spec: &Spec, needs: &Needs) -> Vec<Listener> {
     let mut listeners: Vec<_> = spec.listeners().map(|(key, it)| Listener::tcp(key, it)).collect();
-    if let Some(own) = &rendered.own {
-        let declared = own.needs.listeners.iter().map(|need| Listener::from(need.what.clone()));
-        // The preset's are there already, and one that is not allowed is refused with its line.
-        let is_preset =
-            |it: &Listener| spec.otlp_receiver_enabled && it.owner == "otelcol.receiver.otlp.local";
-        let allowed = spec.allowed_listeners();
-        listeners.extend(
-            declared.filter(|it| {
-                !is_preset(it) && it.address.is_none_or(|it| is_allowed(it, &allowed))
-            }),
-        );
+    let allowed = spec.allowed_listeners();
+    for need in &needs.listeners {
+        let listener = Listener::from(need.what.clone());
+        let is_presets =
+            spec.otlp_receiver_enabled && listener.owner == "otelcol.receiver.otlp.local";
+        // The preset's gate has refused one that is not allowed, with its line.
+        if !is_presets && listener.address.is_none_or(|address| is_allowed(address, &allowed)) {
+            listeners.push(listener);
+        }
     }
     listeners
 }

@@ -1,42 +1,18 @@
-//! Lints the config before anything is written.
-
-use std::collections::BTreeSet;
+//! What lint's findings mean to an installer, which knows how Alloy will be run.
 
 use alloy_host_baseline::MANDATORY_LABELS;
-use alloy_host_desired::{Listener, is_allowed};
+use alloy_host_desired::with_more;
 use alloy_host_diagnostic::{Diagnostic, Level, code};
 use alloy_host_lint as lint;
-use alloy_host_lint::driver;
-use alloy_host_lint::driver::Settings;
-use alloy_host_lint::rules::loss::REQUIRED_LABEL;
-use alloy_host_lint::rules::security::{SECRET_IN_FILE, open_listener};
-use alloy_host_model::{Options, Policy, Source, flow};
+use alloy_host_lint::driver::{self, Settings};
+use alloy_host_lint::rules::load::stability;
+use alloy_host_lint::rules::loss::{REQUIRED_LABEL, listen_port};
+use alloy_host_lint::rules::security::{open_listener, secret_in_file};
+use alloy_host_model::{Options, Source, analyse};
 
-use super::extra::Extra;
+use crate::WholeConfig;
 use crate::spec::Spec;
-
-/// `extra_config` is a file of its own, so that its lines are the operator's.
-fn lint(spec: &Spec, ours: &str, extra: &str, options: &Options) -> Vec<Diagnostic> {
-    let sources = [Source::new(&spec.config_file, ours), Source::new("extra_config", extra)];
-    let outcome = alloy_host_model::analyse(&sources, options, |config| {
-        let mut outcome = driver::check(config, &Settings::default());
-        let allowed = spec.allowed_listeners();
-        let is_named = |listener: &flow::Listener| match Listener::from(listener.clone()).address {
-            Some(address) => is_allowed(address, &allowed),
-            None => !allowed.is_empty(),
-        };
-        let (named, others): (Vec<_>, Vec<_>) =
-            flow::listeners(config).into_iter().partition(is_named);
-        let has =
-            |all: &[flow::Listener], at| all.iter().any(|it| config.in_host(it.at).span == at);
-        outcome.findings.retain(|found| {
-            let at = found.at.span;
-            found.code != open_listener::RULE.code || !has(&named, at) || has(&others, at)
-        });
-        outcome
-    });
-    driver::show::diagnostics(&outcome, &sources)
-}
+use crate::spec::value::Stability;
 
 pub const COMMUNITY_FLAG: &str = "feature.community-components.enabled";
 
@@ -63,36 +39,71 @@ pub fn of_flags(spec: &Spec, unit: &str) -> Vec<Diagnostic> {
     found.filter(|found| found.code == lint::install::FLAG).map(refusal).collect()
 }
 
-/// `env_keys` are those of the secret file, where it could be read.
-pub fn findings(
+pub fn for_installer(
     spec: &Spec,
-    pipelines: &str,
-    env_keys: Option<BTreeSet<String>>,
+    config: &WholeConfig,
+    linted: Vec<Diagnostic>,
 ) -> Vec<Diagnostic> {
-    let options = Options { policy: Some(Policy::Loopback), env_keys, ..options(spec) };
-    let extra = Extra::new(spec, pipelines);
-    let mut found = lint(spec, &(pipelines.to_owned() + &extra.entrances), &extra.text, &options);
-    found.extend(missing_cost_labels(spec, pipelines, options));
-    // A note on our own pipelines is nothing that the operator could act on.
-    found.retain(|found| {
-        found.level > Level::Note || found.file.as_deref() != Some(&spec.config_file)
-    });
-    // The config is readable by all.
-    found
-        .iter_mut()
-        .filter(|found| found.code == SECRET_IN_FILE.code)
-        .for_each(|found| found.level = Level::Error);
-    found
+    let (mut kept, mut stability_help) = (Vec::new(), None);
+    for mut found in linted {
+        let file = found.file.as_deref().unwrap_or_default();
+        // The operator can't act on a note about our components, and the unit grants a low port.
+        let is_needless = found.level == Level::Note
+            && (config.is_ours(file) || found.code == listen_port::RULE.code);
+        // Listeners have a gate, which no comment can silence.
+        if is_needless || found.code == open_listener::RULE.code {
+            continue;
+        }
+        if found.code == secret_in_file::RULE.code {
+            // Only Alloy can read the operator's own files.
+            found.level =
+                if config.is_public(file) { Level::Error } else { found.level.min(Level::Warning) };
+        }
+        if found.code == stability::RULE.code {
+            let help = stability_help.get_or_insert_with(|| keys_for_stability(spec, config));
+            found.help = Some(help.clone());
+        }
+        kept.push(found);
+    }
+    kept
+}
+
+/// Names the least that lets every component run.
+fn keys_for_stability(spec: &Spec, config: &WholeConfig) -> String {
+    let passes = |stability: Stability, community| {
+        let stability = stability.as_str().parse().unwrap_or_default();
+        let options = Options { stability, community, ..config.options(spec) };
+        analyse(&config.sources(), &options, |config| {
+            lint::check(config, [&stability::RULE]).findings.is_empty()
+        })
+    };
+    let mut keys = Vec::new();
+    if !passes(spec.stability_level, true) {
+        let is_preview = passes(Stability::PublicPreview, true);
+        let level = if is_preview { Stability::PublicPreview } else { Stability::Experimental };
+        keys.push(format!("`stability_level = \"{}\"`", level.as_str()));
+    }
+    if !passes(Stability::Experimental, options(spec).community) {
+        let flag = format!("--{COMMUNITY_FLAG}");
+        keys.push(format!("`{}`", with_more("extra_args", &spec.extra_args, [flag])));
+    }
+    format!("set {}", keys.join(" and "))
 }
 
 /// The ways that `extra_config` takes around the cost labels. Our entrances keep every label,
 /// but lint can't prove so, and is shown the config without them.
-fn missing_cost_labels(spec: &Spec, pipelines: &str, options: Options) -> Vec<Diagnostic> {
+pub fn missing_cost_labels(spec: &Spec, pipelines: &str) -> Vec<Diagnostic> {
     if spec.cost_labels().is_none() || spec.extra_config.is_empty() {
         return Vec::new();
     }
-    let options = Options { required_labels: MANDATORY_LABELS.map(String::from).into(), ..options };
-    let mut found = lint(spec, pipelines, &spec.extra_config, &options);
+    let required_labels = MANDATORY_LABELS.map(String::from).into();
+    let options = Options { required_labels, ..options(spec) };
+    let sources = [
+        Source::new(&spec.config_file, pipelines),
+        Source::new("extra_config", &*spec.extra_config),
+    ];
+    let outcome = analyse(&sources, &options, |config| driver::check(config, &Settings::default()));
+    let mut found = driver::show::diagnostics(&outcome, &sources);
     found.retain(|found| found.code == REQUIRED_LABEL.code);
     found
 }

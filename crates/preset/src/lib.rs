@@ -1,19 +1,21 @@
 //! A spec in, a `Desired` out. It does not look at the host.
 
 pub mod backend;
+mod beside;
 mod config;
 pub mod decdn;
 mod desired;
 mod extra;
 mod findings;
-pub mod own;
+mod gates;
 mod rendered;
-pub mod sandbox;
+mod sandbox;
 pub mod secret_file;
 mod sinks;
 pub mod spec;
 mod spool;
 mod unit;
+mod whole_config;
 mod withheld;
 
 use std::io::Write;
@@ -21,11 +23,10 @@ use std::io::Write;
 pub use alloy_host_desired::JOURNAL_GROUPS;
 use alloy_host_desired::{CONFIG_MARKER, SIGNATURE, UNIT_MARKER};
 use alloy_host_diagnostic::{Diagnostic, code};
-pub use config::config;
-use config::pipelines;
 pub use desired::desired;
 pub use rendered::Rendered;
 pub use secret_file::known_secrets;
+pub use whole_config::{Files, OwnFiles, WholeConfig};
 
 type Escape = fn(&str, &mut dyn Write) -> std::io::Result<()>;
 

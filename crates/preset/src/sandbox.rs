@@ -21,7 +21,6 @@ const EBPF_CAPABILITIES: &str =
 
 #[derive(Serialize)]
 pub struct Sandbox {
-    pub reads_journal: bool,
     reads_machine: bool,
     /// A path below a hidden home is mounted there.
     opens_home: bool,
@@ -35,16 +34,8 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
-    /// `needs` are those of the whole config, where the operator has one.
-    pub fn new(spec: &Spec, needs: Option<&Needs>) -> Self {
-        let mut collectors = if spec.host_metrics_enabled { spec.collectors() } else { Vec::new() };
-        let own_collectors = needs.and_then(|needs| needs.collectors.as_ref());
-        collectors.extend(own_collectors.into_iter().flatten().map(String::as_str));
-        // Components that we have not read may need /proc, /home and the network's state too.
-        let runs_unseen = match needs {
-            Some(needs) => needs.runs_unseen,
-            None => !spec.extra_config.trim().is_empty() || spec.fleet_url.is_some(),
-        };
+    pub fn new(spec: &Spec, needs: &Needs) -> Self {
+        let collectors: Vec<_> = needs.collectors.iter().flatten().map(String::as_str).collect();
         let ebpf = spec.sandbox_allow.contains(&Grant::Ebpf);
         let allows = |grant| ebpf || spec.sandbox_allow.contains(&grant);
         let (all_files, processes) = (allows(Grant::AllFiles), allows(Grant::Processes));
@@ -59,8 +50,8 @@ impl Sandbox {
         let capabilities = capabilities.into_iter().filter(|(is_needed, _)| *is_needed);
         let mut paths = spec.read_paths.iter().chain(&spec.write_paths);
         Self {
-            reads_journal: spec.journal_enabled || needs.is_some_and(|needs| needs.reads_journal),
-            reads_machine: spec.host_metrics_enabled || own_collectors.is_some() || runs_unseen,
+            // Components that we have not read may need /proc, /home and the network's state too.
+            reads_machine: needs.collectors.is_some() || needs.runs_unseen,
             opens_home: paths.any(|path| HOMES.iter().any(|home| is_within(path, home))),
             needs_netlink: ebpf
                 || spec.has_flag("cluster.enabled")
@@ -84,21 +75,21 @@ impl Sandbox {
 
     /// Unless `read_paths` or `write_paths` has it.
     pub fn hides(&self, path: &str) -> bool {
-        let homes = HOMES.iter().filter(|_| !self.reads_machine);
-        homes.chain(&PRIVATE).any(|directory| is_within(path, directory))
+        let is_in = |directory: &&str| is_within(path, directory);
+        PRIVATE.iter().any(is_in) || (!self.reads_machine && HOMES.iter().any(is_in))
+    }
+
+    /// Those of `read_paths` and `write_paths` that lie in a hidden directory.
+    pub fn mounts(&self, spec: &Spec) -> Vec<String> {
+        let paths = spec.read_paths.iter().chain(&spec.write_paths);
+        paths.filter(|path| self.hides(path)).map(ToString::to_string).collect()
     }
 }
 
 /// Where a listener is known only at run time, `allow_listeners` says whether it may be such.
-fn binds_low_port(spec: &Spec, needs: Option<&Needs>) -> bool {
+fn binds_low_port(spec: &Spec, needs: &Needs) -> bool {
     let is_low = |port: u16| (1..FIRST_UNPRIVILEGED_PORT).contains(&port);
     let named = spec.allowed_listeners().into_iter().filter(|it| is_low(it.port()));
-    let Some(needs) = needs else {
-        let runs_others = !spec.extra_config.is_empty() || spec.fleet_url.is_some();
-        return named
-            .into_iter()
-            .any(|it| runs_others || spec.listeners().any(|(_, own)| own.port() == it.port()));
-    };
     let mut ports = needs.listeners.iter().map(|need| need.what.port);
     let may_be_named = needs.runs_unseen || ports.clone().any(|port| port.is_none());
     ports.any(|port| port.is_some_and(is_low))

@@ -1,22 +1,21 @@
 //! What a spec asks of the secret file: who writes it, and the keys that it must have.
 
-use std::path::Path;
-
 use alloy_host_desired::variables::assignment;
 use alloy_host_desired::{KnownSecrets, SecretFile, SecretKey, SecretSource};
 use alloy_host_diagnostic::secret::Secret;
 use alloy_host_diagnostic::{Diagnostic, code};
+use alloy_host_model::needs::Needs;
 use alloy_host_runtime::env_file::EnvFile;
 
-use super::own::OwnConfig;
 use crate::spec::connection::{self, OTLP_USER, Setting, TOKEN};
 use crate::spec::value::{HttpUrl, HttpsUrl, Id, Value};
 use crate::spec::{Checked, Spec};
 
-pub fn secret_file(
-    checked @ Checked { spec, .. }: &Checked,
-    own: Option<&OwnConfig>,
-) -> SecretFile {
+/// systemd gives these to every service, and our unit adds `HOSTNAME` where the config reads it.
+const GIVEN_VARIABLES: [&str; 8] =
+    ["HOME", "HOSTNAME", "INVOCATION_ID", "LOGNAME", "PATH", "SHELL", "STATE_DIRECTORY", "USER"];
+
+pub fn secret_file(checked @ Checked { spec, .. }: &Checked, needs: &Needs) -> SecretFile {
     let key = |name: &str, instead, check| SecretKey {
         name: name.into(),
         is_required: true,
@@ -36,7 +35,7 @@ pub fn secret_file(
             ..key(OTLP_USER, Some("otlp_username"), valid::<Id>)
         });
     }
-    for name in own.into_iter().flat_map(|own| own.secret_keys(spec)) {
+    for name in variables_without_value(spec, needs) {
         if !keys.iter().any(|key| key.name == name && key.is_required) {
             keys.push(key(name, Some("environment"), |_, _| None));
         }
@@ -44,6 +43,13 @@ pub fn secret_file(
     keys.retain(|key| !spec.environment.0.contains_key(&key.name));
     let (path, overwrite) = (spec.secret_file.to_string(), spec.overwrite_host_file);
     SecretFile { path, source: source(checked), overwrite, keys }
+}
+
+/// The keys of `sys.env` that only the secret file can give.
+fn variables_without_value<'a>(spec: &Spec, needs: &'a Needs) -> impl Iterator<Item = &'a str> {
+    let known = spec.known_variables();
+    let keys = needs.variables.iter().filter(|read| !read.has_fallback).map(|read| &*read.key);
+    keys.filter(move |key| !known.contains_key(*key) && !GIVEN_VARIABLES.contains(key))
 }
 
 fn source(Checked { spec, stored, layers, .. }: &Checked) -> SecretSource {
@@ -65,13 +71,10 @@ fn source(Checked { spec, stored, layers, .. }: &Checked) -> SecretSource {
     }
 }
 
-/// The spec's secrets, and those of the secret file if it is here and this user may read it.
-pub fn known_secrets(spec: &Spec) -> KnownSecrets {
+/// The secrets of the spec and of the secret file, which no output may show.
+pub fn known_secrets(spec: &Spec, secret_file: &EnvFile) -> KnownSecrets {
     let mut known = KnownSecrets::default();
-    let file = alloy_host_fs::open_regular(Path::new(&*spec.secret_file));
-    if let Ok(bytes) = file.and_then(|file| alloy_host_fs::read_limited(file, 8)) {
-        known.add_file(&EnvFile::parse(&bytes));
-    }
+    known.add_file(secret_file);
     let token = spec.api_token.iter().map(|token| (TOKEN.to_owned(), token.0.clone()));
     for (name, value) in token.chain(spec.secret_env.0.clone()).chain(spec.private_variables()) {
         known.add(&name, value.expose());

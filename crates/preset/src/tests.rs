@@ -2,7 +2,6 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::json;
 
-use super::findings::findings;
 use super::*;
 use crate::spec::{Checked, Spec, example};
 
@@ -12,17 +11,17 @@ fn spec(toml: &str) -> Spec {
     checked.spec
 }
 
+fn installed(spec: &Spec) -> (String, Vec<Diagnostic>) {
+    let whole = WholeConfig::new(spec, None).unwrap();
+    (String::from_utf8(whole.planned.files[&whole.path].clone()).unwrap(), whole.findings)
+}
+
 fn rendered(toml: &str) -> String {
-    let spec = spec(toml);
-    config(&spec, &pipelines(&spec, None).unwrap()).unwrap()
+    installed(&spec(toml)).0
 }
 
 fn findings_of(toml: &str) -> Vec<(&'static str, bool)> {
-    let spec = spec(toml);
-    findings(&spec, &pipelines(&spec, None).unwrap(), None)
-        .iter()
-        .map(|found| (found.code, found.is_error()))
-        .collect()
+    installed(&spec(toml)).1.iter().map(|found| (found.code, found.is_error())).collect()
 }
 
 #[test]
@@ -217,9 +216,9 @@ proptest! {
         let Checked { spec, diagnostics, .. } = Checked::new(layers).unwrap();
         prop_assert_eq!(diagnostics, []);
 
-        let pipelines = pipelines(&spec, None).unwrap(); let config = config(&spec, &pipelines).unwrap();
+        let (config, findings) = installed(&spec);
 
-        prop_assert_eq!(findings(&spec, &pipelines, None), []);
+        prop_assert_eq!(findings, []);
         prop_assert_eq!(&alloy_host_syntax::format(&config).unwrap(), &config);
         prop_assert_eq!(config.contains(&alloy_host_syntax::quote(&pattern)), spec.logs_enabled || spec.host_metrics_enabled);
     }

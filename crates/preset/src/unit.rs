@@ -34,13 +34,13 @@ pub(super) fn marked(unit: String) -> String {
 /// `journal_groups` are those that the host has: systemd won't start a unit with an unknown one.
 pub fn unit(
     spec: &Spec,
-    needs: Option<&Needs>,
+    needs: &Needs,
     withheld: &Withheld,
     is_secret_optional: bool,
     journal_groups: &[&str],
 ) -> Result<String, Diagnostic> {
     let sandbox = Sandbox::new(spec, needs);
-    let mut groups = if sandbox.reads_journal { journal_groups.to_vec() } else { Vec::new() };
+    let mut groups = if needs.reads_journal { journal_groups.to_vec() } else { Vec::new() };
     for group in &spec.extra_groups {
         groups.extend(Some(&**group).filter(|group| !groups.contains(group)));
     }
@@ -48,6 +48,7 @@ pub fn unit(
         withheld.other_credentials(spec).into_iter().map(|it| [it.name, it.path]).collect();
     let values = json!({
         "spec": spec,
+        "runs_others": spec.runs_others(),
         "binary": spec.binary(),
         "state_directory": spec.state_dir.trim_start_matches("/var/lib/"),
         // A percentage must reach systemd as one `%`, and the type admits nothing else.
@@ -77,9 +78,9 @@ pub(super) fn assignment((name, value): (&String, &String)) -> String {
     format!("\"{name}={value}\"")
 }
 
-fn environment(spec: &Spec, needs: Option<&Needs>) -> Vec<String> {
+fn environment(spec: &Spec, needs: &Needs) -> Vec<String> {
     // The package's own unit sets it, so configs count on it.
-    let reads_name = needs.is_some_and(|it| it.variables.iter().any(|read| read.key == "HOSTNAME"));
+    let reads_name = needs.variables.iter().any(|read| read.key == "HOSTNAME");
     let name = reads_name.then(|| "HOSTNAME=%H".to_owned());
     // systemd puts the machine's id there.
     let redacts = spec.preset != Preset::None || spec.fleet_url.is_some();

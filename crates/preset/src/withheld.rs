@@ -7,8 +7,7 @@ use alloy_host_desired::variables::EXPIRY_KEY;
 use alloy_host_syntax as syntax;
 use alloy_host_syntax::{Expr, ExprKind, Statement};
 
-use super::own::OwnConfig;
-use super::spool;
+use super::{WholeConfig, spool};
 use crate::spec::Spec;
 use crate::spec::connection::{self, FLEET_TOKEN, TOKEN};
 
@@ -21,21 +20,20 @@ pub struct Withheld {
 
 impl Withheld {
     /// In doubt, Alloy gets it: one that lacked a secret would stay healthy, and send nothing.
-    pub fn of(spec: &Spec, own: Option<&OwnConfig>) -> Self {
+    pub fn of(spec: &Spec, config: &WholeConfig) -> Self {
         if !spec.has_spool() {
             return Self::default();
         }
         let mut mentions = Mentions::default();
         mentions.read_config(&spec.extra_config);
-        for (name, bytes) in own.into_iter().flat_map(OwnConfig::files) {
+        for (name, bytes) in config.own_files() {
             match syntax::decode(bytes) {
                 Ok(text) if name.ends_with(".alloy") => mentions.read_config(text),
                 // An exporter may expand variables in a file of its own.
                 _ => mentions.text += &String::from_utf8_lossy(bytes),
             }
         }
-        let runs_unseen = spec.fleet_url.is_some() || own.is_some_and(|own| own.needs.runs_unseen);
-        if runs_unseen || mentions.may_name_anything {
+        if config.needs.runs_unseen || mentions.may_name_anything {
             return Self::default();
         }
         let settings = connection::VARIABLES.into_iter().chain([EXPIRY_KEY]);

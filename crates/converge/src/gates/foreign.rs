@@ -6,7 +6,7 @@ use alloy_host_diagnostic::{Diagnostic, code};
 use alloy_host_host::package::is_conffile;
 
 use super::Case;
-use crate::change::{Change, State, Step, Thing};
+use crate::change::{Change, Resource, State, Step};
 use crate::layout;
 
 pub fn all(case @ Case { desired, host, steps, .. }: Case) -> Vec<Diagnostic> {
@@ -20,8 +20,8 @@ pub fn all(case @ Case { desired, host, steps, .. }: Case) -> Vec<Diagnostic> {
         paths.extend(&host.other_configs);
     }
     paths.retain(|it| {
-        let thing = Thing::file(it);
-        let is_ours = host.found.contains_key(&thing) && !is_back(case, &thing);
+        let resource = Resource::file(it);
+        let is_ours = host.found.contains_key(&resource) && !is_back(case, &resource);
         !is_ours && !host.is_stock(it)
     });
     signs.extend(paths.iter().map(|path| format!("{path} is somebody else's")));
@@ -47,13 +47,15 @@ pub fn all(case @ Case { desired, host, steps, .. }: Case) -> Vec<Diagnostic> {
 }
 
 /// We have set a file aside, and somebody has since put one under its name. The package may do that too.
-fn is_back(Case { host, goals, .. }: Case, thing: &Thing) -> bool {
-    goals.wants_absent(thing) && host.is_set_aside(thing) && !thing.path().is_some_and(is_conffile)
+fn is_back(Case { host, goals, .. }: Case, resource: &Resource) -> bool {
+    goals.wants_absent(resource)
+        && host.is_set_aside(resource)
+        && !resource.path().is_some_and(is_conffile)
 }
 
 /// A file whose content a step would replace.
 fn overwritten<'a>(Case { host, goals, .. }: Case, step: &'a Step) -> Option<&'a String> {
-    let Step::Change(Change { thing: thing @ Thing::File(path), from, to }) = step else {
+    let Step::Change(Change { resource: resource @ Resource::File(path), from, to }) = step else {
         return None;
     };
     let is_harmless = *from == State::Absent || (from.kept().is_some() && from.kept() == to.kept());
@@ -62,18 +64,21 @@ fn overwritten<'a>(Case { host, goals, .. }: Case, step: &'a Step) -> Option<&'a
         path == layout::UNIT_LINK
             || (host.is_installed() && host.unit.parse().program() == Some(path))
     };
-    (goals.wants(thing) && !is_harmless && !is_leftover()).then_some(path)
+    (goals.wants(resource) && !is_harmless && !is_leftover()).then_some(path)
 }
 
-/// A path of ours where the wrong kind of thing stands, or a directory that is in other use.
+/// A path of ours where the wrong kind of resource stands, or a directory that is in other use.
 fn misplaced(case: Case, step: &Step, judge_use: bool) -> Option<Diagnostic> {
     let Case { desired, host, goals, .. } = case;
-    let Step::Change(Change { thing, from, to }) = step else { return None };
-    let path = thing.path().filter(|_| goals.wants(thing))?;
+    let Step::Change(Change { resource, from, to }) = step else { return None };
+    let path = resource.path().filter(|_| goals.wants(resource))?;
     let is_in_use = |owner: &str| {
         let is_alloys = owner == desired.user
             || [layout::PACKAGE_CONFIG_DIR, layout::PACKAGE_HOME].contains(&path);
-        judge_use && !is_alloys && !host.found.contains_key(thing) && host.occupied.contains(path)
+        judge_use
+            && !is_alloys
+            && !host.found.contains_key(resource)
+            && host.occupied.contains(path)
     };
     let problem = match (from, to) {
         (State::Directory(access), State::Directory(_)) if is_in_use(&access.user) => {

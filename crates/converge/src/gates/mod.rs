@@ -1,6 +1,7 @@
 //! The gates: pure functions of what is asked, what was seen and what is planned.
 
 mod credentials;
+mod files;
 mod foreign;
 mod secret;
 mod start;
@@ -17,9 +18,9 @@ pub use secret::all as secret_file;
 pub use start::{all as start, obstacles};
 pub use system::room;
 
-use crate::change::{State, Step, Thing, Verb};
-use crate::checks::Checks;
+use crate::change::{Resource, State, Step, Verb};
 use crate::goals::Goals;
+use crate::hooks::Hooks;
 use crate::layout::{SAVED, UnitText};
 use crate::observed::Observed;
 
@@ -29,7 +30,7 @@ pub struct Case<'a> {
     pub host: &'a Observed,
     pub goals: &'a Goals,
     pub steps: &'a [Step],
-    pub checks: &'a dyn Checks,
+    pub hooks: &'a dyn Hooks,
 }
 
 impl Case<'_> {
@@ -39,22 +40,22 @@ impl Case<'_> {
 
     /// A new secret or setting is no such change, so that no test can hold it up.
     pub fn changes_config_or_program(self) -> bool {
-        let is_either = |thing: &Thing| match thing {
-            Thing::File(path) => {
+        let is_either = |resource: &Resource| match resource {
+            Resource::File(path) => {
                 *path == self.desired.program.binary
                     || is_within(path, &self.desired.config.directory)
             }
-            _ => *thing == Thing::Package,
+            _ => *resource == Resource::Package,
         };
         self.desired.enabled
             && self
                 .steps
                 .iter()
-                .any(|step| matches!(step, Step::Change(change) if is_either(&change.thing)))
+                .any(|step| matches!(step, Step::Change(change) if is_either(&change.resource)))
     }
 
     pub fn writes_own_binary(self) -> bool {
-        let copy = self.desired.own_binary.as_deref().map(Thing::file);
+        let copy = self.desired.own_binary.as_deref().map(Resource::file);
         copy.is_some() && self.steps.iter().any(|step| step.changed() == copy.as_ref())
     }
 
@@ -68,7 +69,7 @@ impl Case<'_> {
 
     fn invalid(self, key: &str, problem: &str, help: &str) -> Diagnostic {
         let error = Diagnostic::error(code::INVALID_VALUE, format!("`{key}` {problem}"));
-        self.checks.locate(key, error.help(help))
+        self.hooks.locate(key, error.help(help))
     }
 }
 
@@ -83,6 +84,7 @@ const GATES: &[fn(Case) -> Vec<Diagnostic>] = &[
     foreign::all,
     system::ports,
     system::nested_state,
+    files::all,
 ];
 
 pub fn all(case: Case) -> Vec<Diagnostic> {
@@ -112,19 +114,20 @@ pub fn remarks(case @ Case { desired, host, steps, .. }: Case) -> Vec<Diagnostic
         if let Some(package) = &host.package
             && desired.program.is_package()
         {
-            found.extend(case.checks.upgrade(desired, &package.version));
+            found.extend(case.hooks.upgrade_remarks(desired, &package.version));
         }
         return found;
     }
-    for thing in &host.lost {
-        let message = format!("the saved copy of {thing} is gone, so it can't be put back");
+    for resource in &host.lost {
+        let message = format!("the saved copy of {resource} is gone, so it can't be put back");
         found.push(Diagnostic::warning(code::RECEIPT_DAMAGED, message));
     }
-    for (thing, _) in
-        host.found.iter().filter(|it| matches!(it, (Thing::Contents(_), State::Present)))
+    for (resource, _) in
+        host.found.iter().filter(|it| matches!(it, (Resource::Contents(_), State::Present)))
     {
-        let message =
-            format!("our WAL stays in {thing}: the receipt does not say what was there before us");
+        let message = format!(
+            "our WAL stays in {resource}: the receipt does not say what was there before us"
+        );
         found.push(
             Diagnostic::warning(code::LEFT_BEHIND, message)
                 .help("remove by hand what you don't need"),
@@ -133,7 +136,7 @@ pub fn remarks(case @ Case { desired, host, steps, .. }: Case) -> Vec<Diagnostic
     if let Some(path) = desired.secret.as_ref().map(|secret| &*secret.path)
         && case.changes_host()
         && host.secrets.file.bytes().is_some()
-        && !steps.iter().any(|step| step.changed().and_then(Thing::path) == Some(path))
+        && !steps.iter().any(|step| step.changed().and_then(Resource::path) == Some(path))
     {
         let note = Diagnostic::note(code::SECRET_KEPT, format!("the secret file {path} stays"));
         let help = "delete it, and revoke its token, if this host is done with its backend";
@@ -154,7 +157,7 @@ pub fn drop_ins(Case { desired, host, goals, .. }: Case, level: Level) -> Vec<Di
         let message = format!("a drop-in overrides {} of our unit", names.join(", "));
         let help = "remove it, then run `systemctl daemon-reload` and restart Alloy";
         let finding = Diagnostic::new(level, code::DROP_IN, message).file(path).help(help);
-        (!names.is_empty() && !goals.wants_absent(&Thing::file(path))).then_some(finding)
+        (!names.is_empty() && !goals.wants_absent(&Resource::file(path))).then_some(finding)
     };
     host.drop_ins.iter().filter_map(overriding).collect()
 }

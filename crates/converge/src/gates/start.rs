@@ -6,15 +6,14 @@ use alloy_host_diagnostic::{Diagnostic, code};
 
 use super::Case;
 use crate::change::{Step, Verb};
+use crate::file_access::Blocked;
 
 pub fn all(case: Case) -> Vec<Diagnostic> {
-    let mut found = [case.desired.open_listeners(), privileged_ports(case)].concat();
-    found.extend(match case.load() {
-        // A component that runs keeps what it has read.
-        Some(Verb::Reload) => missing_files(case, |id| !case.host.health.runs(id)),
-        Some(_) => obstacles(case),
-        None => Vec::new(),
-    });
+    let mut found = privileged_ports(case);
+    // In a reload, a component that runs keeps what it has read.
+    if case.load().is_some_and(|verb| verb != Verb::Reload) {
+        found.extend(obstacles(case));
+    }
     found
 }
 
@@ -36,19 +35,20 @@ fn privileged_ports(Case { desired, host, .. }: Case) -> Vec<Diagnostic> {
     desired.listeners.iter().filter_map(refusal).collect()
 }
 
-fn missing_files(Case { host, .. }: Case, matters: impl Fn(&str) -> bool) -> Vec<Diagnostic> {
-    let refusal = |(id, path): &(String, String)| {
+fn missing_files(Case { host, .. }: Case) -> Vec<Diagnostic> {
+    let refusal = |file: &Blocked| {
+        let (id, path) = (&file.need.component, file.path.display());
         let message = format!("{id} reads {path}, which does not exist, so Alloy could not start");
         Diagnostic::error(code::WOULD_NOT_START, message)
-            .file(path)
+            .file(&file.path)
             .help("put the file there, or take the component out")
     };
-    host.missing_files.iter().filter(|(id, _)| matters(id)).map(refusal).collect()
+    host.blocked_files.iter().filter(|file| file.blocks_start()).map(refusal).collect()
 }
 
 /// Why a new process would exit at once, though the one that runs goes on.
 pub fn obstacles(case @ Case { desired, host, steps, .. }: Case) -> Vec<Diagnostic> {
-    let mut found = missing_files(case, |_| true);
+    let mut found = missing_files(case);
     // A new secret, module or data file may be just what it lacks.
     let config = &desired.config;
     let is_loaded =

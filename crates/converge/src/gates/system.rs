@@ -8,7 +8,7 @@ use alloy_host_host::machine::Disk;
 use alloy_host_host::package::Manager;
 
 use super::Case;
-use crate::change::{Change, State, Step, Thing};
+use crate::change::{Change, Resource, State, Step};
 use crate::health::Problem;
 use crate::layout;
 
@@ -78,11 +78,11 @@ pub fn account(case @ Case { desired, host, .. }: Case) -> Vec<Diagnostic> {
         case.invalid(key, &format!("names {name}, which has id 0"), help)
     };
     let mut found = Vec::new();
-    if matches!(host.state(&Thing::User(desired.user.clone())), State::User(it) if it.uid == Some(0))
+    if matches!(host.state(&Resource::User(desired.user.clone())), State::User(it) if it.uid == Some(0))
     {
         found.push(is_root("user", &desired.user));
     }
-    if *host.state(&Thing::Group(desired.group.clone())) == (State::Group { gid: Some(0) }) {
+    if *host.state(&Resource::Group(desired.group.clone())) == (State::Group { gid: Some(0) }) {
         found.push(is_root("group", &desired.group));
     }
     for group in desired.extra_groups.iter().filter(|group| **group != desired.group) {
@@ -97,8 +97,9 @@ pub fn account(case @ Case { desired, host, .. }: Case) -> Vec<Diagnostic> {
             )),
         });
     }
-    for group in
-        JOURNAL_GROUPS.iter().filter(|it| desired.reads_journal && !host.groups.contains_key(**it))
+    for group in JOURNAL_GROUPS
+        .iter()
+        .filter(|it| desired.needs.reads_journal && !host.groups.contains_key(**it))
     {
         let message =
             format!("this host has no group {group}, so Alloy may not see all of the journal");
@@ -125,10 +126,10 @@ pub fn ports(case @ Case { host, .. }: Case) -> Vec<Diagnostic> {
 /// The old directory is removed afterwards, and would take the new one along.
 pub fn nested_state(case @ Case { desired, host, goals, .. }: Case) -> Vec<Diagnostic> {
     let new = &desired.state_dir;
-    let old = host.found.keys().find(|thing| {
-        matches!(thing, Thing::Tree(old) if is_within(new, old) || is_within(old, new))
-            && host.made(thing)
-            && !goals.wants(thing)
+    let old = host.found.keys().find(|resource| {
+        matches!(resource, Resource::Tree(old) if is_within(new, old) || is_within(old, new))
+            && host.made(resource)
+            && !goals.wants(resource)
     });
     Vec::from_iter(old.map(|old| {
         let problem = format!("is {new}, and the earlier {old} lies within it or around it");
@@ -139,10 +140,12 @@ pub fn nested_state(case @ Case { desired, host, goals, .. }: Case) -> Vec<Diagn
 pub fn disks(case @ Case { host, steps, .. }: Case) -> Vec<Diagnostic> {
     let database = host.machine.packages.map_or("/etc", |manager| manager.database());
     let written = steps.iter().flat_map(|step| match step {
-        Step::Change(Change { thing: Thing::Package, .. }) => {
+        Step::Change(Change { resource: Resource::Package, .. }) => {
             vec![parent(PACKAGE_BINARY), database, "/etc", layout::RECORDS]
         }
-        Step::Change(change) => vec![change.thing.path().map_or("/etc", parent), layout::RECORDS],
+        Step::Change(change) => {
+            vec![change.resource.path().map_or("/etc", parent), layout::RECORDS]
+        }
         Step::Service(..) => vec![layout::RECORDS],
         _ => Vec::new(),
     });

@@ -1,4 +1,5 @@
 use alloy_host_desired::{SecretFile, SecretKey, SecretSource};
+use alloy_host_host::access::Obstacle;
 use alloy_host_host::files::Ownership;
 use alloy_host_host::machine::Disk;
 use alloy_host_host::private_file::PrivateFile;
@@ -6,7 +7,10 @@ use alloy_host_runtime::env_file::EnvFile;
 
 use super::*;
 use crate::change::{Access, State};
-use crate::model::{CONFIG, codes, desired, fresh, installed, put};
+use crate::model::{CONFIG, blocked, codes, desired, fresh, installed, put};
+
+const TOKEN: &str = r#"local.file "a" { filename = "/etc/token" }"#;
+const LOG: &str = r#"loki.source.file "a" { targets = [{__path__ = "/var/log/a"}] }"#;
 
 type Table<'a> = &'a [(fn(&mut Desired, &mut Observed), &'a [&'a str])];
 
@@ -39,7 +43,9 @@ fn a_first_install_is_refused_for_each_cause() {
             (|it, _| it.extra_groups.push("docker".into()), &["invalid-value"]),
             (|_, host| host.groups.retain(|name, _| name != "adm"), &["journal-group"]),
             (
-                |_, host| put(&Thing::Group("alloy".into()), &State::Group { gid: Some(0) }, host),
+                |_, host| {
+                    put(&Resource::Group("alloy".into()), &State::Group { gid: Some(0) }, host)
+                },
                 &["invalid-value"],
             ),
             (
@@ -62,7 +68,7 @@ fn a_first_install_is_refused_for_each_cause() {
                 |it, host| {
                     it.state_dir = "/var/lib/postgresql".into();
                     put(
-                        &Thing::Tree(it.state_dir.clone()),
+                        &Resource::Tree(it.state_dir.clone()),
                         &State::Directory(Access::root(0o700)),
                         host,
                     );
@@ -103,7 +109,6 @@ fn what_is_known_not_to_start_is_refused() {
     check(
         || (desired(), installed()),
         &[
-            (|it, _| listen(it, "0.0.0.0:5514"), &["not-loopback"]),
             (|it, _| listen(it, "127.0.0.1:514"), &["port-denied"]),
             (
                 |it, _| {
@@ -128,7 +133,8 @@ fn what_is_known_not_to_start_is_refused() {
             ),
             (
                 |_, host| {
-                    (host.is_secret_stale, host.missing_files) = (true, vec![Default::default()])
+                    host.is_secret_stale = true;
+                    host.blocked_files.push(blocked(TOKEN, Obstacle::Missing, true));
                 },
                 &["would-not-start"],
             ),
@@ -170,4 +176,21 @@ fn the_secret_file_is_refused_for_each_cause() {
             (|_, host| write(host, "TOKEN=a # b", 0, 0o600), &["secret-syntax"]),
         ],
     );
+}
+
+#[test]
+fn a_file_refuses_only_the_run_that_is_to_blame() {
+    let closed = Obstacle::Closed { path: "/var/log/a".into(), group: None };
+    for (component, obstacle, is_standing, expected) in [
+        (TOKEN, Obstacle::Missing, false, Some(("file-missing", Level::Error))),
+        (TOKEN, Obstacle::Missing, true, None),
+        (LOG, Obstacle::Missing, false, Some(("file-missing", Level::Warning))),
+        (LOG, closed.clone(), false, Some(("sandbox-denies", Level::Error))),
+        (LOG, closed, true, Some(("sandbox-denies", Level::Warning))),
+    ] {
+        let (desired, mut host) = (desired(), installed());
+        host.blocked_files.push(blocked(component, obstacle, is_standing));
+        let found = crate::model::findings(&desired, &host);
+        assert_eq!(found.first().map(|it| (it.code, it.level)), expected, "{component}");
+    }
 }

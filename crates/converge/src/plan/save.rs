@@ -5,64 +5,66 @@ use std::collections::BTreeSet;
 use alloy_host_desired::{Desired, SecretSource};
 use alloy_host_host::package::is_conffile;
 
-use crate::change::{Change, State, Step, Thing};
+use crate::change::{Change, Resource, State, Step};
 use crate::observed::Observed;
 use crate::saved;
 
 pub fn steps(plan: &[Step], desired: &Desired, host: &Observed) -> Vec<Step> {
-    let mut things = BTreeSet::new();
+    let mut resources = BTreeSet::new();
     for step in plan {
-        let Step::Change(Change { thing, to, .. }) = step else { continue };
-        match thing {
-            Thing::File(_) if host.state(thing).kept() != to.kept() && is_edited(thing, host) => {
-                things.insert(thing.clone());
+        let Step::Change(Change { resource, to, .. }) = step else { continue };
+        match resource {
+            Resource::File(_)
+                if host.state(resource).kept() != to.kept() && is_edited(resource, host) =>
+            {
+                resources.insert(resource.clone());
             }
-            Thing::Secret(_) if loses_secrets(to, desired, host) => {
-                things.insert(thing.clone());
+            Resource::Secret(_) if loses_secrets(to, desired, host) => {
+                resources.insert(resource.clone());
             }
-            Thing::Package if *to == State::Absent => things.extend(edited_conffiles(host)),
+            Resource::Package if *to == State::Absent => resources.extend(edited_conffiles(host)),
             _ => {}
         }
     }
-    let save = |thing: Thing| {
-        let copy = saved::path_of_copy(host.last_saved + 1, thing.path()?);
-        Some(Step::Save { thing, copy })
+    let save = |resource: Resource| {
+        let copy = saved::path_of_copy(host.last_saved + 1, resource.path()?);
+        Some(Step::Save { resource, copy })
     };
-    things.into_iter().filter_map(save).collect()
+    resources.into_iter().filter_map(save).collect()
 }
 
 /// A file that we meet for the first time is no edit: it is kept, and teardown puts it back.
-fn is_edited(thing: &Thing, host: &Observed) -> bool {
+fn is_edited(resource: &Resource, host: &Observed) -> bool {
     let (State::File { sha256, .. }, Some(path), Some(found)) =
-        (host.state(thing), thing.path(), host.found.get(thing))
+        (host.state(resource), resource.path(), host.found.get(resource))
     else {
         return false;
     };
-    let is_as_found = found.kept() == Some(sha256) && !host.lost.contains(thing);
+    let is_as_found = found.kept() == Some(sha256) && !host.lost.contains(resource);
     let is_as_written = host.written(path) == Some(sha256);
     let is_killed_runs = host.receipt.pending_steps().iter().any(|step| match step {
-        Step::Change(Change { thing: Thing::Package, .. }) => {
-            host.touched_by_package().contains(thing)
+        Step::Change(Change { resource: Resource::Package, .. }) => {
+            host.touched_by_package().contains(resource)
         }
-        Step::Change(change) => change.thing == *thing && change.to.kept() == Some(sha256),
+        Step::Change(change) => change.resource == *resource && change.to.kept() == Some(sha256),
         _ => false,
     });
     !(is_as_found || is_as_written || is_killed_runs || host.is_stock(path))
 }
 
 /// A purge takes the package's config files along, edited or not.
-fn edited_conffiles(host: &Observed) -> impl Iterator<Item = Thing> {
-    let is_whole = matches!(host.state(&Thing::Package), State::Package { .. });
-    host.touched_by_package().into_iter().filter(move |thing| {
+fn edited_conffiles(host: &Observed) -> impl Iterator<Item = Resource> {
+    let is_whole = matches!(host.state(&Resource::Package), State::Package { .. });
+    host.touched_by_package().into_iter().filter(move |resource| {
         let is_changed = |path: &str| {
             is_conffile(path)
                 && !host.is_stock(path)
-                && host.written(path).map(String::as_str) != host.state(thing).kept()
+                && host.written(path).map(String::as_str) != host.state(resource).kept()
         };
         is_whole
-            && matches!(host.state(thing), State::File { .. })
-            && !host.found.contains_key(thing)
-            && thing.path().is_some_and(is_changed)
+            && matches!(host.state(resource), State::File { .. })
+            && !host.found.contains_key(resource)
+            && resource.path().is_some_and(is_changed)
     })
 }
 

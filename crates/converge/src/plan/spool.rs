@@ -5,7 +5,7 @@ use alloy_host_host::files::sha256;
 use alloy_host_host::systemd::ALLOY;
 
 use super::Planner;
-use crate::change::{Step, Thing, Verb};
+use crate::change::{Resource, Step, Verb};
 use crate::layout::{self, SPOOL};
 
 impl Planner<'_> {
@@ -21,10 +21,10 @@ impl Planner<'_> {
     /// Else newer samples would arrive first, and the older ones be refused.
     pub(super) fn wind_down_spool(&mut self) {
         let (installed, wanted) = (&self.host.spool, &self.desired.spool);
-        let socket = self.state(&Thing::file(layout::SPOOL_SOCKET_UNIT)).kept();
+        let socket = self.state(&Resource::file(layout::SPOOL_SOCKET_UNIT)).kept();
         let keeps_socket =
             wanted.as_ref().is_some_and(|it| socket == Some(&sha256(it.socket.as_bytes())));
-        let is_ours = self.host.found.contains_key(&Thing::file(layout::SPOOL_UNIT));
+        let is_ours = self.host.found.contains_key(&Resource::file(layout::SPOOL_UNIT));
         let must_stop = is_ours && installed.needs_stop() && !keeps_socket;
         let must_drain =
             self.host.machine.has_systemd && !installed.leaving(self.desired).is_empty();
@@ -39,7 +39,9 @@ impl Planner<'_> {
             self.steps.push(Step::Service(Verb::Stop, SPOOL.into()));
         }
         if wanted.is_none() {
-            self.give_back(|thing| layout::SPOOL_FILES.contains(&thing.path().unwrap_or_default()));
+            self.revert_unwanted(|resource| {
+                layout::SPOOL_FILES.contains(&resource.path().unwrap_or_default())
+            });
         }
     }
 
@@ -48,9 +50,9 @@ impl Planner<'_> {
         if self.desired.spool.is_none() || (stays_stopped && !installed.service.is_started()) {
             return;
         }
-        let is_read_at_start = |thing: &Thing| {
+        let is_read_at_start = |resource: &Resource| {
             let own_binary = self.desired.own_binary.as_deref();
-            let path = thing.path();
+            let path = resource.path();
             path == own_binary || [Some(SETTINGS_FILE), Some(layout::SPOOL_UNIT)].contains(&path)
         };
         let is_stale = installed.is_binary_stale || installed.is_secret_stale;

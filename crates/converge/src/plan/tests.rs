@@ -46,7 +46,7 @@ fn each_difference_gets_the_least_that_fixes_it() {
         (
             |it, host| {
                 it.settings.push(setting());
-                put(&Thing::Setting(setting()), &State::Special, host);
+                put(&Resource::Setting(setting()), &State::Special, host);
             },
             "",
         ),
@@ -110,12 +110,12 @@ fn a_file_that_leaves_a_directory_of_configs_goes_before_the_reload() {
 fn only_what_we_did_not_write_is_saved_and_before_all_else() {
     fn edit(path: &str, host: &mut Observed) {
         let edited = State::File { sha256: "edited".into(), access: Access::root(0o600) };
-        put(&Thing::file(path), &edited, host);
+        put(&Resource::file(path), &edited, host);
     }
     let table: &[(Edit, &[&str])] = &[
         (|it, _| drop(it.config.files.insert(CONFIG.into(), file("// two"))), &[]),
         (|it, _| *it = Desired::default(), &[]),
-        (|_, host| put(&Thing::file(CONFIG), &State::Absent, host), &[]),
+        (|_, host| put(&Resource::file(CONFIG), &State::Absent, host), &[]),
         (|_, host| edit(CONFIG, host), &[CONFIG]),
         (|_, host| edit(layout::UNIT, host), &[layout::UNIT]),
         (|_, host| edit("/etc/default/alloy", host), &[]),
@@ -138,8 +138,9 @@ fn only_what_we_did_not_write_is_saved_and_before_all_else() {
         (
             |_, host| {
                 edit(CONFIG, host);
-                let (thing, to) = (Thing::file(CONFIG), host.state(&Thing::file(CONFIG)).clone());
-                let steps = vec![Step::Change(Change { thing, from: State::Absent, to })];
+                let (resource, to) =
+                    (Resource::file(CONFIG), host.state(&Resource::file(CONFIG)).clone());
+                let steps = vec![Step::Change(Change { resource, from: State::Absent, to })];
                 host.receipt.run = Some(crate::receipt::Run { steps, ..Default::default() });
             },
             &[],
@@ -150,7 +151,7 @@ fn only_what_we_did_not_write_is_saved_and_before_all_else() {
         edit(&mut desired, &mut host);
         let steps = steps(&desired, &host);
         let saved = steps.iter().map_while(|step| match step {
-            Step::Save { thing, .. } => thing.path(),
+            Step::Save { resource, .. } => resource.path(),
             _ => None,
         });
         assert_eq!(Vec::from_iter(saved), *expected, "row {row}");
@@ -172,7 +173,7 @@ const WISHES: [fn(&mut Desired); 10] = [
             (Source::Binary("/a".into()), "/usr/local/bin/a".into())
     },
     |it| (it.user, it.group) = ("telemetry".into(), "telemetry".into()),
-    |it| it.reads_journal = false,
+    |it| it.needs.reads_journal = false,
     |it| it.state_dir = "/var/lib/grafana/agent".into(),
     |it| drop(it.config.files.insert("/etc/alloy/modules/a.alloy".into(), file("// a"))),
     |it| drop(it.config.files.insert(CONFIG.into(), file("// two"))),
@@ -182,17 +183,17 @@ const WISHES: [fn(&mut Desired); 10] = [
 ];
 
 const FINDS: [fn(&mut Observed); 3] = [
-    |host| put(&Thing::Group("alloy".into()), &State::Group { gid: Some(7) }, host),
+    |host| put(&Resource::Group("alloy".into()), &State::Group { gid: Some(7) }, host),
     |host| {
         put(
-            &Thing::Package,
+            &Resource::Package,
             &State::Package { version: "1.8.0".into(), deb: "found-1".into() },
             host,
         )
     },
     |host| {
         put(
-            &Thing::file(CONFIG),
+            &Resource::file(CONFIG),
             &State::File { sha256: "theirs".into(), access: Access::root(0o600) },
             host,
         )
@@ -223,8 +224,8 @@ proptest! {
             let mut reversible = steps(&desired, &host);
             reversible.retain(|step| !step.is_final());
             reversible.iter().for_each(|step| take(step, &mut trial));
-            for (thing, state) in reversible.iter().rev().filter_map(Step::before) {
-                put(thing, state, &mut trial);
+            for (resource, state) in reversible.iter().rev().filter_map(Step::before) {
+                put(resource, state, &mut trial);
             }
             prop_assert_eq!(&trial.states, &host.states);
 

@@ -1,46 +1,55 @@
 //! Nothing listens off loopback, but what `allow_listeners` names.
 
-use alloy_host_desired::{Listener, is_allowed};
+use std::net::SocketAddr;
+
+use alloy_host_desired::{Listener, is_allowed, with_more};
 use alloy_host_diagnostic::{Diagnostic, code};
 use alloy_host_model::flow;
-use alloy_host_model::needs::{Need, Needs};
+use alloy_host_model::needs::Needs;
 
-use super::with_more;
 use crate::spec::Spec;
 
-/// An address that is known only at run time is left to the check of Alloy's sockets.
 pub fn gate(spec: &Spec, needs: &Needs) -> Vec<Diagnostic> {
     let allowed = spec.allowed_listeners();
-    let refused = |need: &Need<flow::Listener>| {
-        let flow::Listener { host, port, .. } = &need.what;
-        let (host, port) = host.as_ref().zip(*port).filter(|_| !need.what.is_loopback())?;
-        match Listener::from(need.what.clone()).address {
-            Some(address) => (!is_allowed(address, &allowed)).then(|| address.to_string()),
-            None => allowed
-                .iter()
-                .all(|it| it.port() != port)
-                .then(|| format!("ADDRESS_OF_{host}:{port}")),
+    let (mut refused, mut addresses) = (Vec::new(), Vec::new());
+    for need in &needs.listeners {
+        if let Some(address) = address_to_allow(&need.what, &allowed) {
+            refused.push(need);
+            addresses.push(address);
         }
-    };
-    let refusals: Vec<_> =
-        needs.listeners.iter().filter_map(|it| Some((it, refused(it)?))).collect();
-    let key = with_more("allow_listeners", &allowed, refusals.iter().map(|(_, it)| it.clone()));
-    let refusal = |(need, _): &(&Need<flow::Listener>, _)| {
+    }
+    let key = with_more("allow_listeners", &allowed, addresses);
+    let mut found = Vec::new();
+    for need in refused {
         let place = match need.what.host.as_deref() {
             Some(host) if !flow::address::is_wildcard(host) => host,
             _ => "every interface",
         };
         let message = format!("`{}` opens {} on {place}", need.component, need.what);
         let help = format!("set `{key}`, or bind it to 127.0.0.1");
-        need.locate(Diagnostic::error(code::NOT_LOOPBACK, message).help(help))
-    };
-    refusals.iter().map(refusal).chain(needs.admin_lock.as_ref().map(locked_out)).collect()
+        found.push(need.locate(Diagnostic::error(code::NOT_LOOPBACK, message).help(help)));
+    }
+    if let Some(lock) = &needs.admin_lock {
+        let message =
+            "this shuts our checks out of Alloy's admin server, so no start could be verified";
+        let help =
+            "remove it, keep `server_http_addr` on loopback, and put a proxy in front for others";
+        found.push(lock.locate(Diagnostic::error(code::INVALID_VALUE, message).help(help)));
+    }
+    found
 }
 
-fn locked_out(lock: &Need<()>) -> Diagnostic {
-    let message =
-        "this shuts our checks out of Alloy's admin server, so no start could be verified";
-    let help =
-        "remove it, keep `server_http_addr` on loopback, and put a proxy in front for others";
-    lock.locate(Diagnostic::error(code::INVALID_VALUE, message).help(help))
+/// What `allow_listeners` lacks for this listener. An address that is known only at run time is left
+/// to the check of Alloy's sockets.
+fn address_to_allow(listener: &flow::Listener, allowed: &[SocketAddr]) -> Option<String> {
+    let (host, port) = (listener.host.as_ref()?, listener.port?);
+    if listener.is_loopback() {
+        return None;
+    }
+    match Listener::from(listener.clone()).address {
+        Some(address) if is_allowed(address, allowed) => None,
+        Some(address) => Some(address.to_string()),
+        None if allowed.iter().any(|address| address.port() == port) => None,
+        None => Some(format!("ADDRESS_OF_{host}:{port}")),
+    }
 }

@@ -143,6 +143,16 @@ impl Spec {
         self.environment.0.iter().filter(|(name, value)| !is_secret(name, value)).collect()
     }
 
+    /// The variables that Alloy will have, as far as the spec alone tells.
+    pub fn known_variables(&self) -> BTreeMap<String, String> {
+        let mut variables = self.environment.0.clone();
+        if !self.credentials().is_empty() {
+            variables
+                .insert("CREDENTIALS_DIRECTORY".into(), alloy_host_desired::CREDENTIALS.into());
+        }
+        variables
+    }
+
     /// Those of `environment` that are secrets.
     pub fn private_variables(&self) -> Variables {
         let secrets = self.environment.0.iter().filter(|(name, value)| is_secret(name, value));

@@ -4,27 +4,11 @@ use std::time::Duration;
 
 use alloy_host_desired::spool::Sink;
 use alloy_host_diagnostic::secret::Secret;
+pub use alloy_host_model::Signal;
 use ureq::http::{Method, Request, request};
 
 use crate::fault::Fault;
 use crate::transport::{Client, parse_url};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Signal {
-    Metrics,
-    Logs,
-    Traces,
-}
-
-impl Signal {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Metrics => "metrics",
-            Self::Logs => "logs",
-            Self::Traces => "traces",
-        }
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Protocol {

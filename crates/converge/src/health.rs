@@ -7,7 +7,9 @@ use alloy_host_desired::{Desired, Listener, is_allowed};
 use alloy_host_diagnostic::{Diagnostic, code};
 use alloy_host_host::sockets;
 use alloy_host_host::systemd::{ALLOY, Service};
-use alloy_host_runtime::admin::{Admin, Component, kind_of};
+use alloy_host_model::components::Quality;
+use alloy_host_runtime::admin::{Admin, Component};
+use alloy_host_runtime::delivery::facts_of;
 
 use crate::layout::UnitText;
 use crate::remote::{self, Remote};
@@ -104,8 +106,7 @@ impl Problem {
     /// The component, if it runs on a value that a new process could not get.
     pub(crate) fn blocks_start(&self) -> Option<&Component> {
         let Self::Failed(it @ Component { remote: false, .. }) = self else { return None };
-        let kind = kind_of(&it.id);
-        let is_input = kind == "local.file" || kind.starts_with("remote.");
+        let is_input = facts_of(&it.id).has(Quality::FetchesAtLoad);
         // Only its message tells a failed evaluation from a failure as it runs.
         (is_input || it.health.message.starts_with("component evaluation failed")).then_some(it)
     }

@@ -10,7 +10,6 @@ mod authorship;
 mod cause;
 mod change;
 mod credentials;
-pub mod delivery;
 mod diff;
 mod execute;
 mod failure;

@@ -2,14 +2,16 @@
 
 use std::time::{Duration, Instant, SystemTime};
 
-use alloy_host_backend::endpoint::Signal;
 use alloy_host_diagnostic::{Diagnostic, code};
 use alloy_host_host::{progress, signals};
-use alloy_host_runtime::admin::{Admin, Component, kind_of};
+use alloy_host_model::Signal;
+use alloy_host_model::components::{Measure, Quality};
+use alloy_host_model::flow::{Role, Signals};
+use alloy_host_runtime::admin::{Admin, Component};
+use alloy_host_runtime::delivery::{Reading, Tally, facts_of};
 use alloy_host_runtime::metrics::Counters;
 use anyhow::{Context, Result};
 
-use crate::delivery::{Tally, tally};
 use crate::failure::Failure;
 use crate::spool;
 
@@ -30,48 +32,46 @@ pub struct Sink {
 
 impl Sink {
     fn all<'a>(components: impl IntoIterator<Item = &'a Component>) -> Vec<Self> {
-        let of = |component: &Component| {
-            let signals: &[Signal] = match kind_of(&component.id) {
-                "prometheus.remote_write" => &[Signal::Metrics],
-                "loki.write" => &[Signal::Logs],
-                kind if kind.starts_with("otelcol.exporter.") => {
-                    &[Signal::Metrics, Signal::Logs, Signal::Traces]
-                }
-                _ => &[],
-            };
-            let is_on_disk = component.references().any(|id| kind_of(id) == "otelcol.storage.file");
-            Vec::from_iter(signals.iter().map(|&signal| Self {
-                id: component.full_id(),
-                signal,
-                is_on_disk,
-            }))
-        };
-        components.into_iter().flat_map(of).collect()
+        let mut sinks = Vec::new();
+        for component in components {
+            let facts = facts_of(&component.id);
+            if !facts.is_sink() || facts.metrics.is_empty() {
+                continue;
+            }
+            let is_on_disk = component.references().any(|id| facts_of(id).has(Quality::Storage));
+            for signal in facts.role.takes().each() {
+                sinks.push(Self { id: component.full_id(), signal, is_on_disk });
+            }
+        }
+        sinks
     }
 
     fn tally(&self, counters: &Counters) -> Tally {
-        tally(counters, &self.id, self.signal)
+        Reading::new(counters, &self.id, self.signal).tally()
     }
 
-    /// Whether the backend has acknowledged something between the two.
     fn has_delivered(&self, before: &Counters, now: &Counters) -> bool {
-        let (old, new) = (self.tally(before), self.tally(now));
-        if kind_of(&self.id) != "prometheus.remote_write" {
-            return new.passed > old.passed;
-        }
-        // Its count is short by up to what waits. Bytes are counted when a batch ends, well or not.
-        let bytes = |counters: &Counters| counters.sum(&self.id, "prometheus_remote_storage_bytes");
-        new.passed > old.passed.saturating_add(old.waiting)
-            || (bytes(now) > bytes(before) && new.lost == old.lost)
+        Reading::new(now, &self.id, self.signal).has_delivered_since(before)
     }
+
+    /// A sink that counts its retries has no backlog before its first one.
+    fn may_have_backlog(&self, counters: &Counters) -> bool {
+        !facts_of(&self.id).measures(Measure::Retried) || self.tally(counters).retried > 0
+    }
+}
+
+/// Whether it is a source of metrics that has targets.
+fn is_scraping(component: &Component, counters: &Counters) -> bool {
+    let id = component.full_id();
+    facts_of(&id).role == Role::Source(Signals::METRICS)
+        && Reading::new(counters, &id, Signal::Metrics).sum(Measure::Active) > 0
 }
 
 /// The sinks that hold data and can't deliver it. It watches only where one seems to.
 pub fn backlog(admin: &Admin, components: &[Component]) -> Vec<Sink> {
     let (started, first) = (Instant::now(), admin.counters().unwrap_or_default());
     let mut sinks = Sink::all(components);
-    // The OpenTelemetry exporters count no retries.
-    sinks.retain(|sink| sink.tally(&first).retried > 0 || sink.id.contains("otelcol."));
+    sinks.retain(|sink| sink.may_have_backlog(&first));
     let mut now = first.clone();
     loop {
         sinks.retain(|sink| sink.tally(&now).waiting > 0 && !sink.has_delivered(&first, &now));
@@ -116,14 +116,17 @@ pub fn await_delivery(
                     if total.lost > 0 { "were refused or dropped" } else { "wait for an answer" };
                 missing.push(format!("the {} of {} {state}", sink.signal.name(), sink.id));
             }
-            losing_since = losing_since.or((rise.lost > 0).then(Instant::now));
+            if rise.lost > 0 {
+                losing_since.get_or_insert_with(Instant::now);
+            }
         }
         let (spooled, is_spool_losing) = spool::undelivered_since(since);
         missing.extend(spooled);
-        losing_since = losing_since.or(is_spool_losing.then(Instant::now));
+        if is_spool_losing {
+            losing_since.get_or_insert_with(Instant::now);
+        }
         // A scrape always yields a sample, though perhaps not yet.
-        let scrapes =
-            local().any(|it| now.sum(&it.full_id(), "prometheus_scrape_targets_gauge") > 0);
+        let scrapes = local().any(|component| is_scraping(component, &now));
         let is_metrics = |sink: &&Sink| sink.signal == Signal::Metrics;
         if missing.is_empty()
             && scrapes

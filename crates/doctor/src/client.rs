@@ -3,6 +3,7 @@
 use alloy_host_backend::endpoint::{Endpoint, Names, Protocol, Signal, Tls, basic_auth};
 use alloy_host_backend::proxy;
 use alloy_host_diagnostic::secret::Secret;
+use alloy_host_model::components::{Api, Quality};
 use alloy_host_model::{Block, Kind};
 
 use crate::settings::{NO_VARIABLES, Settings, Unknown, origin};
@@ -20,14 +21,14 @@ pub struct Client {
 pub fn clients(settings: Settings, signal: Option<Signal>) -> Vec<Result<Client, Unknown>> {
     let node = settings.node;
     let each = |protocol| node.blocks("endpoint").map(move |it| settings.native(it, protocol));
-    match (node.builtin(), signal) {
-        ("prometheus.remote_write", _) => each(Protocol::RemoteWrite).collect(),
-        ("loki.write", _) => each(Protocol::Loki).collect(),
-        ("remotecfg", _) => vec![settings.native(**node, Protocol::Fleet)],
-        ("otelcol.exporter.otlphttp", Some(signal)) => {
+    match (node.facts().api(), signal) {
+        (Some(Api::RemoteWrite), _) => each(Protocol::RemoteWrite).collect(),
+        (Some(Api::Loki), _) => each(Protocol::Loki).collect(),
+        (Some(Api::OtlpHttp), Some(signal)) => {
             node.blocks("client").map(|client| settings.otlp(client, signal)).collect()
         }
-        (name, _) if name.ends_with(".echo") || name.ends_with(".debug") => Vec::new(),
+        _ if node.builtin() == "remotecfg" => vec![settings.native(**node, Protocol::Fleet)],
+        _ if node.facts().has(Quality::OnlyPrints) => Vec::new(),
         _ => vec![Err("there is no probe for this component's protocol")],
     }
 }

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use alloy_host_backend::endpoint::Signal;
 use alloy_host_backend::fault::span;
-use alloy_host_converge::delivery::{Tally, otel_items, tally};
 use alloy_host_diagnostic::Diagnostic;
 use alloy_host_diagnostic::doctor_code::DELIVERY_FAILING;
-use alloy_host_runtime::admin::kind_of;
+use alloy_host_model::Signal;
+use alloy_host_model::components::{Api, Measure};
+use alloy_host_runtime::delivery::{Reading, Tally, facts_of};
 
 use crate::link::{Link, State, level, see_log};
 use crate::watch::Watch;
@@ -37,11 +37,10 @@ impl<'a> Meter<'a> {
         intervals: &[Duration],
         window: Option<Duration>,
     ) -> Option<Self> {
-        let known =
-            ["prometheus.remote_write", "loki.write", "otelcol.exporter.", "otelcol.receiver."];
-        let converters = ["otelcol.receiver.loki", "otelcol.receiver.prometheus"];
-        let is_known = known.iter().any(|kind| kind_of(id).starts_with(kind));
-        let signal = signal.filter(|_| is_known && !converters.contains(&kind_of(id)))?;
+        let signal = signal?;
+        if !facts_of(id).measures(Measure::Failed) {
+            return None;
+        }
         let fits = |interval: &&Duration| **interval + FLUSH <= window.unwrap_or(LONGEST_WINDOW);
         let longest = intervals.iter().filter(fits).max().copied();
         let needed = SHORTEST_WINDOW.max(longest.unwrap_or_default() + FLUSH);
@@ -59,23 +58,23 @@ impl<'a> Meter<'a> {
     }
 
     fn is_receiver(self) -> bool {
-        kind_of(self.id).starts_with("otelcol.receiver.")
+        facts_of(self.id).is_source()
     }
 
     fn items(self) -> String {
-        match kind_of(self.id) {
-            "prometheus.remote_write" => "samples".into(),
-            "loki.write" => "lines".into(),
-            _ => otel_items(self.signal).replace('_', " "),
+        match facts_of(self.id).api() {
+            Some(Api::RemoteWrite) => "samples".into(),
+            Some(Api::Loki) => "lines".into(),
+            _ => self.signal.otel_items().replace('_', " "),
         }
     }
 
+    /// The tallies at the start and the end of the watch. `passed` rises only if data has arrived.
     fn read(self, watch: &Watch) -> Option<[Tally; 2]> {
-        let both = [watch.before, watch.after.as_ref()?];
-        let [mut before, now] = both.map(|it| tally(it, self.id, self.signal));
-        // Its count is a lower bound, which also rises as a batch sets out. Bytes rise as one ends.
-        let bytes = both.map(|it| it.sum(self.id, "prometheus_remote_storage_bytes"));
-        if kind_of(self.id) == "prometheus.remote_write" && bytes[0] == bytes[1] {
+        let reading = Reading::new(watch.after.as_ref()?, self.id, self.signal);
+        let mut before = Reading::new(watch.before, self.id, self.signal).tally();
+        let now = reading.tally();
+        if !reading.has_delivered_since(watch.before) {
             before.passed = now.passed;
         }
         Some([before, now])
@@ -100,12 +99,11 @@ impl<'a> Meter<'a> {
         if !matches!(state, State::Broken | State::Warning) {
             return Link::new(name, self.id, state, detail);
         }
-        let rose = |reason: &&(&str, &str)| {
-            let [before, after] = [watch.before, after].map(|counters| {
-                counters
-                    .sum_where(self.id, "loki_write_dropped_entries", "reason", |it| it == reason.0)
-            });
-            after > before
+        let [failed_before, failed_now] = [watch.before, after].map(|counters| {
+            Reading::new(counters, self.id, self.signal).sums_by(Measure::Failed, "reason")
+        });
+        let rose = |(reason, _): &&(&str, &str)| {
+            failed_now.get(reason).unwrap_or(&0) > failed_before.get(reason).unwrap_or(&0)
         };
         let help = match LOKI_REASONS.iter().find(rose) {
             Some((_, help)) => (*help).to_owned(),

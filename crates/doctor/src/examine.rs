@@ -2,11 +2,13 @@
 
 use std::time::{Duration, Instant};
 
-use alloy_host_backend::endpoint::Signal;
 use alloy_host_converge::health::Health;
 use alloy_host_diagnostic::Diagnostic;
 use alloy_host_diagnostic::doctor_code::{DELIVERY_FAILING, NO_ROUTE};
 use alloy_host_host::threads::side_by_side;
+use alloy_host_model::Signal;
+use alloy_host_model::components::{self, Measure, Quality};
+use alloy_host_runtime::delivery::Reading;
 use alloy_host_spool::report::Report;
 use jiff::Timestamp;
 use serde::Serialize;
@@ -105,12 +107,10 @@ pub fn examine(request: &Request, wiring: Wiring) -> Result<Examination, Diagnos
                 Some(books) => links.extend([delivery].into_iter().chain(reach).chain([books])),
                 None => links.extend(reach.into_iter().chain([delivery])),
             }
-            let name = "prometheus_remote_write_wal_storage_active_series";
-            let active =
-                counters.filter(|it| it.has(&sink.id, name)).map(|it| it.sum(&sink.id, name));
-            series
-                .sinks
-                .extend(active.map(|_| Count { component: sink.id.clone(), series: active }));
+            let reading = counters.map(|it| Reading::new(it, &sink.id, Signal::Metrics));
+            if let Some(active) = reading.and_then(|it| it.get(Measure::Active)) {
+                series.sinks.push(Count { component: sink.id.clone(), series: Some(active) });
+            }
         }
         chains.push(Chain::new(name, Some(&service), links));
     }
@@ -151,10 +151,10 @@ impl Look {
                     let (link, series) = scrape::examine(source, subject, running);
                     (Some(link), series)
                 }
-                "loki.source.journal" => {
+                kind if components::facts(kind).has(Quality::ReadsJournal) => {
                     (Some(journal::examine(source, subject.identity.as_ref(), counters)), None)
                 }
-                kind if log_files::KINDS.contains(&kind) => {
+                kind if components::facts(kind).has(Quality::TailsFiles) => {
                     (Some(log_files::examine(source, subject.identity.as_ref(), running)), None)
                 }
                 _ => (None, None),

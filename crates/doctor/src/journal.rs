@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use alloy_host_diagnostic::Diagnostic;
 use alloy_host_diagnostic::doctor_code::JOURNAL_UNREADABLE;
 use alloy_host_host::accounts;
+use alloy_host_model::Signal;
+use alloy_host_runtime::delivery::Reading;
 use alloy_host_runtime::metrics::Counters;
 
 use crate::link::{Link, State};
@@ -34,7 +36,7 @@ pub fn examine(source: &Source, identity: Option<&Identity>, counters: Option<&C
     };
     let user = accounts::user_name(identity.uid);
     if can_open {
-        let lines = counters.map(|it| it.sum(&source.id, "loki_source_journal_target_lines"));
+        let lines = counters.map(|it| Reading::new(it, &source.id, Signal::Logs).tally().passed);
         let read = lines.map(|lines| format!("; lines read: {lines}")).unwrap_or_default();
         return link(State::Ok, &format!("the user {user} can open it{read}"));
     }

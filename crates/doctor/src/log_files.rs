@@ -15,8 +15,6 @@ use crate::running::Running;
 use crate::survey::Source;
 use alloy_host_host::identity::Identity;
 
-pub const KINDS: [&str; 2] = ["loki.source.file", "otelcol.receiver.filelog"];
-
 pub fn examine(source: &Source, identity: Option<&Identity>, running: Option<&Running>) -> Link {
     let link = |state, detail: &str| Link::new("files", &source.id, state, detail);
     let found = |finding| Link::found("files", &source.id, source.place.mark(finding));

@@ -3,24 +3,25 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use alloy_host_backend::endpoint::Signal;
-use alloy_host_converge::delivery::received;
 use alloy_host_desired::Listener;
 use alloy_host_diagnostic::secret::Secret;
+use alloy_host_host::identity::Disk;
 use alloy_host_model::Config;
+use alloy_host_model::Signal;
+use alloy_host_model::components::{Api, Quality};
 use alloy_host_model::flow::{Graph, Leaf, Node, Role, Signals};
 use alloy_host_runtime::admin::kind_of;
+use alloy_host_runtime::delivery::{Reading, facts_of};
 use alloy_host_runtime::metrics::Counters;
 use alloy_host_spool::Destination;
 use alloy_host_syntax::{Lines, Location};
 
 use crate::client::{Client, clients};
+use crate::file_patterns;
 use crate::link::ConfigLine;
 use crate::running::Running;
 use crate::settings::{Settings, Unknown};
 use crate::subject::Variables;
-use crate::{file_patterns, log_files};
-use alloy_host_host::identity::Disk;
 
 /// In the order of the table.
 pub const SIGNALS: [(&str, Signals, Option<Signal>); 4] = [
@@ -142,14 +143,7 @@ impl Survey {
     /// Adds what runs and is not in the config: Fleet's pipelines, and modules that we can't read.
     pub fn add_unseen(&mut self, running: &Running) {
         for id in running.components.keys() {
-            let (signal, is_source) = match kind_of(id) {
-                "prometheus.scrape" => ("metrics", true),
-                "prometheus.remote_write" => ("metrics", false),
-                "loki.source.journal" | "loki.source.file" => ("logs", true),
-                "loki.write" => ("logs", false),
-                "otelcol.exporter.otlp" | "otelcol.exporter.otlphttp" => ("traces", false),
-                _ => continue,
-            };
+            let Some(signal) = unseen_signal(id) else { continue };
             let has = |path: &Path| {
                 path.sources.iter().any(|it| it.id == *id)
                     || path.sinks.iter().any(|it| it.id == *id)
@@ -157,25 +151,31 @@ impl Survey {
             if self.paths.values().any(has) {
                 continue;
             }
-            let (path, why) = (self.paths.entry(signal).or_default(), UNSEEN);
+            let (path, why) = (self.paths.entry(signal.name()).or_default(), UNSEEN);
             let (id, kind) = (id.clone(), kind_of(id).to_owned());
-            match is_source {
-                true => {
-                    path.sources.push(Source {
-                        id,
-                        kind,
-                        directory: Some(Err(why)),
-                        ..Source::default()
-                    });
-                }
-                false => path.sinks.push(Sink {
-                    id,
-                    place: ConfigLine::default(),
-                    clients: vec![Err(why)],
-                    spooled: None,
-                }),
+            if facts_of(&id).is_source() {
+                let directory = Some(Err(why));
+                path.sources.push(Source { id, kind, directory, ..Source::default() });
+            } else {
+                let place = ConfigLine::default();
+                path.sinks.push(Sink { id, place, clients: vec![Err(why)], spooled: None });
             }
         }
+    }
+}
+
+/// The signal under which to show a component whose config is unseen, if `doctor` can examine it.
+fn unseen_signal(id: &str) -> Option<Signal> {
+    let facts = facts_of(id);
+    match facts.api() {
+        Some(Api::RemoteWrite) => Some(Signal::Metrics),
+        Some(Api::Loki) => Some(Signal::Logs),
+        Some(Api::OtlpGrpc | Api::OtlpHttp) => Some(Signal::Traces),
+        _ if facts.name == "prometheus.scrape" => Some(Signal::Metrics),
+        _ if facts.has(Quality::ReadsJournal) || facts.has(Quality::TailsFiles) => {
+            Some(Signal::Logs)
+        }
+        _ => None,
     }
 }
 
@@ -186,7 +186,7 @@ const UNSEEN: Unknown = "it is on no path of the config that was read";
 fn starts(node: Node, signal: Signals, counters: Option<&Counters>) -> bool {
     let wired = node.outputs().fold(Signals::NONE, |all, edge| all | edge.signal());
     let gives = match node.role() {
-        Role::Source(_) if matches!(node.builtin(), "logging" | "tracing") => wired,
+        Role::Source(_) if node.facts().has(Quality::SelfTelemetry) => wired,
         Role::Source(gives) if gives.has(wired) => gives & wired,
         Role::Source(gives) => gives,
         Role::Convert { .. } => node.gives(),
@@ -196,7 +196,7 @@ fn starts(node: Node, signal: Signals, counters: Option<&Counters>) -> bool {
     let has_come = || {
         let otlp = SIGNALS.iter().find(|(_, known, _)| *known == signal).and_then(|it| it.2);
         otlp.zip(counters).is_some_and(|(signal, counters)| {
-            received(counters, &node.full_path(), signal).has_moved()
+            Reading::new(counters, &node.full_path(), signal).tally().has_moved()
         })
     };
     gives.has(signal)
@@ -241,7 +241,7 @@ fn source(settings: Settings) -> Source {
             let interval = node.duration("scrape_interval").and_then(|it| it.try_into().ok());
             source.interval = interval.map(Duration::from_nanos);
         }
-        kind if log_files::KINDS.contains(&kind) => source.files = file_patterns::of(settings),
+        _ if node.facts().has(Quality::TailsFiles) => source.files = file_patterns::of(settings),
         _ => {}
     }
     source

@@ -1,15 +1,19 @@
 //! What a config means. It reports nothing, and knows neither the linter nor the installer.
 //!
 //! Sources are parsed, and `analysis` joins them with the `catalogue` into one [`Config`]. `flow`
-//! follows the data through it, and `needs` says what it asks of a host.
+//! follows the data through it, and `needs` says what it asks of a host. Both read the table in
+//! `components`, which says what each component is.
 
 pub mod analysis;
 pub mod catalogue;
+pub mod components;
+pub mod exposition;
 pub mod flow;
 pub mod history;
 pub mod load;
 pub mod needs;
 mod options;
+mod signal;
 pub mod strings;
 pub mod yaml;
 
@@ -18,6 +22,7 @@ pub use analysis::{
     ModuleKind, Reference, Target, Value, analyse,
 };
 pub use options::{AlloyVersion, Options, Policy};
+pub use signal::Signal;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Source<'a> {

@@ -3,37 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use alloy_host_diagnostic::Diagnostic;
+use alloy_host_diagnostic::secret::Secret;
 use alloy_host_syntax::{Lines, Location};
 
 use crate::analysis::EnvRead;
+use crate::components::{Api, Meaning, Quality, When};
+pub use crate::components::{Privilege, Usage};
 use crate::flow::address::Address;
 use crate::flow::{Graph, Listener, Node, UNKNOWN};
-use crate::{Attribute, ComponentKind, Config, Value};
-
-/// What a component may need that the sandbox denies unless it is asked.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Privilege {
-    Processes,
-    Ebpf,
-}
+use crate::strings::blackbox;
+use crate::{Attribute, ComponentKind, Config, Target, Value};
 
 /// Of the unix exporter's default collectors, those that the sandbox bears on.
 const DEFAULT_COLLECTORS: [&str; 1] = ["timex"];
-
-/// Arguments that name a file which must be there, besides all that end in `_file`.
-const REQUIRED: [&str; 11] = [
-    "custom_queries_config_path",
-    "filename",
-    "github_app_key_path",
-    "gssapi_kerberos_config_path",
-    "gssapi_key_tab_path",
-    "kubeconfig_path",
-    "mapping_config_path",
-    "private_key_path",
-    "script_path",
-    "template_files",
-    "token_file_path",
-];
 
 #[derive(Clone, Debug, Default)]
 pub struct Needs {
@@ -41,6 +23,7 @@ pub struct Needs {
     pub variables: Vec<EnvRead>,
     pub listeners: Vec<Need<Listener>>,
     pub files: Vec<Need<FileUse>>,
+    pub endpoints: Vec<Need<Endpoint>>,
     pub privileges: Vec<Need<Privilege>>,
     /// Those of every unix exporter. `None` without one.
     pub collectors: Option<BTreeSet<String>>,
@@ -71,22 +54,21 @@ pub struct FileUse {
     pub is_directory: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Usage {
-    /// The component fails without it. A reload that leaves the component as it is does not read it.
-    Required,
-    /// The same, but a change to it is taken up at once.
-    Followed,
-    /// Data, which may come later.
-    Watched,
-    Written,
-    Socket,
+/// A place that a sink sends to.
+#[derive(Clone, Debug)]
+pub struct Endpoint {
+    pub api: Api,
+    /// A URL, or a host and a port. It is `None` if only the running Alloy knows it.
+    pub address: Option<Secret>,
 }
 
 impl FileUse {
     /// A resolved path up to its first wildcard.
     pub fn base<'a>(&self, path: &'a str) -> &'a str {
-        let wildcard = path.find(['*', '?', '[', '{']).filter(|_| self.usage == Usage::Watched);
+        if self.usage != Usage::Watched {
+            return path;
+        }
+        let wildcard = path.find(['*', '?', '[', '{']);
         match wildcard.and_then(|at| path[..at].rfind('/')) {
             Some(0) => "/",
             Some(slash) => &path[..slash],
@@ -127,17 +109,7 @@ impl Needs {
             let read = node.references().iter().filter_map(|it| reads.get(&start(it.at)));
             needs.variables.extend(read.map(|read| (*read).clone()));
             for attribute in attributes(node) {
-                let uses = file_values(attribute).into_iter().filter_map(|(value, usage)| {
-                    let text = finder.text(node, value)?;
-                    let path = match usage {
-                        Usage::Socket => text.strip_prefix("unix://")?.to_owned(),
-                        _ => Some(text).filter(|path| !path.is_empty())?,
-                    };
-                    let is_directory =
-                        attribute.name() == "directory" || node.builtin() == "loki.source.journal";
-                    Some(finder.need(FileUse { path, usage, is_directory }, node, value.at))
-                });
-                needs.files.extend(uses);
+                needs.note_argument(node, attribute, &finder);
             }
         }
         for socket in graph.sockets().iter().filter(|socket| socket.node(graph).runs()) {
@@ -148,22 +120,18 @@ impl Needs {
     }
 
     fn note_kind<'a>(&mut self, node: Node<'a>, finder: &Finder<'a, '_>) {
-        let grant = |grant| finder.need(grant, node, node.span());
-        match node.builtin() {
-            "loki.source.journal" => self.reads_journal = true,
-            "prometheus.exporter.unix" => {
-                let list = |name| node.texts(name).unwrap_or_default();
-                let set = Some(list("set_collectors")).filter(|set| !set.is_empty());
-                let mut names = set.unwrap_or(DEFAULT_COLLECTORS.into());
-                names.retain(|name| !list("disable_collectors").contains(name));
-                names.extend(list("enable_collectors"));
-                self.collectors.get_or_insert_default().extend(names.into_iter().map(String::from));
+        let facts = node.facts();
+        self.reads_journal |= facts.has(Quality::ReadsJournal);
+        for (privilege, condition) in facts.privileges {
+            if finder.holds(*condition, node) {
+                self.privileges.push(finder.need(*privilege, node, node.span()));
             }
-            "discovery.process"
-            | "prometheus.exporter.cadvisor"
-            | "prometheus.exporter.process"
-            | "pyroscope.java" => self.privileges.push(grant(Privilege::Processes)),
-            "beyla.ebpf" | "pyroscope.ebpf" => self.privileges.push(grant(Privilege::Ebpf)),
+        }
+        match node.builtin() {
+            "prometheus.exporter.unix" => {
+                let names = collectors(node).into_iter().map(String::from);
+                self.collectors.get_or_insert_default().extend(names);
+            }
             "remotecfg" if node.value("url").is_some() => {
                 (self.is_remote, self.runs_unseen) = (true, true)
             }
@@ -173,6 +141,45 @@ impl Needs {
                 self.admin_lock = lock.map(|block| finder.need((), node, block.span()));
             }
             _ => self.runs_unseen |= matches!(node.kind(), ComponentKind::Custom(None)),
+        }
+    }
+
+    fn note_argument<'a>(
+        &mut self,
+        node: Node<'a>,
+        attribute: Attribute<'a>,
+        finder: &Finder<'a, '_>,
+    ) {
+        let whole = attribute.value();
+        let values = whole.list().unwrap_or(std::slice::from_ref(whole));
+        let mut note_file = |value: &'a Value<'a>, usage, is_directory| {
+            if let Some(path) = finder.path(node, value, usage) {
+                self.files.push(finder.need(FileUse { path, usage, is_directory }, node, value.at));
+            }
+        };
+        match attribute.meaning() {
+            Some(meaning @ (Meaning::File(usage) | Meaning::Directory(usage))) => {
+                // With a `detector` of the user's choice, a change may be seen late or never.
+                let is_in_doubt = usage == Usage::Followed && node.value("detector").is_some();
+                let usage = if is_in_doubt { Usage::Required } else { usage };
+                for value in values {
+                    note_file(value, usage, matches!(meaning, Meaning::Directory(_)));
+                }
+            }
+            Some(Meaning::Destination(api)) => {
+                for value in values {
+                    let address = finder.text(node, value).map(Secret::new);
+                    self.endpoints.push(finder.need(Endpoint { api, address }, node, value.at));
+                }
+            }
+            Some(Meaning::KernelPath | Meaning::Server | Meaning::Other) => {}
+            None => {
+                let mut paths = Vec::new();
+                whole.walk(&mut |target| paths.extend(target.get("__path__")));
+                for path in paths {
+                    note_file(path, Usage::Watched, false);
+                }
+            }
         }
     }
 }
@@ -192,6 +199,57 @@ impl<'a> Finder<'a, '_> {
         sketch
             .map(String::from)
             .or_else(|| value.resolve(&|key| self.environment.get(key).cloned()))
+    }
+
+    fn path(&self, node: Node<'a>, value: &'a Value<'a>, usage: Usage) -> Option<String> {
+        let text = self.text(node, value)?;
+        let path = if usage == Usage::Socket { text.strip_prefix("unix://")? } else { &text };
+        (!path.is_empty()).then(|| path.to_owned())
+    }
+
+    fn holds(&self, condition: When, node: Node<'a>) -> bool {
+        match condition {
+            When::Always => true,
+            When::Set(argument) => node.value(argument).is_some(),
+            When::Collector(name) => collectors(node).contains(&name),
+            When::Prober(name) => {
+                let modules = self.blackbox_yaml(node).and_then(|yaml| blackbox::modules(&yaml));
+                let modules = modules.unwrap_or_default();
+                modules.iter().any(|module| module.prober == name && may_use(node, &module.name))
+            }
+        }
+    }
+
+    /// The YAML that is written in the exporter, or in a file that it or a `local.file` names.
+    fn blackbox_yaml(&self, node: Node<'a>) -> Option<String> {
+        if let Some(path) = node.value("config_file") {
+            return self.read(&self.text(node, path)?);
+        }
+        let config = node.attribute("config")?;
+        if let Some(yaml) = self.text(node, config.value()) {
+            return Some(yaml);
+        }
+        let Target::Component { id, .. } = config.references().first()?.target else { return None };
+        let file = self.config.component(id);
+        self.read(&file.value("filename")?.resolve(&|key| self.environment.get(key).cloned())?)
+    }
+
+    /// A file that will be installed with the config, or else one that is on this machine.
+    fn read(&self, path: &str) -> Option<String> {
+        let options = self.config.options;
+        let mut path = path.to_owned();
+        if let Some(planned) = &options.planned {
+            path = planned.resolve(&path);
+            if let Some(bytes) = planned.files.get(&path) {
+                return Some(String::from_utf8_lossy(bytes).into_owned());
+            }
+        }
+        // Opening a pipe or a device could block for ever.
+        if !options.read_imports || !std::path::Path::new(&path).is_file() {
+            return None;
+        }
+        let bytes = std::fs::File::open(path).and_then(alloy_host_syntax::read).ok()?;
+        Some(String::from_utf8_lossy(&bytes).into_owned())
     }
 
     /// With the address that a variable gives it.
@@ -214,36 +272,20 @@ fn attributes(node: Node<'_>) -> impl Iterator<Item = Attribute<'_>> {
     std::iter::once(**node).chain(node.descendants()).flat_map(|block| block.attributes())
 }
 
-/// The values within an attribute that name files.
-fn file_values(attribute: Attribute<'_>) -> Vec<(&Value<'_>, Usage)> {
-    let (block, value) = (attribute.block(), attribute.value());
-    let usage = match (block.component().builtin(), block.name(), attribute.name()) {
-        ("otelcol.storage.file", _, "directory")
-        | ("otelcol.exporter.file", _, "path")
-        | (_, _, "scrape_failure_log_file") => Usage::Written,
-        ("discovery.file", _, "files")
-        | ("loki.source.journal", _, "path")
-        | ("otelcol.receiver.filelog", _, "include")
-        | (_, "textfile", "directory")
-        | (_, _, "leases_file") => Usage::Watched,
-        (_, _, "legacy_positions_file") => return Vec::new(),
-        ("discovery.docker" | "discovery.dockerswarm" | "loki.source.docker", _, "host") => {
-            Usage::Socket
-        }
-        ("local.file", _, "filename") if block.value("detector").is_none() => Usage::Followed,
-        (_, "stage.geoip", "db") => Usage::Required,
-        // A custom component's arguments mean what its body makes of them.
-        (builtin, _, name)
-            if !builtin.is_empty() && (name.ends_with("_file") || REQUIRED.contains(&name)) =>
-        {
-            Usage::Required
-        }
-        _ => {
-            let mut paths = Vec::new();
-            value.walk(&mut |part| paths.extend(part.get("__path__")));
-            return paths.into_iter().map(|path| (path, Usage::Watched)).collect();
-        }
-    };
-    let values = value.list().unwrap_or(std::slice::from_ref(value));
-    values.iter().map(|value| (value, usage)).collect()
+/// Those of a unix exporter.
+fn collectors(node: Node<'_>) -> Vec<&str> {
+    let list = |name| node.texts(name).unwrap_or_default();
+    let mut names = list("set_collectors");
+    if names.is_empty() {
+        names = DEFAULT_COLLECTORS.into();
+    }
+    names.retain(|name| !list("disable_collectors").contains(name));
+    names.extend(list("enable_collectors"));
+    names
+}
+
+/// Whether a blackbox exporter may use this module. Only `target` blocks show that it does not.
+fn may_use(node: Node<'_>, module: &str) -> bool {
+    node.block("target").is_none()
+        || node.blocks("target").any(|target| target.text("module").is_none_or(|it| it == module))
 }

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 
+pub use crate::delivery::kind_of;
 use crate::metrics::Counters;
 
 const MAX_MODULES: usize = 1000;
@@ -52,12 +53,6 @@ impl Component {
     pub fn full_id(&self) -> String {
         [&*self.module, &self.id].join("/").trim_start_matches('/').to_owned()
     }
-}
-
-/// `loki.write` for `module.a/loki.write.b`.
-pub fn kind_of(id: &str) -> &str {
-    let local = id.rsplit('/').next().unwrap_or(id);
-    local.rsplit_once('.').map_or(local, |(kind, _label)| kind)
 }
 
 impl Admin {

@@ -3,6 +3,7 @@
 #[cfg(target_os = "linux")]
 pub mod admin;
 pub mod command_line;
+pub mod delivery;
 pub mod env_file;
 mod env_problem;
 pub mod fleet_hold;

@@ -1,30 +1,49 @@
-//! Prometheus's text format, as far as it takes to sum Alloy's counters and to count series.
+//! The series on Alloy's own `/metrics`, by component.
 
 use std::collections::BTreeMap;
 
-type Labels = Vec<(String, String)>;
+use alloy_host_model::exposition::{Labels, Sample, sample};
+use alloy_host_model::{AlloyVersion, catalogue};
 
-/// By the component's full id, and by the metric's name less `_total`, which versions differ in.
+/// They are keyed by the component's full id, and by the metric's name without `_total`, which
+/// versions differ in.
 #[derive(Clone, Debug, Default)]
-pub struct Counters(BTreeMap<(String, String), Vec<(Labels, f64)>>);
+pub struct Counters(BTreeMap<(String, String), Vec<Series>>);
+
+#[derive(Clone, Debug)]
+pub(crate) struct Series {
+    labels: Labels,
+    pub value: f64,
+}
+
+impl Series {
+    /// It is empty if the series lacks it.
+    pub fn label(&self, name: &str) -> &str {
+        self.labels.get(name).map_or("", String::as_str)
+    }
+}
 
 impl Counters {
     pub fn parse(text: &str) -> Self {
         let mut counters = Self::default();
-        for (name, labels, value) in text.lines().filter_map(sample) {
-            let id = [label(&labels, "component_path"), label(&labels, "component_id")].join("/");
+        for Sample { name, labels, value, .. } in text.lines().filter_map(sample) {
+            let series = Series { labels, value };
+            let id = [series.label("component_path"), series.label("component_id")].join("/");
             let key = (id.trim_start_matches('/').into(), name.trim_end_matches("_total").into());
-            counters.0.entry(key).or_default().push((labels, value));
+            counters.0.entry(key).or_default().push(series);
         }
         counters
     }
 
-    fn series(&self, id: &str, name: &str) -> &[(Labels, f64)] {
+    pub(crate) fn series(&self, id: &str, name: &str) -> &[Series] {
         self.0.get(&(id.to_owned(), name.to_owned())).map_or(&[], Vec::as_slice)
     }
 
-    pub fn has(&self, id: &str, name: &str) -> bool {
-        !self.series(id, name).is_empty()
+    /// The running release. An Alloy that does not tell is taken to be the catalogue's.
+    pub fn version(&self) -> AlloyVersion {
+        let (major, minor) = catalogue::VERSION;
+        let told = self.info("alloy_build_info", "version").and_then(|text| text.parse().ok());
+        told.unwrap_or(AlloyVersion { major, minor, patch: None })
     }
 
     /// The first component that has such a series.
@@ -34,55 +53,22 @@ impl Counters {
 
     /// An absent series is 0. Alloy's own series have the id `""`.
     pub fn sum(&self, id: &str, name: &str) -> u64 {
-        self.sum_where(id, name, "", |_| true)
-    }
-
-    pub fn sum_where(&self, id: &str, name: &str, key: &str, wanted: impl Fn(&str) -> bool) -> u64 {
-        let series = self.series(id, name).iter().filter(|(labels, _)| wanted(label(labels, key)));
-        series.map(|(_, value)| value).sum::<f64>() as u64
+        self.series(id, name).iter().map(|series| series.value).sum::<f64>() as u64
     }
 
     /// One label of each series.
     pub fn labels(&self, id: &str, name: &str, key: &str) -> impl Iterator<Item = &str> {
-        self.series(id, name).iter().map(move |(labels, _)| label(labels, key))
+        self.series(id, name).iter().map(move |series| series.label(key))
     }
 
     /// A label of the first of Alloy's own series with this name.
     pub fn info(&self, name: &str, key: &str) -> Option<&str> {
-        self.series("", name).first().map(|(labels, _)| label(labels, key))
+        self.series("", name).first().map(|series| series.label(key))
     }
 }
 
 pub fn count_series(text: &str) -> u64 {
     text.lines().filter_map(sample).count() as u64
-}
-
-fn label<'a>(labels: &'a Labels, key: &str) -> &'a str {
-    labels.iter().find(|(name, _)| name == key).map_or("", |(_, value)| value)
-}
-
-/// Escapes in a label's value are left as they are.
-fn sample(line: &str) -> Option<(&str, Labels, f64)> {
-    let line = line.trim_start();
-    let is_name = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == ':';
-    let (name, mut rest) = line.split_at(line.find(|c| !is_name(c)).filter(|end| *end > 0)?);
-    let mut labels = Labels::new();
-    if let Some(inside) = rest.strip_prefix('{') {
-        rest = inside;
-        while !rest.trim_start_matches([',', ' ']).starts_with('}') {
-            let (key, quoted) = rest.split_once("=\"")?;
-            let mut is_escaped = false;
-            let (value, after) = quoted.split_at(quoted.find(|c| {
-                let is_end = c == '"' && !is_escaped;
-                is_escaped = c == '\\' && !is_escaped;
-                is_end
-            })?);
-            labels.push((key.trim_matches([',', ' ']).to_owned(), value.to_owned()));
-            rest = after.strip_prefix('"')?;
-        }
-        rest = rest.split_once('}')?.1;
-    }
-    Some((name, labels, rest.split_whitespace().next()?.parse().ok()?))
 }
 
 #[cfg(test)]

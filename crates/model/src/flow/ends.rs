@@ -5,6 +5,7 @@ use alloy_host_syntax::Location;
 use super::{Node, Role, Signals};
 use crate::Attribute;
 use crate::catalogue::Type;
+use crate::components::Quality;
 
 /// Why what a node has goes no further.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,10 +26,10 @@ pub enum Starved {
     /// Nothing is wired to it.
     Unwired,
     /// What is wired to it never has the signals that it is wired for.
-    Dry(Signals),
+    NoSuchSignal(Signals),
     NoTargets,
     /// A receiver with no protocol turned on.
-    Deaf,
+    NoProtocol,
 }
 
 impl<'a> Node<'a> {
@@ -38,20 +39,20 @@ impl<'a> Node<'a> {
         let is_read = wired.has(Signals::TARGETS) || self.data.read_elsewhere || self.data.exported;
         let refused = self.arrives().without(role.takes());
         match role {
-            // Without targets of their own, these two probe for a scrape that names their path.
+            // Without targets of their own, these probe for a scrape that names their path.
             Role::Targets if self.is_prober() => None,
             Role::Targets => (!is_read).then_some(DeadEnd::Unread),
             Role::Source(gives) if !wired.has(gives) => {
-                let is_optional = matches!(self.builtin(), "logging" | "tracing");
+                let is_optional = self.facts().has(Quality::SelfTelemetry);
                 let has_targets = self.entry().is_some_and(|it| it.export("targets").is_some());
                 (!(is_optional || has_targets && is_read)).then_some(DeadEnd::NoOutput(gives))
             }
             Role::None | Role::Opaque | Role::Source(_) => None,
             _ if !refused.is_empty() => Some(DeadEnd::Refused(refused)),
             Role::Sink(_) => {
-                let is_push =
-                    matches!(self.builtin(), "prometheus.remote_write" | "pyroscope.write");
-                (is_push && self.block("endpoint").is_none()).then_some(DeadEnd::NoEndpoint)
+                let lacks_endpoint = self.facts().has(Quality::NeedsEndpointBlock)
+                    && self.block("endpoint").is_none();
+                lacks_endpoint.then_some(DeadEnd::NoEndpoint)
             }
             Role::Pass(_) | Role::Convert { .. } => {
                 let lost = self.gives().without(wired);
@@ -65,7 +66,7 @@ impl<'a> Node<'a> {
     /// Only the first of a run of idle nodes is starved: fix that one, and the rest have data.
     pub fn starved(self) -> Option<Starved> {
         match self.role() {
-            Role::Source(_) if self.is_deaf() => return Some(Starved::Deaf),
+            Role::Source(_) if self.has_no_protocol() => return Some(Starved::NoProtocol),
             Role::Source(_) | Role::Targets => {
                 return self.lacks_targets().then_some(Starved::NoTargets);
             }
@@ -81,7 +82,7 @@ impl<'a> Node<'a> {
             Signals::NONE => (!self.data.exported).then_some(Starved::Unwired),
             // The part of a module that its user leaves unfed is no mistake.
             _ if self.user().is_some() => None,
-            wired => Some(Starved::Dry(wired)),
+            wired => Some(Starved::NoSuchSignal(wired)),
         }
     }
 
@@ -111,12 +112,12 @@ impl<'a> Node<'a> {
     }
 
     fn is_prober(self) -> bool {
-        matches!(self.builtin(), "prometheus.exporter.blackbox" | "prometheus.exporter.snmp")
+        self.facts().has(Quality::Prober)
             && self.block("target").is_none()
             && self.value("targets").is_none()
     }
 
-    fn is_deaf(self) -> bool {
+    fn has_no_protocol(self) -> bool {
         self.builtin() == "otelcol.receiver.otlp"
             && self.block("grpc").or(self.block("http")).is_none()
     }

@@ -6,6 +6,7 @@ use alloy_host_syntax::Location;
 
 use super::address::{Address, is_loopback};
 use super::{Graph, Node, Role, UNKNOWN};
+use crate::components::ListenArgument;
 use crate::{Block, Config};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -68,74 +69,6 @@ impl Socket {
     }
 }
 
-/// Where a component listens.
-struct ListenArgument {
-    /// The block that holds the argument, or nothing for the component.
-    block: &'static str,
-    argument: &'static str,
-    /// Empty if there is none.
-    default: &'static str,
-    protocol: Protocol,
-    /// It listens even if its block is not written.
-    always: bool,
-}
-
-const fn tcp(block: &'static str, argument: &'static str, default: &'static str) -> ListenArgument {
-    ListenArgument { block, argument, default, protocol: Protocol::Tcp, always: false }
-}
-
-const fn udp(block: &'static str, argument: &'static str, default: &'static str) -> ListenArgument {
-    ListenArgument { protocol: Protocol::Udp, ..tcp(block, argument, default) }
-}
-
-/// Its host is `listen_address`, and its port `listen_port`.
-const fn server(block: &'static str, default: &'static str) -> ListenArgument {
-    ListenArgument { always: true, ..tcp(block, "listen_address", default) }
-}
-
-/// The block under which they stand, and the arguments.
-fn listen_arguments(component: &str) -> (&'static str, &'static [ListenArgument]) {
-    const SERVERS: &[ListenArgument] = &[server("http", ":8080"), server("grpc", ":0")];
-    const OTLP: &[ListenArgument] =
-        &[tcp("grpc", "endpoint", "0.0.0.0:4317"), tcp("http", "endpoint", "0.0.0.0:4318")];
-    const SAMPLING: &[ListenArgument] =
-        &[tcp("grpc", "endpoint", "0.0.0.0:14250"), tcp("http", "endpoint", "0.0.0.0:5778")];
-    const JAEGER: &[ListenArgument] = &[
-        tcp("grpc", "endpoint", "0.0.0.0:14250"),
-        tcp("thrift_http", "endpoint", "0.0.0.0:14268"),
-        udp("thrift_compact", "endpoint", "0.0.0.0:6831"),
-        udp("thrift_binary", "endpoint", "0.0.0.0:6832"),
-    ];
-    let listen_arguments: &[ListenArgument] = match component {
-        "loki.source.gcplog" => return ("push", SERVERS),
-        "otelcol.receiver.jaeger" => return ("protocols", JAEGER),
-        "loki.source.api" | "loki.source.heroku" | "loki.source.awsfirehose" => SERVERS,
-        "prometheus.receive_http" | "pyroscope.receive_http" => SERVERS,
-        "faro.receiver" => const { &[server("server", "127.0.0.1:12347")] },
-        "loki.source.gelf" => const { &[udp("", "listen_address", "0.0.0.0:12201")] },
-        "loki.source.syslog" => const { &[tcp("listener", "address", "")] },
-        "otelcol.extension.jaeger_remote_sampling" => SAMPLING,
-        "otelcol.receiver.cloudflare" | "otelcol.receiver.fluentforward" => {
-            const { &[tcp("", "endpoint", "")] }
-        }
-        "otelcol.receiver.datadog" => const { &[tcp("", "endpoint", "localhost:8126")] },
-        "otelcol.receiver.faro" => const { &[tcp("", "endpoint", "localhost:8080")] },
-        "otelcol.receiver.influxdb" => const { &[tcp("", "endpoint", "localhost:8086")] },
-        "otelcol.receiver.otlp" => OTLP,
-        "otelcol.receiver.splunkhec" => const { &[tcp("", "endpoint", "localhost:8088")] },
-        "otelcol.receiver.syslog" => {
-            const { &[tcp("tcp", "listen_address", ""), udp("udp", "listen_address", "")] }
-        }
-        "otelcol.receiver.tcplog" => const { &[tcp("", "listen_address", "")] },
-        "otelcol.receiver.zipkin" => const { &[tcp("", "endpoint", "0.0.0.0:9411")] },
-        "prometheus.exporter.statsd" => {
-            const { &[tcp("", "listen_tcp", ":9125"), udp("", "listen_udp", ":9125")] }
-        }
-        _ => &[],
-    };
-    ("", listen_arguments)
-}
-
 impl<'a> Graph<'a> {
     pub fn sockets(self) -> &'a [Socket] {
         self.flow.sockets.get_or_init(|| self.find_sockets())
@@ -145,7 +78,8 @@ impl<'a> Graph<'a> {
         let may_listen = |role| matches!(role, Role::Source(_) | Role::Targets | Role::None);
         let mut sockets = Vec::new();
         for node in self.with_role(may_listen) {
-            let (under, listen_arguments) = listen_arguments(node.builtin());
+            let facts = node.facts();
+            let (under, listen_arguments) = (facts.listeners_under, facts.listeners);
             // An OpenTelemetry receiver with no output is never started.
             if listen_arguments.is_empty()
                 || node.builtin().starts_with("otelcol.receiver.") && node.dead_end().is_some()
@@ -157,12 +91,13 @@ impl<'a> Graph<'a> {
                 continue;
             };
             for place in listen_arguments {
-                let own = place.block.is_empty().then_some(top);
-                let mut blocks =
-                    own.into_iter().chain(top.blocks(place.block)).map(Some).peekable();
-                let unwritten = (place.always && blocks.peek().is_none()).then_some(None);
-                sockets
-                    .extend(blocks.chain(unwritten).filter_map(|block| socket(node, block, place)));
+                let mut blocks: Vec<_> = top.blocks(place.block).map(Some).collect();
+                if place.block.is_empty() {
+                    blocks.push(Some(top));
+                } else if place.always && blocks.is_empty() {
+                    blocks.push(None);
+                }
+                sockets.extend(blocks.into_iter().filter_map(|block| socket(node, block, place)));
             }
         }
         sockets

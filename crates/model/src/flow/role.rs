@@ -29,6 +29,11 @@ impl Signals {
         !(self & other).is_empty()
     }
 
+    /// The union, for constants, where `|` can't be used.
+    pub const fn and(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
     pub fn without(self, other: Self) -> Self {
         Self(self.0 & !other.0)
     }
@@ -90,73 +95,15 @@ impl Role {
         if matches!(component.kind(), ComponentKind::Unknown | ComponentKind::Undeclared(_)) {
             return Self::Opaque;
         }
-        let name = component.builtin();
-        let (family, rest) = first_word(name);
-        match family {
-            "prometheus" if rest.starts_with("exporter.") => Self::Targets,
-            "prometheus" => Self::native(rest, Signals::METRICS),
-            "loki" if rest != "rules.kubernetes" => Self::native(rest, Signals::LOGS),
-            "pyroscope" => Self::native(rest, Signals::PROFILES),
-            "otelcol" => Self::otel(component, rest),
-            "discovery" => Self::Targets,
-            "local" if rest == "file_match" => Self::Targets,
-            "faro" => Self::Source(Signals::LOGS | Signals::TRACES),
-            "beyla" => Self::Source(Signals::OTEL),
-            "database_observability" | "logging" => Self::Source(Signals::LOGS),
-            "tracing" => Self::Source(Signals::TRACES),
-            _ => Self::None,
-        }
-    }
-
-    fn native(name: &str, signal: Signals) -> Self {
-        match name {
-            "relabel" | "process" | "enrich" | "secretfilter" => Self::Pass(signal),
-            "write" | "remote_write" | "echo" => Self::Sink(signal),
-            _ => Self::Source(signal),
-        }
-    }
-
-    fn otel(component: Component, name: &str) -> Self {
-        const METRICS: Signals = Signals::METRICS;
-        const LOGS: Signals = Signals::LOGS;
-        const TRACES: Signals = Signals::TRACES;
-        let (kind, name) = first_word(name);
-        match (kind, name) {
-            ("receiver" | "exporter", "prometheus") => Self::Pass(METRICS),
-            ("receiver" | "exporter", "loki") => Self::Pass(LOGS),
-            ("receiver", _) => Self::Source(match name {
-                "jaeger" | "zipkin" | "solace" => TRACES,
-                "cloudflare" | "filelog" | "fluentforward" | "syslog" | "tcplog" => LOGS,
-                "awsecscontainermetrics" | "file_stats" | "influxdb" | "nginx" | "vcenter" => {
-                    METRICS
-                }
-                "awscloudwatch" | "splunkhec" => LOGS | METRICS,
-                "faro" => LOGS | TRACES,
-                _ => Signals::OTEL,
-            }),
-            ("processor", _) => Self::Pass(match name {
-                "discovery" | "span" | "tail_sampling" => TRACES,
-                "cumulativetodelta" | "deltatocumulative" | "interval" | "metric_start_time" => {
-                    METRICS
-                }
-                "probabilistic_sampler" => LOGS | TRACES,
-                _ => Signals::OTEL,
-            }),
-            ("connector", "spanlogs") => Self::Convert { takes: TRACES, gives: LOGS },
-            ("connector", "count" | "signaltometrics") => {
-                Self::Convert { takes: Signals::OTEL, gives: METRICS }
+        // This is the one component whose signals depend on an argument.
+        if component.builtin() == "otelcol.exporter.loadbalancing" {
+            match component.text("routing_key") {
+                Some("traceID") => return Self::Sink(Signals::LOGS | Signals::TRACES),
+                Some("resource" | "metric" | "streamID") => return Self::Sink(Signals::METRICS),
+                _ => {}
             }
-            ("connector", _) => Self::Convert { takes: TRACES, gives: METRICS },
-            ("exporter", "syslog") => Self::Sink(LOGS),
-            ("exporter", "faro") => Self::Sink(LOGS | TRACES),
-            ("exporter", "loadbalancing") => Self::Sink(match component.text("routing_key") {
-                Some("traceID") => LOGS | TRACES,
-                Some("resource" | "metric" | "streamID") => METRICS,
-                _ => Signals::OTEL,
-            }),
-            ("exporter", _) => Self::Sink(Signals::OTEL),
-            _ => Self::None,
         }
+        component.facts().role
     }
 
     /// The telemetry that it can be sent.
@@ -176,10 +123,4 @@ impl Role {
             _ => Signals::NONE,
         }
     }
-}
-
-/// And the rest. On names this short, `split_once` takes several times as long.
-fn first_word(name: &str) -> (&str, &str) {
-    let dot = name.bytes().position(|byte| byte == b'.');
-    dot.map_or((name, ""), |dot| (&name[..dot], &name[dot + 1..]))
 }

@@ -6,6 +6,7 @@ use super::duration;
 
 pub struct Module {
     pub name: String,
+    pub prober: String,
     /// In nanoseconds.
     pub timeout: Option<i64>,
 }
@@ -28,7 +29,11 @@ pub fn modules(yaml: &str) -> Option<Vec<Module>> {
             Event::Scalar(text, ..) => match keys.as_mut_slice() {
                 [_, None] if is_in_modules && text == "<<" => return None,
                 [_, key @ None] if is_in_modules => {
-                    modules.push(Module { name: text.to_string(), timeout: None });
+                    modules.push(Module {
+                        name: text.to_string(),
+                        prober: String::new(),
+                        timeout: None,
+                    });
                     *key = Some(text.into_owned());
                     continue;
                 }
@@ -38,6 +43,9 @@ pub fn modules(yaml: &str) -> Option<Vec<Module>> {
                 }
                 [_, _, Some(key)] if is_in_modules && key == "timeout" => {
                     modules.last_mut()?.timeout = duration::parse(&text).ok();
+                }
+                [_, _, Some(key)] if is_in_modules && key == "prober" => {
+                    modules.last_mut()?.prober = text.into_owned();
                 }
                 _ => {}
             },

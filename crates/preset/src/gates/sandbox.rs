@@ -26,6 +26,8 @@ pub fn gate(spec: &Spec, config: &WholeConfig) -> Vec<Diagnostic> {
         let (grant, what) = match need.what {
             Privilege::Processes => (Grant::Processes, "other users' processes"),
             Privilege::Ebpf => (Grant::Ebpf, "eBPF"),
+            // `sandbox_allow` does not govern these.
+            Privilege::PerfEvents | Privilege::RawSockets => continue,
         };
         if !sandbox.allows(grant) {
             let message = format!("`{}` needs {what}, which the sandbox denies", need.component);

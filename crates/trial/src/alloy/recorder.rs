@@ -176,7 +176,7 @@ impl Echo {
         let extracted = metadata.remove(render::EXTRACTED_KEY);
         vec![Item {
             line: self.entry,
-            labels: exposition::go_labels(&self.labels).unwrap_or_default(),
+            labels: alloy_host_model::exposition::go_labels(&self.labels).unwrap_or_default(),
             timestamp: self.entry_timestamp.parse().ok(),
             input: metadata.remove(render::INPUT_KEY).and_then(|number| number.parse().ok()),
             extracted: extracted

@@ -1,9 +1,9 @@
 //! Prometheus' text format, which samples come in and `prometheus.echo` prints.
 
-use alloy_host_syntax::Str;
+use alloy_host_model::exposition;
 use jiff::Timestamp;
 
-use crate::item::{Item, Labels, Signal};
+use crate::item::{Item, Signal};
 
 const NOT_A_SAMPLE: &str = "this is not a sample, such as `up{job=\"app\"} 1`";
 
@@ -47,91 +47,21 @@ fn go_float(value: f64) -> String {
 }
 
 pub fn sample(line: &str) -> Option<Item> {
-    let (name, rest) = line.split_at(line.find(|c| !is_name(c))?);
-    let (mut labels, rest) = if rest.trim_start().starts_with('{') {
-        labels(rest.trim_start(), unescape)?
-    } else {
-        (Labels::new(), rest.strip_prefix([' ', '\t'])?)
-    };
-    let name = labels.remove("__name__").unwrap_or_else(|| name.to_owned());
-    // An exemplar follows a `#`.
-    let mut words = rest.split('#').next()?.split_whitespace();
-    let value = words.next()?.parse().ok()?;
-    let milliseconds = words.next().map(str::parse::<f64>).transpose().ok()?;
-    if words.next().is_some() || name.is_empty() || name.starts_with(|c: char| c.is_ascii_digit()) {
-        return None;
-    }
+    let sample = exposition::sample(line)?;
     Some(Item {
         signal: Signal::Metrics,
-        name: Some(name),
-        labels,
-        value: Some(value),
-        timestamp: milliseconds.and_then(|time| Timestamp::from_millisecond(time as i64).ok()),
+        name: Some(sample.name),
+        labels: sample.labels,
+        value: Some(sample.value),
+        timestamp: sample.timestamp.and_then(|time| Timestamp::from_millisecond(time).ok()),
         ..Item::default()
     })
-}
-
-/// A label set as Go prints it.
-pub fn go_labels(text: &str) -> Option<Labels> {
-    labels(text, |raw| Str { raw }.value().into_owned()).map(|(labels, _)| labels)
-}
-
-fn is_name(character: char) -> bool {
-    character.is_ascii_alphanumeric() || matches!(character, '_' | ':')
-}
-
-/// Reads `{a="b"}`, and gives what follows it too. A label without a value is no label.
-fn labels(text: &str, unquote: fn(&str) -> String) -> Option<(Labels, &str)> {
-    let (mut labels, mut rest) = (Labels::new(), text.strip_prefix('{')?);
-    loop {
-        rest = rest.trim_start();
-        if let Some(after) = rest.strip_prefix('}') {
-            return Some((labels, after));
-        }
-        let (name, after) = match quoted(rest) {
-            Some((name, after)) => (unquote(name), after),
-            None => rest.find('=').map(|end| (rest[..end].trim_end().to_owned(), &rest[end..]))?,
-        };
-        let (name, value, after) = match after.trim_start().strip_prefix('=') {
-            Some(after) => {
-                quoted(after.trim_start()).map(|(value, after)| (name, unquote(value), after))?
-            }
-            None => ("__name__".to_owned(), name, after),
-        };
-        if !value.is_empty() {
-            labels.insert(name, value);
-        }
-        rest = after.trim_start().strip_prefix(',').unwrap_or(after);
-    }
-}
-
-/// Splits after the string that the text starts with.
-fn quoted(text: &str) -> Option<(&str, &str)> {
-    let mut bytes = text.strip_prefix('"')?.bytes().enumerate();
-    loop {
-        match bytes.next()? {
-            (_, b'\\') => drop(bytes.next()),
-            (end, b'"') => return Some(text.split_at(end + 2)),
-            _ => {}
-        }
-    }
-}
-
-fn unescape(quoted: &str) -> String {
-    let (mut text, mut characters) = (String::new(), quoted[1..quoted.len() - 1].chars());
-    while let Some(character) = characters.next() {
-        match (character == '\\').then(|| characters.next()).flatten() {
-            Some('n') => text.push('\n'),
-            Some(escaped @ ('\\' | '"')) => text.push(escaped),
-            other => text.extend([character].into_iter().chain(other)),
-        }
-    }
-    text
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::item::Labels;
 
     #[test]
     fn a_sample_may_have_odd_spacing_escapes_and_an_exemplar() {

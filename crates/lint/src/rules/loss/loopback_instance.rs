@@ -1,3 +1,4 @@
+use alloy_host_model::components::Api;
 use alloy_host_model::flow::address::{Address, is_loopback};
 use alloy_host_model::flow::labels::{Relabel, Tracer};
 use alloy_host_model::flow::{Graph, Node, Signals};
@@ -81,11 +82,11 @@ fn names_the_host(node: Node) -> bool {
 }
 
 fn is_remote(node: Node) -> bool {
-    let urls = match node.builtin() {
-        "prometheus.remote_write" => ("endpoint", "url"),
-        "otelcol.exporter.otlp" | "otelcol.exporter.otlphttp" => ("client", "endpoint"),
-        _ => return false,
+    let Some((argument, Api::RemoteWrite | Api::OtlpGrpc | Api::OtlpHttp)) =
+        node.facts().destinations().next()
+    else {
+        return false;
     };
-    let mut urls = node.blocks(urls.0).filter_map(|block| block.value(urls.1));
+    let mut urls = node.blocks(argument.block).filter_map(|block| block.value(argument.name));
     urls.any(|url| !is_loopback(Address::parse(&node.sketch(url)).host))
 }

@@ -46,14 +46,14 @@ fn check(config: &Config, report: &mut Report) {
                 let help = format!("send data to `{}.{export}`, or remove it", node.path());
                 (format!("nothing sends to `{name}`"), help)
             }
-            Starved::Dry(wired) => (
+            Starved::NoSuchSignal(wired) => (
                 format!("`{name}` is wired for {wired}, but no source sends any its way"),
                 format!("route a source's {wired} to it, or remove it"),
             ),
             Starved::NoTargets => {
                 (format!("`{name}` has no targets"), "give it targets, or remove it".to_owned())
             }
-            Starved::Deaf => (
+            Starved::NoProtocol => (
                 format!("`{name}` has no protocol turned on, so it listens nowhere"),
                 "add a `grpc` or an `http` block".to_owned(),
             ),

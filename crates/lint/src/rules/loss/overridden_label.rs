@@ -1,3 +1,4 @@
+use alloy_host_model::components::Api;
 use alloy_host_model::flow::labels::{Origin, Tracer};
 use alloy_host_model::flow::{Graph, Node, Role};
 use alloy_host_model::{Config, Value};
@@ -40,7 +41,7 @@ prometheus.scrape "host" {
 fn check(config: &Config, report: &mut Report) {
     let graph = Graph::of(config);
     for sink in graph.with_role(|role| matches!(role, Role::Sink(_))) {
-        if matches!(sink.builtin(), "prometheus.remote_write" | "loki.write") {
+        if matches!(sink.facts().api(), Some(Api::RemoteWrite | Api::Loki)) {
             external_labels(sink, report);
         }
     }

@@ -1,3 +1,4 @@
+use alloy_host_model::components::Api;
 use alloy_host_model::flow::address::Address;
 use alloy_host_model::flow::{Graph, Node, Role, Signals, UNKNOWN};
 use alloy_host_model::{Block, Config};
@@ -46,20 +47,20 @@ fn check(config: &Config, report: &mut Report) {
             }
         };
         for block in sink.children() {
-            match (sink.builtin(), block.name()) {
-                ("loki.write", "endpoint") => {
+            match (sink.facts().api(), block.name()) {
+                (Some(Api::Loki), "endpoint") => {
                     judge(block, "url", &|url| http(url).or_else(|| loki(url)))
                 }
-                ("prometheus.remote_write", "endpoint") => {
+                (Some(Api::RemoteWrite), "endpoint") => {
                     judge(block, "url", &|url| http(url).or_else(|| remote_write(url)));
                 }
-                ("pyroscope.write", "endpoint") => {
+                (Some(Api::Pyroscope), "endpoint") => {
                     judge(block, "url", &|url| http(url).or_else(|| pyroscope(url)))
                 }
-                ("otelcol.exporter.otlp", "client") => {
+                (Some(Api::OtlpGrpc), "client") => {
                     judge(block, "endpoint", &|url| grpc(sink, block, url))
                 }
-                ("otelcol.exporter.otlphttp", "client") if uses_base(sink) => {
+                (Some(Api::OtlpHttp), "client") if uses_base(sink) => {
                     judge(block, "endpoint", &|url| http(url).or_else(|| otlp_http(url)));
                 }
                 _ => {}
@@ -86,7 +87,7 @@ fn uses_base(sink: Node) -> bool {
 
 /// The API that a path belongs to.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Api {
+enum PathKind {
     Root,
     Loki,
     RemoteWrite,
@@ -97,12 +98,12 @@ enum Api {
     Unknown,
 }
 
-fn api(url: Address) -> Api {
+fn api(url: Address) -> PathKind {
     let ends = |ends: &[&str]| ends.iter().any(|end| url.path.trim_end_matches('/').ends_with(end));
     match url.path {
-        "" | "/" if url.is_open_ended() => Api::Unknown,
-        "" | "/" => Api::Root,
-        _ if ends(&["/loki/api/v1/push"]) => Api::Loki,
+        "" | "/" if url.is_open_ended() => PathKind::Unknown,
+        "" | "/" => PathKind::Root,
+        _ if ends(&["/loki/api/v1/push"]) => PathKind::Loki,
         _ if ends(&[
             "/api/v1/write",
             "/api/v1/push",
@@ -111,17 +112,17 @@ fn api(url: Address) -> Api {
             "/metrics/write",
         ]) =>
         {
-            Api::RemoteWrite
+            PathKind::RemoteWrite
         }
-        _ if ends(&["/otlp", "/v1/logs", "/v1/metrics", "/v1/traces"]) => Api::Otlp,
-        "/metrics" | "/prometheus" | "/loki" | "/graph" | "/api" | "/ready" => Api::Other,
+        _ if ends(&["/otlp", "/v1/logs", "/v1/metrics", "/v1/traces"]) => PathKind::Otlp,
+        "/metrics" | "/prometheus" | "/loki" | "/graph" | "/api" | "/ready" => PathKind::Other,
         _ if ends(&["/api/v1", "/api/prom", "/query", "/query_range", "/api/v1/read"]) => {
-            Api::Other
+            PathKind::Other
         }
         path if path.contains("/loki/") && !path.ends_with("/raw") && !path.ends_with(UNKNOWN) => {
-            Api::Other
+            PathKind::Other
         }
-        _ => Api::Unknown,
+        _ => PathKind::Unknown,
     }
 }
 
@@ -151,14 +152,14 @@ fn http(url: Address) -> Option<Fault> {
     }
 }
 
-fn wrong_path(found: Api, help: &'static str) -> Option<Fault> {
+fn wrong_path(found: PathKind, help: &'static str) -> Option<Fault> {
     let cause = match found {
-        Api::Root => "has no path, and none is added to it",
-        Api::Loki => "is the path of Loki's own push API",
-        Api::RemoteWrite => "is a path for Prometheus remote write",
-        Api::Otlp => "is a path for OTLP, which this component does not speak",
-        Api::Other => "is not a path that takes pushes",
-        Api::Unknown => return None,
+        PathKind::Root => "has no path, and none is added to it",
+        PathKind::Loki => "is the path of Loki's own push API",
+        PathKind::RemoteWrite => "is a path for Prometheus remote write",
+        PathKind::Otlp => "is a path for OTLP, which this component does not speak",
+        PathKind::Other => "is not a path that takes pushes",
+        PathKind::Unknown => return None,
     };
     fault(cause, help)
 }
@@ -177,7 +178,7 @@ fn loki(url: Address) -> Option<Fault> {
         _ if matches!(cloud(url), "prometheus" | "tempo" | "otlp") => {
             fault("is not a Loki host", "use the stack's logs-….grafana.net")
         }
-        (Api::Loki, _) => trailing_slash(url),
+        (PathKind::Loki, _) => trailing_slash(url),
         // Loki's first push path, which it still serves.
         _ if url.path.ends_with("/api/prom/push") => None,
         (found, _) => wrong_path(found, "end it with /loki/api/v1/push"),
@@ -195,13 +196,13 @@ fn remote_write(url: Address) -> Option<Fault> {
             fault("is not a Prometheus host", "use the stack's prometheus-….grafana.net")
         }
         // This service takes remote write at its root.
-        (Api::Root, _) if url.host.ends_with(".logz.io") => None,
-        (Api::RemoteWrite, Some(9090))
+        (PathKind::Root, _) if url.host.ends_with(".logz.io") => None,
+        (PathKind::RemoteWrite, Some(9090))
             if url.path == "/api/v1/push" && !url.host.contains("mimir") =>
         {
             fault("is Mimir's path on the port of Prometheus", help)
         }
-        (Api::RemoteWrite, port)
+        (PathKind::RemoteWrite, port)
             if url.path == "/api/v1/write"
                 && (port == Some(9009)
                     || cloud(url) == "prometheus"
@@ -209,14 +210,14 @@ fn remote_write(url: Address) -> Option<Fault> {
         {
             fault("is the path of Prometheus, which Mimir does not serve", help)
         }
-        (Api::RemoteWrite, _) => trailing_slash(url),
+        (PathKind::RemoteWrite, _) => trailing_slash(url),
         (found, _) => wrong_path(found, help),
     }
 }
 
 fn pyroscope(url: Address) -> Option<Fault> {
     let has_own = url.path.ends_with("/ingest") || url.path.contains("/push.v1.");
-    (has_own || !matches!(api(url), Api::Root | Api::Unknown)).then(|| {
+    (has_own || !matches!(api(url), PathKind::Root | PathKind::Unknown)).then(|| {
         ("has a path, and Alloy adds its own after it".into(), "give only the server's base URL")
     })
 }
@@ -239,9 +240,9 @@ fn otlp_http(url: Address) -> Option<Fault> {
             "cut it off, or move the URL to `metrics_endpoint`, `logs_endpoint` or \
              `traces_endpoint`",
         ),
-        (found @ (Api::Loki | Api::RemoteWrite), _) => wrong_path(found, base),
-        (Api::Root, Some(3200)) => fault("is Tempo's port for queries", "use port 4318"),
-        (Api::Root, _) if needs_base => {
+        (found @ (PathKind::Loki | PathKind::RemoteWrite), _) => wrong_path(found, base),
+        (PathKind::Root, Some(3200)) => fault("is Tempo's port for queries", "use port 4318"),
+        (PathKind::Root, _) if needs_base => {
             fault("lacks the path under which this server takes OTLP", base)
         }
         _ => None,
@@ -253,7 +254,7 @@ fn one_signal(url: Address, end: &str) -> Option<Fault> {
         OWN_ENDPOINTS.iter().any(|(.., other)| *other != end && url.path.ends_with(other));
     let is_wrong = is_other
         || url.path.ends_with("/otlp")
-        || matches!(api(url), Api::Root | Api::Loki | Api::RemoteWrite);
+        || matches!(api(url), PathKind::Root | PathKind::Loki | PathKind::RemoteWrite);
     grpc_port(url).or_else(|| {
         is_wrong
             .then(|| (format!("does not end in {end}"), "give the whole path: none is added here"))

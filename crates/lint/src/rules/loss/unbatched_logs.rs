@@ -1,4 +1,5 @@
 use alloy_host_model::Config;
+use alloy_host_model::components::Api;
 use alloy_host_model::flow::{Graph, Node, Role, Signals};
 
 use crate::{Report, Rule};
@@ -67,7 +68,7 @@ fn check(config: &Config, report: &mut Report) {
 
 /// Whether it has the default queue, which refuses what does not fit.
 fn overflows(exporter: Node) -> bool {
-    matches!(exporter.builtin(), "otelcol.exporter.otlp" | "otelcol.exporter.otlphttp")
+    matches!(exporter.facts().api(), Some(Api::OtlpGrpc | Api::OtlpHttp))
         && exporter.block("sending_queue").is_none_or(|queue| {
             let flags =
                 ["enabled", "block_on_overflow", "wait_for_result"].map(|it| queue.bool(it));

@@ -1,6 +1,7 @@
 mod otel;
 
 use alloy_host_model::Config;
+use alloy_host_model::components::Quality;
 use alloy_host_model::flow::labels::Tracer;
 use alloy_host_model::flow::{Edge, Graph, Node, Role, Signals};
 use rustc_hash::FxHashMap;
@@ -107,9 +108,7 @@ fn check(config: &Config, report: &mut Report) {
 
 fn leaves_alloy(edge: Edge) -> bool {
     let stores = |to: Node| match to.role() {
-        Role::Sink(_) => {
-            !matches!(to.builtin(), "loki.echo" | "prometheus.echo" | "otelcol.exporter.debug")
-        }
+        Role::Sink(_) => !to.facts().has(Quality::OnlyPrints),
         _ => false,
     };
     Signals::OTEL.has(edge.signal()) && edge.may_carry() && edge.to().is_none_or(stores)

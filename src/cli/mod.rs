@@ -23,6 +23,7 @@ use std::process::ExitCode;
 
 use alloy_host_diagnostic::Diagnostic;
 use alloy_host_diagnostic::report::{Exit, Report, Spelling};
+use alloy_host_preset::spec::spelling;
 use clap::{Parser, Subcommand, ValueEnum};
 
 const EXIT_CODES: &str = "\
@@ -41,7 +42,7 @@ struct Cli {
     #[arg(long, global = true, value_enum, default_value_t)]
     format: Format,
     /// How messages write the keys of a spec: as a file does, or as one of the two roles does. By default, as the files of `-f` do
-    #[arg(long, global = true, value_enum, hide = true)]
+    #[arg(long, global = true, value_enum, hide = true, env = "ALLOY_HOST_SPELLING")]
     spelling: Option<SpellingName>,
 }
 
@@ -133,7 +134,10 @@ pub fn main() -> ExitCode {
         Ok(cli) => {
             let mut report = run(&cli);
             report.spelling = cli.spelling.map_or(report.spelling, Spelling::from);
-            alloy_host_preset::spec::spelling::spell(&mut report);
+            spelling::spell(&mut report);
+            if matches!(cli.command, Command::Status | Command::Doctor(_)) {
+                spelling::spell_details(&mut report);
+            }
             (report, cli.format)
         }
         Err(error) if error.use_stderr() && wants_json() => {

@@ -100,8 +100,7 @@ impl SpecHooks<'_> {
         }
         let name = spec.instance_id.as_ref()?;
         let message = format!("every host of this image will be `instance=\"{name}\"`");
-        let help =
-            "run `alloy-host apply` at the first boot, with the host's own `instance_id` or none";
+        let help = "run `alloy-host apply` at the first boot, with the host's own `key:instance_id` or none";
         Some(Diagnostic::warning(code::INVALID_VALUE, message).help(help))
     }
 }

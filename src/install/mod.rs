@@ -147,7 +147,7 @@ pub fn pull_credentials(request: &Request) -> Result<Report, Diagnostic> {
     let loaded = host.loaded.clone();
     Run { as_applied: true, ..Run::new(&checked, &loaded) }.if_fit(|mut desired, hooks| {
         if checked.spec.credentials_file.is_none() {
-            let message = "`credentials_file` is not set, so there is no store to ask";
+            let message = "`key:credentials_file` is not set, so there is no store to ask";
             let help = "set it to the file that `alloy-host cloud enroll` made";
             return Err(Diagnostic::error(code::MISSING_KEY, message).help(help));
         }

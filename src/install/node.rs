@@ -55,7 +55,7 @@ impl Node {
     /// Why `node_config` can't be edited.
     pub fn refusal(&self) -> Option<Diagnostic> {
         let invalid = |problem: &str, help: &str| {
-            let message = format!("`node_config` is {}, which {problem}", self.path);
+            let message = format!("`key:node_config` is {}, which {problem}", self.path);
             Diagnostic::error(code::INVALID_VALUE, message).help(help)
         };
         let refusal = match (&self.text, self.in_file(KEY)) {
@@ -96,7 +96,7 @@ impl Node {
             let port = port.parse::<i64>().ok().filter(|port| *port != i64::from(scraped))?;
             let message =
                 format!("the node's `metrics_port` is {port}, but Alloy scrapes {scraped}");
-            finding(file, &message, "give both the same `decdn_metrics_port`")
+            finding(file, &message, "give both the same `key:decdn_metrics_port`")
         });
         let help =
             format!("run the node's role, or set `{KEY} = \"{NODE_ENDPOINT}\"` under [{TABLE}]");

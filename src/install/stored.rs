@@ -43,7 +43,7 @@ pub fn check(request: &Request, loaded: &Loaded) -> Result<Checked, Diagnostic> 
 
 fn lost_variable(name: &str) -> Diagnostic {
     let message =
-        format!("the value of `environment.{name}` was in {PRIVATE_FILE} alone, and is gone");
+        format!("the value of `key:environment.{name}` was in {PRIVATE_FILE} alone, and is gone");
     let help =
         format!("run `alloy-host apply -f SPEC`, or drop it with `--set environment-={name}`");
     Diagnostic::error(code::SECRET_KEY_MISSING, message).file(PRIVATE_FILE).help(help)

@@ -46,8 +46,8 @@ pub fn warning(checked: &Checked, rendered: &Rendered) -> Option<Diagnostic> {
         named.join("; ")
     );
     let help = format!(
-        "to keep them, run `cp -a {} /srv/alloy` and set `config_source = \"/srv/alloy\"`, with \
-         `preset = \"none\"` if you want only those",
+        "to keep them, run `cp -a {} /srv/alloy` and set `key:config_source = \"/srv/alloy\"`, with \
+         `key:preset = \"none\"` if you want only those",
         path.display()
     );
     let warning = Diagnostic::warning(code::PIPELINES_STOP, message).file(path).help(help);

@@ -24,7 +24,7 @@ impl Sources<'_> {
     /// `None` if it is absent or empty.
     pub fn get(self, value: &Value) -> Option<Named> {
         let (name, found) = match value {
-            Value::Inline { key, text } => (format!("`{key}`"), Secret::new(text)),
+            Value::Inline { key, text } => (format!("`key:{key}`"), Secret::new(text)),
             Value::Variable { variable } => (variable.clone(), (self.variable)(variable)?),
             Value::File { credential, path } => {
                 let copy = self.credentials.map(|directory| format!("{directory}/{credential}"));
@@ -42,9 +42,9 @@ impl Sources<'_> {
         let auth_key = protocol.sink().map(|sink| sink.key("auth")).unwrap_or_default();
         let mut names = Names {
             url: url_name,
-            user: format!("`{auth_key}`"),
-            token: format!("`{auth_key}`"),
-            proxy: proxy_name.unwrap_or("`proxy_url`".into()),
+            user: format!("`key:{auth_key}`"),
+            token: format!("`key:{auth_key}`"),
+            proxy: proxy_name.unwrap_or("`key:proxy_url`".into()),
         };
         let mut headers = Vec::new();
         match &route.login {
@@ -69,7 +69,7 @@ impl Sources<'_> {
 
     fn proxy(self, route: &Route, url: &Secret) -> Option<Named> {
         if let Some(proxy) = &route.proxy_url {
-            return Some(("`proxy_url`".into(), Secret::new(proxy)));
+            return Some(("`key:proxy_url`".into(), Secret::new(proxy)));
         }
         if !route.proxy_from_environment {
             return None;
@@ -95,7 +95,7 @@ impl Sources<'_> {
 
 fn name_of(value: &Value) -> String {
     match value {
-        Value::Inline { key, .. } => format!("`{key}`"),
+        Value::Inline { key, .. } => format!("`key:{key}`"),
         Value::Variable { variable: name } | Value::File { path: name, .. } => name.clone(),
     }
 }

@@ -38,7 +38,7 @@ pub fn diagnose(error: &anyhow::Error, code: &'static str, help: &str) -> Diagno
     let (code, help) = if error.is::<Interrupted>() {
         (code::INTERRUPTED, "run it again")
     } else if error.is::<Held>() {
-        (code::LOCKED, "let that end, or raise `lock_timeout`")
+        (code::LOCKED, "let that end, or raise `key:lock_timeout`")
     } else if is(ErrorKind::StorageFull, "No space left on device") {
         (code::DISK_FULL, "free some space, then run again")
     } else if is(ErrorKind::ReadOnlyFilesystem, "Read-only file system") {

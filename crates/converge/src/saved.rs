@@ -78,7 +78,7 @@ fn warning(resource: &Resource, copy: &str, Case { desired, host, .. }: Case) ->
                 keys if keys.is_empty() => "is replaced".to_owned(),
                 keys => format!("loses what it has for {keys}"),
             };
-            (what, "put what you still need into `secret_env`, then delete the copy")
+            (what, "put what you still need into `key:secret_env`, then delete the copy")
         }
         Resource::Secret(_) => (
             "is no longer the secret file".to_owned(),

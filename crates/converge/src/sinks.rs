@@ -149,7 +149,7 @@ pub fn await_delivery(
                 "the backend has not acknowledged all signals after {time} s: {}",
                 missing.join("; ")
             );
-            let help = "`alloy-host preflight --online` probes each endpoint; for slow scrapes, raise `delivery_timeout`";
+            let help = "`alloy-host preflight --online` probes each endpoint; for slow scrapes, raise `key:delivery_timeout`";
             return Err(Failure::new(code::NOT_DELIVERED, &message, help).into());
         }
         signals::pause(PAUSE)?;

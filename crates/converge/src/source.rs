@@ -72,7 +72,7 @@ impl<'a> Wanted<'a> {
     }
 
     fn missing(&self, key: &str, error: &std::io::Error) -> Diagnostic {
-        let message = format!("`{key}` names {}, which can't be read: {error}", self.name);
+        let message = format!("`key:{key}` names {}, which can't be read: {error}", self.name);
         let error = Diagnostic::error(code::SOURCE_MISSING, message).file(&self.name);
         error.help("copy the file to this host, or correct the path")
     }
@@ -94,7 +94,7 @@ impl<'a> Wanted<'a> {
 
     pub fn fetch(&self) -> Result<Proven, Diagnostic> {
         let failed = |error: anyhow::Error, name: &str| {
-            let help = "check `release_base`, `version` and the proxy variables, or set `install_method` to `deb` or `rpm`";
+            let help = "check `key:release_base`, `key:version` and the proxy variables, or set `key:install_method` to `deb` or `rpm`";
             diagnose(&error.context(format!("can't fetch {name}")), code::DOWNLOAD_FAILED, help)
         };
         let file = tempfile::tempfile_in("/var/lib");
@@ -117,9 +117,9 @@ impl<'a> Wanted<'a> {
         let Self { name, sha256, .. } = self;
         if digest != *sha256 {
             let key = if self.manager.is_some() { "sha256" } else { "manual_bin_sha256" };
-            let message = format!("{name} has sha256 {digest}, but `{key}` pins {sha256}");
+            let message = format!("{name} has sha256 {digest}, but `key:{key}` pins {sha256}");
             let help = format!(
-                "if you changed `version`, take `{key}` from the release's SHA256SUMS; else don't trust the file"
+                "if you changed `key:version`, take `key:{key}` from the release's SHA256SUMS; else don't trust the file"
             );
             return Err(Diagnostic::error(code::DIGEST_MISMATCH, message).help(help));
         }
@@ -152,7 +152,7 @@ impl<'a> Wanted<'a> {
             Err(error) => (code::VERSION_MISMATCH, format!("is not a package: {error:#}")),
             Ok(it) if it.name != package::NAME || !package::is_release(&it.version, version) => {
                 let problem =
-                    format!("holds {} {}, but `version` is {version}", it.name, it.version);
+                    format!("holds {} {}, but `key:version` is {version}", it.name, it.version);
                 (code::VERSION_MISMATCH, problem)
             }
             Ok(it) if it.arch != arch && it.arch != "all" => {
@@ -161,7 +161,7 @@ impl<'a> Wanted<'a> {
             Ok(it) => return Ok(it.size),
         };
         let help =
-            format!("pin the digest of {}, or correct `version`", manager.asset(version, arch));
+            format!("pin the digest of {}, or correct `key:version`", manager.asset(version, arch));
         Err(Diagnostic::error(code, format!("{} {problem}", self.name)).help(help))
     }
 }

@@ -1,6 +1,7 @@
 //! Asks the installed binary about itself and the new config, before that replaces the live one.
 
 use std::fs::{self, DirBuilder};
+use std::io::Read;
 use std::os::unix::fs::DirBuilderExt;
 use std::os::unix::process::CommandExt;
 
@@ -16,8 +17,10 @@ use crate::gates::Case;
 
 /// Holds a copy of the config's directory.
 pub const CANDIDATE: &str = "/run/alloy-host-candidate";
+const NO_CONFIG: &str = "/run/alloy-host-candidate/absent/config.alloy";
 
-pub fn validate(Desired { program, config, user, group, .. }: &Desired) -> Result<()> {
+pub fn validate(desired: &Desired) -> Result<()> {
+    let Desired { program, config, user, group, .. } = desired;
     let Program { binary, version, .. } = program;
     // It needs no privilege, so it gets none.
     let (uid, gid) = (accounts::uid(user)?, accounts::gid(group)?);
@@ -30,10 +33,17 @@ pub fn validate(Desired { program, config, user, group, .. }: &Desired) -> Resul
         let (_, printed) = alloy(vec!["--version"])?;
         if version_in(&printed) != Some(version) {
             let first = printed.lines().next().unwrap_or_default();
-            let message = format!("{binary} says `{first}`, but `version` is {version}");
+            let message = format!("{binary} says `{first}`, but `key:version` is {version}");
             let help = "pin a package whose binary has that version";
             return Err(Failure::new(code::VERSION_MISMATCH, &message, help).into());
         }
+    }
+    // A script that wraps Alloy fails here, as Alloy does. A stub would keep the run waiting.
+    if !desired.stays_stopped && is_script(binary) && alloy(vec!["validate", NO_CONFIG])?.0 {
+        let message =
+            format!("{binary} is a stub and not Alloy: it accepts a config that is absent");
+        let help = "to test a playbook with a stub, set `key:start = false`";
+        return Err(Failure::new(code::VALIDATE_FAILED, &message, help).into());
     }
 
     let path = config.path.replacen(&config.directory, CANDIDATE, 1);
@@ -74,6 +84,11 @@ fn lay_out(config: &Config, gid: u32) -> Result<()> {
         access(0o640).give(&fs::File::open(&copy)?)?;
     }
     Ok(())
+}
+
+fn is_script(path: &str) -> bool {
+    let mut start = [0; 2];
+    fs::File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == *b"#!"
 }
 
 fn version_in(printed: &str) -> Option<&str> {

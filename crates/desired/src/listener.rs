@@ -18,6 +18,12 @@ pub struct Listener {
 }
 
 impl Listener {
+    /// Its owner, as a diagnostic names it. A component's id has a dot, and a key has none.
+    pub fn marked_owner(&self) -> String {
+        let mark = if self.owner.contains('.') { "" } else { "key:" };
+        format!("`{mark}{}`", self.owner)
+    }
+
     pub fn tcp(owner: &str, address: SocketAddr) -> Self {
         Self { owner: owner.to_owned(), protocol: "tcp", address: Some(address) }
     }

@@ -54,7 +54,7 @@ impl<'a> Settings<'a> {
             url: origin(block, &["url"]),
             user: origin(login, &["username"]),
             token: origin(login, &secrets),
-            proxy: proxy_name.unwrap_or("`proxy_url`".into()),
+            proxy: proxy_name.unwrap_or("`key:proxy_url`".into()),
         };
         let tls = self.tls(block.block("tls_config"))?;
         let endpoint = Endpoint { protocol, url, headers: Vec::new(), proxy, tls, names };
@@ -101,7 +101,7 @@ impl<'a> Settings<'a> {
             url: url_name,
             user: origin(login, &["username", "username_file"]),
             token: origin(login, &["password", "password_file", "token", "headers"]),
-            proxy: proxy_name.unwrap_or("`proxy_url`".into()),
+            proxy: proxy_name.unwrap_or("`key:proxy_url`".into()),
         };
         let tls = self.tls(block.block("tls"))?;
         let endpoint = Endpoint { protocol, url, headers: Vec::new(), proxy, tls, names };

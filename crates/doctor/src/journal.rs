@@ -45,7 +45,7 @@ pub fn examine(source: &Source, identity: Option<&Identity>, counters: Option<&C
     let (message, help): (String, String) = match group {
         None if source.directory.is_some() => (
             "there is no journal in the source's `path`".into(),
-            "remove `path` (`logs_journal_path` in a spec), or fix it".into(),
+            "remove `path` (`key:logs_journal_path` in a spec), or fix it".into(),
         ),
         None => (
             "journald keeps no journal on this host".into(),

@@ -70,7 +70,7 @@ pub fn examine(source: &Source, identity: Option<&Identity>, running: Option<&Ru
         ),
         Obstacle::Hidden | Obstacle::Missing => (
             format!("Alloy's sandbox hides {}", show(file)),
-            "add its directory to `read_paths`; for an Alloy that is not ours, look for \
+            "add its directory to `key:read_paths`; for an Alloy that is not ours, look for \
              `PrivateTmp`, `ProtectHome` or `InaccessiblePaths` in `systemctl cat alloy`"
                 .into(),
         ),
@@ -84,11 +84,11 @@ pub fn examine(source: &Source, identity: Option<&Identity>, running: Option<&Ru
 fn grant(group: Option<&str>, shown: &str, user: &str) -> String {
     match group {
         Some(group) => format!(
-            "add \"{group}\" to `extra_groups`, and apply; for an Alloy that is not ours, \
+            "add \"{group}\" to `key:extra_groups`, and apply; for an Alloy that is not ours, \
              `usermod -aG {group} {user}` and a restart"
         ),
         None => format!(
-            "run `setfacl -m u:{user}:rX {shown}`, or give it a group that is in `extra_groups`; \
+            "run `setfacl -m u:{user}:rX {shown}`, or give it a group that is in `key:extra_groups`; \
              have log rotation do the same"
         ),
     }

@@ -34,7 +34,11 @@ pub fn of_flags(spec: &Spec, unit: &str) -> Vec<Diagnostic> {
             .into_iter();
     let refusal = |found: lint::Finding| Diagnostic {
         help: found.help,
-        ..Diagnostic::new(level, code::INVALID_VALUE, format!("in `extra_args`: {}", found.message))
+        ..Diagnostic::new(
+            level,
+            code::INVALID_VALUE,
+            format!("in `key:extra_args`: {}", found.message),
+        )
     };
     found.filter(|found| found.code == lint::install::FLAG).map(refusal).collect()
 }
@@ -81,11 +85,11 @@ fn keys_for_stability(spec: &Spec, config: &WholeConfig) -> String {
     if !passes(spec.stability_level, true) {
         let is_preview = passes(Stability::PublicPreview, true);
         let level = if is_preview { Stability::PublicPreview } else { Stability::Experimental };
-        keys.push(format!("`stability_level = \"{}\"`", level.as_str()));
+        keys.push(format!("`key:stability_level = \"{}\"`", level.as_str()));
     }
     if !passes(Stability::Experimental, options(spec).community) {
         let flag = format!("--{COMMUNITY_FLAG}");
-        keys.push(format!("`{}`", with_more("extra_args", &spec.extra_args, [flag])));
+        keys.push(format!("`key:{}`", with_more("extra_args", &spec.extra_args, [flag])));
     }
     format!("set {}", keys.join(" and "))
 }

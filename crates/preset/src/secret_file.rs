@@ -86,7 +86,7 @@ pub fn known_secrets(spec: &Spec, secret_file: &EnvFile) -> KnownSecrets {
 pub fn clashes(spec: &Spec, file: &EnvFile) -> Vec<Diagnostic> {
     let clash = |(name, value): (&String, &String)| {
         let entry = file.get(name).filter(|entry| entry.value.expose() != value)?;
-        let message = format!("`environment` and the secret file give {name} different values");
+        let message = format!("`key:environment` and the secret file give {name} different values");
         let help = format!(
             "keep one: `--set environment-={name}` leaves the file's, and `--set secret_env-={name}` the spec's"
         );

@@ -171,16 +171,18 @@ impl WholeConfig {
 fn check_not_empty(spec: &Spec, theirs: &[Source]) -> Result<Option<Diagnostic>, Diagnostic> {
     let key = if spec.config_source.is_some() { "config_source" } else { "config_files" };
     let Some(first) = theirs.first() else {
-        let message = format!("`{key}` has no .alloy file at its top, so Alloy would load nothing");
+        let message =
+            format!("`key:{key}` has no .alloy file at its top, so Alloy would load nothing");
         let help = "name the directory that `alloy run` would be given";
         return Err(Diagnostic::error(code::INVALID_VALUE, message).help(help));
     };
     if !theirs.iter().all(has_only_comments) {
         return Ok(None);
     }
-    let message = format!("the config of `{key}` is empty, so none of your pipelines would run");
+    let message =
+        format!("the config of `key:{key}` is empty, so none of your pipelines would run");
     let help = format!(
-        "put your config back; to run none of your own, empty `{key}`, or set `enabled = false`"
+        "put your config back; to run none of your own, empty `key:{key}`, or set `key:enabled = false`"
     );
     Ok(Some(Diagnostic::error(code::INVALID_VALUE, message).help(help).file(first.name)))
 }

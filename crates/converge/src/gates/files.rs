@@ -31,7 +31,7 @@ fn finding(desired: &Desired, file: &Blocked) -> Diagnostic {
                 "which would not be there"
             };
             let help = if file.path.starts_with(&desired.config.directory) {
-                "put it beside the config, in the directory that `config_source` names"
+                "put it beside the config, in the directory that `key:config_source` names"
             } else {
                 "check the path, or put it there first"
             };
@@ -42,15 +42,15 @@ fn finding(desired: &Desired, file: &Blocked) -> Diagnostic {
             let help = match (group, usage) {
                 (Some(group), _) => {
                     let key = with_more("extra_groups", &desired.extra_groups, [group.clone()]);
-                    format!("set `{key}`")
+                    format!("set `key:{key}`")
                 }
                 (None, Usage::Written | Usage::Socket) => {
-                    format!("give {closed} to {user}, or to a group of `extra_groups`")
+                    format!("give {closed} to {user}, or to a group of `key:extra_groups`")
                 }
                 (None, _) => {
                     let key =
                         with_more("sandbox_allow", &desired.sandbox.allowed, ["all-files".into()]);
-                    format!("set `{key}`, or open {closed} to {user}")
+                    format!("set `key:{key}`, or open {closed} to {user}")
                 }
             };
             let problem = format!("but {closed} is closed to {user}");

@@ -33,12 +33,12 @@ pub fn all(case @ Case { desired, host, steps, .. }: Case) -> Vec<Diagnostic> {
         let (message, help) = match host.receipt.spec.as_ref().filter(|_| host.is_installed()) {
             Some(_) => (
                 format!("this run would replace or remove a file that is not ours: {signs}"),
-                "move it away, or make it part of your config; `adopt = true` takes such files \
+                "move it away, or make it part of your config; `key:adopt = true` takes such files \
                  over only in the run that turns it on",
             ),
             None => (
                 format!("this host has an Alloy that is not ours: {signs}"),
-                "remove it, or set `adopt = true`: its files are then saved, and teardown puts them back",
+                "remove it, or set `key:adopt = true`: its files are then saved, and teardown puts them back",
             ),
         };
         found.push(Diagnostic::error(code::FOREIGN_INSTALL, message).help(help));

@@ -68,7 +68,7 @@ impl Case<'_> {
     }
 
     fn invalid(self, key: &str, problem: &str, help: &str) -> Diagnostic {
-        let error = Diagnostic::error(code::INVALID_VALUE, format!("`{key}` {problem}"));
+        let error = Diagnostic::error(code::INVALID_VALUE, format!("`key:{key}` {problem}"));
         self.hooks.locate(key, error.help(help))
     }
 }

@@ -63,7 +63,7 @@ fn presence(
             let keys: Vec<_> =
                 keys.iter().filter(|key| key.is_required).map(|key| &*key.name).collect();
             let help = format!(
-                "create it with `install -m 600 /dev/null {path}` and a KEY=value line for each of {}; or set `api_token` or `secret_env`",
+                "create it with `install -m 600 /dev/null {path}` and a KEY=value line for each of {}; or set `key:api_token` or `key:secret_env`",
                 keys.join(", ")
             );
             Some(refuse(code::SECRET_MISSING, path, "does not exist", &help))
@@ -108,7 +108,7 @@ fn provenance(
     let is_given =
         matches!(wanted.source, SecretSource::Inventory(Some(_)) | SecretSource::Amendment { .. });
     let is_orphaned = is_inventorys && !has_token && !is_given;
-    let orphaned = "was written from `api_token` or `secret_env`, which are now empty";
+    let orphaned = "was written from `key:api_token` or `key:secret_env`, which are now empty";
     if secrets.record.bytes().is_some_and(|bytes| parse_record(bytes).is_none()) {
         let help = "delete it; the next run writes a new one";
         Some(refuse(code::SECRET_RECORD, record, "is not a record of the secret file", help))
@@ -123,8 +123,9 @@ fn provenance(
         let finding = refuse(code::SECRET_ORPHANED, path, &problem, &help);
         Some(Diagnostic { level: Level::Warning, ..finding })
     } else if secrets.overwrites_hosts(&wanted.source) && !wanted.overwrite {
-        let problem = "would be replaced by `api_token` or `secret_env`, which did not write it";
-        let help = "empty that key to keep the host's file, or set `overwrite_host_file` to true, which saves a copy";
+        let problem =
+            "would be replaced by `key:api_token` or `key:secret_env`, which did not write it";
+        let help = "empty that key to keep the host's file, or set `key:overwrite_host_file` to true, which saves a copy";
         Some(refuse(code::SECRET_OVERWRITE, path, problem, help))
     } else {
         None
@@ -147,8 +148,7 @@ fn key(
     file: &EnvFile,
 ) -> Option<Diagnostic> {
     let missing = |state| {
-        let instead =
-            instead.map(|key| format!(", or set `{key}` in the spec")).unwrap_or_default();
+        let instead = instead.map(|key| format!(", or set `key:{key}`")).unwrap_or_default();
         let error =
             Diagnostic::error(code::SECRET_KEY_MISSING, format!("the secret file {state} {name}"));
         is_required.then(|| error.help(format!("write the line {name}=VALUE{instead}")))

@@ -29,7 +29,7 @@ fn privileged_ports(Case { desired, host, .. }: Case) -> Vec<Diagnostic> {
             format!("`{owner}` listens on {address}, and Alloy may bind no port below {first}");
         Some(
             Diagnostic::error(code::PORT_DENIED, message)
-                .help("use a higher port, or name the address in `allow_listeners`"),
+                .help("use a higher port, or name the address in `key:allow_listeners`"),
         )
     };
     desired.listeners.iter().filter_map(refusal).collect()

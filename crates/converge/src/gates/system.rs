@@ -36,7 +36,7 @@ pub fn machine(case @ Case { desired, host, .. }: Case) -> Vec<Diagnostic> {
     if is_package && machine.package_arch.is_none() {
         let message = "this host has no package manager that we know";
         let error = Diagnostic::error(code::UNSUPPORTED_HOST, message);
-        found.push(error.help("set `install_method = \"manual\"` and `manual_bin_src`"));
+        found.push(error.help("set `key:install_method = \"manual\"` and `key:manual_bin_src`"));
     }
     found
 }
@@ -52,13 +52,13 @@ fn package(
         && *format != ours
     {
         let message =
-            format!("`install_method` is {format}, but this host uses {}", manager.name());
-        let help = format!("set it to {ours}, and `{ours}_path` to Alloy's .{ours}");
+            format!("`key:install_method` is {format}, but this host uses {}", manager.name());
+        let help = format!("set it to {ours}, and `key:{ours}_path` to Alloy's .{ours}");
         return Some(Diagnostic::error(code::UNSUPPORTED_HOST, message).help(help));
     }
     host.program_digest.is_none().then(|| {
         let asset = manager.asset(version, arch.as_str());
-        let message = format!("`sha256` has no digest for {asset}, and none is built in");
+        let message = format!("`key:sha256` has no digest for {asset}, and none is built in");
         let sums =
             format!("https://github.com/grafana/alloy/releases/download/v{version}/SHA256SUMS");
         Diagnostic::error(code::MISSING_KEY, message).help(format!("copy it from {sums}"))
@@ -67,7 +67,8 @@ fn package(
 
 pub fn systemd(Case { desired, host, .. }: Case) -> Vec<Diagnostic> {
     let error = Diagnostic::error(code::UNSUPPORTED_HOST, "this host does not run systemd");
-    let help = "run it on a host that has booted with systemd; for an image, set `start = false`";
+    let help =
+        "run it on a host that has booted with systemd; for an image, set `key:start = false`";
     let is_image = desired.enabled && desired.stays_stopped;
     Vec::from_iter((!host.machine.has_systemd && !is_image).then(|| error.help(help)))
 }
@@ -104,7 +105,7 @@ pub fn account(case @ Case { desired, host, .. }: Case) -> Vec<Diagnostic> {
         let message =
             format!("this host has no group {group}, so Alloy may not see all of the journal");
         let warning = Diagnostic::warning(code::JOURNAL_GROUP, message);
-        found.push(warning.help("create the group, or set `logs_enabled` to false"));
+        found.push(warning.help("create the group, or set `key:logs_enabled` to false"));
     }
     found
 }
@@ -112,8 +113,10 @@ pub fn account(case @ Case { desired, host, .. }: Case) -> Vec<Diagnostic> {
 pub fn ports(case @ Case { host, .. }: Case) -> Vec<Diagnostic> {
     let mut found = Vec::new();
     for (wanted, address, holder) in &host.taken {
-        let message =
-            format!("{holder} listens on {address}, which Alloy needs for `{}`", wanted.owner);
+        let message = format!(
+            "{holder} listens on {address}, which Alloy needs for {}",
+            wanted.marked_owner()
+        );
         let help = "stop it, or give one of the two another port";
         found.push(Diagnostic::error(code::PORT_IN_USE, message).help(help));
     }

@@ -31,7 +31,7 @@ pub fn findings(to: Destination, books: &Stats) -> Vec<Diagnostic> {
     }
     if books.is_full() {
         let message = format!("the spool has no room for more of {name}, so Alloy must hold it");
-        let help = "bring the backend back, raise `buffer_size_mb`, or free space in /var/lib";
+        let help = "bring the backend back, raise `key:buffer_size_mb`, or free space in /var/lib";
         found.push(Diagnostic::error(code::SPOOL_FULL, message).help(help));
     }
     if let Some(Loss { at, reason, status }) = books.last_loss.filter(|it| age(it.at) < RECENT) {

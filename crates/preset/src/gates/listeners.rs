@@ -26,14 +26,13 @@ pub fn gate(spec: &Spec, needs: &Needs) -> Vec<Diagnostic> {
             _ => "every interface",
         };
         let message = format!("`{}` opens {} on {place}", need.component, need.what);
-        let help = format!("set `{key}`, or bind it to 127.0.0.1");
+        let help = format!("set `key:{key}`, or bind it to 127.0.0.1");
         found.push(need.locate(Diagnostic::error(code::NOT_LOOPBACK, message).help(help)));
     }
     if let Some(lock) = &needs.admin_lock {
         let message =
             "this shuts our checks out of Alloy's admin server, so no start could be verified";
-        let help =
-            "remove it, keep `server_http_addr` on loopback, and put a proxy in front for others";
+        let help = "remove it, keep `key:server_http_addr` on loopback, and put a proxy in front for others";
         found.push(lock.locate(Diagnostic::error(code::INVALID_VALUE, message).help(help)));
     }
     found

@@ -33,7 +33,7 @@ pub fn gate(spec: &Spec, config: &WholeConfig) -> Vec<Diagnostic> {
             let message = format!("`{}` needs {what}, which the sandbox denies", need.component);
             let now: Vec<_> = spec.sandbox_allow.iter().map(|grant| grant.as_str()).collect();
             let help =
-                format!("set `{}`", with_more("sandbox_allow", &now, [grant.as_str().into()]));
+                format!("set `key:{}`", with_more("sandbox_allow", &now, [grant.as_str().into()]));
             found.push(need.locate(Diagnostic::error(code::SANDBOX_DENIES, message).help(help)));
         }
     }
@@ -70,7 +70,7 @@ fn provider(
         }
         let message =
             format!("`{component}` reads the credential {name}, which Alloy is not given");
-        let help = format!("set `secret_files.{name}` to its file");
+        let help = format!("set `key:secret_files.{name}` to its file");
         return Err(Diagnostic::error(code::FILE_MISSING, message).help(help));
     }
     let is_in = |directory: &str| is_within(path, directory);
@@ -100,5 +100,5 @@ fn provider(
     } else {
         return Ok(Provider::Host);
     };
-    Err(Diagnostic::error(code::SANDBOX_DENIES, message).help(format!("set `{key}`")))
+    Err(Diagnostic::error(code::SANDBOX_DENIES, message).help(format!("set `key:{key}`")))
 }

@@ -5,6 +5,7 @@
 //! `5`, `"text"` and `["a", "b"]` do. The command line calls [`spell`] just before it prints.
 
 use alloy_host_diagnostic::report::{Report, Spelling};
+use serde_json::Value as Json;
 
 use super::keys::{self, Key};
 
@@ -26,6 +27,20 @@ pub fn spell(report: &mut Report) {
         found.message = spelled(&found.message, report.spelling);
         found.help = found.help.as_deref().map(|help| spelled(help, report.spelling));
     }
+}
+
+/// For a report whose text and details quote diagnostics, and hold no data of the user's.
+pub fn spell_details(report: &mut Report) {
+    fn walk(value: &mut Json, spelling: Spelling) {
+        match value {
+            Json::String(text) => *text = spelled(text, spelling),
+            Json::Array(items) => items.iter_mut().for_each(|item| walk(item, spelling)),
+            Json::Object(table) => table.values_mut().for_each(|item| walk(item, spelling)),
+            _ => {}
+        }
+    }
+    report.text = spelled(&report.text, report.spelling);
+    report.details.values_mut().for_each(|value| walk(value, report.spelling));
 }
 
 /// What only looks like a mark, and names no key, stays as it is.

@@ -19,7 +19,7 @@ pub const SECTIONS: &[(&str, &[Topic])] = &[
     ("Gates and failures of the installer", code::TOPICS),
     ("Findings of doctor and the probes", alloy_host_diagnostic::doctor_code::TOPICS),
     ("Findings of cloud and credentials", alloy_host_cloud::TOPICS),
-    ("Findings of lint that are no rule's", alloy_host_lint::driver::TOPICS),
+    ("Findings of lint about its inputs and settings", alloy_host_lint::driver::TOPICS),
     ("Findings of lint in units and env files", alloy_host_lint::install::TOPICS),
     ("Findings of fmt", super::fmt::TOPICS),
     ("Findings of try and test", alloy_host_trial::code::TOPICS),
@@ -65,7 +65,9 @@ pub fn run(args: &Args) -> Report {
     let (component, changes) = (catalogue::describe(name), history::changes(name));
     if component.is_some() || !changes.is_empty() {
         let mut text = component.as_ref().map_or(format!("{name}\n"), ToString::to_string);
-        text.extend(changes.first().map(|_| "\nHistory since Alloy 1.0.0:\n"));
+        if !changes.is_empty() {
+            text += "\nHistory since Alloy 1.0.0:\n";
+        }
         text.extend(changes.iter().map(|change| format!("  {change}\n")));
         let report = Report::default().text(text);
         return report.detail("component", component).detail("history", changes);

@@ -101,12 +101,15 @@ fn files(paths: &[PathBuf], check: bool) -> Report {
     report.text(summary + "\n")
 }
 
-/// Each file once, however many of the paths lead to it.
+/// Lists each file once, however many of the paths lead to it.
 fn expand(paths: &[PathBuf], report: &mut Report) -> Vec<PathBuf> {
     let mut files = Vec::new();
     for path in paths {
-        match if path.is_dir() { files_under(path, is_alloy_file) } else { Ok(vec![path.clone()]) }
-        {
+        if !path.is_dir() {
+            files.push(path.clone());
+            continue;
+        }
+        match files_under(path, is_alloy_file) {
             Ok(found) => files.extend(found),
             Err(error) => fail(report, Exit::Usage, error),
         }
@@ -138,7 +141,7 @@ fn format_one(
     }
 }
 
-/// As `lint` shows them, with their lines and without secrets.
+/// The errors as `lint` shows them, with their lines and without secrets.
 fn syntax_errors(path: &Path, bytes: &[u8], errors: &[SyntaxError]) -> Vec<Diagnostic> {
     let findings = errors.iter().map(|error| Finding::syntax(0, error)).collect();
     let outcome = Outcome { findings, ..Outcome::default() };

@@ -23,9 +23,10 @@ pub fn run(args: &Args, format: Format) -> Report {
 }
 
 fn draw(path: &Path, format: Format) -> Result<Report, Diagnostic> {
-    let documents = match path.is_dir() {
-        true => read_config(path, Path::to_owned).map_err(|error| unreadable(path, &error))?,
-        false => vec![Document::read(path)?],
+    let documents = if path.is_dir() {
+        read_config(path, Path::to_owned).map_err(|error| unreadable(path, &error))?
+    } else {
+        vec![Document::read(path)?]
     };
     let first = documents.first().ok_or_else(|| {
         Diagnostic::error("usage", format!("{} holds no `.alloy` file", path.display()))

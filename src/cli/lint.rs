@@ -113,7 +113,11 @@ fn request(args: &Args) -> Result<Request, Diagnostic> {
         required_labels: args.require_label.clone(),
         rules: args.ignore.iter().map(|code| (*code, RuleLevel::Off)).collect(),
     };
-    let named = args.config.as_deref().map(Settings::read).transpose()?;
+    let settings = match &args.config {
+        Some(path) => Some(Settings::read(path)?),
+        None if args.no_config => Some(Settings::default()),
+        None => None,
+    };
     Ok(Request {
         paths: args.paths.clone(),
         kind: args.kind,
@@ -121,14 +125,14 @@ fn request(args: &Args) -> Result<Request, Diagnostic> {
         env_files: args.env_file.clone(),
         fix: args.fix,
         flags,
-        settings: named.or(args.no_config.then(Settings::default)),
+        settings,
     })
 }
 
 fn closing_line(summary: &Summary, fixed: bool) -> String {
     let counted = |(level, noun)| {
         let number = summary.diagnostics.iter().filter(|it| it.level == level).count();
-        (number > 0).then(|| count(number, noun))
+        if number > 0 { Some(count(number, noun)) } else { None }
     };
     let levels = [(Level::Error, "error"), (Level::Warning, "warning"), (Level::Note, "note")];
     let counts: Vec<_> = levels.into_iter().filter_map(counted).collect();

@@ -21,7 +21,7 @@ pub fn remarks(desired: &Desired, installed: &str) -> Vec<Diagnostic> {
         if *path == desired.config.path || path.ends_with(".alloy") {
             let sources = [Source::new(path, &file.bytes)];
             let outcome = alloy_host_model::analyse(&sources, &options, |config| {
-                driver::settle(
+                driver::apply_settings(
                     config,
                     alloy_host_lint::check(config, UPGRADE),
                     &Settings::default(),

@@ -10,7 +10,7 @@ pub struct Finding {
     pub at: Location,
     pub message: String,
     pub help: Option<String>,
-    /// Edits of the same file that are safe to make unseen: all of them, or none.
+    /// Edits of the same file that are safe to make without review. They are made together.
     pub fix: Vec<Edit>,
     /// A likely repair, which an editor may offer. `--fix` passes over it.
     pub suggestion: Option<Edit>,
@@ -45,7 +45,7 @@ impl Finding {
         self
     }
 
-    /// It has no excerpt, as that needs its secrets masked.
+    /// The diagnostic has no excerpt, because an excerpt needs its secrets masked first.
     pub fn diagnostic(&self, file: &str, lines: &Lines) -> Diagnostic {
         let (line, column) = lines.position(self.at.span.start);
         let plain = Diagnostic::new(self.level, self.code, &self.message);
@@ -113,7 +113,7 @@ impl Report {
         self.add(Level::Note, at, message)
     }
 
-    /// Past this point nobody reads each finding, so a costly search for a better help is wasted.
+    /// Whether there are so many findings that a costly search for a better help would be wasted.
     pub fn is_flooded(&self) -> bool {
         self.findings.len() > 100
     }

@@ -8,7 +8,7 @@ use crate::{Finding, Report, Rule};
 
 #[derive(Clone, Debug, Default)]
 pub struct Outcome {
-    /// In the order of files and places. One in the text of an `import.string` points into it.
+    /// Sorted by file and place. A finding in an `import.string` points into that string.
     pub findings: Vec<Finding>,
     /// The name and the bytes of each file that `import.file` brought in.
     pub imported: Vec<(String, Vec<u8>)>,
@@ -17,7 +17,7 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    /// All that a finding's `at.file` counts: the sources that were linted, then their imports.
+    /// The files that a finding's `at.file` indexes: the linted sources, then their imports.
     pub fn files<'a>(&'a self, sources: &[Source<'a>]) -> Vec<Source<'a>> {
         let imported = self.imported.iter().map(|(name, bytes)| Source::new(name, bytes));
         sources.iter().copied().chain(imported).collect()
@@ -46,7 +46,8 @@ pub fn check<'r>(config: &Config, rules: impl IntoIterator<Item = &'r Rule>) -> 
     }
 }
 
-/// For an editor. What is found in or about a damaged block may only follow from the damage.
+/// Runs the rules even if a file has syntax errors, as an editor needs. A finding about a damaged
+/// block may be only a result of the damage.
 pub fn check_despite_syntax_errors<'r>(
     config: &Config,
     rules: impl IntoIterator<Item = &'r Rule>,
@@ -70,18 +71,18 @@ pub fn check_despite_syntax_errors<'r>(
     Outcome { findings, imported, rules_ran: true }
 }
 
-/// An edit that would take a comment away is not offered.
+/// Withdraws a fix or a suggestion that would delete a comment.
 fn keep_comments(config: &Config, finding: &mut Finding) {
     let Some(file) = config.files().get(finding.at.file as usize) else { return };
     let comments = &file.tree.comments;
-    let takes_one = |Edit { span, .. }: &Edit| {
+    let deletes_comment = |Edit { span, .. }: &Edit| {
         let next = comments.get(comments.partition_point(|comment| comment.start < span.start));
         next.is_some_and(|comment| comment.start < span.end)
     };
-    if finding.fix.iter().any(takes_one) {
+    if finding.fix.iter().any(deletes_comment) {
         finding.fix.clear();
     }
-    finding.suggestion.take_if(|edit| takes_one(edit));
+    finding.suggestion.take_if(|edit| deletes_comment(edit));
 }
 
 /// Callers know only files, so a finding in an `import.string` must point into that string.

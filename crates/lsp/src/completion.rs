@@ -34,18 +34,18 @@ impl Candidate {
     }
 }
 
-pub fn complete(unit: &OpenConfig, offset: u32, takes_snippets: bool) -> Vec<CompletionItem> {
-    let (before, after) = unit.text().split_at(offset as usize);
+pub fn complete(open: &OpenConfig, offset: u32, takes_snippets: bool) -> Vec<CompletionItem> {
+    let (before, after) = open.text().split_at(offset as usize);
     let in_word = |character: char| character.is_alphanumeric() || "_.".contains(character);
     let (head, tail) = (before.trim_end_matches(in_word), after.trim_start_matches(in_word));
-    let mut word = Span::new(head.len(), unit.text().len() - tail.len());
-    let offers = unit.analyse_with(&[head, PLACEHOLDER, tail].concat(), |config| {
-        match context(config, unit.file(), word.start) {
+    let mut word = Span::new(head.len(), open.text().len() - tail.len());
+    let offers = open.analyse_with(&[head, PLACEHOLDER, tail].concat(), |config| {
+        match context(config, open.file(), word.start) {
             Some(Context::Module(module)) => components(module, config.options),
             Some(Context::Body(block)) => members(block, word.start),
             Some(Context::Value(attribute, ty)) => values(attribute, ty),
             Some(Context::Text(attribute, ty)) => {
-                word = quoted_text(unit.text(), word);
+                word = quoted_text(open.text(), word);
                 choices(attribute, ty, str::to_owned)
             }
             None => Vec::new(),
@@ -53,7 +53,7 @@ pub fn complete(unit: &OpenConfig, offset: u32, takes_snippets: bool) -> Vec<Com
     });
     // Where the rest of the statement or call is there already, only its name is replaced.
     let is_written = tail.trim_start_matches([' ', '\t']).starts_with(['=', '{', '"', '(']);
-    let range = unit.positions(unit.current).range(word);
+    let range = open.positions(open.current).range(word);
     let item = |Candidate { label, kind, detail, documentation, tail: (snippet, plain), rank }| {
         let is_snippet = takes_snippets && !is_written && !snippet.is_empty();
         let tail = if is_snippet {
@@ -95,14 +95,17 @@ fn components(module: Module, options: &Options) -> Vec<Candidate> {
             Placement::Module => !is_root || options.module,
             Placement::Component | Placement::Anywhere => true,
         };
+        if !belongs {
+            continue;
+        }
         let is_enabled =
             if entry.community { options.community } else { entry.stability >= options.stability };
-        offers.extend(belongs.then(|| Candidate {
+        offers.push(Candidate {
             documentation: Some(describe::entry(entry)),
             tail: (block_snippet(entry.needs_label(), required(entry.schema)), ""),
             rank: 1 + u8::from(!is_enabled),
             ..Candidate::new(entry.name, ItemKind::CLASS, describe::status(entry))
-        }));
+        });
     }
     let tail = (block_snippet(true, std::iter::empty()), "");
     offers.push(Candidate {
@@ -180,7 +183,9 @@ fn members(block: Block, cursor: u32) -> Vec<Candidate> {
                 || other.as_attribute().is_some_and(|attribute| attribute.name.text == name)
         })
     };
-    if let Some(body) = block.component().declaration().filter(|_| block.parent().is_none()) {
+    if block.parent().is_none()
+        && let Some(body) = block.component().declaration()
+    {
         let unset = describe::ports(body, "argument").filter(|argument| !is_set(argument.label()));
         let offer = |argument| Candidate {
             documentation: Some(describe::argument(argument)),
@@ -215,9 +220,11 @@ fn member(block: Block, field: &'static Field) -> Candidate {
 }
 
 fn choices(attribute: Attribute, expected: Type, spell: fn(&str) -> String) -> Vec<Candidate> {
-    // They are those of the attribute, not of some string within its value.
-    let is_own = expected == attribute.ty().innermost();
-    let known = attribute.block().schema().zip(attribute.field()).filter(|_| is_own);
+    // The choices are for the attribute's value, not for some other string within that value.
+    if expected != attribute.ty().innermost() {
+        return Vec::new();
+    }
+    let known = attribute.block().schema().zip(attribute.field());
     let choices = known.map_or(&[][..], |(schema, field)| schema.choices(field));
     let offer = |choice: &&str| Candidate::new(spell(choice), ItemKind::ENUM_MEMBER, "");
     choices.iter().filter(|choice| !choice.is_empty()).map(offer).collect()
@@ -279,9 +286,11 @@ fn values(attribute: Attribute, expected: Type) -> Vec<Candidate> {
     offers
 }
 
-/// A template sees the components around it, and a declare does not.
+/// The modules whose components `module` can refer to. The template of a `foreach` sees those
+/// around it, and a `declare` does not.
 fn visible(module: Module<'_>) -> impl Iterator<Item = Module<'_>> {
-    std::iter::successors(Some(module), |module| {
-        module.parent().filter(|_| matches!(module.kind(), ModuleKind::Template(_)))
+    std::iter::successors(Some(module), |module| match module.kind() {
+        ModuleKind::Template(_) => module.parent(),
+        _ => None,
     })
 }

@@ -29,11 +29,10 @@ pub fn context<'a>(config: &'a Config<'a>, file: u32, offset: u32) -> Option<Con
         let (expr, ty) = innermost(&attribute.syntax().value, attribute.ty(), offset);
         return match expr.kind {
             ExprKind::Path(_) => Some(Context::Value(attribute, ty)),
-            _ => expr
-                .span
-                .text(tree.text)
-                .starts_with(['"', '`'])
-                .then_some(Context::Text(attribute, ty)),
+            _ if expr.span.text(tree.text).starts_with(['"', '`']) => {
+                Some(Context::Text(attribute, ty))
+            }
+            _ => None,
         };
     }
     let before = tree.text.get(..offset as usize)?.trim_end_matches([' ', '\t']);

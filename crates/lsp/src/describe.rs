@@ -97,7 +97,7 @@ pub fn declare(body: Module) -> MarkupContent {
     ])
 }
 
-/// Its default is not shown, as it may be a secret.
+/// Describes an `argument` block. Its default is not shown, as it may be a secret.
 pub fn argument(argument: Component) -> MarkupContent {
     let need = if is_required(argument) { "required" } else { "optional" };
     markdown([

@@ -13,11 +13,11 @@ use lsp_types::{
 use super::position::Positions;
 use super::workspace::OpenConfig;
 
-/// An editor slows down under more, and nobody reads them.
+/// More findings than this slow an editor down, and nobody reads them.
 const MAX_SHOWN: usize = 1000;
 
-/// While a file does not parse, what is unread may be what seems to be missing. So damaged blocks
-/// show only their syntax errors, and nothing is said of the flow of data.
+/// While a file has syntax errors, a component that seems to be missing may be in the part that
+/// did not parse. So damaged blocks show only their syntax errors, and the data flow is not checked.
 fn findings(config: &Config, settings: &Settings) -> Vec<Finding> {
     if config.files().iter().all(|file| file.tree.errors.is_empty()) {
         return driver::check(config, settings).findings;
@@ -36,7 +36,7 @@ fn findings(config: &Config, settings: &Settings) -> Vec<Finding> {
             block.file == at.file && block.span.range().contains(&(at.span.start as usize))
         })
     };
-    let mut findings = driver::settle(
+    let mut findings = driver::apply_settings(
         config,
         alloy_host_lint::check_despite_syntax_errors(config, rules),
         settings,
@@ -50,23 +50,24 @@ fn findings(config: &Config, settings: &Settings) -> Vec<Finding> {
     findings
 }
 
-/// For each open file of the config.
-pub fn publish(unit: &OpenConfig) -> Vec<PublishDiagnosticsParams> {
-    let findings = unit.analyse(|config| findings(config, &unit.settings));
-    let open = unit.members.iter().enumerate().filter(|(_, member)| member.version.is_some());
-    open.map(|(index, member)| {
-        let positions = unit.positions(index);
-        let own = findings.iter().filter(|finding| finding.at.file as usize == index);
-        let shown = own.take(MAX_SHOWN).map(|finding| diagnostic(finding, &positions));
-        let shown = about_settings(unit).into_iter().chain(shown).collect();
-        PublishDiagnosticsParams::new(member.uri.clone(), shown, member.version)
-    })
-    .collect()
+/// The diagnostics of each open file of the config.
+pub fn publish(open: &OpenConfig) -> Vec<PublishDiagnosticsParams> {
+    let findings = open.analyse(|config| findings(config, &open.settings));
+    let open_files = open.members.iter().enumerate().filter(|(_, member)| member.version.is_some());
+    open_files
+        .map(|(index, member)| {
+            let positions = open.positions(index);
+            let own = findings.iter().filter(|finding| finding.at.file as usize == index);
+            let shown = own.take(MAX_SHOWN).map(|finding| diagnostic(finding, &positions));
+            let shown = about_settings(open).into_iter().chain(shown).collect();
+            PublishDiagnosticsParams::new(member.uri.clone(), shown, member.version)
+        })
+        .collect()
 }
 
-/// It stands at the top of each config file, as the editor may not have the settings open.
-fn about_settings(unit: &OpenConfig) -> Option<Diagnostic> {
-    let error = unit.bad_settings.as_ref()?;
+/// An error in the settings shows at the top of each config file, as theirs may not be open.
+fn about_settings(open: &OpenConfig) -> Option<Diagnostic> {
+    let error = open.bad_settings.as_ref()?;
     let line = error.line.map(|line| format!(":{line}")).unwrap_or_default();
     let message = format!("{}{line}: {}", error.file.as_deref().unwrap_or_default(), error.message);
     Some(shown(Range::default(), error.level, error.code, &message, error.help.as_deref()))
@@ -93,17 +94,17 @@ fn shown(range: Range, level: Level, code: &str, message: &str, help: Option<&st
 }
 
 /// The fixes of the findings on the lines of `range`.
-pub fn fixes(unit: &OpenConfig, range: Range) -> Vec<CodeActionOrCommand> {
-    let positions = unit.positions(unit.current);
+pub fn fixes(open: &OpenConfig, range: Range) -> Vec<CodeActionOrCommand> {
+    let positions = open.positions(open.current);
     let action = |finding: &Finding, edits: &[Edit]| {
-        let title = title(finding, edits, unit.text());
+        let title = title(finding, edits, open.text());
         let edits = edits.iter().map(|edit| positions.edit(edit.span, &edit.text)).collect();
         CodeActionOrCommand::from(CodeAction {
             title,
             kind: Some(CodeActionKind::QUICKFIX),
             diagnostics: Some(vec![diagnostic(finding, &positions)]),
             edit: Some(WorkspaceEdit::new(
-                [(unit.members[unit.current].uri.clone(), edits)].into(),
+                [(open.members[open.current].uri.clone(), edits)].into(),
             )),
             is_preferred: Some(!finding.fix.is_empty()),
             ..CodeAction::default()
@@ -113,12 +114,12 @@ pub fn fixes(unit: &OpenConfig, range: Range) -> Vec<CodeActionOrCommand> {
         let Range { start, end } = positions.range(finding.at.span);
         start.line <= range.end.line && range.start.line <= end.line
     };
-    let findings = unit.analyse(|config| findings(config, &unit.settings));
-    let own = findings.iter().filter(|finding| finding.at.file == unit.file());
+    let findings = open.analyse(|config| findings(config, &open.settings));
+    let own = findings.iter().filter(|finding| finding.at.file == open.file());
     let offer = |finding: &Finding| {
         let edits =
             if finding.fix.is_empty() { finding.suggestion.as_slice() } else { &finding.fix };
-        (!edits.is_empty()).then(|| action(finding, edits))
+        if edits.is_empty() { None } else { Some(action(finding, edits)) }
     };
     own.filter(is_near).filter_map(offer).collect()
 }

@@ -28,7 +28,7 @@ pub fn tokens(text: &str, encoding: Encoding) -> SemanticTokens {
     let file = syntax::parse(text);
     let mut marks = Marks(file.comments.iter().map(|span| (*span, Kind::Comment)).collect());
     marks.body(&file.body);
-    // Stable, so that a callee's mark comes before the one that it gets as a reference.
+    // The sort is stable, so that a callee's mark comes before the one that it gets as a reference.
     marks.0.sort_by_key(|(span, _)| span.start);
     SemanticTokens { result_id: None, data: encode(text, &marks.0, encoding) }
 }
@@ -52,7 +52,7 @@ impl Marks {
         }
     }
 
-    /// Marks what is its own, and nothing of the expressions within it.
+    /// Marks an expression's own tokens, and not those of the expressions within it.
     fn expression(&mut self, Expr { kind, span }: &Expr) {
         let operator = |start: u32, text: &str| {
             (Span { start, end: start + text.len() as u32 }, Kind::Operator)
@@ -82,10 +82,11 @@ impl Marks {
     }
 
     fn path(&mut self, path: &syntax::Path, kind: Kind) {
-        match path.as_str().len() == path.span.range().len() {
-            true => self.0.push((path.span, kind)),
-            // Comments may stand between its names.
-            false => self.0.extend(path.segments().map(|name| (name.span, kind))),
+        if path.as_str().len() == path.span.range().len() {
+            self.0.push((path.span, kind));
+        } else {
+            // Comments may stand between the path's names.
+            self.0.extend(path.segments().map(|name| (name.span, kind)));
         }
     }
 }

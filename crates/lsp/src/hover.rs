@@ -7,9 +7,9 @@ use lsp_types::{Hover, HoverContents, MarkupContent};
 use super::describe;
 use super::workspace::OpenConfig;
 
-pub fn hover(unit: &OpenConfig, offset: u32) -> Option<Hover> {
-    let is_here = |at: Location| at.file == unit.file() && at.span.contains(offset);
-    let (at, text) = unit.analyse(|config| {
+pub fn hover(open: &OpenConfig, offset: u32) -> Option<Hover> {
+    let is_here = |at: Location| at.file == open.file() && at.span.contains(offset);
+    let (at, text) = open.analyse(|config| {
         if let Some(block) = config.blocks().find(|block| is_here(block.span())) {
             return Some((block.span(), of_block(block)?));
         }
@@ -21,7 +21,7 @@ pub fn hover(unit: &OpenConfig, offset: u32) -> Option<Hover> {
         let reference = config.references().iter().find(|reference| is_here(reference.at))?;
         Some((reference.at, of_reference(config, reference)?))
     })?;
-    let range = Some(unit.positions(unit.current).range(at.span));
+    let range = Some(open.positions(open.current).range(at.span));
     Some(Hover { contents: HoverContents::Markup(text), range })
 }
 

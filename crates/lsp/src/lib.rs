@@ -25,6 +25,7 @@ use transport::{read_in_background, send};
 pub enum Ending {
     /// The editor asked for a shutdown first.
     Orderly,
+    /// The editor said `exit`, or went away, without asking for a shutdown.
     Abrupt,
 }
 
@@ -43,7 +44,7 @@ pub fn serve(input: impl Read + Send + 'static, mut output: impl Write) -> io::R
         match body.map(|body| transport::parse(&body?)).transpose()? {
             Some(Message::Request(request)) => send(&mut output, [server.answer(request).into()])?,
             Some(Message::Notification(notice)) if notice.method != "exit" => {
-                server.note(notice)?
+                server.handle_notification(notice)?
             }
             Some(Message::Response(_)) => {}
             _ if server.is_shut_down() => return Ok(Ending::Orderly),

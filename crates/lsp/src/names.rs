@@ -47,7 +47,8 @@ fn mentions(config: &Config) -> Vec<Mention> {
     found
 }
 
-/// Its name mentions a declare and maybe an import, and its attributes mention arguments.
+/// A custom component's name mentions a declare and maybe an import. Its attributes mention
+/// arguments.
 fn in_custom_component(component: Component, found: &mut Vec<Mention>) {
     if !matches!(component.kind(), ComponentKind::Custom(_) | ComponentKind::Undeclared(_)) {
         return;
@@ -101,37 +102,37 @@ fn at_cursor(config: &Config, file: u32, offset: u32) -> Option<(Mention, Vec<Me
 }
 
 fn locate(
-    unit: &OpenConfig,
+    open: &OpenConfig,
     offset: u32,
     is_wanted: impl Fn(&Mention) -> bool,
 ) -> Option<Vec<lsp_types::Location>> {
-    unit.analyse(|config| {
-        let (_, all) = at_cursor(config, unit.file(), offset)?;
-        Some(unit.locations(config, all.into_iter().filter(is_wanted).map(|mention| mention.at)))
+    open.analyse(|config| {
+        let (_, all) = at_cursor(config, open.file(), offset)?;
+        Some(open.locations(config, all.into_iter().filter(is_wanted).map(|mention| mention.at)))
     })
 }
 
-pub fn definition(unit: &OpenConfig, offset: u32) -> Option<Vec<lsp_types::Location>> {
-    locate(unit, offset, |mention| mention.defines)
+pub fn definition(open: &OpenConfig, offset: u32) -> Option<Vec<lsp_types::Location>> {
+    locate(open, offset, |mention| mention.defines)
 }
 
 pub fn references(
-    unit: &OpenConfig,
+    open: &OpenConfig,
     offset: u32,
     with_definition: bool,
 ) -> Option<Vec<lsp_types::Location>> {
-    locate(unit, offset, |mention| with_definition || !mention.defines)
+    locate(open, offset, |mention| with_definition || !mention.defines)
 }
 
-pub fn prepare_rename(unit: &OpenConfig, offset: u32) -> Option<PrepareRenameResponse> {
-    let (here, _) = unit.analyse(|config| at_cursor(config, unit.file(), offset))?;
-    Some(PrepareRenameResponse::Range(unit.positions(unit.current).range(here.at.span)))
+pub fn prepare_rename(open: &OpenConfig, offset: u32) -> Option<PrepareRenameResponse> {
+    let (here, _) = open.analyse(|config| at_cursor(config, open.file(), offset))?;
+    Some(PrepareRenameResponse::Range(open.positions(open.current).range(here.at.span)))
 }
 
 /// The edits, or why they would break the config.
-pub fn rename(unit: &OpenConfig, offset: u32, name: &str) -> Result<WorkspaceEdit, String> {
-    unit.analyse(|config| {
-        let (here, all) = at_cursor(config, unit.file(), offset).ok_or("there is no label here")?;
+pub fn rename(open: &OpenConfig, offset: u32, name: &str) -> Result<WorkspaceEdit, String> {
+    open.analyse(|config| {
+        let (here, all) = at_cursor(config, open.file(), offset).ok_or("there is no label here")?;
         let component = config.component(here.of);
         check_name(component, name)?;
         if let Some(file) = config.files().iter().find(|file| !file.tree.errors.is_empty()) {
@@ -140,7 +141,7 @@ pub fn rename(unit: &OpenConfig, offset: u32, name: &str) -> Result<WorkspaceEdi
                 file.name
             ));
         }
-        if let Some(file) = unit.unsaved_import(config) {
+        if let Some(file) = open.unsaved_import(config) {
             return Err(format!("save {file} first: an import is read from disk"));
         }
         if all.iter().any(|mention| config.text(config.in_host(mention.at)) != component.label()) {
@@ -148,7 +149,7 @@ pub fn rename(unit: &OpenConfig, offset: u32, name: &str) -> Result<WorkspaceEdi
         }
         let mut edit = WorkspaceEdit::default();
         for lsp_types::Location { uri, range } in
-            unit.locations(config, all.iter().map(|mention| mention.at))
+            open.locations(config, all.iter().map(|mention| mention.at))
         {
             let edits = edit.changes.get_or_insert_default().entry(uri).or_default();
             edits.push(TextEdit::new(range, name.to_owned()));

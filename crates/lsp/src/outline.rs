@@ -33,7 +33,7 @@ pub fn symbols(body: &[Statement], positions: &Positions) -> Vec<DocumentSymbol>
 }
 
 /// The top-level blocks whose title holds the letters of `query`, in order.
-pub fn search(units: &[OpenConfig], query: &str) -> Vec<WorkspaceSymbol> {
+pub fn search(configs: &[OpenConfig], query: &str) -> Vec<WorkspaceSymbol> {
     let query = query.to_lowercase();
     let is_wanted = |block: &&Block| {
         let title = title(block).to_lowercase();
@@ -41,9 +41,9 @@ pub fn search(units: &[OpenConfig], query: &str) -> Vec<WorkspaceSymbol> {
         query.chars().all(|wanted| wanted == '.' || letters.any(|letter| letter == wanted))
     };
     let mut found = Vec::new();
-    for unit in units {
-        for (index, member) in unit.members.iter().enumerate() {
-            let (file, positions) = (syntax::parse(&member.text), unit.positions(index));
+    for open in configs {
+        for (index, member) in open.members.iter().enumerate() {
+            let (file, positions) = (syntax::parse(&member.text), open.positions(index));
             let blocks = file.body.iter().filter_map(Statement::as_block).filter(is_wanted);
             found.extend(blocks.map(|block| WorkspaceSymbol {
                 name: title(block),

@@ -97,24 +97,24 @@ impl Server {
         use requests::*;
         match method {
             Completion::METHOD => call::<Completion>(params, |params| {
-                let (unit, offset) = self.cursor(&params.text_document_position)?;
-                Some(completion::complete(&unit, offset, self.takes_snippets).into())
+                let (open, offset) = self.cursor(&params.text_document_position)?;
+                Some(completion::complete(&open, offset, self.takes_snippets).into())
             }),
             HoverRequest::METHOD => call::<HoverRequest>(params, |params| {
-                let (unit, offset) = self.cursor(&params.text_document_position_params)?;
-                hover::hover(&unit, offset)
+                let (open, offset) = self.cursor(&params.text_document_position_params)?;
+                hover::hover(&open, offset)
             }),
             GotoDefinition::METHOD => call::<GotoDefinition>(params, |params| {
-                let (unit, offset) = self.cursor(&params.text_document_position_params)?;
-                names::definition(&unit, offset).map(Into::into)
+                let (open, offset) = self.cursor(&params.text_document_position_params)?;
+                names::definition(&open, offset).map(Into::into)
             }),
             References::METHOD => call::<References>(params, |params| {
-                let (unit, offset) = self.cursor(&params.text_document_position)?;
-                names::references(&unit, offset, params.context.include_declaration)
+                let (open, offset) = self.cursor(&params.text_document_position)?;
+                names::references(&open, offset, params.context.include_declaration)
             }),
             PrepareRenameRequest::METHOD => call::<PrepareRenameRequest>(params, |params| {
-                let (unit, offset) = self.cursor(&params)?;
-                names::prepare_rename(&unit, offset)
+                let (open, offset) = self.cursor(&params)?;
+                names::prepare_rename(&open, offset)
             }),
             Rename::METHOD => self.rename(parse(params)?),
             DocumentSymbolRequest::METHOD => call::<DocumentSymbolRequest>(params, |params| {
@@ -122,9 +122,9 @@ impl Server {
                 Some(outline::symbols(&syntax::parse(text).body, &positions).into())
             }),
             WorkspaceSymbolRequest::METHOD => call::<WorkspaceSymbolRequest>(params, |params| {
-                let units = self.units(self.workspace.documents.keys());
+                let configs = self.configs(self.workspace.documents.keys());
                 Some(lsp_types::WorkspaceSymbolResponse::Nested(outline::search(
-                    &units,
+                    &configs,
                     &params.query,
                 )))
             }),
@@ -136,17 +136,15 @@ impl Server {
             }
             Formatting::METHOD => call::<Formatting>(params, |params| {
                 let (text, positions) = self.document(&params.text_document.uri)?;
-                let changed = Some(syntax::format(text).ok()?).filter(|new| new != text);
-                Some(
-                    changed
-                        .map(|new| positions.edit(Span::new(0, text.len()), new))
-                        .into_iter()
-                        .collect(),
-                )
+                let formatted = syntax::format(text).ok()?;
+                if formatted == text {
+                    return Some(Vec::new());
+                }
+                Some(vec![positions.edit(Span::new(0, text.len()), formatted)])
             }),
             CodeActionRequest::METHOD => call::<CodeActionRequest>(params, |params| {
                 Some(diagnostics::fixes(
-                    &self.workspace.unit(&params.text_document.uri)?,
+                    &self.workspace.config_of(&params.text_document.uri)?,
                     params.range,
                 ))
             }),
@@ -155,10 +153,10 @@ impl Server {
     }
 
     fn rename(&self, params: lsp_types::RenameParams) -> Answer {
-        let Some((unit, offset)) = self.cursor(&params.text_document_position) else {
+        let Some((open, offset)) = self.cursor(&params.text_document_position) else {
             return Ok(Value::Null);
         };
-        let edit = names::rename(&unit, offset, &params.new_name);
+        let edit = names::rename(&open, offset, &params.new_name);
         edit.map(|edit| json!(edit)).map_err(|cause| (ErrorCode::RequestFailed, cause))
     }
 
@@ -168,24 +166,27 @@ impl Server {
     }
 
     fn cursor(&self, params: &TextDocumentPositionParams) -> Option<(OpenConfig<'_>, u32)> {
-        let unit = self.workspace.unit(&params.text_document.uri)?;
-        let offset = unit.positions(unit.current).offset(params.position);
-        Some((unit, offset))
+        let open = self.workspace.config_of(&params.text_document.uri)?;
+        let offset = open.positions(open.current).offset(params.position);
+        Some((open, offset))
     }
 
     /// The configs of some open files, each once.
-    fn units<'u>(&self, uris: impl IntoIterator<Item = &'u Uri>) -> Vec<OpenConfig<'_>> {
-        let mut units: Vec<OpenConfig> = Vec::new();
+    fn configs<'u>(&self, uris: impl IntoIterator<Item = &'u Uri>) -> Vec<OpenConfig<'_>> {
+        let mut configs: Vec<OpenConfig> = Vec::new();
         for uri in uris {
-            if !units.iter().flat_map(|unit| &unit.members).any(|member| member.uri == *uri) {
-                units.extend(self.workspace.unit(uri));
+            if !configs.iter().flat_map(|open| &open.members).any(|member| member.uri == *uri) {
+                configs.extend(self.workspace.config_of(uri));
             }
         }
-        units
+        configs
     }
 
     /// A notification has no answer, so one that can't be read is dropped.
-    pub fn note(&mut self, Notification { method, params }: Notification) -> std::io::Result<()> {
+    pub fn handle_notification(
+        &mut self,
+        Notification { method, params }: Notification,
+    ) -> std::io::Result<()> {
         if self.lifecycle == Lifecycle::Running {
             let _ = self.apply(&method, params);
         }
@@ -203,8 +204,9 @@ impl Server {
                 let lsp_types::DidChangeTextDocumentParams { text_document, content_changes } =
                     parse(params)?;
                 self.workspace.change(&text_document.uri, text_document.version, content_changes);
-                let is_open = self.workspace.documents.contains_key(&text_document.uri);
-                self.stale.extend(is_open.then_some(text_document.uri));
+                if self.workspace.documents.contains_key(&text_document.uri) {
+                    self.stale.insert(text_document.uri);
+                }
             }
             notices::DidCloseTextDocument::METHOD => {
                 let closed = parse::<lsp_types::DidCloseTextDocumentParams>(params)?.text_document;
@@ -226,8 +228,8 @@ impl Server {
         let closed = stale.iter().filter(|uri| !self.workspace.documents.contains_key(uri));
         let cleared =
             closed.map(|uri| PublishDiagnosticsParams::new(uri.clone(), Vec::new(), None));
-        let units = self.units(&stale);
-        let all = cleared.chain(units.iter().flat_map(diagnostics::publish));
+        let configs = self.configs(&stale);
+        let all = cleared.chain(configs.iter().flat_map(diagnostics::publish));
         all.map(|params| Notification::new(notices::PublishDiagnostics::METHOD.into(), params))
             .collect()
     }

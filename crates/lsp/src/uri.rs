@@ -14,9 +14,10 @@ pub fn path_of(uri: &Uri) -> Option<PathBuf> {
 pub fn uri_of(path: &Path) -> Option<Uri> {
     const ESCAPED: &AsciiSet =
         &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
-    let bytes = match cfg!(windows) {
-        true => from_windows(path.to_str()?).into_bytes(),
-        false => path.as_os_str().as_encoded_bytes().to_vec(),
+    let bytes = if cfg!(windows) {
+        from_windows(path.to_str()?).into_bytes()
+    } else {
+        path.as_os_str().as_encoded_bytes().to_vec()
     };
     format!("file://{}", percent_encode(&bytes, ESCAPED).to_string().replacen("%3A/", ":/", 1))
         .parse()

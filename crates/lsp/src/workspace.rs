@@ -65,7 +65,7 @@ impl Workspace {
     }
 
     /// An open file, with the `.alloy` files beside it, as `alloy run DIR` would take them.
-    pub fn unit(&self, uri: &Uri) -> Option<OpenConfig<'_>> {
+    pub fn config_of(&self, uri: &Uri) -> Option<OpenConfig<'_>> {
         let (uri, document) = self.documents.get_key_value(uri)?;
         let directory = document.path.as_deref().and_then(Path::parent);
         let (settings, bad_settings) = match directory.map(Settings::for_directory).transpose() {
@@ -74,9 +74,10 @@ impl Workspace {
         };
         let is_alone = settings.each_file == Some(true)
             || !document.path.as_deref().is_some_and(is_alloy_file);
-        let mut members = directory
-            .filter(|_| !is_alone)
-            .map_or_else(Vec::new, |directory| self.members(directory));
+        let mut members = match directory {
+            Some(directory) if !is_alone => self.members(directory),
+            _ => Vec::new(),
+        };
         let current = members.iter().position(|member| member.uri == *uri).unwrap_or_else(|| {
             members = vec![ConfigFile::open(uri, document)];
             0
@@ -103,7 +104,7 @@ impl Workspace {
         members.into_values().collect()
     }
 
-    /// `path` is canonical, which the editor's need not be.
+    /// The open file at a canonical path. The editor's own path may lead there through a link.
     fn open_at(&self, path: &Path) -> Option<(&Uri, &Document)> {
         self.documents.iter().find(|(_, document)| {
             document
@@ -119,7 +120,7 @@ pub struct ConfigFile<'w> {
     pub uri: Uri,
     name: String,
     pub text: Cow<'w, str>,
-    /// None unless it is open.
+    /// `None` unless the editor has the file open.
     pub version: Option<i32>,
 }
 
@@ -133,8 +134,10 @@ impl<'w> ConfigFile<'w> {
 
     fn saved(path: &Path) -> Option<Self> {
         // Reading a pipe would block.
-        let bytes =
-            path.is_file().then(|| std::fs::File::open(path).and_then(syntax::read))?.ok()?;
+        if !path.is_file() {
+            return None;
+        }
+        let bytes = std::fs::File::open(path).and_then(syntax::read).ok()?;
         let text = as_shown(&String::from_utf8_lossy(&bytes)).to_owned().into();
         Some(Self {
             uri: uri_of(path)?,
@@ -149,10 +152,10 @@ impl<'w> ConfigFile<'w> {
 pub struct OpenConfig<'w> {
     workspace: &'w Workspace,
     pub members: Vec<ConfigFile<'w>>,
-    /// The one that was asked for.
+    /// The index of the member that the editor asked about.
     pub current: usize,
     pub settings: Settings,
-    /// Why the settings are the defaults, though there is a file of them.
+    /// The error in `alloy-host.toml`, if it has one. The defaults then apply.
     pub bad_settings: Option<Diagnostic>,
 }
 
@@ -173,7 +176,7 @@ impl OpenConfig<'_> {
         self.analyse_with(self.text(), read)
     }
 
-    /// With `text` in the place of the current file's.
+    /// Analyses the config with `text` in the place of the current file's text.
     pub fn analyse_with<R>(&self, text: &str, read: impl FnOnce(&Config) -> R) -> R {
         let sources = self.members.iter().map(|member| Source::new(&member.name, &*member.text));
         let mut sources: Vec<_> = sources.collect();

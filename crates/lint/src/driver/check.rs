@@ -12,14 +12,14 @@ use crate::{Finding, Outcome, rules};
 
 /// Runs every rule on a config, and then applies its silencers and the settings' levels.
 pub fn check(config: &Config, settings: &Settings) -> Outcome {
-    settle(config, crate::check(config, rules::all()), settings)
+    apply_settings(config, crate::check(config, rules::all()), settings)
 }
 
 /// Applies a config's silencers and the settings' levels to what its rules found.
-pub fn settle(config: &Config, mut outcome: Outcome, settings: &Settings) -> Outcome {
+pub fn apply_settings(config: &Config, mut outcome: Outcome, settings: &Settings) -> Outcome {
     if outcome.rules_ran {
         let options = config.options;
-        // A silencer for what this run does not look for may serve another.
+        // A silencer is not unused if this run skips its rule: another run may need it.
         let could_fire = |code: &str| match code {
             "env-key-missing" => options.env_keys.is_some(),
             "required-label" => !options.required_labels.is_empty(),
@@ -34,12 +34,14 @@ pub fn settle(config: &Config, mut outcome: Outcome, settings: &Settings) -> Out
 
 fn with_levels(mut outcome: Outcome, settings: &Settings) -> Outcome {
     outcome.findings.retain_mut(|finding| {
-        settings.level(finding.code, finding.level).map(|level| finding.level = level).is_some()
+        let Some(level) = settings.level(finding.code, finding.level) else { return false };
+        finding.level = level;
+        true
     });
     outcome
 }
 
-/// The sources as text, or else why one is none.
+/// The sources as text, or the error of the first one that is not UTF-8.
 fn decoded<'a>(sources: &[Source<'a>]) -> Result<Vec<&'a str>, Outcome> {
     let decode = |(file, source): (u32, &Source<'a>)| {
         syntax::decode(source.bytes).map_err(|error| Outcome {
@@ -64,10 +66,11 @@ pub fn unit(
     let unit = Unit::parse(texts.iter().copied());
     let mut findings =
         crate::install::check_unit(&unit, env_files, all_read, settings.policy.is_some());
-    findings.extend(unit.other_program().map(|at| {
+    if let Some(at) = unit.other_program() {
         let message = "this does not start Alloy itself, so flags and storage were not checked";
-        finding(NOT_LINTED, Level::Note, at, message, "start `alloy run` with no wrapper")
-    }));
+        let help = "start `alloy run` with no wrapper";
+        findings.push(finding(NOT_LINTED, Level::Note, at, message, help));
+    }
     findings.sort_by_key(|finding| finding.at);
     let silencers: Vec<_> =
         (0..).zip(texts).flat_map(|(file, text)| silence::in_unit(file, text)).collect();
@@ -99,16 +102,20 @@ pub fn yaml(source: Source, options: &Options, settings: &Settings) -> Option<Ou
         let partial = options.partial || files.iter().any(|file| file.partial);
         let options = Options { partial, read_imports: false, ..options.clone() };
         let outcome = analyse(&sources, &options, |config| check(config, settings));
-        match files.iter().find(|file| file.templated && !outcome.rules_ran) {
-            Some(file) => all.findings.push(needs_helm(file)),
-            None => {
-                let moved = |found: Finding| in_outer(files.get(found.at.file as usize)?, found);
-                all.findings.extend(outcome.findings.into_iter().filter_map(moved));
-            }
+        if !outcome.rules_ran
+            && let Some(file) = files.iter().find(|file| file.templated)
+        {
+            all.findings.push(needs_helm(file));
+            continue;
         }
+        let moved = |found: Finding| in_outer(files.get(found.at.file as usize)?, found);
+        all.findings.extend(outcome.findings.into_iter().filter_map(moved));
+    }
+    if configs.is_empty() {
+        return None;
     }
     all.findings.sort_by_key(|finding| finding.at.span.start);
-    (!configs.is_empty()).then(|| with_levels(all, settings))
+    Some(with_levels(all, settings))
 }
 
 fn needs_helm(file: &Embedded) -> Finding {
@@ -125,7 +132,7 @@ fn needs_helm(file: &Embedded) -> Finding {
     )
 }
 
-/// `None` if it is about text that Helm has yet to fill in.
+/// Moves a finding to its place in the YAML file. `None` if Helm has yet to fill in its line.
 fn in_outer(file: &Embedded, mut finding: Finding) -> Option<Finding> {
     let span = finding.at.span;
     if file.templated {
@@ -135,22 +142,13 @@ fn in_outer(file: &Embedded, mut finding: Finding) -> Option<Finding> {
             return None;
         }
     }
-    let outer = |span: Span| {
-        // By its last byte, as the one after it may stand on the next line.
-        let end = (span.end as usize).checked_sub(1).map(|last| file.outer_offset(last) + 1);
-        match span.start == span.end {
-            true => {
-                end.map_or(Span::empty(file.outer_offset(0) as u32), |end| Span::empty(end as u32))
-            }
-            false => Span::new(file.outer_offset(span.start as usize), end.unwrap_or(0)),
-        }
-    };
     let is_inline =
         |edit: &Edit| !edit.text.contains('\n') && !edit.span.text(&file.text).contains('\n');
-    let can_fix = file.verbatim && finding.fix.iter().all(is_inline);
-    finding.fix.retain(|_| can_fix);
-    finding.suggestion = Default::default();
-    finding.fix.iter_mut().for_each(|edit| edit.span = outer(edit.span));
-    finding.at = Location { file: 0, span: outer(span) };
+    if !file.verbatim || !finding.fix.iter().all(is_inline) {
+        finding.fix.clear();
+    }
+    finding.suggestion = None;
+    finding.fix.iter_mut().for_each(|edit| edit.span = file.outer_span(edit.span));
+    finding.at = Location { file: 0, span: file.outer_span(span) };
     Some(finding)
 }

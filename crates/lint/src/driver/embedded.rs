@@ -1,7 +1,7 @@
 //! Finds Alloy configs inside Kubernetes ConfigMaps and Helm values.
 
 use alloy_host_diagnostic::text::lone_return;
-use alloy_host_syntax::MAX_DEPTH;
+use alloy_host_syntax::{self as syntax, MAX_DEPTH};
 use saphyr_parser::{Event, Parser, ScalarStyle, ScanError, Span};
 
 /// The files of one config. A ConfigMap's `.alloy` keys are mounted as one directory.
@@ -28,6 +28,19 @@ impl Embedded {
         let after = self.anchors.partition_point(|(inner, _)| *inner <= offset);
         let anchor = after.checked_sub(1).and_then(|index| self.anchors.get(index));
         anchor.map_or(0, |(inner, outer)| outer + (offset - inner))
+    }
+
+    /// Where a span of `text` stands in the outer file.
+    pub fn outer_span(&self, span: syntax::Span) -> syntax::Span {
+        // The end is found from the last byte, because the byte after it may be on the next line.
+        let end = match span.end.checked_sub(1) {
+            Some(last) => self.outer_offset(last as usize) + 1,
+            None => self.outer_offset(0),
+        };
+        if span.start == span.end {
+            return syntax::Span::new(end, end);
+        }
+        syntax::Span::new(self.outer_offset(span.start as usize), end)
     }
 }
 
@@ -90,7 +103,7 @@ pub fn find(yaml: &str) -> Result<Vec<EmbeddedConfig>, ScanError> {
         }
         if let Some(frame) = frames.last_mut() {
             // What ended was a key's value, or else a key that is no plain string.
-            frame.key = frame.key.is_none().then(String::new);
+            frame.key = if frame.key.is_some() { None } else { Some(String::new()) };
         }
     }
     Ok(configs)

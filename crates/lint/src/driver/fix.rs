@@ -8,10 +8,10 @@ use crate::{Finding, Outcome};
 /// One fix may uncover another, and a parse reports only so many errors.
 const MAX_PASSES: usize = 32;
 
-/// The files' new contents, or `None` if there is nothing to fix, or no sure way to.
+/// The files' new contents. `None` if there is nothing to fix, or the fixes never come to an end.
 ///
 /// A result always parses, and has no fix left.
-pub fn settle(sources: &[Source], lint: impl Fn(&[Source]) -> Outcome) -> Option<Vec<Vec<u8>>> {
+pub fn apply_all(sources: &[Source], lint: impl Fn(&[Source]) -> Outcome) -> Option<Vec<Vec<u8>>> {
     let mut texts: Vec<_> = sources.iter().map(|source| source.bytes.to_vec()).collect();
     for pass in 0..MAX_PASSES {
         let now: Vec<_> =
@@ -19,7 +19,8 @@ pub fn settle(sources: &[Source], lint: impl Fn(&[Source]) -> Outcome) -> Option
         let findings = lint(&now).findings;
         let own = || findings.iter().filter(|finding| (finding.at.file as usize) < sources.len());
         if own().all(|finding| finding.fix.is_empty()) {
-            return (pass > 0 && own().all(|finding| finding.code != "syntax")).then_some(texts);
+            let parses = own().all(|finding| finding.code != "syntax");
+            return if pass > 0 && parses { Some(texts) } else { None };
         }
         for of_file in findings.chunk_by(|a, b| a.at.file == b.at.file) {
             if let Some(text) = texts.get_mut(of_file[0].at.file as usize) {
@@ -64,7 +65,7 @@ mod tests {
         text: &str,
         fix: impl Fn(&[u8]) -> Option<(&'static str, Option<&'static str>)>,
     ) -> Option<Vec<Vec<u8>>> {
-        settle(&[Source::new("a", text)], |sources| {
+        apply_all(&[Source::new("a", text)], |sources| {
             let finding = fix(sources[0].bytes).map(|(code, new)| Finding {
                 fix: Vec::from_iter(
                     new.map(|text| Edit { span: Span::new(0, 1), text: text.into() }),

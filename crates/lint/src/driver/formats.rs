@@ -78,7 +78,7 @@ fn whole_message(Diagnostic { message, help, .. }: &Diagnostic) -> String {
     help.as_ref().map_or(message.clone(), |help| format!("{message}\nhelp: {help}"))
 }
 
-/// Ours count bytes, and these readers count characters.
+/// Our columns count bytes, but SARIF and GitHub count characters.
 fn character_column(diagnostic: &Diagnostic) -> usize {
     let before = diagnostic.excerpt.as_ref().and_then(|shown| shown.text.get(..shown.marked.start));
     before.map_or(diagnostic.column.unwrap_or(1), |before| before.chars().count() + 1)

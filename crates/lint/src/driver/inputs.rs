@@ -34,7 +34,9 @@ impl Kind {
     }
 
     pub fn read(self, path: &Path) -> Result<Document, Diagnostic> {
-        Document::read(path).and_then(|document| self.check_size(&document).map(|()| document))
+        let document = Document::read(path)?;
+        self.check_size(&document)?;
+        Ok(document)
     }
 
     /// Refuses a file that would take too much memory. A config has limits of its own.
@@ -52,7 +54,8 @@ impl Kind {
         Err(unreadable(Path::new(&document.name), &cause).help("check the path, or split the file"))
     }
 
-    /// By the first line that is no comment. None of the others can start an Alloy config.
+    /// Tells the kind from the first line that is not a comment. No Alloy config starts as a unit,
+    /// an env file or YAML does.
     pub fn by_content(bytes: &[u8]) -> Self {
         let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
         let mut lines = bytes.split(|byte| matches!(byte, b'\n' | b'\r')).map(<[u8]>::trim_ascii);

@@ -13,7 +13,7 @@ pub mod walk;
 
 use alloy_host_diagnostic::{Level, Topic};
 use alloy_host_syntax::Location;
-pub use check::{check, settle};
+pub use check::{apply_settings, check};
 pub use run::{Request, Summary, run};
 pub use settings::Settings;
 
@@ -56,7 +56,7 @@ fn finding(code: &'static str, level: Level, at: Location, message: &str, help: 
     report.add(level, at, message).help(help).clone()
 }
 
-/// What to say of a code that does not exist.
+/// The help for a code that does not exist.
 fn help_for_code(code: &str) -> String {
     match alloy_host_diagnostic::text::nearest(code, codes().map(|topic| topic.code)) {
         Some(nearest) => format!("did you mean `{nearest}`?"),

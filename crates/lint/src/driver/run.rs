@@ -8,7 +8,7 @@ use alloy_host_diagnostic::Diagnostic;
 use alloy_host_diagnostic::report::{ChangeLine, Exit};
 use alloy_host_diagnostic::secret::mask;
 use alloy_host_fs::Rewrite;
-use alloy_host_model::{Options, Source, analyse};
+use alloy_host_model::{Source, analyse};
 use alloy_host_runtime::Unit;
 use alloy_host_runtime::env_file::EnvFile;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -27,7 +27,7 @@ pub struct Request {
     pub env_files: Vec<PathBuf>,
     pub fix: bool,
     pub flags: Settings,
-    /// In the place of each file's nearest `alloy-host.toml`.
+    /// Settings to use instead of each file's nearest `alloy-host.toml`.
     pub settings: Option<Settings>,
 }
 
@@ -47,7 +47,7 @@ pub struct Summary {
 struct Job {
     kind: Kind,
     documents: Vec<Document>,
-    /// It was named, and not only met on a walk.
+    /// The command line named the file; a walk did not just find it.
     named: bool,
 }
 
@@ -67,7 +67,7 @@ pub fn run(request: &Request) -> Summary {
     let mut run = Run { request, summary, settings, env_files, env_keys, reported };
     let mut jobs = Vec::new();
     for path in &request.env_files {
-        let documents = run.ok(Document::read(path)).into_iter().collect();
+        let documents = run.or_report(Document::read(path)).into_iter().collect();
         jobs.push(Job { kind: Kind::Env, documents, named: true });
     }
     if run.summary.exit != Exit::Done {
@@ -85,8 +85,23 @@ pub fn run(request: &Request) -> Summary {
     run.summary
 }
 
+/// Whether a unit or a YAML file that a walk found runs Alloy, or holds a config.
+fn is_about_alloy(kind: Kind, document: &Document) -> bool {
+    let Ok(text) = std::str::from_utf8(&document.bytes) else { return false };
+    if kind.check_size(document).is_err() {
+        // The file is too large to parse. If it may hold a config, its job will say so.
+        return kind == Kind::Yaml && text.contains(".alloy");
+    }
+    if kind == Kind::Unit {
+        return Unit::parse([text]).runs_alloy();
+    }
+    embedded::may_hold_configs(&document.bytes)
+        && embedded::find(text).is_ok_and(|configs| !configs.is_empty())
+}
+
 impl Run<'_> {
-    fn ok<T>(&mut self, result: Result<T, Diagnostic>) -> Option<T> {
+    /// The value, or `None` after the error has been added to the summary.
+    fn or_report<T>(&mut self, result: Result<T, Diagnostic>) -> Option<T> {
         result.map_err(|error| self.fail(Exit::Usage, error)).ok()
     }
 
@@ -95,21 +110,24 @@ impl Run<'_> {
         self.summary.diagnostics.push(error);
     }
 
-    /// `None` if they are faulty, which is said once.
+    /// A directory's settings. `None` if they are invalid, which is reported once.
     fn settings(&mut self, directory: &Path) -> Option<Rc<Settings>> {
         if let Some(known) = self.settings.get(directory) {
             return known.clone();
         }
         let file =
             self.request.settings.clone().map_or_else(|| Settings::for_directory(directory), Ok);
-        let settings = self.ok(file).map(|file| Rc::new(file.under(&self.request.flags)));
+        let settings =
+            self.or_report(file).map(|file| Rc::new(file.overridden_by(&self.request.flags)));
         self.settings.insert(directory.to_owned(), settings.clone());
         settings
     }
 
     fn named(&mut self, path: &Path) -> Option<Job> {
-        let mut document = self.ok(Document::read(path))?;
-        if let Some(name) = self.request.stdin_name.as_ref().filter(|_| document.path.is_none()) {
+        let mut document = self.or_report(Document::read(path))?;
+        if document.path.is_none()
+            && let Some(name) = &self.request.stdin_name
+        {
             document.name.clone_from(name);
         }
         let stated = self.request.kind.or(Kind::by_suffix(Path::new(&document.name)));
@@ -122,41 +140,25 @@ impl Run<'_> {
     }
 
     fn walk(&mut self, directory: &Path, jobs: &mut Vec<Job>) {
-        let Some(found) = self.ok(inputs::walk(directory)) else { return };
+        let Some(found) = self.or_report(inputs::walk(directory)) else { return };
         let (before, exit) = (jobs.len(), self.summary.exit);
         for (directory, paths) in &found.configs {
             let Some(settings) = self.settings(directory) else { continue };
-            for group in
-                paths.chunks(if settings.each_file == Some(true) { 1 } else { paths.len() })
-            {
-                let documents = self.ok(group.iter().map(|path| Document::read(path)).collect());
-                jobs.extend(documents.map(|documents| Job {
-                    kind: Kind::Alloy,
-                    documents,
-                    named: false,
-                }));
+            let group_size = if settings.each_file == Some(true) { 1 } else { paths.len() };
+            for group in paths.chunks(group_size) {
+                let documents = group.iter().map(|path| Document::read(path)).collect();
+                if let Some(documents) = self.or_report(documents) {
+                    jobs.push(Job { kind: Kind::Alloy, documents, named: false });
+                }
             }
         }
         for (kind, path) in found.others {
-            // It may have nothing to do with Alloy, so it is no error if it can't be read.
-            let is_ours = |document: &Document| match (kind, std::str::from_utf8(&document.bytes)) {
-                // Too large to look into, so its job will refuse it.
-                (_, Ok(_)) if kind.check_size(document).is_err() => {
-                    kind == Kind::Yaml && memchr::memmem::find(&document.bytes, b".alloy").is_some()
-                }
-                (Kind::Unit, Ok(text)) => Unit::parse([text]).runs_alloy(),
-                (_, Ok(text)) => {
-                    embedded::may_hold_configs(&document.bytes)
-                        && embedded::find(text).is_ok_and(|it| !it.is_empty())
-                }
-                (_, Err(_)) => false,
-            };
-            let document = Document::read(&path).ok().filter(is_ours);
-            jobs.extend(document.map(|document| Job {
-                kind,
-                documents: vec![document],
-                named: false,
-            }));
+            // The file may have nothing to do with Alloy, so it is no error if it can't be read.
+            if let Ok(document) = Document::read(&path)
+                && is_about_alloy(kind, &document)
+            {
+                jobs.push(Job { kind, documents: vec![document], named: false });
+            }
         }
         if jobs.len() == before
             && self.summary.exit == exit
@@ -169,15 +171,16 @@ impl Run<'_> {
     }
 
     fn report(&mut self, diagnostics: impl IntoIterator<Item = Diagnostic>, settings: &Settings) {
-        let (mut places, mut file) = (Vec::new(), (None, PathBuf::new()));
+        let mut places = Vec::new();
+        let (mut last_file, mut canonical) = (None, PathBuf::new());
         for diagnostic in diagnostics {
             let Some(level) = settings.level(diagnostic.code, diagnostic.level) else { continue };
-            if file.0 != diagnostic.file {
+            if last_file != diagnostic.file {
                 let path = Path::new(diagnostic.file.as_deref().unwrap_or_default());
-                file =
-                    (diagnostic.file.clone(), path.canonicalize().unwrap_or_else(|_| path.into()));
+                canonical = path.canonicalize().unwrap_or_else(|_| path.into());
+                last_file.clone_from(&diagnostic.file);
             }
-            let place = (file.1.clone(), diagnostic.line, diagnostic.column, diagnostic.code);
+            let place = (canonical.clone(), diagnostic.line, diagnostic.column, diagnostic.code);
             if self.reported.contains(&place) {
                 continue;
             }
@@ -193,11 +196,13 @@ impl Run<'_> {
         else {
             return;
         };
-        if self.ok(kind.check_size(&documents[0])).is_none() {
+        if self.or_report(kind.check_size(&documents[0])).is_none() {
             return;
         }
-        let env_keys = (!self.request.env_files.is_empty()).then(|| self.env_keys.clone());
-        let options = Options { env_keys, ..settings.options() };
+        let mut options = settings.options();
+        if !self.request.env_files.is_empty() {
+            options.env_keys = Some(self.env_keys.clone());
+        }
         match kind {
             Kind::Env => {
                 let file = self.env_file(&documents[0], &settings);
@@ -234,12 +239,13 @@ impl Run<'_> {
         file
     }
 
-    /// With its drop-ins, and with its own env files if none was named and they can be read.
+    /// Lints a unit with its drop-ins. If no env file was named, the unit's own are read.
     fn unit(&mut self, mut documents: Vec<Document>, settings: &Settings) {
         let drop_ins = documents[0].path.as_ref().map(|path| path.with_added_extension("d"));
         let drop_ins = drop_ins.and_then(|directory| inputs::files_in(&directory, "conf").ok());
-        documents
-            .extend(drop_ins.iter().flatten().filter_map(|path| self.ok(Kind::Unit.read(path))));
+        documents.extend(
+            drop_ins.iter().flatten().filter_map(|path| self.or_report(Kind::Unit.read(path))),
+        );
         let unit = Unit::parse(
             documents.iter().map(|it| std::str::from_utf8(&it.bytes).unwrap_or_default()),
         );
@@ -270,12 +276,12 @@ impl Run<'_> {
     ) {
         if self.request.fix {
             let sources: Vec<_> = documents.iter().map(Document::source).collect();
-            if let Some(texts) = fix::settle(&sources, &lint) {
+            if let Some(texts) = fix::apply_all(&sources, &lint) {
                 self.write(documents, texts);
             }
-            let input = documents.iter().find(|document| document.path.is_none());
-            self.summary.fixed_input =
-                input.map(|it| it.bytes.clone()).or(self.summary.fixed_input.take());
+            if let Some(input) = documents.iter().find(|document| document.path.is_none()) {
+                self.summary.fixed_input = Some(input.bytes.clone());
+            }
         }
         let sources: Vec<_> = documents.iter().map(Document::source).collect();
         let outcome = lint(&sources);

@@ -14,7 +14,7 @@ use serde::{Deserialize, Deserializer, de};
 
 use super::{INVALID_SETTINGS, codes, help_for_code};
 
-/// What is not stated is `None` or empty.
+/// A setting that is not stated is `None` or empty.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
@@ -24,7 +24,7 @@ pub struct Settings {
     pub community_components: Option<bool>,
     #[serde(alias = "alloy-version", deserialize_with = "parsed")]
     pub alloy_version: Option<AlloyVersion>,
-    /// A question of one run, so only a flag.
+    /// Only a flag sets this, since it is a question for one run.
     #[serde(skip)]
     pub upgrade_to: Option<AlloyVersion>,
     pub policy: Option<PolicyName>,
@@ -98,7 +98,7 @@ struct File {
 impl Settings {
     pub const FILE_NAME: &str = "alloy-host.toml";
 
-    /// From the nearest `alloy-host.toml` in `directory` or above it. Without one, the defaults.
+    /// Reads the nearest `alloy-host.toml` in or above `directory`, or else gives the defaults.
     pub fn for_directory(directory: &Path) -> Result<Self, Diagnostic> {
         nearest_file(directory).map_or_else(|| Ok(Self::default()), |path| Self::read(&path))
     }
@@ -128,8 +128,8 @@ impl Settings {
         }
     }
 
-    /// These, with all that `flags` states put over them.
-    pub fn under(mut self, flags: &Self) -> Self {
+    /// These settings, overridden by all that `flags` states.
+    pub fn overridden_by(mut self, flags: &Self) -> Self {
         self.rules.extend(&flags.rules);
         let added = flags.required_labels.iter().filter(|it| !self.required_labels.contains(it));
         Self {
@@ -147,7 +147,7 @@ impl Settings {
         }
     }
 
-    /// For files on disk, whose imports are followed.
+    /// The options for files on disk, whose imports are followed.
     pub fn options(&self) -> Options {
         Options {
             stability: self.stability_level.unwrap_or_default(),

@@ -7,7 +7,7 @@ use alloy_host_syntax::{self as syntax, Lines};
 
 use crate::{Finding, Outcome};
 
-/// No more of a line is shown.
+/// The most bytes of a line that are shown.
 const MAX_SHOWN: usize = 400;
 
 pub fn diagnostics(outcome: &Outcome, sources: &[Source]) -> Vec<Diagnostic> {
@@ -17,11 +17,13 @@ pub fn diagnostics(outcome: &Outcome, sources: &[Source]) -> Vec<Diagnostic> {
         let Some(file) = files.get(findings[0].at.file as usize) else { continue };
         let lines = Lines::new(file.bytes);
         let mask = syntax::decode(file.bytes).ok().map(|text| (text, Mask::new(text)));
-        diagnostics.extend(findings.iter().map(|finding| {
+        for finding in findings {
             let plain = finding.diagnostic(file.name, &lines);
-            mask.iter()
-                .fold(plain, |plain, (text, mask)| with_line(plain, finding, text, &lines, mask))
-        }));
+            diagnostics.push(match &mask {
+                Some((text, mask)) => with_line(plain, finding, text, &lines, mask),
+                None => plain,
+            });
+        }
     }
     diagnostics
 }

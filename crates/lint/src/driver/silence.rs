@@ -18,7 +18,7 @@ pub struct Silencer<'a> {
     scope: Span,
     /// Empty if the comment is malformed.
     codes: Vec<&'a str>,
-    /// Takes the comment away, and its line if nothing else stands there.
+    /// What to delete to remove the comment, with its line if nothing else stands there.
     removal: Option<Span>,
 }
 
@@ -48,14 +48,19 @@ impl<'a> Silencer<'a> {
         let scope = Span::new(line_start(text, token), line_end(text, token));
         let scope = Span { end: scope.end.max(statement(token).unwrap_or(0)), ..scope };
         let after = &text[end..line_end(text, end)];
-        let removal = match is_alone && after.trim().is_empty() {
-            true => Span::new(line_start(text, start), text.len().min(end + after.len() + 1)),
-            false => Span::new(before.len(), start + comment.span.text(text).trim_end().len()),
+        let removal = if is_alone && after.trim().is_empty() {
+            Span::new(line_start(text, start), text.len().min(end + after.len() + 1))
+        } else {
+            Span::new(before.len(), start + comment.span.text(text).trim_end().len())
+        };
+        let codes = match verb {
+            "ignore" | "ignore-file" => words.collect(),
+            _ => Vec::new(),
         };
         Some(Self {
             comment,
             scope: if verb == "ignore-file" { WHOLE_FILE } else { scope },
-            codes: words.filter(|_| matches!(verb, "ignore" | "ignore-file")).collect(),
+            codes,
             removal: Some(removal),
         })
     }
@@ -100,21 +105,14 @@ pub fn in_config<'a>(config: &Config<'a>) -> Vec<Silencer<'a>> {
             let comment = Location { file: real[index as usize], span };
             let read =
                 Silencer::read(tree.text, comment, next, |at| statement_end(&tree.body, at as u32));
-            silencers.extend(read.map(|silencer| {
-                match host == index {
-                    true => silencer,
-                    false => Silencer {
-                        comment: comment.with(place(span).span),
-                        scope: place(Span {
-                            end: silencer.scope.end.min(tree.text.len() as u32),
-                            ..silencer.scope
-                        })
-                        .span,
-                        removal: None,
-                        ..silencer
-                    },
-                }
-            }));
+            let Some(mut silencer) = read else { return };
+            if host != index {
+                let end = silencer.scope.end.min(tree.text.len() as u32);
+                silencer.comment = comment.with(place(span).span);
+                silencer.scope = place(Span { end, ..silencer.scope }).span;
+                silencer.removal = None;
+            }
+            silencers.push(silencer);
         });
     }
     silencers
@@ -122,10 +120,10 @@ pub fn in_config<'a>(config: &Config<'a>) -> Vec<Silencer<'a>> {
 
 fn statement_end(body: &[Statement], at: u32) -> Option<u32> {
     let statement = body.get(body.partition_point(|statement| statement.span().end <= at))?;
-    match statement.span().start == at {
-        true => Some(statement.span().end),
-        false => statement_end(&statement.as_block()?.body, at),
+    if statement.span().start == at {
+        return Some(statement.span().end);
     }
+    statement_end(&statement.as_block()?.body, at)
 }
 
 /// The silencers of a unit, whose comments are whole lines.
@@ -168,7 +166,7 @@ pub fn apply(
     let mut scopes = FxHashMap::<_, Vec<Span>>::default();
     let mut unused = Vec::new();
     for silencer in silencers {
-        let mut idle = Vec::new();
+        let mut unused_codes = Vec::new();
         for code in &silencer.codes {
             let key = (silencer.comment.file, *code);
             let starts = starts.get(&key).map_or(&[][..], Vec::as_slice);
@@ -176,10 +174,10 @@ pub fn apply(
             if first.is_some_and(|start| silencer.scope.contains(*start)) {
                 scopes.entry(key).or_default().push(silencer.scope);
             } else if could_fire(code) {
-                idle.push(*code);
+                unused_codes.push(*code);
             }
         }
-        unused.extend(complaint(silencer, &idle));
+        unused.extend(unused_silencer(silencer, &unused_codes));
     }
     for scopes in scopes.values_mut() {
         // Scopes nest or stand apart, so the outermost are enough.
@@ -195,8 +193,8 @@ pub fn apply(
     findings.sort_by_key(|finding| (finding.at.file, finding.at.span.start));
 }
 
-fn complaint(silencer: &Silencer, idle: &[&str]) -> Option<Finding> {
-    let unknown = idle.iter().find(|code| codes().all(|topic| topic.code != **code));
+fn unused_silencer(silencer: &Silencer, unused_codes: &[&str]) -> Option<Finding> {
+    let unknown = unused_codes.iter().find(|code| codes().all(|topic| topic.code != **code));
     let mut fix = Vec::new();
     let (message, help) = match unknown {
         Some(code) => (format!("there is no rule `{code}` to silence"), help_for_code(code)),
@@ -205,13 +203,13 @@ fn complaint(silencer: &Silencer, idle: &[&str]) -> Option<Finding> {
             format!("write `{MARKER} ignore CODE`, or `{MARKER} ignore-file CODE`"),
         ),
         None => {
-            let is_all = idle.len() == silencer.codes.len();
-            fix.extend(
-                silencer.removal.filter(|_| is_all).map(|span| Edit { span, text: String::new() }),
-            );
+            let is_all = unused_codes.len() == silencer.codes.len();
+            if is_all && let Some(span) = silencer.removal {
+                fix.push(Edit { span, text: String::new() });
+            }
             let help =
                 if is_all { "remove the comment" } else { "remove that code from the comment" };
-            (format!("there is no `{}` here to silence", idle.first()?), help.to_owned())
+            (format!("there is no `{}` here to silence", unused_codes.first()?), help.to_owned())
         }
     };
     Some(Finding {

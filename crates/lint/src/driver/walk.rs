@@ -10,7 +10,8 @@ use alloy_host_model::load::unreadable;
 use ignore::Match;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-/// The first wins. The user's global file is not read, so that everyone finds the same files.
+/// An earlier file wins over a later one. The user's
+/// global file is not read, so that everyone finds the same files.
 const IGNORE_FILES: [&str; 3] = [".ignore", ".gitignore", ".git/info/exclude"];
 const MAX_IGNORE_FILE_MEGABYTES: usize = 1;
 const MAX_IGNORE_FILE_LINES: usize = 10_000;
@@ -35,7 +36,7 @@ pub fn files_under(
 
 struct Walk<'a> {
     wanted: &'a dyn Fn(&Path) -> bool,
-    /// For each directory from the root down, those of each of its ignore files.
+    /// For each directory from the root down, the patterns of each of its ignore files.
     patterns: Vec<Vec<Gitignore>>,
     files: Vec<PathBuf>,
 }

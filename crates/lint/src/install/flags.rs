@@ -18,7 +18,7 @@ const EXPERIMENTAL: [&str; 3] = [
 
 const FALSE: [&str; 6] = ["0", "f", "F", "false", "FALSE", "False"];
 
-/// `start` is the `ExecStart=` that holds it.
+/// `start` is the place of the `ExecStart=` that holds the command line.
 pub fn check(line: &CommandLine, start: &Location, report: &mut UnitReport) {
     line.flags.iter().for_each(|flag| check_flag(flag, report));
     // After a flag that Alloy lacks, the next word could be anything.
@@ -33,7 +33,11 @@ pub fn check(line: &CommandLine, start: &Location, report: &mut UnitReport) {
 fn check_flag(Flag { name, takes, value }: &Flag, report: &mut UnitReport) {
     let Some(written) = known(&name.text) else { return };
     let Some(takes) = *takes else { return unknown_flag(written, &name.at, report) };
-    if let Some(wanted) = value.as_ref().map_or(Some("a value".into()), |it| expected(it, takes)) {
+    let wanted = match value {
+        Some(value) => expected(value, takes),
+        None => Some("a value".to_owned()),
+    };
+    if let Some(wanted) = wanted {
         let message = format!("`{written}` needs {wanted}, so Alloy exits at once");
         report.add(Level::Error, FLAG, &name.at, message, format!("give it {wanted}"));
     }
@@ -74,14 +78,17 @@ fn check_stability(line: &CommandLine, report: &mut UnitReport) {
         return;
     }
     for name in EXPERIMENTAL {
-        let Some(word) = line.value(name).filter(|_| line.is_on(name)) else { continue };
+        if !line.is_on(name) {
+            continue;
+        }
+        let Some(word) = line.value(name) else { continue };
         let message = format!("`--{name}` is experimental, so Alloy exits at once");
         let help = "add `--stability.level=experimental`, or remove the flag";
         report.add(Level::Error, FLAG, &word.at, message, help);
     }
 }
 
-/// What the value should have been.
+/// What the value should have been. `None` if it is right, or can't be known.
 fn expected(value: &Word, takes: FlagType) -> Option<String> {
     let text = known(&value.text)?;
     let (fits, wanted) = match takes {
@@ -93,7 +100,7 @@ fn expected(value: &Word, takes: FlagType) -> Option<String> {
         FlagType::Duration => (duration::parse(text).is_ok(), "a duration such as 90s".to_owned()),
         FlagType::OneOf(all) => (all.contains(&text), format!("one of {}", all.join(", "))),
     };
-    (!fits).then_some(wanted)
+    if fits { None } else { Some(wanted) }
 }
 
 fn unknown_flag(written: &str, at: &Location, report: &mut UnitReport) {

@@ -35,8 +35,8 @@ pub const TOPICS: &[Topic] = &[
     },
     Topic {
         code: SETTING,
-        why: "Some settings of a unit kill or blind Alloy: it never notifies systemd, and its \
-              host metrics need /proc, the network and the `adjtimex` call.",
+        why: "Some settings of a unit get Alloy killed, or hide what it collects. It never \
+              notifies systemd, and its host metrics need /proc, the network and the `adjtimex` call.",
     },
     Topic {
         code: SECRET,

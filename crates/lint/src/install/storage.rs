@@ -56,7 +56,9 @@ pub fn check(service: &UnitFile, line: &CommandLine, start: &Location, report: &
 fn absolute(service: &UnitFile, storage: &str) -> Option<PathBuf> {
     let directory = service.last("WorkingDirectory").map_or("/", |setting| setting.first());
     let joined = Path::new(&specify(directory.trim_start_matches('-'))).join(storage);
-    known(joined.to_str()?).filter(|_| joined.has_root())?;
+    if !joined.has_root() || known(joined.to_str()?).is_none() {
+        return None;
+    }
     let mut path = PathBuf::new();
     for component in joined.components() {
         match component {
@@ -83,7 +85,8 @@ fn read_only(service: &UnitFile, path: &Path) -> Option<String> {
         for word in service.words(key) {
             let listed = specify(word.text.trim_start_matches(['-', '+']));
             let target = known(&listed)?.split(':').take(2).last()?;
-            mounts.push((target.into(), (!writable).then(|| format!("`{key}=`"))));
+            let cause = if writable { None } else { Some(format!("`{key}=`")) };
+            mounts.push((target.into(), cause));
         }
     }
     for (key, base) in MANAGED {
@@ -114,7 +117,13 @@ fn protected(service: &UnitFile) -> Vec<(PathBuf, Option<String>)> {
         closed.iter().map(|path| (path.into(), Some(cause.to_owned()))).collect();
     let home = service.last("ProtectHome");
     let hides_home = home.is_some_and(|s| s.is_on() || matches!(s.first(), "read-only" | "tmpfs"));
-    let home_cause = if hides_home { Some("`ProtectHome=`") } else { dynamic.then_some(cause) };
+    let home_cause = if hides_home {
+        Some("`ProtectHome=`")
+    } else if dynamic {
+        Some(cause)
+    } else {
+        None
+    };
     mounts.extend(["/home", "/root"].map(|path| (path.into(), home_cause.map(str::to_owned))));
     mounts.push(("/dev".into(), None));
     let private = service.last("PrivateTmp");

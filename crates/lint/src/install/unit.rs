@@ -51,7 +51,7 @@ fn settings(unit: &Unit, report: &mut UnitReport) {
         "WatchdogSec",
         Level::Error,
         &|time| !matches!(time, "0" | "0s" | "infinity"),
-        "Alloy never answers systemd's watchdog, so it is killed each time that runs out",
+        "Alloy never answers systemd's watchdog, so systemd kills it whenever the timer runs out",
         "remove `WatchdogSec=`",
     );
     check(

@@ -1,6 +1,6 @@
 //! A fix keeps every comment, and changes no value but its own.
 
-use alloy_host_lint::driver::fix::settle;
+use alloy_host_lint::driver::fix::apply_all;
 use alloy_host_lint::lint;
 use alloy_host_model::{Options, Source};
 use alloy_host_syntax::{self as syntax, Statement};
@@ -45,7 +45,7 @@ const STATEMENTS: &[(&str, &str)] = &[
 const OTHERS: &str = "loki.echo \"e\" { }\nlocal.file_match \"m\" { path_targets = [] }\n";
 
 fn fixed(text: &str) -> Option<String> {
-    let texts = settle(&[Source::new("a", text)], |sources| lint(sources, &Options::default()))?;
+    let texts = apply_all(&[Source::new("a", text)], |sources| lint(sources, &Options::default()))?;
     Some(String::from_utf8(texts.concat()).unwrap())
 }
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-const breakingPath = "../../crates/model/src/history/breaking.tsv"
+const breakingPath = "../../crates/model/src/generated/breaking.tsv"
 
 var (
 	releaseHeading = regexp.MustCompile(`^(?:## \[|v)(1\.\d+\.\d+)(?:\]|\s*$)`)

@@ -16,10 +16,10 @@ import (
 
 func main() {
 	check := flag.Bool("check", false, "change nothing, and fail if the table is out of date")
-	output := flag.String("output", "../../crates/model/src/catalogue/generated.rs", "the table's `path`")
+	output := flag.String("output", "../../crates/model/src/generated", "the `directory` of the generated files")
 	history := flag.Bool("history", false, "write the table of releases, from a clone's tags and from further versions of the Go module")
 	flag.Usage = func() {
-		fmt.Fprintln(os.Stderr, "usage: go run . [-check] [-output PATH] ALLOY_CHECKOUT")
+		fmt.Fprintln(os.Stderr, "usage: go run . [-check] [-output DIRECTORY] ALLOY_CHECKOUT")
 		fmt.Fprintln(os.Stderr, "       go run . -history ALLOY_CLONE [VERSION...]")
 		flag.PrintDefaults()
 	}
@@ -62,9 +62,9 @@ func run(root, output string, check bool) error {
 		return err
 	}
 	return errors.Join(
-		write(output, table, check),
-		write(filepath.Join(filepath.Dir(output), "facts/lists.rs"), lists, check),
-		write(filepath.Join(filepath.Dir(output), "../strings/yaml/generated.rs"), shapes, check),
+		write(filepath.Join(output, "catalogue.rs"), table, check),
+		write(filepath.Join(output, "lists.rs"), lists, check),
+		write(filepath.Join(output, "yaml.rs"), shapes, check),
 	)
 }
 

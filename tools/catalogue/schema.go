@@ -11,7 +11,7 @@ import (
 
 // schema is what one block may hold. A Go type has several if its parents give it other defaults.
 type schema struct {
-	index     int
+	name      string // Of its static in Rust.
 	id        string
 	validated []string
 	labelled  bool
@@ -29,14 +29,15 @@ type field struct {
 
 type schemas struct {
 	*checkout
-	list []*schema
-	seen map[string]*schema
+	list  []*schema
+	seen  map[string]*schema
+	names staticNames
 	// Blocks whose fields are not in the checkout. An empty schema for one would give false errors.
 	unreadable []string
 }
 
 func newSchemas(c *checkout) *schemas {
-	return &schemas{checkout: c, seen: map[string]*schema{}}
+	return &schemas{checkout: c, seen: map[string]*schema{}, names: staticNames{}}
 }
 
 // block is the schema of a block that is decoded into a value of type t, which held `before`.
@@ -47,7 +48,7 @@ func (s *schemas) block(t types.Type, before value) *schema {
 	if known, ok := s.seen[key]; ok {
 		return known
 	}
-	made := &schema{index: len(s.list), id: nameOf(t)}
+	made := &schema{name: s.names.unique(nameOf(t)), id: nameOf(t)}
 	s.seen[key], s.list = made, append(s.list, made)
 	inner, ok := t.Underlying().(*types.Struct)
 	if !ok || isOpaque(t) {

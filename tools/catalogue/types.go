@@ -71,7 +71,7 @@ func (s *schemas) typeOf(t types.Type) string {
 		return capsule(name)
 	case *types.Struct:
 		if object := s.block(t, zero{}); len(object.fields) > 0 {
-			return fmt.Sprintf("T::Object(&S%d)", object.index)
+			return fmt.Sprintf("T::Object(&%s)", object.name)
 		}
 	}
 	return "T::Unknown"

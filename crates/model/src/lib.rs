@@ -9,6 +9,16 @@ pub mod catalogue;
 pub mod components;
 pub mod exposition;
 pub mod flow;
+/// No file in this folder is edited by hand. docs/catalogue.md says what writes each.
+mod generated {
+    #[rustfmt::skip]
+    pub mod catalogue;
+    #[rustfmt::skip]
+    pub mod lists;
+    pub mod observed;
+    #[rustfmt::skip]
+    pub mod yaml;
+}
 pub mod history;
 pub mod load;
 pub mod needs;

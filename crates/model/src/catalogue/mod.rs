@@ -1,23 +1,22 @@
 //! What Alloy accepts: its components, its config blocks and its standard library.
 //!
-//! `generated.rs` is derived from Alloy's Go source by `tools/catalogue`, and `facts` holds what
+//! Its entries are generated from Alloy's Go source by `tools/catalogue`, and `facts` holds what
 //! had to be read there.
 
 mod describe;
 pub mod facts;
-#[rustfmt::skip]
-mod generated;
 pub mod nested;
-mod schema;
+pub(crate) mod schema;
 
 use std::sync::LazyLock;
 
 pub use describe::{Argument, Description, describe, names};
-pub use generated::{ENTRIES, FUNCTIONS, VERSION};
 use rustc_hash::FxHashMap;
 pub use schema::{
     Choices, Entry, Field, Function, Literal, Placement, Receiver, Schema, Shape, Stability, Type,
 };
+
+pub use crate::generated::catalogue::{ENTRIES, FUNCTIONS, VERSION};
 
 pub fn entry(name: &str) -> Option<&'static Entry> {
     static BY_NAME: LazyLock<FxHashMap<&str, &Entry>> =

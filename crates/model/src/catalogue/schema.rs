@@ -2,6 +2,9 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::OnceLock;
+
+use super::facts::Fact;
 
 /// A component, or a config block such as `logging`.
 #[derive(Debug)]
@@ -74,7 +77,6 @@ impl FromStr for Stability {
 
 /// What one block may hold.
 pub struct Schema {
-    pub(super) index: u16,
     /// The Go type, as in `common/config.TLSConfig`: the same wherever the block appears.
     pub id: &'static str,
     pub fields: &'static [Field],
@@ -83,24 +85,35 @@ pub struct Schema {
     pub required: u128,
     /// Other Go types whose checks Alloy runs on this block.
     pub(super) validated_as: &'static [&'static str],
+    /// `facts()` fills this when a block of this schema is first met.
+    pub(super) found_facts: OnceLock<Vec<Fact>>,
 }
 
 impl Schema {
-    pub(super) const fn new(index: u16, id: &'static str, fields: &'static [Field]) -> Self {
+    pub(crate) const fn new(id: &'static str, fields: &'static [Field]) -> Self {
         let (mut required, mut position) = (0, 0);
         while position < fields.len() {
             required |= (fields[position].required as u128) << position;
             position += 1;
         }
-        Self { index, id, fields, labelled: false, required, validated_as: &[] }
+        Self {
+            id,
+            fields,
+            labelled: false,
+            required,
+            validated_as: &[],
+            found_facts: OnceLock::new(),
+        }
     }
 
-    pub(super) const fn labelled(self) -> Self {
-        Self { labelled: true, ..self }
+    pub(crate) const fn labelled(mut self) -> Self {
+        self.labelled = true;
+        self
     }
 
-    pub(super) const fn validated_as(self, validated_as: &'static [&'static str]) -> Self {
-        Self { validated_as, ..self }
+    pub(crate) const fn validated_as(mut self, validated_as: &'static [&'static str]) -> Self {
+        self.validated_as = validated_as;
+        self
     }
 
     #[inline]
@@ -125,7 +138,7 @@ impl fmt::Debug for Schema {
 
 impl PartialEq for Schema {
     fn eq(&self, other: &Self) -> bool {
-        self.index == other.index
+        std::ptr::eq(self, other)
     }
 }
 
@@ -144,19 +157,19 @@ pub enum Shape {
 }
 
 impl Field {
-    pub(super) const fn required(name: &'static str, ty: Type) -> Self {
+    pub(crate) const fn required(name: &'static str, ty: Type) -> Self {
         Self { name, required: true, shape: Shape::Attribute { ty, default: Literal::Unset } }
     }
 
-    pub(super) const fn optional(name: &'static str, ty: Type, default: Literal) -> Self {
+    pub(crate) const fn optional(name: &'static str, ty: Type, default: Literal) -> Self {
         Self { name, required: false, shape: Shape::Attribute { ty, default } }
     }
 
-    pub(super) const fn block(name: &'static str, schema: &'static Schema, required: bool) -> Self {
+    pub(crate) const fn block(name: &'static str, schema: &'static Schema, required: bool) -> Self {
         Self { name, required, shape: Shape::Block { schema, repeats: false } }
     }
 
-    pub(super) const fn blocks(
+    pub(crate) const fn blocks(
         name: &'static str,
         schema: &'static Schema,
         required: bool,

@@ -80,6 +80,7 @@ pub fn since_removal(parent: Option<Block>, name: &str) -> String {
 
 /// The releases whose changelog names a component among its breaking changes.
 pub fn breaking(component: &str) -> impl Iterator<Item = AlloyVersion> {
-    let rows = include_str!("breaking.tsv").lines().filter_map(|row| row.split_once('\t'));
+    let rows =
+        include_str!("../generated/breaking.tsv").lines().filter_map(|row| row.split_once('\t'));
     rows.filter(move |(name, _)| *name == component).filter_map(|(_, release)| release.parse().ok())
 }

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use crate::AlloyVersion;
 use crate::catalogue::Stability;
 
-const TABLE: &str = include_str!("releases.tsv");
+const TABLE: &str = include_str!("../generated/releases.tsv");
 
 static SECTIONS: LazyLock<FxHashMap<&str, Vec<Name>>> = LazyLock::new(|| {
     let section = |text: &'static str| {

@@ -177,7 +177,7 @@ impl Condition {
 }
 
 /// What the tables are written with.
-pub(super) mod words {
+pub(crate) mod words {
     use super::Bound::Constant;
     pub use super::Bound::Field;
     pub use super::Check::{self, *};

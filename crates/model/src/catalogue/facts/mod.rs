@@ -7,22 +7,19 @@
 mod check;
 mod collection;
 mod common;
-#[rustfmt::skip]
-pub mod lists;
 mod loki;
-mod observed;
 mod otelcol;
 mod prometheus;
 mod text_types;
 
-use std::sync::OnceLock;
-
+pub(crate) use check::words;
 pub use check::{Bound, Check, Condition, Format, Order, Subject};
 
-use super::generated::SCHEMA_COUNT;
 use super::{Field, Literal, Schema};
+pub use crate::generated::lists;
+use crate::generated::observed;
 
-type Table = &'static [(&'static str, &'static [Check])];
+pub(crate) type Table = &'static [(&'static str, &'static [Check])];
 
 const TABLES: &[Table] = &[
     common::TABLE,
@@ -61,10 +58,8 @@ impl Fact {
 }
 
 impl Schema {
-    /// They are looked up when a block of this schema is first met.
-    pub fn facts(&self) -> &'static [Fact] {
-        static KNOWN: [OnceLock<Vec<Fact>>; SCHEMA_COUNT] = [const { OnceLock::new() }; _];
-        KNOWN[usize::from(self.index)].get_or_init(|| {
+    pub fn facts(&self) -> &[Fact] {
+        self.found_facts.get_or_init(|| {
             let mut all = Vec::new();
             let is_ours = |id: &&str| *id == self.id || self.validated_as.contains(id);
             for (_, checks) in TABLES.iter().copied().flatten().filter(|(id, _)| is_ours(id)) {

@@ -2,12 +2,10 @@
 //!
 //! `serde_yaml` and Go's parser both descend from libyaml, so they agree on what parses.
 
-#[rustfmt::skip]
-mod generated;
-mod shape;
+pub(crate) mod shape;
 mod validate;
 
-pub use generated::{BLACKBOX, MSSQL, SNMP, STATSD};
+pub use crate::generated::yaml::{BLACKBOX, MSSQL, SNMP, STATSD};
 use serde::Deserialize;
 use serde_yaml::{Mapping, Value};
 pub use shape::Shape;

@@ -31,8 +31,9 @@ impl HostLabel {
     }
 }
 
+/// One of the three chains of components that data leaves a host through.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Signal {
+pub enum Pipeline {
     Metrics,
     Logs,
     /// OpenTelemetry's traces, logs and metrics.
@@ -40,7 +41,7 @@ pub enum Signal {
 }
 
 pub struct Identity<'a> {
-    /// Of [`HOST_LABELS`], in that order.
+    /// The values of [`HOST_LABELS`], in that order.
     pub values: [Option<Value<'a>>; 4],
     /// The `service.name` of all OTLP data, if senders are not to keep their own name and instance.
     pub service_name: Option<&'a str>,
@@ -50,12 +51,12 @@ pub struct Identity<'a> {
 impl Identity<'_> {
     /// Puts the components for one signal in front of `next`. Their labels start with `label`, and
     /// the first has just that.
-    pub fn before(&self, next: Section, signal: Signal, label: &str) -> Section {
+    pub fn before(&self, next: Section, signal: Pipeline, label: &str) -> Section {
         let rules = self.labels().flat_map(|(host, value)| label::rules(host.name, value));
         match signal {
-            Signal::Metrics => self.redaction.series(next, label, rules.collect()),
-            Signal::Logs => self.redaction.streams(next, label, rules.collect()),
-            Signal::Otlp => {
+            Pipeline::Metrics => self.redaction.series(next, label, rules.collect()),
+            Pipeline::Logs => self.redaction.streams(next, label, rules.collect()),
+            Pipeline::Otlp => {
                 let own = ["trace", "metric", "log"].into_iter().flat_map(|signal| {
                     let resource = ("resource", self.resource_statements());
                     let points = (signal == "metric").then(|| ("datapoint", self.sender()));

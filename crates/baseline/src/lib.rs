@@ -14,7 +14,7 @@ mod section;
 // OTTL's strings take Go's escapes, as Alloy's do.
 use alloy_host_syntax::quote;
 use block::{Block, raw};
-pub use identity::{HOST_LABELS, Identity, Signal};
+pub use identity::{HOST_LABELS, Identity, Pipeline};
 pub use label::Value;
 pub use redact::{LEVEL_VARIABLE, Level, Redaction, SALT_VARIABLE};
 pub use rules::{Limit, Logs, Metrics, Pattern, Rules, Traces};

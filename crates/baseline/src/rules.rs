@@ -94,7 +94,7 @@ impl Pattern {
         &self.0
     }
 
-    /// For the places where Alloy does not anchor it.
+    /// The anchored pattern, for the places where Alloy does not anchor it.
     pub fn whole(&self) -> String {
         format!("^(?:{})$", self.0)
     }

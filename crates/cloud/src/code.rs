@@ -1,26 +1,6 @@
 //! The codes of `cloud` and `credentials`, each with what `explain` says of it.
 
-use alloy_host_diagnostic::{Diagnostic, Topic, code};
-
-macro_rules! codes {
-    ($($name:ident = $code:expr $(=> $why:literal)?;)*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum Code { $($name),* }
-
-        impl Code {
-            pub fn name(self) -> &'static str {
-                match self { $(Self::$name => $code),* }
-            }
-
-            /// `None` for one of the linter's.
-            pub fn of(diagnostic: &Diagnostic) -> Option<Self> {
-                [$(Self::$name),*].into_iter().find(|code| code.name() == diagnostic.code)
-            }
-        }
-
-        pub const TOPICS: &[Topic] = &[$($(Topic { code: $code, why: $why },)?)*];
-    };
-}
+use alloy_host_diagnostic::{Diagnostic, code, codes};
 
 impl Code {
     pub fn error(self, message: impl Into<String>) -> Diagnostic {
@@ -45,6 +25,8 @@ impl Code {
 }
 
 codes! {
+    enum Code;
+
     // Other commands report these too, and explain them.
     InvalidValue = code::INVALID_VALUE;
     Locked = code::LOCKED;

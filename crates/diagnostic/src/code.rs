@@ -1,7 +1,28 @@
 //! The codes that the installer reports, each with what `explain` says of it.
 
+/// Declares codes, and `TOPICS` with what `explain` says of each.
+///
+/// A code is a constant. After `enum Name;` it is a variant instead, for callers that match on it,
+/// and one that another crate explains may stand without its text.
 #[macro_export]
 macro_rules! codes {
+    (enum $type:ident; $($name:ident = $code:expr $(=> $why:literal)?;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum $type { $($name),* }
+
+        impl $type {
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$name => $code),* }
+            }
+
+            /// `None` if the diagnostic's code is not one of these.
+            pub fn of(diagnostic: &$crate::Diagnostic) -> Option<Self> {
+                [$(Self::$name),*].into_iter().find(|code| code.name() == diagnostic.code)
+            }
+        }
+
+        pub const TOPICS: &[$crate::Topic] = &[$($($crate::Topic { code: $code, why: $why },)?)*];
+    };
     ($($name:ident = $code:literal: $why:literal;)*) => {
         $(pub const $name: &str = $code;)*
         pub const TOPICS: &[$crate::Topic] = &[$($crate::Topic { code: $code, why: $why }),*];

@@ -68,7 +68,7 @@ impl Report {
         }
     }
 
-    /// For a command that would have changed the host.
+    /// The report of a command that refused to change the host.
     pub fn refused(diagnostics: Vec<Diagnostic>) -> Self {
         let errors = count(diagnostics.iter().filter(|it| it.is_error()).count(), "error");
         Self::findings(diagnostics).text(format!("Refused: {errors}. Nothing was changed.\n"))
@@ -90,7 +90,7 @@ impl Report {
         self
     }
 
-    /// For a result that is itself a file, and may be piped.
+    /// Marks a result that is itself a file, and may be piped.
     pub fn raw(mut self) -> Self {
         self.raw = true;
         self

@@ -60,7 +60,10 @@ pub fn is_odd_space(character: char) -> bool {
 /// line end, so a leading comment swallows the whole file.
 pub fn lone_return(text: &str) -> Option<usize> {
     let body = text.strip_suffix('\n').unwrap_or(text);
-    body.trim_end_matches('\r').find('\r').filter(|_| !body.contains('\n'))
+    if body.contains('\n') {
+        return None;
+    }
+    body.trim_end_matches('\r').find('\r')
 }
 
 #[cfg(test)]

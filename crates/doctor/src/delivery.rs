@@ -12,7 +12,7 @@ use alloy_host_runtime::delivery::{Reading, Tally, facts_of};
 use crate::link::{Link, State, level, see_log};
 use crate::watch::Watch;
 
-/// From a scrape to the backend's answer: twice the longest that a batch waits by default.
+/// The time from a scrape to the backend's answer: twice the longest that a batch waits by default.
 const FLUSH: Duration = Duration::from_secs(10);
 const SHORTEST_WINDOW: Duration = Duration::from_secs(15);
 const LONGEST_WINDOW: Duration = Duration::from_secs(90);

@@ -51,7 +51,7 @@ pub fn examine(request: &Request, wiring: Wiring) -> Result<Examination, Diagnos
     let subject = Subject::find(request)?;
     // Whoever answers on the address of a stopped Alloy is not that Alloy.
     let is_stopped = subject.unit.is_some() && subject.pid.is_none();
-    let answer = subject.admin.filter(|_| !is_stopped).map(Running::ask);
+    let answer = if is_stopped { None } else { subject.admin.map(Running::ask) };
     let (since, window) = (Instant::now(), request.window);
     let service = service_link(&subject, answer.as_ref());
     let running = answer.as_ref().and_then(|answer| answer.as_ref().ok());
@@ -72,8 +72,8 @@ pub fn examine(request: &Request, wiring: Wiring) -> Result<Examination, Diagnos
     // Another Alloy than ours may be examined, which has nothing to do with the spool.
     let spool = Spool::find(request).inspect(|spool| spool.see_through(&mut survey));
     let mut sinks = survey.paths.values().flat_map(|path| &path.sinks);
-    let spool =
-        spool.filter(|_| subject.unit.is_some() || sinks.any(|sink| sink.spooled.is_some()));
+    let may_use_spool = subject.unit.is_some() || sinks.any(|sink| sink.spooled.is_some());
+    let spool = if may_use_spool { spool } else { None };
     own.extend(spool.iter().flat_map(Spool::own_links));
     let paths = paths(&survey);
     let spinner = alloy_host_host::progress::spinner("Probing sources and endpoints".into());
@@ -167,7 +167,7 @@ impl Look {
     }
 }
 
-/// Those worth waiting for: behind a broken link, the counters could only say the same.
+/// The meters that are worth waiting for. Behind a broken link, the counters would tell nothing new.
 fn meters<'a>(paths: &[Named<'a>], looks: &[Look], window: Option<Duration>) -> Vec<Meter<'a>> {
     let mut meters = Vec::new();
     for ((_, signal, path), look) in paths.iter().zip(looks) {
@@ -179,7 +179,7 @@ fn meters<'a>(paths: &[Named<'a>], looks: &[Look], window: Option<Duration>) -> 
     meters
 }
 
-/// For a source of which we know no more than its health.
+/// The link of a source of which we know no more than its health.
 fn runs(source: &Source, running: Option<&Running>) -> Link {
     let (state, detail) = match running.map(|it| it.components.contains_key(&source.id)) {
         Some(true) => (State::Ok, "is healthy"),
@@ -191,9 +191,10 @@ fn runs(source: &Source, running: Option<&Running>) -> Link {
 
 fn route_link(source: &Source) -> Option<Link> {
     let (stop, place) = source.dead_end.as_ref()?;
-    let message = match *stop == source.id {
-        true => format!("{stop} sends its data nowhere"),
-        false => format!("the data of {} stops at {stop}", source.id),
+    let message = if *stop == source.id {
+        format!("{stop} sends its data nowhere")
+    } else {
+        format!("the data of {} stops at {stop}", source.id)
     };
     let finding = Diagnostic::error(NO_ROUTE, message)
         .help("wire it to a component that sends; `alloy-host graph` shows the flow");

@@ -22,7 +22,7 @@ pub struct Pattern {
     pub is_written: bool,
 }
 
-/// Those whose value is known, of the source and of the `local.file_match` that feed it.
+/// The patterns with a known value, in the source and in each `local.file_match` that feeds it.
 pub fn of<'a>(settings: Settings<'a>) -> Vec<Pattern> {
     let mut patterns = Vec::new();
     let source = settings.node;

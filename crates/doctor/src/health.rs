@@ -17,15 +17,16 @@ pub fn look(subject: &Subject, survey: &Survey, allowed: Option<&[SocketAddr]>) 
     let expected = Expected {
         admin: subject.admin,
         listeners: survey.listeners.clone(),
-        allowed: allowed.filter(|_| subject.unit.is_some()).map(Vec::from),
+        allowed: if subject.unit.is_some() { allowed.map(Vec::from) } else { None },
         is_remote: survey.fleet.is_some(),
     };
     let service = Service { state: "active".into(), pid: subject.pid, ..Service::default() };
     let health = health::look(&expected, &service, &sockets::listeners().unwrap_or_default());
     // The sockets of an Alloy in a container, or behind a wrapper, are out of sight.
-    match health.components.is_empty() {
-        true => Some(health::ask(subject.admin?, expected.is_remote, subject.pid)),
-        false => Some(health),
+    if health.components.is_empty() {
+        Some(health::ask(subject.admin?, expected.is_remote, subject.pid))
+    } else {
+        Some(health)
     }
 }
 

@@ -9,7 +9,7 @@ use alloy_host_model::Config;
 use crate::survey::Survey;
 use alloy_host_host::identity::Disk;
 
-/// Those of the sinks that data reaches, where their credentials can be known.
+/// The endpoints of the sinks that data reaches, if their credentials can be known.
 pub fn endpoints<'a>(
     config: &'a Config<'a>,
     variables: &'a BTreeMap<String, Secret>,

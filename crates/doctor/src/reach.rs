@@ -63,11 +63,10 @@ fn links(
     };
     // An out-of-date certificate is checked no further.
     if endpoint.url.expose().starts_with("https") && !matches!(fault, Some(Fault::Clock(_))) {
-        passed.push(match endpoint.tls.skip_verify {
-            true => {
-                (Stage::Tls, link(Stage::Tls, State::Unchecked, "`insecure_skip_verify` is set"))
-            }
-            false => ok(Stage::Tls, "the certificate is trusted"),
+        passed.push(if endpoint.tls.skip_verify {
+            (Stage::Tls, link(Stage::Tls, State::Unchecked, "`insecure_skip_verify` is set"))
+        } else {
+            ok(Stage::Tls, "the certificate is trusted")
         });
     }
     let clock = match skew {

@@ -20,7 +20,7 @@ use crate::subject::Subject;
 
 pub struct Running {
     pub admin: Admin,
-    /// By their full ids. Empty if the components API is not where we look.
+    /// They are keyed by their full ids. There are none if the components API is not where we look.
     pub components: BTreeMap<String, Component>,
     pub counters: Counters,
 }
@@ -45,7 +45,10 @@ impl Running {
     /// When this process started, which is when its counters did.
     pub fn started(counters: &Counters) -> Option<Timestamp> {
         let seconds = counters.sum("", "alloy_resources_process_start_time_seconds");
-        Timestamp::from_second(seconds.try_into().ok()?).ok().filter(|_| seconds > 0)
+        if seconds == 0 {
+            return None;
+        }
+        Timestamp::from_second(seconds.try_into().ok()?).ok()
     }
 
     /// Says what the counts of the other links leave out.

@@ -26,7 +26,7 @@ struct Target {
 
 enum Fetched {
     Series(u64),
-    /// In the words that Go would use.
+    /// The text is the error as Go would word it.
     Failed(String),
     /// We ask only this host's own servers, and without the scrape's credentials.
     NotAsked,
@@ -46,11 +46,10 @@ pub fn examine(
     if targets.is_empty() {
         let finding = Diagnostic::warning(TARGET_DOWN, format!("{} has no targets", source.id))
             .help("check the discovery that feeds it; just after a start, ask again");
-        return match is_listed {
-            true => (Link::found("source", &source.id, source.place.mark(finding)), Some(0)),
-            false => {
-                (link(State::Unchecked, "only a running Alloy knows its targets".into()), None)
-            }
+        return if is_listed {
+            (Link::found("source", &source.id, source.place.mark(finding)), Some(0))
+        } else {
+            (link(State::Unchecked, "only a running Alloy knows its targets".into()), None)
         };
     }
     let fetched = side_by_side(&targets, |target| match targets.len() {

@@ -43,7 +43,7 @@ impl Spool {
         Some(Self { earlier: installed.books.clone(), installed, variables, changed_file })
     }
 
-    /// With the books as they are now, which may be after a long watch.
+    /// Reads the spool's counts again, since a long watch may have passed.
     pub fn refreshed(self) -> Self {
         Self { installed: Installed::find().unwrap_or(self.installed), ..self }
     }
@@ -81,7 +81,7 @@ impl Spool {
         Ok(Client { endpoint, unknown_credentials: None })
     }
 
-    /// Those that every signal needs.
+    /// The links that every signal needs.
     pub fn own_links(&self) -> Vec<Link> {
         let service = match self.installed.outage() {
             Some(finding) => Link::found("service", SPOOL, finding),

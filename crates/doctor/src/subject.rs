@@ -71,8 +71,11 @@ impl Subject {
         let identity = pid.and_then(Identity::of_process).or(unit.as_ref().map(Unit::identity));
         // Any user can start an `alloy run`, and it must not choose where an env file's values go.
         let is_heeded = unit.is_some() || request.env_file.is_none();
-        let found_config = identity.as_ref().zip(command.config()).filter(|_| is_heeded);
-        let running = pid.filter(|_| is_heeded).and_then(process::environment);
+        let (found_config, running) = if is_heeded {
+            (identity.as_ref().zip(command.config()), pid.and_then(process::environment))
+        } else {
+            (None, None)
+        };
         let changed_file = unit.as_ref().zip(running.as_ref());
         let changed_file =
             changed_file.and_then(|(unit, running)| unit.changed_file(running, |_| true));
@@ -89,7 +92,7 @@ impl Subject {
             lost_line,
             config: (request.config.clone())
                 .or(found_config.map(|(identity, path)| identity.absolute(Path::new(path)))),
-            admin: request.admin.or(admin_of(&command).filter(|_| identity.is_some())),
+            admin: request.admin.or(if identity.is_some() { admin_of(&command) } else { None }),
             unit,
             pid,
             identity,
@@ -195,8 +198,11 @@ fn command_of(pid: i32) -> Option<CommandLine> {
 }
 
 fn admin_of(command: &CommandLine) -> Option<SocketAddr> {
+    if !command.is_run() {
+        return None;
+    }
     let given = command.flag("server.http.listen-addr");
-    given.map_or(Some(DEFAULT_ADMIN), admin_address).filter(|_| command.is_run())
+    given.map_or(Some(DEFAULT_ADMIN), admin_address)
 }
 
 /// Where to reach a server that listens on `text`, which may be a URL too.

@@ -23,7 +23,7 @@ use crate::running::Running;
 use crate::settings::{Settings, Unknown};
 use crate::subject::Variables;
 
-/// In the order of the table.
+/// The signals, in the order in which `doctor` shows them.
 pub const SIGNALS: [(&str, Signals, Option<Signal>); 4] = [
     ("metrics", Signals::METRICS, Some(Signal::Metrics)),
     ("logs", Signals::LOGS, Some(Signal::Logs)),
@@ -33,7 +33,7 @@ pub const SIGNALS: [(&str, Signals, Option<Signal>); 4] = [
 
 #[derive(Default)]
 pub struct Survey {
-    /// By the signal's name.
+    /// They are keyed by the signal's name.
     pub paths: BTreeMap<&'static str, Path>,
     pub fleet: Option<Sink>,
     pub listeners: Vec<Listener>,
@@ -52,16 +52,16 @@ pub struct Source {
     pub place: ConfigLine,
     /// The component where its data stops, if none of it reaches a sink.
     pub dead_end: Option<(String, ConfigLine)>,
-    /// For a scrape: the URLs that are written out.
+    /// A scrape's URLs that are written out in the config.
     pub targets: Vec<Secret>,
-    /// For a scrape: the exporters whose targets it takes.
+    /// The exporters whose targets a scrape takes.
     pub exporters: Vec<String>,
-    /// For a scrape: how often.
+    /// The time between two scrapes.
     pub interval: Option<Duration>,
     pub files: Vec<file_patterns::Pattern>,
     /// The ids of the sinks that it reaches.
     pub sinks: Vec<String>,
-    /// For a journal: its directory, if that is not the usual one.
+    /// A journal's directory, if that is not the usual one.
     pub directory: Option<Result<Secret, Unknown>>,
 }
 
@@ -223,7 +223,9 @@ fn follow(start: Node<'_>, signal: Signals) -> (Vec<Node<'_>>, Option<Node<'_>>)
             }
         }
     }
-    let stop = stop.filter(|_| sinks.is_empty() && !is_used);
+    if is_used || !sinks.is_empty() {
+        stop = None;
+    }
     (sinks, stop)
 }
 
@@ -276,7 +278,9 @@ pub fn target_givers(taker: Node<'_>) -> Vec<Node<'_>> {
         let givers = node.inputs().filter(|edge| edge.signal() == Signals::TARGETS);
         for giver in givers.map(|edge| edge.from()).filter(|giver| seen.insert(giver.id)) {
             found.push(giver);
-            next.extend((!giver.builtin().starts_with("prometheus.exporter.")).then_some(giver));
+            if !giver.builtin().starts_with("prometheus.exporter.") {
+                next.push(giver);
+            }
         }
     }
     found

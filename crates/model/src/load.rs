@@ -20,9 +20,10 @@ pub struct Document {
 impl Document {
     /// `-` is standard input.
     pub fn read(path: &Path) -> Result<Self, Diagnostic> {
-        let (name, bytes) = match path == "-" {
-            true => ("<stdin>".to_owned(), syntax::read(std::io::stdin().lock())),
-            false => (path.display().to_string(), std::fs::File::open(path).and_then(syntax::read)),
+        let (name, bytes) = if path == "-" {
+            ("<stdin>".to_owned(), syntax::read(std::io::stdin().lock()))
+        } else {
+            (path.display().to_string(), std::fs::File::open(path).and_then(syntax::read))
         };
         let bytes = bytes.map_err(|error| unreadable(Path::new(&name), &error))?;
         Ok(Self { name, path: (path != "-").then(|| path.to_owned()), bytes })
@@ -42,7 +43,7 @@ impl Document {
 pub struct Planned {
     /// Alloy's working directory.
     pub directory: String,
-    /// By their absolute paths.
+    /// They are keyed by their absolute paths.
     pub files: BTreeMap<String, Vec<u8>>,
 }
 

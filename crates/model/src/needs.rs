@@ -14,7 +14,7 @@ use crate::flow::{Graph, Listener, Node, UNKNOWN};
 use crate::strings::blackbox;
 use crate::{Attribute, ComponentKind, Config, Target, Value};
 
-/// Of the unix exporter's default collectors, those that the sandbox bears on.
+/// The unix exporter's default collectors that the sandbox affects.
 const DEFAULT_COLLECTORS: [&str; 1] = ["timex"];
 
 #[derive(Clone, Debug, Default)]
@@ -25,7 +25,7 @@ pub struct Needs {
     pub files: Vec<Need<FileUse>>,
     pub endpoints: Vec<Need<Endpoint>>,
     pub privileges: Vec<Need<Privilege>>,
-    /// Those of every unix exporter. `None` without one.
+    /// The collectors of all unix exporters. It is `None` if there is no such exporter.
     pub collectors: Option<BTreeSet<String>>,
     pub reads_journal: bool,
     /// The block that puts all of the admin server behind TLS or a password.
@@ -48,7 +48,7 @@ pub struct Need<T> {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FileUse {
-    /// As written: it may be relative, or a pattern.
+    /// It is as written, so it may be relative, or a pattern.
     pub path: String,
     pub usage: Usage,
     pub is_directory: bool,
@@ -252,7 +252,7 @@ impl<'a> Finder<'a, '_> {
         Some(String::from_utf8_lossy(&bytes).into_owned())
     }
 
-    /// With the address that a variable gives it.
+    /// The listener, with the address that a variable gives it.
     fn resolved(&self, node: Node<'a>, listener: &Listener) -> Listener {
         let written = attributes(node).map(Attribute::value).find(|value| value.at == listener.at);
         let Some(text) = written.and_then(|value| self.text(node, value)) else {
@@ -272,7 +272,7 @@ fn attributes(node: Node<'_>) -> impl Iterator<Item = Attribute<'_>> {
     std::iter::once(**node).chain(node.descendants()).flat_map(|block| block.attributes())
 }
 
-/// Those of a unix exporter.
+/// The collectors that a unix exporter runs.
 fn collectors(node: Node<'_>) -> Vec<&str> {
     let list = |name| node.texts(name).unwrap_or_default();
     let mut names = list("set_collectors");

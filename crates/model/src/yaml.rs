@@ -163,7 +163,8 @@ impl Tree {
         self.size += size_of::<Node>();
         match event {
             Event::Scalar(text, style, anchor, tag) => {
-                if let Some(space) = misplaced_space(&text).filter(|_| style == ScalarStyle::Plain)
+                if style == ScalarStyle::Plain
+                    && let Some(space) = misplaced_space(&text)
                 {
                     return Err(fault(Cause::OddSpace(space)));
                 }
@@ -264,7 +265,9 @@ fn odd_space(text: &str, from: usize) -> Option<Fault> {
 fn syntax_fault(text: &str, error: &ScanError) -> Fault {
     let at = error.marker();
     let parses = |text: String| Parser::new_from_str(&text).all(|event| event.is_ok());
-    if let Some(fault) = odd_space(text, 1).filter(|_| parses(text.replace(is_odd_space, " "))) {
+    if let Some(fault) = odd_space(text, 1)
+        && parses(text.replace(is_odd_space, " "))
+    {
         return fault;
     }
     // The scanner reads ahead, and gives up on 255 open brackets before it has reported any.
@@ -274,9 +277,10 @@ fn syntax_fault(text: &str, error: &ScanError) -> Fault {
         _ => open,
     });
     let is_at_bracket = matches!(text.chars().nth(at.index()), Some('[' | '{'));
-    let cause = match is_at_bracket && open > MAX_DEPTH {
-        true => Cause::TooDeep,
-        false => Cause::Syntax(error.info().to_owned()),
+    let cause = if is_at_bracket && open > MAX_DEPTH {
+        Cause::TooDeep
+    } else {
+        Cause::Syntax(error.info().to_owned())
     };
     Fault { cause, line: at.line(), column: at.col() }
 }

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use alloy_host_baseline::{Baseline, Section, Signal};
+use alloy_host_baseline::{Baseline, Pipeline, Section};
 use alloy_host_diagnostic::{Diagnostic, code};
 use alloy_host_model::Source;
 use alloy_host_syntax::{self as syntax, Lines};
@@ -25,16 +25,16 @@ pub fn entrances(spec: &Spec, pipelines: &str, theirs: &[Source]) -> (String, Ve
         let baseline = Baseline { rules: &spec.profile, labels: spec.cost_labels() };
         let sink = sinks::input(signal, spec);
         let next = match signal {
-            Signal::Metrics => baseline.metrics(sink),
-            Signal::Logs => baseline.logs(sink),
-            Signal::Otlp => baseline.otlp(sink),
+            Pipeline::Metrics => baseline.metrics(sink),
+            Pipeline::Logs => baseline.logs(sink),
+            Pipeline::Otlp => baseline.otlp(sink),
         };
         identity.before(Section::sink(&next.input), signal, LABEL)
     };
     let signals = [
-        (Signal::Metrics, spec.metrics_enabled),
-        (Signal::Logs, spec.logs_enabled),
-        (Signal::Otlp, spec.otlp_enabled),
+        (Pipeline::Metrics, spec.metrics_enabled),
+        (Pipeline::Logs, spec.logs_enabled),
+        (Pipeline::Otlp, spec.otlp_enabled),
     ];
     let entrances =
         Vec::from_iter(signals.iter().filter(|(_, is_on)| *is_on).map(|it| entrance(it.0)));

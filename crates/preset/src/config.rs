@@ -4,7 +4,7 @@ use std::io::Write;
 use std::iter;
 use std::time::Duration;
 
-use alloy_host_baseline::{Baseline, Identity, Section, Signal};
+use alloy_host_baseline::{Baseline, Identity, Pipeline, Section};
 use alloy_host_diagnostic::Diagnostic;
 use alloy_host_syntax as syntax;
 use alloy_host_syntax::quote;
@@ -82,9 +82,9 @@ pub fn pipelines(spec: &Spec, own_files: Option<&Files>) -> Result<String, Diagn
     let has_scrape = spec.spool_metrics_enabled || !scraped.is_empty() || !exporters.is_empty();
     let node_service = spec.service_name.as_deref();
     let node = Identity { service_name: node_service, ..sinks::identity(spec) };
-    let mut otlp = baseline.otlp(sink(Signal::Otlp));
+    let mut otlp = baseline.otlp(sink(Pipeline::Otlp));
     if spec.otlp_receiver_enabled {
-        otlp = node.before(otlp, Signal::Otlp, &format!("{}_identity", spec.preset.as_str()));
+        otlp = node.before(otlp, Pipeline::Otlp, &format!("{}_identity", spec.preset.as_str()));
     }
     let (collectors, extra_collectors) = collector_lists(spec);
     let daemon_names: Vec<_> =
@@ -108,8 +108,8 @@ pub fn pipelines(spec: &Spec, own_files: Option<&Files>) -> Result<String, Diagn
         "daemon_schedule": schedule(&spec.scrape_interval),
         "host_schedule": schedule(&spec.host_scrape_interval),
         "limits": baseline.scrape_limits(),
-        "metrics": node.redaction.series(baseline.metrics(sink(Signal::Metrics)), "preset_redaction", Vec::new()),
-        "logs": baseline.logs(sink(Signal::Logs)),
+        "metrics": node.redaction.series(baseline.metrics(sink(Pipeline::Metrics)), "preset_redaction", Vec::new()),
+        "logs": baseline.logs(sink(Pipeline::Logs)),
         "otlp": otlp,
         "redaction": node.redaction.lines(Section::sink(after_redaction), "redact_urls"),
         "daemon_names": daemon_names.join("|"),

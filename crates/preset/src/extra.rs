@@ -3,23 +3,13 @@
 
 use std::collections::BTreeMap;
 
-use alloy_host_baseline::{Section, Signal};
+use alloy_host_baseline::{Pipeline, Section};
+use alloy_host_model::catalogue::{self, Receiver, Type};
 use alloy_host_syntax as syntax;
 use alloy_host_syntax::{ExprKind, Path, Statement};
 
 use super::sinks;
 use crate::spec::Spec;
-
-/// How the names of the components that take data start.
-const RECEIVERS: [(&str, Signal); 7] = [
-    ("prometheus.relabel.", Signal::Metrics),
-    ("prometheus.remote_write.", Signal::Metrics),
-    ("loki.process.", Signal::Logs),
-    ("loki.relabel.", Signal::Logs),
-    ("loki.write.", Signal::Logs),
-    ("otelcol.processor.", Signal::Otlp),
-    ("otelcol.exporter.", Signal::Otlp),
-];
 
 #[derive(Default)]
 pub struct Extra {
@@ -57,14 +47,21 @@ impl Extra {
 }
 
 /// By its id: each one's signal, and its export that takes data.
-pub fn receivers(pipelines: &str) -> BTreeMap<String, (Signal, String)> {
+pub fn receivers(pipelines: &str) -> BTreeMap<String, (Pipeline, String)> {
     let file = syntax::parse(pipelines);
     let blocks = file.body.iter().filter_map(Statement::as_block);
     let receiver = |block: &syntax::Block| {
         let id = format!("{}.{}", block.name.as_str(), block.label?.text);
-        let (_, signal) = RECEIVERS.into_iter().find(|(start, _)| id.starts_with(start))?;
-        let export = if signal == Signal::Otlp { "input" } else { "receiver" };
-        Some((id.clone(), (signal, format!("{id}.{export}"))))
+        let exports = catalogue::entry(block.name.as_str())?.exports;
+        exports.iter().find_map(|export| {
+            let pipeline = match export.ty()? {
+                Type::Receiver(Receiver::Metrics) => Pipeline::Metrics,
+                Type::Receiver(Receiver::Logs) => Pipeline::Logs,
+                Type::Receiver(Receiver::Otel) => Pipeline::Otlp,
+                _ => return None,
+            };
+            Some((id.clone(), (pipeline, format!("{id}.{}", export.name))))
+        })
     };
     blocks.filter_map(receiver).collect()
 }

@@ -1,18 +1,18 @@
 //! Where each signal ends, and what it is labelled with on its way.
 
-use alloy_host_baseline::{Identity, Level, Redaction, Signal, Value};
+use alloy_host_baseline::{Identity, Level, Pipeline, Redaction, Value};
 
 use crate::spec::Spec;
 use crate::spec::value::{Preset, Redact};
 
-pub fn input(signal: Signal, spec: &Spec) -> &'static str {
+pub fn input(signal: Pipeline, spec: &Spec) -> &'static str {
     match signal {
-        Signal::Metrics => "prometheus.remote_write.cloud.receiver",
-        Signal::Logs => "loki.write.cloud.receiver",
+        Pipeline::Metrics => "prometheus.remote_write.cloud.receiver",
+        Pipeline::Logs => "loki.write.cloud.receiver",
         // A batch would hold data that its sender takes for stored.
-        Signal::Otlp if spec.has_spool() => "otelcol.exporter.otlphttp.cloud.input",
-        Signal::Otlp if spec.preset == Preset::Decdn => "otelcol.processor.batch.decdn.input",
-        Signal::Otlp => "otelcol.processor.batch.host.input",
+        Pipeline::Otlp if spec.has_spool() => "otelcol.exporter.otlphttp.cloud.input",
+        Pipeline::Otlp if spec.preset == Preset::Decdn => "otelcol.processor.batch.decdn.input",
+        Pipeline::Otlp => "otelcol.processor.batch.host.input",
     }
 }
 

@@ -49,7 +49,7 @@ impl Component {
         self.references.iter().flatten()
     }
 
-    /// As Alloy's logs and metrics have it.
+    /// Its id in Alloy's logs and metrics.
     pub fn full_id(&self) -> String {
         [&*self.module, &self.id].join("/").trim_start_matches('/').to_owned()
     }
@@ -94,7 +94,7 @@ impl Admin {
         slow.get("/-/reload").map(|(status, error)| (status != 200).then_some(error))
     }
 
-    /// Those of every module too: `/-/healthy` sees only the root, and passes one that has exited.
+    /// The components of all modules. `/-/healthy` sees only the root's, and passes one that has exited.
     pub fn components(&self, with_remote: bool) -> Result<Vec<Component>> {
         let mut all = self.tree("/api/v0/web")?;
         if with_remote {

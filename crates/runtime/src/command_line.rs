@@ -65,7 +65,7 @@ pub struct CommandLine {
 }
 
 pub struct Flag {
-    /// As written, up to any `=`.
+    /// The flag as written, up to any `=`.
     pub name: Word,
     /// `None` for a flag that this version of Alloy lacks.
     pub takes: Option<FlagType>,
@@ -73,13 +73,13 @@ pub struct Flag {
 }
 
 impl CommandLine {
-    /// From a process's arguments, its program first.
+    /// Reads a process's arguments, of which the first is its program.
     pub fn of_process<'a>(arguments: impl IntoIterator<Item = &'a str>) -> Self {
         let word = |text: &str| Word { text: text.to_owned(), at: Default::default() };
         Self::parse(arguments.into_iter().skip(1).map(word))
     }
 
-    /// From the text of an `ExecStart=`, its program first, and all of the service's variables.
+    /// Reads the text of an `ExecStart=`, its program first, with all of the service's variables.
     pub fn of_exec_start<'a>(
         text: &str,
         variables: impl IntoIterator<Item = (&'a str, &'a str)>,
@@ -89,7 +89,7 @@ impl CommandLine {
         Self::expand(words.get(1..).unwrap_or_default(), &Variables { values, complete: true })
     }
 
-    /// From flags as one text, as `CUSTOM_ARGS` has them. `None` if a quote is not closed.
+    /// Reads flags from one text, as `CUSTOM_ARGS` has them. `None` if a quote is not closed.
     pub fn of_flags(text: &str) -> Option<Self> {
         // An open quote swallows this last word.
         let mut words = words(format!("{text} end").char_indices(), 0);
@@ -145,7 +145,7 @@ impl CommandLine {
 }
 
 impl Flag {
-    /// As `--name=value`, or as `--name` for a switch that is on.
+    /// Writes it as `--name=value`, or as `--name` for a switch that is on.
     pub fn as_word(&self) -> String {
         match &self.value {
             Some(value) if self.takes != Some(FlagType::Bool) || value.text != "true" => {

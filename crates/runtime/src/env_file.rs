@@ -17,7 +17,7 @@ const LONGEST_ASSIGNMENT: usize = 128 * 1024 - 1;
 pub struct EnvFile {
     /// The assignments that systemd accepts, in file order. Of a repeated key, the last holds.
     pub entries: Vec<Entry>,
-    /// In line order.
+    /// They are in the order of their lines.
     pub problems: Vec<Problem>,
 }
 
@@ -27,7 +27,7 @@ pub struct Entry {
     pub value: Secret,
     /// Counts from 1.
     pub line: usize,
-    /// From the key's first byte to the end of the value's last line, without the line break.
+    /// It runs from the key's first byte to the end of the value's last line, without the break.
     pub bytes: Range<usize>,
 }
 

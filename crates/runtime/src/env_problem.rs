@@ -41,7 +41,7 @@ impl Problem {
         }
     }
 
-    /// With its line, and without a file or an excerpt.
+    /// The diagnostic has its line, but no file or excerpt.
     pub fn diagnostic(self, code: &'static str) -> Diagnostic {
         let (cause, help) = self.kind.words();
         let mut message = format!("line {} {cause}", self.line);

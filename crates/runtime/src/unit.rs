@@ -60,7 +60,10 @@ impl Unit {
 
     /// Its `ExecStart=`, if that starts something else, such as a shell or a container.
     pub fn other_program(&self) -> Option<Location> {
-        self.0.last("ExecStart").filter(|_| !self.runs_alloy()).map(|start| start.at)
+        if self.runs_alloy() {
+            return None;
+        }
+        self.0.last("ExecStart").map(|start| start.at)
     }
 
     /// The paths of its `EnvironmentFile=` settings.

@@ -30,7 +30,7 @@ impl Setting {
 
 #[derive(Debug, Default)]
 pub struct UnitFile {
-    /// Of every section. The methods see those of `[Service]`.
+    /// The settings of every section. The methods see those of `[Service]`.
     pub settings: Vec<Setting>,
 }
 
@@ -101,7 +101,8 @@ fn logical_lines(text: &str) -> Vec<Vec<(&str, usize)>> {
             continue;
         }
         let continues = (line.len() - line.trim_end_matches('\\').len()) % 2 == 1;
-        let line = line.strip_suffix('\\').filter(|_| continues).unwrap_or(line.trim_end());
+        let line =
+            if continues { line.strip_suffix('\\').unwrap_or(line) } else { line.trim_end() };
         match lines.last_mut() {
             Some(last) if continued => last.push((line, start)),
             _ => lines.push(vec![(line, start)]),
@@ -111,7 +112,7 @@ fn logical_lines(text: &str) -> Vec<Vec<(&str, usize)>> {
     lines
 }
 
-/// With their breaks. A CR by itself is one too.
+/// The lines, each with its break. A CR by itself is a break too.
 fn physical_lines(text: &str) -> impl Iterator<Item = &str> {
     text.split_inclusive('\n').flat_map(|line| {
         let has_lone_return = line.trim_end().contains('\r');

@@ -10,7 +10,7 @@ use serde::ser::{SerializeMap, Serializer};
 pub type Labels = BTreeMap<String, String>;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Signal {
+pub enum ItemKind {
     #[default]
     Logs,
     Metrics,
@@ -18,7 +18,7 @@ pub enum Signal {
     Targets,
 }
 
-impl Signal {
+impl ItemKind {
     pub const ALL: [Self; 4] = [Self::Logs, Self::Metrics, Self::Traces, Self::Targets];
 
     pub fn as_str(self) -> &'static str {
@@ -33,7 +33,7 @@ impl Signal {
 
 #[derive(Clone, Debug, Default)]
 pub struct Item {
-    pub signal: Signal,
+    pub signal: ItemKind,
     pub name: Option<String>,
     pub line: Option<String>,
     pub value: Option<f64>,
@@ -73,13 +73,17 @@ impl Item {
 
     /// The maps that are not empty, and those that its signal always shows.
     pub fn shown_maps(&self) -> impl Iterator<Item = (&'static str, &Labels)> {
-        let is_fixed = |key| key == "labels" || key == "metadata" && self.signal == Signal::Logs;
+        let is_fixed = |key| key == "labels" || key == "metadata" && self.signal == ItemKind::Logs;
         self.maps().into_iter().filter(move |(key, map)| is_fixed(*key) || !map.is_empty())
     }
 
     /// The time, unless it is only that of this run, as a sample's is.
     pub fn own_time(&self) -> Option<Timestamp> {
-        if self.has_arrival_time || self.signal == Signal::Metrics { None } else { self.timestamp }
+        if self.has_arrival_time || self.signal == ItemKind::Metrics {
+            None
+        } else {
+            self.timestamp
+        }
     }
 
     /// All that it holds, as text: `line`, `labels.job`, `extracted.level`.
@@ -141,7 +145,7 @@ impl Serialize for Item {
             Some(value) => map.serialize_entry("value", &number(value))?,
             None => {}
         }
-        if self.signal != Signal::Metrics
+        if self.signal != ItemKind::Metrics
             && let Some(time) = self.timestamp
         {
             map.serialize_entry("timestamp", &time)?;

@@ -5,7 +5,7 @@
 
 use alloy_host_syntax::quote;
 
-use crate::item::{Labels, Signal};
+use crate::item::{ItemKind, Labels};
 use crate::plan::{Effect, Family, Kind, Node, Plan, Step, Timing};
 
 /// Structured metadata that goes with each log entry.
@@ -159,7 +159,7 @@ impl Layout<'_> {
     /// A node's `forward_to` or `output`.
     fn wiring(&self, index: usize) -> String {
         let node = &self.plan.nodes[index];
-        let list = |signal: Option<Signal>| {
+        let list = |signal: Option<ItemKind>| {
             let is_recorded = index > 0 || self.plan.records_source();
             let tap = is_recorded.then(|| self.tap_receiver(Tap { node: index, step: None }));
             let next =
@@ -172,8 +172,9 @@ impl Layout<'_> {
         }
         // A processor is built only for the signals that it has an output for.
         let is_wired =
-            |signal: &Signal| index == 0 || node.next.iter().any(|(_, own)| own == signal);
-        let wired = [Signal::Logs, Signal::Metrics, Signal::Traces].into_iter().filter(is_wired);
+            |signal: &ItemKind| index == 0 || node.next.iter().any(|(_, own)| own == signal);
+        let wired =
+            [ItemKind::Logs, ItemKind::Metrics, ItemKind::Traces].into_iter().filter(is_wired);
         let lists = wired.map(|signal| format!("{} = {}\n", signal.as_str(), list(Some(signal))));
         format!("output {{\n{}}}\n", lists.collect::<String>())
     }

@@ -7,7 +7,7 @@ use alloy_host_diagnostic::Diagnostic;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::alloy::{Alloy, Complaint, Failure, Recording, Runner};
-use crate::item::{Item, Labels, Signal};
+use crate::item::{Item, ItemKind, Labels};
 use crate::plan::{Entrance, Family, Plan, Timing};
 use crate::render::{self, Layout, Tap};
 use crate::sample::Record;
@@ -36,7 +36,7 @@ pub struct Session {
     inputs: usize,
     /// The inputs that were added since the last run.
     waiting: Vec<Sent>,
-    requests: Vec<(usize, Signal, String)>,
+    requests: Vec<(usize, ItemKind, String)>,
     targets: Vec<Labels>,
 }
 
@@ -282,7 +282,7 @@ impl Session {
             items.insert(
                 tap,
                 targets
-                    .map(|labels| Item { signal: Signal::Targets, labels, ..Item::default() })
+                    .map(|labels| Item { signal: ItemKind::Targets, labels, ..Item::default() })
                     .collect(),
             );
         }
@@ -319,7 +319,7 @@ impl Session {
         let is_numbered = self.plan().family() == Family::Prometheus;
         for item in recording.items.values_mut().flatten() {
             let Some(time) = item.timestamp else { continue };
-            item.has_arrival_time = item.signal == Signal::Metrics || run.contains(&time);
+            item.has_arrival_time = item.signal == ItemKind::Metrics || run.contains(&time);
             if is_numbered {
                 let number = usize::try_from(time.as_millisecond() - self.first_millisecond()).ok();
                 item.input = number.filter(|number| (1..=self.inputs).contains(number));

@@ -67,7 +67,7 @@ impl Redaction {
         next.through("loki.process", label, lines::stages(self, "^", Vec::new()))
     }
 
-    /// For lines with their labels and metadata. `rules` are more work for its `loki.relabel`.
+    /// Redacts lines with their labels and metadata. `rules` are added to its `loki.relabel`.
     pub(crate) fn streams(&self, next: Section, label: &str, rules: Vec<Block>) -> Section {
         let (own_rules, stages) = match self.level {
             Level::None => Default::default(),
@@ -77,7 +77,7 @@ impl Redaction {
         next.through("loki.process", label, stages)
     }
 
-    /// For Prometheus' series. `rules` are more work for the last of its components.
+    /// Redacts Prometheus' series. `rules` are added to the last of its components.
     pub fn series(&self, next: Section, label: &str, rules: Vec<Block>) -> Section {
         match self.level {
             Level::None => next.behind("prometheus.relabel", label, rules),

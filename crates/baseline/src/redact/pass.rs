@@ -38,7 +38,7 @@ impl Pass {
         Self { forms, replacement: REDACTED, switch }
     }
 
-    /// For `stage.replace`, which replaces each group that takes part in a match.
+    /// The pattern for `stage.replace`, which replaces each group that takes part in a match.
     pub fn with_secrets_in_groups(&self) -> String {
         fn pattern(forms: &[Form]) -> String {
             any(forms.iter().map(|form| match form {
@@ -50,7 +50,7 @@ impl Pass {
         format!("{}{}", self.switch, pattern(&self.forms))
     }
 
-    /// For OTTL and relabelling, which replace a whole match: the groups are what stays.
+    /// The pattern for OTTL and relabelling. They replace a whole match, so the groups are what stays.
     pub fn with_the_rest_in_groups(&self, groups: &mut Groups) -> String {
         format!("{}{}", self.switch, groups.pattern(&self.forms))
     }

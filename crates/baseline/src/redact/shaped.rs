@@ -114,7 +114,7 @@ pub fn in_queries() -> Search {
     Search::quick(hints(["?"], r"\S*(?i:key|sig|signature|auth)="), passes)
 }
 
-/// For a path and a query that stand by themselves: what stays in a group, then the key.
+/// The patterns for a path and a query by themselves. Each has what stays in a group, then the key.
 pub fn in_url_parts() -> [String; 2] {
     [
         format!("(/{}/)(?:{KEY})", key_folder()),

@@ -27,7 +27,7 @@ pub fn escape_hints() -> Vec<Hint> {
     hints([r"\/", "%2F", "%2f", "%25", "%40", "u002F", "u002f", "u003A", "u003a", "u0040"], "")
 }
 
-/// In the order in which they must run.
+/// The searches, in the order in which they must run.
 pub fn searches() -> [Search; 2] {
     let after_user = |start: &str| format!("{start}(?:<redacted>{AT})?");
     let any_spelling = after_user(&format!("{COLON}{SLASH}{{2}}"));
@@ -51,7 +51,7 @@ pub fn searches() -> [Search; 2] {
     [unusual, Search::quick(hints(["://"], ""), passes)]
 }
 
-/// For a series' label, which is cut where the secret starts.
+/// The pass for a series' label, which is cut where the secret starts.
 pub fn in_label() -> Pass {
     let forms = vec![
         hide(":/{2}", r"[^\s/?#]+", r"@[\w.:\[\]-]*"),

@@ -6,7 +6,7 @@
 
 use alloy_host_baseline::block::Block;
 use alloy_host_baseline::{
-    Baseline, HOST_LABELS, Identity, Level, Redaction, Section, Signal, Value,
+    Baseline, HOST_LABELS, Identity, Level, Pipeline, Redaction, Section, Value,
 };
 use alloy_host_desired::spool::{SEND_DEADLINE_VARIABLE, Sink};
 
@@ -20,10 +20,14 @@ pub fn section(baseline: &Baseline, signal: &str, pipeline: &str) -> Option<Sect
     let (signal, mut section, sinks) = match signal {
         "metrics" => {
             let section = baseline.metrics("prometheus.remote_write.baseline.receiver");
-            (Signal::Metrics, section, vec![remote_write()])
+            (Pipeline::Metrics, section, vec![remote_write()])
         }
-        "logs" => (Signal::Logs, baseline.logs("loki.write.baseline.receiver"), vec![loki_write()]),
-        "otlp" => (Signal::Otlp, baseline.otlp("otelcol.exporter.otlphttp.baseline.input"), otlp()),
+        "logs" => {
+            (Pipeline::Logs, baseline.logs("loki.write.baseline.receiver"), vec![loki_write()])
+        }
+        "otlp" => {
+            (Pipeline::Otlp, baseline.otlp("otelcol.exporter.otlphttp.baseline.input"), otlp())
+        }
         _ => return None,
     };
     section.text.extend(sinks.iter().map(|sink| format!("{sink}\n")));

@@ -7,7 +7,7 @@ use super::names::{names_secret, stands_for_secret};
 /// The words that may stand before the credential in an `Authorization` header.
 pub const SCHEMES: [&str; 6] = ["Bearer", "Basic", "Token", "Digest", "Negotiate", "ApiKey"];
 
-/// In order, and apart.
+/// The ranges are in order, and do not overlap.
 pub fn assigned_secrets(text: &str) -> Vec<Range<usize>> {
     after_signs(text, &['=', ':', ' '])
 }

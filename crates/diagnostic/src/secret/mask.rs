@@ -16,7 +16,7 @@ const MASK: &str = "****";
 /// The secrets of one text.
 pub struct Mask<'a> {
     text: &'a str,
-    /// In order, and apart.
+    /// The ranges are in order, and do not overlap.
     secrets: Vec<Range<usize>>,
 }
 
@@ -79,7 +79,7 @@ pub fn masked(text: &str) -> String {
     Mask::new(text).line(0..text.len(), 0..0).0
 }
 
-/// For a text whose names say nothing, as we chose them: only what shows by its shape is masked.
+/// Masks only the secrets that show by their shape. It suits a text whose names we chose.
 pub fn masked_by_shape(text: &str) -> String {
     Mask { text, secrets: joined(text, shaped(text)) }.line(0..text.len(), 0..0).0
 }
@@ -231,7 +231,8 @@ fn quoted(text: &str) -> Range<usize> {
         }
     };
     let content = part(rest, 0..rest.find(closes).unwrap_or(rest.len()));
-    let content = content.strip_suffix('\\').filter(|_| quote == "\\\"").unwrap_or(content);
+    let content =
+        if quote == "\\\"" { content.strip_suffix('\\').unwrap_or(content) } else { content };
     opener..opener + content.trim_end_matches('\r').len()
 }
 

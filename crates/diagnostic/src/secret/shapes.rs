@@ -54,7 +54,7 @@ fn may_start(pair: &[u8]) -> bool {
 }
 
 /// The secrets that show by their shape: passwords and keys in URLs, known tokens and private keys.
-/// In order, and apart.
+/// The ranges are in order, and do not overlap.
 pub fn embedded_secrets(text: &str) -> Vec<Range<usize>> {
     let mut found: Vec<Range<usize>> = Vec::new();
     let (bytes, mut keys) = (text.as_bytes(), Vec::new());
@@ -111,7 +111,10 @@ fn private_key(text: &str, start: usize) -> Option<Range<usize>> {
     let kind = text.get(start..)?.strip_prefix("-----BEGIN ")?;
     let kind = kind.trim_start_matches(|c: char| c.is_ascii_uppercase() || c == ' ');
     let header = &text[start..text.len() - kind.len()];
-    let body = kind.strip_prefix("-----").filter(|_| header.ends_with("PRIVATE KEY"))?;
+    if !header.ends_with("PRIVATE KEY") {
+        return None;
+    }
+    let body = kind.strip_prefix("-----")?;
     let from = text.len() - body.len();
     let length = body.find(['"', '`']).unwrap_or(body.len());
     Some(from..from + body[..length].find("-----END").unwrap_or(length))

@@ -113,7 +113,10 @@ pub fn doubtful_parts(text: &str) -> Vec<Range<usize>> {
     let mut found = Vec::new();
     let mut done = 0;
     for (colon, _) in text.match_indices("://") {
-        let Some((start, url)) = after_scheme(text, colon).filter(|_| colon >= done) else {
+        if colon < done {
+            continue;
+        }
+        let Some((start, url)) = after_scheme(text, colon) else {
             continue;
         };
         done = start + url.len();

@@ -49,7 +49,7 @@ impl<'a> Block<'a> {
         Self { config, data }
     }
 
-    /// As written: `prometheus.scrape`, `stage.json`, `endpoint`.
+    /// Its name as written: `prometheus.scrape`, `stage.json`, `endpoint`.
     pub fn name(self) -> &'a str {
         self.data.name
     }
@@ -85,8 +85,10 @@ impl<'a> Block<'a> {
     /// The required fields that are written neither as an attribute nor as a block.
     pub fn missing(self) -> impl Iterator<Item = &'static Field> {
         let missing = self.data.schema.map_or(0, |schema| schema.required & !self.data.written);
-        let fields =
-            self.data.schema.filter(|_| missing != 0).map_or(&[][..], |schema| schema.fields);
+        let fields = match self.data.schema {
+            Some(schema) if missing != 0 => schema.fields,
+            _ => &[],
+        };
         (0..).zip(fields).filter(move |(bit, _)| missing >> bit & 1 == 1).map(|(_, field)| field)
     }
 
@@ -237,7 +239,7 @@ impl<'a> Attribute<'a> {
         self.data.syntax
     }
 
-    /// From its name to the end of its value.
+    /// The span from its name to the end of its value.
     pub fn span(self) -> Location {
         self.data.value.at.with(self.data.syntax.span())
     }

@@ -34,9 +34,9 @@ fn needs<'c>(config: &'c Config, module: usize) -> impl Iterator<Item = usize> +
         ComponentKind::Custom(body) => body,
         _ => None,
     });
-    let around = config.parent_of(ModuleId(module as u32));
-    used.chain(around.filter(|_| matches!(data.kind, ModuleKind::Template(_))))
-        .map(|id| id.0 as usize)
+    let is_template = matches!(data.kind, ModuleKind::Template(_));
+    let around = if is_template { config.parent_of(ModuleId(module as u32)) } else { None };
+    used.chain(around).map(|id| id.0 as usize)
 }
 
 fn build_module(config: &mut Config, module: ModuleId) {
@@ -80,7 +80,10 @@ fn build_block<'a>(
     let is_foreach = parent.is_none() && name == "foreach";
 
     let first = evaluator.config.attributes.len() as u32;
-    for syntax in syntax.attributes().filter(|_| !is_declare) {
+    for syntax in syntax.attributes() {
+        if is_declare {
+            break;
+        }
         let (name, first) = (syntax.name.text, evaluator.config.references.len() as u32);
         let value = evaluator.value(&syntax.value);
         let references = first..evaluator.config.references.len() as u32;
@@ -106,8 +109,9 @@ fn build_block<'a>(
     };
     evaluator.config.blocks.push(data);
 
-    for child in syntax.blocks().filter(|_| !is_declare) {
-        if !(is_foreach && child.name.as_str() == "template") {
+    for child in syntax.blocks() {
+        let is_in_module = is_declare || (is_foreach && child.name.as_str() == "template");
+        if !is_in_module {
             let known =
                 field_of(child.name.as_str()).and_then(|field| Some((field.name, field.schema()?)));
             build_block(evaluator, child, known, Some(block));

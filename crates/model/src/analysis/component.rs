@@ -110,7 +110,7 @@ impl<'a> Module<'a> {
         self.data().components.clone().map(move |id| self.config.component(ComponentId(id)))
     }
 
-    /// As in `find("argument", "targets")` or `find("logging", "")`.
+    /// Finds a component, as in `find("argument", "targets")` or `find("logging", "")`.
     pub fn find(self, name: &str, label: &str) -> Option<Component<'a>> {
         self.config.find(self.id, name, label).map(|id| self.config.component(id))
     }
@@ -171,7 +171,7 @@ impl<'a> Component<'a> {
         self.data.builtin
     }
 
-    /// As references spell it: `prometheus.scrape.app`.
+    /// Its name as references spell it: `prometheus.scrape.app`.
     pub fn path(self) -> String {
         match self.label() {
             "" => self.name().to_owned(),
@@ -189,7 +189,7 @@ impl<'a> Component<'a> {
         self.data.body.map(|id| self.config.module(id))
     }
 
-    /// For a use of a declare: the body that it runs.
+    /// The body that it runs, if it is a use of a declare.
     pub fn declaration(self) -> Option<Module<'a>> {
         match self.data.kind {
             ComponentKind::Custom(body) => body.map(|id| self.config.module(id)),
@@ -197,7 +197,7 @@ impl<'a> Component<'a> {
         }
     }
 
-    /// For an `import`: what became of it.
+    /// What was imported, if it is an `import`.
     pub fn import(self) -> Option<&'a Import> {
         let import = self.config.files.imports.get(&(self.data.file, self.data.syntax.span.start));
         self.builtin().starts_with("import.").then(|| import.unwrap_or(&Import::Unknown))

@@ -201,9 +201,12 @@ impl<'a> Config<'a> {
             let verbatim = literal.inner().len() == bytes.len();
             let escaped =
                 !verbatim && bytes.len() <= MAX_ESCAPED && literal.value().as_bytes() == *bytes;
-            let offset = |inner: u32| match verbatim {
-                true => whole.start + 1 + inner,
-                false => whole.start + literal.source_offset(inner as usize) as u32,
+            let offset = |inner: u32| {
+                if verbatim {
+                    whole.start + 1 + inner
+                } else {
+                    whole.start + literal.source_offset(inner as usize) as u32
+                }
             };
             let exact = (verbatim || escaped)
                 .then(|| Span { start: offset(at.span.start), end: offset(at.span.end) });

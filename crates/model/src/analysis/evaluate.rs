@@ -120,9 +120,11 @@ impl<'a> Evaluator<'_, 'a> {
 
     fn module_path(&self) -> Kind<'a> {
         let file = self.config.files().get(self.file as usize);
-        match file.filter(|_| self.config.options.planned.is_some()) {
-            Some(file) => Kind::String(super::files::directory_of(file.name).to_string_lossy()),
-            None => Kind::Dynamic(Type::String),
+        match file {
+            Some(file) if self.config.options.planned.is_some() => {
+                Kind::String(super::files::directory_of(file.name).to_string_lossy())
+            }
+            _ => Kind::Dynamic(Type::String),
         }
     }
 

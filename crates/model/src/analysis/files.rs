@@ -45,7 +45,7 @@ pub(super) struct Files<'a> {
     pub all: Vec<File<'a>>,
     /// How many of them are the caller's sources.
     pub given: usize,
-    /// By the file and the offset of the block.
+    /// They are keyed by the file and the offset of the block.
     pub imports: FxHashMap<(u32, u32), Import>,
 }
 

@@ -148,7 +148,9 @@ impl<'a> Collector<'_, 'a> {
         if parsed.iter().any(|file| !file.tree.errors.is_empty()) {
             return None;
         }
-        if let Some(known) = self.imported.get(&files.start).filter(|_| !files.is_empty()) {
+        if !files.is_empty()
+            && let Some(known) = self.imported.get(&files.start)
+        {
             return Some(*known);
         }
         let module = self.add_module(ModuleKind::Imported(id), Text::Files(files.clone()));

@@ -11,7 +11,7 @@ use crate::catalogue::{Function, Receiver, Type};
 pub struct Value<'a> {
     pub kind: Kind<'a>,
     pub at: Location,
-    /// Without its parentheses. A constant may have been worked out from any kind of expression.
+    /// The expression, without its parentheses. A constant may come from any kind of expression.
     pub expr: &'a Expr<'a>,
 }
 

@@ -8,10 +8,10 @@ pub struct Address<'a> {
     pub scheme: &'a str,
     /// `user:password`, or empty.
     pub login: &'a str,
-    /// Without the brackets of IPv6.
+    /// An IPv6 address has no brackets here.
     pub host: &'a str,
     pub port: Option<u16>,
-    /// Without the query.
+    /// It does not include the query.
     pub path: &'a str,
     /// The host and the port, as written.
     place: &'a str,

@@ -171,7 +171,9 @@ impl<'a> Node<'a> {
             let onward = node.outputs().filter(|edge| signals.has(edge.signal()));
             for to in onward.filter_map(Edge::to).filter(|to| seen.insert(to.id)) {
                 reached.push(to);
-                next.extend(passes(to).then_some(to));
+                if passes(to) {
+                    next.push(to);
+                }
             }
         }
         reached
@@ -224,7 +226,7 @@ impl<'a> Node<'a> {
         self.instance().top
     }
 
-    /// As Alloy's logs have it: `outer.a/inner.b/loki.write.c`.
+    /// Its id in Alloy's logs: `outer.a/inner.b/loki.write.c`.
     pub fn full_path(self) -> String {
         self.users().fold(self.path(), |path, user| format!("{}/{path}", user.path()))
     }

@@ -17,7 +17,7 @@ pub enum Protocol {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Listener {
-    /// As Alloy's logs have it: `otelcol.receiver.otlp.apps`, or `outer.a/loki.source.api.b`.
+    /// Its id in Alloy's logs: `otelcol.receiver.otlp.apps`, or `outer.a/loki.source.api.b`.
     pub component: String,
     pub protocol: Protocol,
     /// Empty for every interface. `None` is known only at run time.

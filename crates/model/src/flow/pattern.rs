@@ -39,7 +39,7 @@ impl<'a> Choice<'a> {
     }
 }
 
-/// Without its anchors, and the parentheses around all of it.
+/// The pattern without its anchors, and without parentheses around all of it.
 pub fn bare(pattern: &str) -> &str {
     let inner = pattern.strip_prefix('^').unwrap_or(pattern);
     let inner = inner.strip_suffix('$').filter(|rest| !rest.ends_with('\\')).unwrap_or(inner);

@@ -22,7 +22,7 @@ impl fmt::Display for Change {
     }
 }
 
-/// Of a component or a function, oldest first.
+/// The changes to a component or a function, oldest first.
 pub fn changes(name: &str) -> Vec<Change> {
     let mut found = Vec::new();
     let known = top(name).or_else(|| top(&format!("{name}()")));
@@ -76,7 +76,9 @@ fn differences(before: &State, after: &State) -> Vec<String> {
     if before.required != after.required {
         words.push(if after.required { "now required" } else { "now optional" }.to_owned());
     }
-    if let Some(syntax) = after.syntax.filter(|_| before.syntax != after.syntax) {
+    if before.syntax != after.syntax
+        && let Some(syntax) = after.syntax
+    {
         words.push(format!("takes {}", syntax.noun()));
     }
     if let Some((old, new)) = before.default_change(after) {

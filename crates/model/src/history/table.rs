@@ -60,7 +60,10 @@ impl Name {
     }
 
     pub fn all_inner(&self) -> &'static [Self] {
-        SECTIONS.get(self.section).filter(|_| !self.section.is_empty()).map_or(&[], Vec::as_slice)
+        if self.section.is_empty() {
+            return &[];
+        }
+        SECTIONS.get(self.section).map_or(&[], Vec::as_slice)
     }
 
     pub fn inner(&self, name: &str) -> Option<&'static Self> {
@@ -141,7 +144,7 @@ pub struct State {
     /// A block whose defaults hold even where it is not written.
     pub implied: bool,
     pub deprecated: bool,
-    /// As a config would have it. `None` if the source does not show it.
+    /// The default as a config would write it. `None` if the source does not show it.
     pub default: Option<&'static str>,
 }
 
@@ -156,7 +159,7 @@ impl State {
     /// The two defaults, if they are known to differ.
     pub fn default_change(&self, after: &Self) -> Option<(&'static str, &'static str)> {
         // What is deprecated often has no effect any more, whatever its default.
-        let default = |it: &Self| it.default.filter(|_| !it.required && !it.deprecated);
+        let default = |it: &Self| if it.required || it.deprecated { None } else { it.default };
         let (old, new) = (default(self)?, default(after)?);
         // Go's zero and no value mostly mean the same, and Alloy has often swapped them.
         let is_zero = |value| [Self::NO_DEFAULT, "0", "false", r#""""#, r#""0s""#].contains(&value);

@@ -39,7 +39,7 @@ impl Use<'_, '_> {
         !self.is_written() && self.within.is_empty()
     }
 
-    /// As a message names it: "`enable_http2` of `endpoint`".
+    /// Its name in a message: "`enable_http2` of `endpoint`".
     pub fn subject(&self) -> String {
         let known = self.name.map_or("", |name| name.name);
         let (name, parent) = match self.place {
@@ -81,7 +81,7 @@ impl Use<'_, '_> {
             (Type::Number, syntax) => syntax == Syntax::Scalar,
             (ty, syntax) => !ty.is_text() || matches!(syntax, Syntax::Scalar | Syntax::Secret),
         };
-        state.syntax.filter(|_| !fits)
+        if fits { None } else { state.syntax }
     }
 }
 

@@ -9,7 +9,7 @@ use alloy_host_model::flow::{Graph, Role, Signals};
 use super::expression::{Writer, place};
 use super::find::find;
 use super::{Entrance, Family, Kind, Node, Plan, Source, Timing, steps};
-use crate::item::Signal;
+use crate::item::ItemKind;
 use crate::{Config, Result, code};
 
 /// Bounds the depth of the walk, and the config that Alloy is given.
@@ -78,7 +78,7 @@ pub fn families(name: &str) -> Option<(Family, Family)> {
     })
 }
 
-type Edges = Vec<(usize, Signal)>;
+type Edges = Vec<(usize, ItemKind)>;
 
 pub struct Builder<'a> {
     pub writer: Writer<'a>,
@@ -112,7 +112,7 @@ impl Builder<'_> {
     }
 
     /// The nodes to send a signal to, for it to reach a component.
-    pub fn receivers_of(&mut self, to: flow::Node, signal: Signal) -> Result<Edges> {
+    pub fn receivers_of(&mut self, to: flow::Node, signal: ItemKind) -> Result<Edges> {
         if self.visited.len() > MAX_COMPONENTS {
             return Err(cannot_follow(to, to.span(), "a path of more than 500 components"));
         }
@@ -134,7 +134,7 @@ impl Builder<'_> {
         Ok(added.into_iter().map(|index| (index, signal)).collect())
     }
 
-    fn bypass(&mut self, skipped: flow::Node, signal: Signal) -> Result<Edges> {
+    fn bypass(&mut self, skipped: flow::Node, signal: ItemKind) -> Result<Edges> {
         let here = place(skipped, skipped.span());
         let is_processor = matches!(skipped.role(), Role::Pass(_))
             && families(skipped.builtin()).is_some_and(|(takes, gives)| takes == gives);
@@ -154,10 +154,10 @@ impl Builder<'_> {
         next
     }
 
-    fn add(&mut self, component: flow::Node, signal: Signal) -> Result<Vec<usize>> {
+    fn add(&mut self, component: flow::Node, signal: ItemKind) -> Result<Vec<usize>> {
         let name = component.builtin();
         let (takes, gives) = match families(name) {
-            _ if signal == Signal::Targets => (Family::Targets, Family::Targets),
+            _ if signal == ItemKind::Targets => (Family::Targets, Family::Targets),
             Some(families) => families,
             None => return Err(opaque(component)),
         };
@@ -185,7 +185,7 @@ impl Builder<'_> {
             "prometheus.remote_write" if component.block("endpoint").is_some() => {
                 return self.add_remote_write(component, signal);
             }
-            _ if signal == Signal::Targets || matches!(component.role(), Role::Sink(_)) => {
+            _ if signal == ItemKind::Targets || matches!(component.role(), Role::Sink(_)) => {
                 return Ok(vec![self.push(sink(false, None))]);
             }
             _ => (self.verbatim(component)?, Vec::new()),
@@ -198,14 +198,14 @@ impl Builder<'_> {
             ));
         }
         let mut next = self.outputs(component, Signals::OTEL | Signals::TARGETS)?;
-        if next.is_empty() && signal == Signal::Targets {
+        if next.is_empty() && signal == ItemKind::Targets {
             next.push((self.push(sink(false, None)), signal));
         }
         Ok(vec![self.push(node(kind, steps, next))])
     }
 
     /// Each endpoint becomes two nodes: its `write_relabel_config` rules, and then a sink.
-    fn add_remote_write(&mut self, component: flow::Node, signal: Signal) -> Result<Vec<usize>> {
+    fn add_remote_write(&mut self, component: flow::Node, signal: ItemKind) -> Result<Vec<usize>> {
         let (here, family) = (place(component, component.span()), Family::Prometheus);
         let node = |kind, steps, next| Node {
             place: here.clone(),
@@ -287,14 +287,14 @@ impl Builder<'_> {
     }
 }
 
-const SIGNALS: [(Signals, Signal); 4] = [
-    (Signals::LOGS, Signal::Logs),
-    (Signals::METRICS, Signal::Metrics),
-    (Signals::TRACES, Signal::Traces),
-    (Signals::TARGETS, Signal::Targets),
+const SIGNALS: [(Signals, ItemKind); 4] = [
+    (Signals::LOGS, ItemKind::Logs),
+    (Signals::METRICS, ItemKind::Metrics),
+    (Signals::TRACES, ItemKind::Traces),
+    (Signals::TARGETS, ItemKind::Targets),
 ];
 
-pub fn each(signals: Signals) -> impl Iterator<Item = Signal> {
+pub fn each(signals: Signals) -> impl Iterator<Item = ItemKind> {
     SIGNALS.into_iter().filter(move |(bit, _)| signals.has(*bit)).map(|(_, signal)| signal)
 }
 

@@ -6,7 +6,7 @@ use alloy_host_model::flow::{self, Leaf, Role, Signals};
 use super::build::{Builder, cannot_follow, each, families, opaque};
 use super::expression::place;
 use super::{Family, Kind, Node, Reads, Source, Step, steps};
-use crate::item::Signal;
+use crate::item::ItemKind;
 use crate::{Result, code};
 
 impl Builder<'_> {
@@ -58,7 +58,7 @@ impl Builder<'_> {
             source.has_rules = true;
             steps.push(Step::drop_internal_labels(&here));
             self.nodes.push(node(Kind::Rules { external_labels: None }, steps, next));
-            next = vec![(self.nodes.len() - 1, Signal::Logs)];
+            next = vec![(self.nodes.len() - 1, ItemKind::Logs)];
         }
         self.nodes.push(node(Kind::Source, Vec::new(), next));
         if at.bool("honor_metadata") == Some(true)

@@ -20,7 +20,7 @@ pub use source::{Reads, Source};
 pub use steps::{Effect, Step, all_steps};
 
 use crate::code;
-use crate::item::{Labels, Signal};
+use crate::item::{ItemKind, Labels};
 
 /// Which part of a config is tried, and what it is told of the host.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -98,7 +98,7 @@ pub struct Node {
     pub takes: Family,
     pub gives: Family,
     pub steps: Vec<Step>,
-    pub next: Vec<(usize, Signal)>,
+    pub next: Vec<(usize, ItemKind)>,
 }
 
 #[derive(Clone, Debug)]

@@ -7,7 +7,7 @@ use alloy_host_diagnostic::Diagnostic;
 use serde::Serialize;
 
 use crate::code;
-use crate::item::{Braces, Item, Signal};
+use crate::item::{Braces, Item, ItemKind};
 use crate::trace::{Journey, Output};
 
 /// Bounds the memory: past this many series and label values, new ones are not counted.
@@ -84,7 +84,7 @@ impl Meter {
         let known = self.origins.get(&own).copied();
         let is_new = known.is_none() && self.has_room();
         self.cost.leaving.entry(item.signal.as_str()).or_default().add(item, is_new);
-        if item.signal == Signal::Metrics && known.is_some_and(|first| first != origin) {
+        if item.signal == ItemKind::Metrics && known.is_some_and(|first| first != origin) {
             self.duplicates += 1;
             let name = item.name.as_deref().unwrap_or_default();
             self.first_duplicate
@@ -94,7 +94,7 @@ impl Meter {
             return;
         }
         self.origins.insert(own, origin);
-        if item.signal == Signal::Metrics
+        if item.signal == ItemKind::Metrics
             && let Some(name) = &item.name
         {
             *self.cost.all_metrics.entry(name.clone()).or_default() += 1;

@@ -6,7 +6,7 @@ use alloy_host_diagnostic::text::count;
 
 use super::cost::{Leader, Totals};
 use super::{Cost, Difference, Summary};
-use crate::item::{Braces, Change, Item, Signal, number};
+use crate::item::{Braces, Change, Item, ItemKind, number};
 use crate::plan::Place;
 use crate::trace::{Event, Journey, Output};
 
@@ -51,12 +51,12 @@ fn heading(line: Option<usize>, made_by: Option<&str>, item: &Item) -> String {
 fn brief(item: &Item) -> String {
     let name = item.name.as_deref().unwrap_or_default();
     match item.signal {
-        Signal::Logs => item.line.clone().unwrap_or_default(),
-        Signal::Metrics => {
+        ItemKind::Logs => item.line.clone().unwrap_or_default(),
+        ItemKind::Metrics => {
             format!("{name}{} {}", Braces(&item.labels), number(item.value.unwrap_or_default()))
         }
-        Signal::Traces => name.to_owned(),
-        Signal::Targets => Braces(&item.labels).to_string(),
+        ItemKind::Traces => name.to_owned(),
+        ItemKind::Targets => Braces(&item.labels).to_string(),
     }
 }
 
@@ -93,10 +93,10 @@ fn event(event: &Event, indent: usize) -> String {
 
 fn fields(item: &Item, indent: usize) -> String {
     let (title, shows_labels) = match item.signal {
-        Signal::Logs => ("line", true),
-        Signal::Traces => ("span", true),
-        Signal::Metrics => ("sample", false),
-        Signal::Targets => ("target", false),
+        ItemKind::Logs => ("line", true),
+        ItemKind::Traces => ("span", true),
+        ItemKind::Metrics => ("sample", false),
+        ItemKind::Targets => ("target", false),
     };
     let maps = item
         .maps()
@@ -179,15 +179,15 @@ fn table(cost: &Cost, other: Option<&Cost>) -> String {
         &format!("{:<14}{:>10}{:>10}{}", "", "in", "out", other.map_or("", |_| "    change")),
     );
     let sides = [Some(&cost.entering), Some(&cost.leaving), other.map(|other| &other.leaving)];
-    for signal in Signal::ALL
+    for signal in ItemKind::ALL
         .into_iter()
         .filter(|it| sides.iter().flatten().any(|side| side.contains_key(it.as_str())))
     {
         let names = match signal {
-            Signal::Logs => ["log entries", "log streams", "log bytes"],
-            Signal::Metrics => ["samples", "series", "series bytes"],
-            Signal::Traces => ["spans", "", "span bytes"],
-            Signal::Targets => ["targets", "", ""],
+            ItemKind::Logs => ["log entries", "log streams", "log bytes"],
+            ItemKind::Metrics => ["samples", "series", "series bytes"],
+            ItemKind::Traces => ["spans", "", "span bytes"],
+            ItemKind::Targets => ["targets", "", ""],
         };
         let [entering, leaving, before] = sides.map(|side| {
             let Totals { items, series, bytes } =

@@ -3,7 +3,7 @@
 use alloy_host_model::exposition;
 use jiff::Timestamp;
 
-use crate::item::{Item, Signal};
+use crate::item::{Item, ItemKind};
 
 const NOT_A_SAMPLE: &str = "this is not a sample, such as `up{job=\"app\"} 1`";
 
@@ -49,7 +49,7 @@ fn go_float(value: f64) -> String {
 pub fn sample(line: &str) -> Option<Item> {
     let sample = exposition::sample(line)?;
     Some(Item {
-        signal: Signal::Metrics,
+        signal: ItemKind::Metrics,
         name: Some(sample.name),
         labels: sample.labels,
         value: Some(sample.value),

@@ -10,7 +10,7 @@ use alloy_host_diagnostic::text::{is_odd_space, lone_return};
 use jiff::Timestamp;
 use serde_json::Value;
 
-use crate::item::{Item, Labels, Signal};
+use crate::item::{Item, ItemKind, Labels};
 use crate::plan::Reads;
 use crate::{Result, code};
 
@@ -25,7 +25,7 @@ pub struct Record {
     /// Where it starts in the sample, counted from 1.
     pub line: usize,
     pub items: Vec<Item>,
-    pub request: Option<(Signal, String)>,
+    pub request: Option<(ItemKind, String)>,
 }
 
 pub struct Sample<'a> {
@@ -243,7 +243,7 @@ fn targets(json: &Value) -> std::result::Result<Vec<Item>, &'static str> {
             json.as_object()?.iter().map(|(name, value)| Some((name.clone(), scalar(value)?)));
         pairs.collect::<Option<Labels>>()
     };
-    let target = |labels| Item { signal: Signal::Targets, labels, ..Item::default() };
+    let target = |labels| Item { signal: ItemKind::Targets, labels, ..Item::default() };
     let mut all = Vec::new();
     for json in json.as_array().map_or(std::slice::from_ref(json), Vec::as_slice) {
         let Some(addresses) = json.get("targets").and_then(Value::as_array) else {

@@ -3,10 +3,10 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
-use crate::item::{Item, Labels, Signal};
+use crate::item::{Item, ItemKind, Labels};
 
 pub struct Kind {
-    pub signal: Signal,
+    pub signal: ItemKind,
     pub resources: &'static str,
     scopes: &'static str,
     records: &'static str,
@@ -14,19 +14,19 @@ pub struct Kind {
 
 pub const KINDS: [Kind; 3] = [
     Kind {
-        signal: Signal::Logs,
+        signal: ItemKind::Logs,
         resources: "resourceLogs",
         scopes: "scopeLogs",
         records: "logRecords",
     },
     Kind {
-        signal: Signal::Metrics,
+        signal: ItemKind::Metrics,
         resources: "resourceMetrics",
         scopes: "scopeMetrics",
         records: "metrics",
     },
     Kind {
-        signal: Signal::Traces,
+        signal: ItemKind::Traces,
         resources: "resourceSpans",
         scopes: "scopeSpans",
         records: "spans",
@@ -42,8 +42,8 @@ impl Kind {
                 let first = items.len();
                 for record in list(&scope[self.records]) {
                     match self.signal {
-                        Signal::Metrics => items.extend(points(record)),
-                        Signal::Traces => items.push(span(record)),
+                        ItemKind::Metrics => items.extend(points(record)),
+                        ItemKind::Traces => items.push(span(record)),
                         _ => items.push(log(record)),
                     }
                 }

@@ -6,7 +6,7 @@ use regex::Regex;
 
 use super::yaml::{Kind, Node, TestNode, flow_map, quote};
 use crate::Result;
-use crate::item::{Signal, number};
+use crate::item::{ItemKind, number};
 use crate::secrets::Secrets;
 use crate::trace::Output;
 
@@ -105,7 +105,7 @@ impl Pattern {
                     Want::Is(text.parse::<jiff::Timestamp>().map_err(wrong)?.to_string())
                 }
                 ("signal", Want::Is(text))
-                    if !Signal::ALL.iter().any(|signal| signal.as_str() == text) =>
+                    if !ItemKind::ALL.iter().any(|signal| signal.as_str() == text) =>
                 {
                     return Err(value.error("this must be logs, metrics, traces or targets"));
                 }

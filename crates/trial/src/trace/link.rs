@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use crate::item::{Item, Signal};
+use crate::item::{Item, ItemKind};
 
 /// Ways to recognise an item, from the surest to the least sure.
 const KEYS: [fn(&Item) -> Option<String>; 6] = [
@@ -10,11 +10,11 @@ const KEYS: [fn(&Item) -> Option<String>; 6] = [
     |item| item.input.map(|number| number.to_string()),
     |item| Some(format!("{:?} {:?}", item.timestamp, item.fields())),
     |item| match item.signal {
-        Signal::Traces => {
+        ItemKind::Traces => {
             Some(format!("{:?}", (item.details.get("trace_id"), item.details.get("span_id")?)))
         }
-        Signal::Logs => Some(format!("{:?}", (item.timestamp, &item.line))),
-        Signal::Metrics | Signal::Targets => Some(format!("{:?}", (&item.name, &item.labels))),
+        ItemKind::Logs => Some(format!("{:?}", (item.timestamp, &item.line))),
+        ItemKind::Metrics | ItemKind::Targets => Some(format!("{:?}", (&item.name, &item.labels))),
     },
     |item| item.name.clone().or_else(|| Some(item.timestamp?.to_string())),
     |item| item.line.clone(),
@@ -23,7 +23,7 @@ const KEYS: [fn(&Item) -> Option<String>; 6] = [
 /// For each item of `after`, its index in `before`.
 pub fn link(before: &[&Item], after: &[Item]) -> Vec<Option<usize>> {
     let in_order = |(before, after): (&&Item, &Item)| {
-        before.signal == Signal::Targets || before.input.is_some() && before.input == after.input
+        before.signal == ItemKind::Targets || before.input.is_some() && before.input == after.input
     };
     if before.len() == after.len() && before.iter().zip(after).all(in_order) {
         return (0..after.len()).map(Some).collect();

@@ -14,7 +14,7 @@ use std::collections::{BTreeMap, BTreeSet};
 pub use journey::{Event, Journey, Output};
 
 use crate::alloy::{Complaint, Recording};
-use crate::item::{Item, Labels, Signal};
+use crate::item::{Item, ItemKind, Labels};
 use crate::plan::{Kind, Place, Plan, Timing};
 use crate::render::Tap;
 
@@ -206,7 +206,7 @@ fn keep_latest(items: &mut Vec<Item>) {
     let mut known = BTreeSet::new();
     items.reverse();
     items.retain(|item| match item.details.get("temporality").map(String::as_str) {
-        _ if item.signal != Signal::Metrics => true,
+        _ if item.signal != ItemKind::Metrics => true,
         Some("delta") => item.value != Some(0.0),
         _ => known.insert((item.name.clone(), item.labels.clone(), item.resource.clone())),
     });

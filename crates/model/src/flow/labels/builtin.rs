@@ -97,9 +97,9 @@ impl<'a> Tracer<'a, '_> {
             "loki.secretfilter" if name != "secretfilter" => self.arriving(node),
             "loki.enrich" | "prometheus.enrich" | "pyroscope.enrich" => {
                 let copied = node.texts("labels_to_copy").unwrap_or_default();
-                self.values
-                    .unseen
-                    .extend((copied.is_empty() || copied.contains(&name)).then_some(node));
+                if copied.is_empty() || copied.contains(&name) {
+                    self.values.unseen.push(node);
+                }
                 self.arriving(node);
             }
             _ if !(component == "prometheus.scrape"

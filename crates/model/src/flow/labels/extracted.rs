@@ -11,7 +11,7 @@ impl<'a> Node<'a> {
         self.descendants().take_while(move |it| it.span() != stage.span())
     }
 
-    /// Those that come after it. `None` if the rule can't afford to look at them all.
+    /// The stages after this one. `None` if the rule has too few steps left to look at them all.
     pub fn stages_after(self, stage: Block<'a>) -> Option<impl Iterator<Item = Block<'a>>> {
         let later = self.descendants().skip_while(move |it| it.span() != stage.span()).skip(1);
         self.affords_stages().then_some(later)

@@ -24,7 +24,7 @@ const MAX_DEPTH: u8 = 100;
 /// A place that sets the label.
 #[derive(Clone, Debug)]
 pub struct Origin<'a> {
-    /// With [`UNKNOWN`] for what is known only at run time.
+    /// [`UNKNOWN`] stands in it for what is known only at run time.
     pub text: Cow<'a, str>,
     pub at: Location,
     /// The value comes from the data, not from the config.
@@ -116,21 +116,24 @@ impl<'a, 'n> Tracer<'a, 'n> {
         Self { within: node.user().map(|_| node), ..Self::new(name) }
     }
 
-    /// In what leaves a node.
+    /// The label's values in what leaves a node.
     pub fn leaving(mut self, node: Node<'a>) -> Values<'a> {
         self.after(node);
         self.values
     }
 
-    /// In the targets that a node is given.
+    /// The label's values in the targets that a node is given.
     pub fn in_targets(mut self, node: Node<'a>) -> Values<'a> {
         self.targets(node);
         self.values
     }
 
-    /// In what a rule or a stage of `owner` sees. `runner` is `owner`, or one of its borrowers.
+    /// The values that a rule or a stage of `owner` sees. `runner` is `owner`, or uses its rules.
     pub fn before(mut self, owner: Node<'a>, step: Block<'a>, runner: Node<'a>) -> Values<'a> {
-        let list = step.parent().filter(|_| relabel::is_rule(step)).unwrap_or(**owner);
+        let list = match step.parent() {
+            Some(parent) if relabel::is_rule(step) => parent,
+            _ => **owner,
+        };
         let effect = self.steps_in(owner, list, Some(step));
         self.apply(effect, runner, |tracer| match runner.role() {
             Role::Source(_) => tracer.before_relabelling(runner),
@@ -145,7 +148,7 @@ impl<'a, 'n> Tracer<'a, 'n> {
         self.values
     }
 
-    /// In what is sent to a node.
+    /// The label's values in what is sent to a node.
     pub fn sent_to(mut self, node: Node<'a>) -> Values<'a> {
         self.arriving(node);
         self.values
@@ -184,8 +187,12 @@ impl<'a, 'n> Tracer<'a, 'n> {
             origin.may_be_replaced |= was_replaceable;
             self.values.origins.push(origin);
         }
-        self.values.lacking.extend(effect.may_lack.then_some(node));
-        self.values.unseen.extend(effect.unseen.then_some(node));
+        if effect.may_lack {
+            self.values.lacking.push(node);
+        }
+        if effect.unseen {
+            self.values.unseen.push(node);
+        }
         self.values.removed_at = self.values.removed_at.or(effect.removed_at);
         if !effect.settled {
             self.replaceable |= replaces;
@@ -228,8 +235,9 @@ impl<'a, 'n> Tracer<'a, 'n> {
     }
 
     fn targets(&mut self, node: Node<'a>) {
-        let Some(targets) = node.targets().filter(|_| node.graph.spend(1)) else {
-            return self.values.unseen.push(node);
+        let targets = match node.targets() {
+            Some(targets) if node.graph.spend(1) => targets,
+            _ => return self.values.unseen.push(node),
         };
         let is_lent = self.within.is_some() && !targets.references().is_empty();
         node.leaves(targets, |leaf| match leaf {

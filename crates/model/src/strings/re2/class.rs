@@ -45,7 +45,7 @@ impl RegexParser<'_> {
 
     fn class_item(&mut self, open: usize) -> Result<(), Fault> {
         let (start, rest) = (self.at, self.rest());
-        let opened = rest.strip_prefix("[:").filter(|_| !self.past_named_classes);
+        let opened = if self.past_named_classes { None } else { rest.strip_prefix("[:") };
         let named = opened.and_then(|rest| rest.split_once(":]"));
         self.past_named_classes |= opened.is_some() && named.is_none();
         if let Some((name, _)) = named {
@@ -169,7 +169,10 @@ impl RegexParser<'_> {
             Some(rest) => (rest.split_once('}')?.0, 2),
             None => (rest.get(..2)?, 0),
         };
-        let code = u32::from_str_radix(digits, 16).ok().filter(|_| !digits.starts_with('+'))?;
+        if digits.starts_with('+') {
+            return None;
+        }
+        let code = u32::from_str_radix(digits, 16).ok()?;
         self.at += digits.len() + braces;
         (code <= u32::from(char::MAX)).then_some(code)
     }

@@ -65,7 +65,7 @@ fn parse(text: &str, is_strict: bool) -> Result<Option<Value>, Fault> {
     match first().map(Value::deserialize).transpose() {
         Ok(mut document) => {
             let is_merged = document.as_mut().is_some_and(|it| it.apply_merge().is_ok());
-            Ok(document.filter(|_| is_merged))
+            Ok(if is_merged { document } else { None })
         }
         Err(_) if !is_strict && parses() => Ok(None),
         Err(error) => {

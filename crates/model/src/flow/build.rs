@@ -115,18 +115,22 @@ fn add_instance(flow: &mut Flow, module: Module, user: Option<(usize, u32)>) -> 
         top: user.map_or(instance, |(_, top)| top),
         depth: around.map_or(0, |around| around.depth + 1),
     });
-    flow.nodes.extend(module.components().map(|component| NodeData {
-        component: component.id,
-        instance,
-        role: Role::of(component),
-        child: None,
-        fed_elsewhere: false,
-        read_elsewhere: false,
-        exported: false,
-        arrives: Signals::NONE,
-        may_arrive: Signals::NONE,
-        outputs: 0..0,
-        inputs: 0..0,
+    flow.nodes.extend(module.components().map(|component| {
+        let facts = component.facts();
+        NodeData {
+            component: component.id,
+            instance,
+            facts,
+            role: Role::of(component, facts),
+            child: None,
+            fed_elsewhere: false,
+            read_elsewhere: false,
+            exported: false,
+            arrives: Signals::NONE,
+            may_arrive: Signals::NONE,
+            outputs: 0..0,
+            inputs: 0..0,
+        }
     }));
     instance
 }

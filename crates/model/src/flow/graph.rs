@@ -7,6 +7,7 @@ use alloy_host_syntax::Location;
 use rustc_hash::FxHashSet;
 
 use super::{Role, Signals, Socket, build};
+use crate::components::ComponentFacts;
 use crate::{Component, ComponentId, Config, ModuleId};
 
 /// What a config keeps of its graph between rules.
@@ -42,6 +43,8 @@ pub(super) struct Instance {
 pub(super) struct NodeData {
     pub component: ComponentId,
     pub instance: u32,
+    /// Its row of the table is looked up once, since many rules ask for it.
+    pub facts: &'static ComponentFacts,
     pub role: Role,
     /// The instance that it runs.
     pub child: Option<u32>,
@@ -135,6 +138,10 @@ impl<'a> Deref for Node<'a> {
 }
 
 impl<'a> Node<'a> {
+    pub fn facts(self) -> &'static ComponentFacts {
+        self.data.facts
+    }
+
     pub fn role(self) -> Role {
         self.data.role
     }

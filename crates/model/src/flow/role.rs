@@ -3,6 +3,7 @@
 use std::fmt;
 use std::ops::{BitAnd, BitOr};
 
+use crate::components::ComponentFacts;
 use crate::{Component, ComponentKind};
 
 /// A set of the kinds of data that flow.
@@ -91,7 +92,7 @@ pub enum Role {
 }
 
 impl Role {
-    pub(super) fn of(component: Component) -> Self {
+    pub(super) fn of(component: Component, facts: &ComponentFacts) -> Self {
         if matches!(component.kind(), ComponentKind::Unknown | ComponentKind::Undeclared(_)) {
             return Self::Opaque;
         }
@@ -103,7 +104,7 @@ impl Role {
                 _ => {}
             }
         }
-        component.facts().role
+        facts.role
     }
 
     /// The telemetry that it can be sent.

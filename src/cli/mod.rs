@@ -17,6 +17,7 @@ mod reference;
 mod spool;
 mod test;
 mod r#try;
+mod unit_hook;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -115,6 +116,9 @@ enum Command {
     /// What Alloy's unit runs around Alloy where `fleet_url` is set
     #[command(hide = true, subcommand)]
     FleetHook(fleet_hook::Hook),
+    /// What Alloy's unit runs as root around Alloy
+    #[command(hide = true, subcommand)]
+    UnitHook(unit_hook::Hook),
     /// Explain a gate, a lint rule or an Alloy component; without a name, list them
     Explain(explain::Args),
     /// Print the JSON Schema of the spec
@@ -203,6 +207,7 @@ fn run(Cli { command, format, .. }: &Cli) -> Report {
         Command::Cloud(args) => cloud::run(args, format),
         Command::Spool(args) => spool::run(args),
         Command::FleetHook(hook) => fleet_hook::run(hook),
+        Command::UnitHook(hook) => unit_hook::run(hook),
         Command::Credentials(args) => credentials::run(args, format),
     }
 }

@@ -113,9 +113,12 @@ impl Node {
     }
 
     pub fn findings(&self, spec: &Spec, level: Level) -> Vec<Diagnostic> {
+        if !spec.node_enabled {
+            return Vec::new();
+        }
         // `node_config` is about to add the endpoint, and its absence shows as drift.
         let found = self.disagreements(spec.metrics_port.number(), spec.node_config.is_none());
-        let found = found.into_iter().flatten().filter(|_| spec.node_enabled);
+        let found = found.into_iter().flatten();
         found.map(|finding| Diagnostic { level, ..finding }).collect()
     }
 

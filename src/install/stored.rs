@@ -14,7 +14,7 @@ const ENVIRONMENT: &str = "environment";
 /// The receipt names the secrets of `environment`, and their values are read back from their file.
 pub fn check(request: &Request, loaded: &Loaded) -> Result<Checked, Diagnostic> {
     let has_secrets = |stored: &&Stored| !stored.private_variables.is_empty();
-    let base = loaded.stored().filter(|_| request.documents.is_empty());
+    let base = if request.documents.is_empty() { loaded.stored() } else { None };
     let Some(mut stored) = base.filter(has_secrets).cloned() else {
         return request.check(base);
     };

@@ -101,7 +101,10 @@ impl<'a> Assessment<'a> {
     /// Refuses a run that would strand data there. A teardown waits too, and then goes on.
     pub fn await_old_queue(&mut self) {
         let is_due = self.steps.contains(&Step::EmptyOldQueue) || !self.desired.enabled;
-        let Some(queue) = self.host.old_queue.as_ref().filter(|_| is_due) else { return };
+        if !is_due {
+            return;
+        }
+        let Some(queue) = &self.host.old_queue else { return };
         let Err(refusal) = queue.await_delivery(self.host.service.is_active()) else { return };
         self.diagnostics.push(match self.desired.enabled {
             true => refusal,
@@ -140,7 +143,7 @@ impl<'a> Assessment<'a> {
     pub fn standing_problems(&self) -> Vec<Diagnostic> {
         let is_judged_later = self.steps.contains(&Step::Verify);
         let stays_stopped = self.desired.stays_stopped && !self.host.service.is_started();
-        self.problems().filter(|_| !is_judged_later && !stays_stopped).collect()
+        if is_judged_later || stays_stopped { Vec::new() } else { self.problems().collect() }
     }
 
     /// What is wrong with Alloy now.

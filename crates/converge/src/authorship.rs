@@ -1,6 +1,6 @@
 //! Which contents on the host are ours, and which the operator's.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 
@@ -21,14 +21,16 @@ pub fn written_after(made: &[Step], Case { goals, host, .. }: Case) -> BTreeMap<
     let mut written = BTreeMap::new();
     // An upgrade keeps the old package's config files, which the new one would take for edited.
     for resource in host.touched_by_package().iter().filter(|it| !goals.wants(it)) {
-        let Some(path) = resource.path().filter(|_| goals.wants(&Resource::Package)) else {
-            continue;
-        };
-        let stock = host.state(resource).kept().filter(|_| host.is_stock(path));
+        let Some(path) = resource.path() else { continue };
+        if !goals.wants(&Resource::Package) {
+            break;
+        }
+        let stock = if host.is_stock(path) { host.state(resource).kept() } else { None };
         let sha256 = stock.or(host.written(path).map(String::as_str));
         written.extend(sha256.map(|sha256| (path.to_owned(), sha256.to_owned())));
     }
-    for goal in &goals.all {
+    let changed = BTreeSet::from_iter(made.iter().filter_map(Step::changed));
+    for goal in goals.iter() {
         let (resource @ Resource::File(path), Want::Exactly(State::File { sha256, .. })) =
             (&goal.resource, &goal.want)
         else {
@@ -38,7 +40,7 @@ pub fn written_after(made: &[Step], Case { goals, host, .. }: Case) -> BTreeMap<
         // A run without a spec reads its values from that file, so an edit there looks as if wanted.
         let is_as_wanted = host.state(resource).kept() == Some(sha256)
             && (path != PRIVATE_FILE || earlier.is_none());
-        let is_written = is_as_wanted || made.iter().any(|step| step.changed() == Some(resource));
+        let is_written = is_as_wanted || changed.contains(resource);
         if let Some(sha256) = if is_written { Some(sha256) } else { earlier } {
             written.insert(path.clone(), sha256.clone());
         }
@@ -55,7 +57,7 @@ pub fn presumed_written(desired: &Desired, host: &Observed) -> BTreeMap<String, 
         matches!(&desired.secret, Some(it) if matches!(it.source, SecretSource::Store(_)));
     let is_sound = (host.receipt.spec.is_some() || host.receipt.run.is_some()) && !is_pulled;
     let changed_at = |path: &str| files::metadata(path).ok().flatten().as_ref().map(change_time);
-    let saved_at = changed_at(receipt::PATH).filter(|_| is_sound);
+    let saved_at = if is_sound { changed_at(receipt::PATH) } else { None };
     let own_files = host.receipt.spec.as_ref().map(|spec| &spec.own_files);
 
     let mut written = BTreeMap::new();

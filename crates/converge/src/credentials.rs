@@ -32,7 +32,7 @@ impl Credentials {
         let see = |unit, pid: Option<i32>, wanted: &Credential| {
             let Credential { name, path, is_private } = wanted;
             // A certificate is often a link.
-            let real = std::fs::canonicalize(path).ok().filter(|_| !is_private);
+            let real = if *is_private { None } else { std::fs::canonicalize(path).ok() };
             let real = real.as_deref().and_then(|it| it.to_str()).unwrap_or(path);
             let file = PrivateFile::read(real).with_context(|| format!("can't read {path}"))?;
             let given = pid.and_then(|pid| {

@@ -54,9 +54,9 @@ fn of_text(path: &str, from: &State, to: &State, Case { goals, host, .. }: Case)
     let shown = |text: &str| masked(&host.secrets.known.hide(text)).to_string();
     let (old, new) = (old.as_deref().map(shown), new.map(shown));
     let lines = diff(path, old.as_deref(), new.as_deref());
-    let line = |line: &str| match line.strip_prefix('-').filter(|_| !line.starts_with("--- ")) {
-        Some(removed) => format!("-{}\n", masked_removal(removed)),
-        None => format!("{line}\n"),
+    let line = |line: &str| match line.strip_prefix('-') {
+        Some(removed) if !line.starts_with("--- ") => format!("-{}\n", masked_removal(removed)),
+        _ => format!("{line}\n"),
     };
     Some(lines.lines().map(line).collect())
 }

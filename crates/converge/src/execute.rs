@@ -64,13 +64,21 @@ pub fn execute(case: Case, tools: &Tools, program: Option<Proven>, is_stuck: boo
     Executed { outcome: run.run(program), diagnostics: run.diagnostics, unplanned: run.unplanned }
 }
 
+/// A config's files are journalled together: `recover` then knows all that belongs together, and a
+/// thousand files take one write of the receipt.
+fn are_both_files(one: &Step, other: &Step) -> bool {
+    let is_file =
+        |step: &Step| matches!(step.changed(), Some(Resource::File(_) | Resource::Secret(_)));
+    is_file(one) && is_file(other)
+}
+
 impl Transaction<'_> {
     fn run(&mut self, program: Option<Proven>) -> Outcome {
         let steps = self.case.steps;
         let (reversible, last) = steps.split_at(steps.partition_point(|step| !step.is_final()));
         let committed = self
             .begin(program)
-            .and_then(|()| reversible.iter().try_for_each(|step| self.take(step)))
+            .and_then(|()| reversible.chunk_by(are_both_files).try_for_each(|it| self.take(it)))
             .and_then(|()| self.commit(last));
         if let Err(error) = committed {
             self.report(&error);
@@ -128,25 +136,38 @@ impl Transaction<'_> {
         goals.contents.iter().try_for_each(|(sha256, bytes)| kept::keep(sha256, &bytes[..]))
     }
 
-    fn take(&mut self, step: &Step) -> Result<()> {
+    /// Journals the steps in one write, and then makes them. Undoing one that was never made does
+    /// no harm, so a kill in between is safe.
+    fn take(&mut self, steps: &[Step]) -> Result<()> {
+        let Some(first) = steps.first() else { return Ok(()) };
         signals::check()?;
-        let _spinner = progress::spinner(step.to_string());
-        let mut record_and_make = || {
+        let spinner = progress::spinner(first.to_string());
+        for step in steps {
             if let Some((resource, state)) = step.before() {
-                kept::save(resource, state, &self.receipt.all_found())?;
+                kept::save(resource, state, &self.receipt)
+                    .with_context(|| format!("can't {step}"))?;
             }
-            if step.is_journalled() {
-                self.receipt.run.iter_mut().for_each(|run| run.steps.push(step.clone()));
-                self.receipt.save()?;
-            }
+        }
+        let earlier = self.receipt.pending_steps().len();
+        if first.is_journalled() {
+            self.receipt.run.iter_mut().for_each(|run| run.steps.extend_from_slice(steps));
+            self.receipt.save().with_context(|| format!("can't {first}"))?;
+        }
+        for (index, step) in steps.iter().enumerate() {
+            spinner.set_message(step.to_string());
             self.has_changed |= step.line().is_some();
-            match step {
+            let made = match step {
                 // These are parts of the package's step, which has the fault points.
                 Step::Remember(..) | Step::Restore(..) => self.make(step),
                 _ => self.make_between_fault_points(step),
+            };
+            if made.is_err() && steps.len() > 1 {
+                // The report of the undo names only what was begun.
+                self.receipt.run.iter_mut().for_each(|run| run.steps.truncate(earlier + index + 1));
             }
-        };
-        record_and_make().with_context(|| format!("can't {step}"))
+            made.with_context(|| format!("can't {step}"))?;
+        }
+        Ok(())
     }
 
     fn make_between_fault_points(&mut self, step: &Step) -> Result<()> {
@@ -159,9 +180,10 @@ impl Transaction<'_> {
         match step {
             Step::Save { resource, copy } => saved::save(resource, copy)?,
             Step::Change(change) => {
-                let left = match step.is_final() {
-                    true => leftovers::remove(change, self.case)?,
-                    false => make(&change.resource, &change.to, self.tools)?,
+                let left = if step.is_final() {
+                    leftovers::remove(change, self.case)?
+                } else {
+                    make(&change.resource, &change.to, self.tools)?
                 };
                 if let Some(warning) = leftovers::warning(&left)
                     && !self.diagnostics.contains(&warning)
@@ -179,7 +201,7 @@ impl Transaction<'_> {
             Step::ReloadUnits => systemd::reload_units()?,
             Step::Service(verb, unit) => self.drive(*verb, unit)?,
             Step::Validate => {
-                validate::validate(self.case.desired).and_then(|()| validate::test(self.case))?
+                validate::validate(self.case).and_then(|()| validate::test(self.case))?
             }
             Step::Drain => {
                 self.undelivered = spool::drain(&self.case.host.spool.leaving(self.case.desired))?
@@ -197,7 +219,7 @@ impl Transaction<'_> {
                 self.diagnostics.push(warning);
                 let restart = Step::Service(Verb::Restart, ALLOY.into());
                 self.unplanned.push(restart.clone());
-                self.take(&restart)
+                self.take(&[restart])
             }
             Verb::Stop if unit == ALLOY => self.alloy.stop(),
             _ if unit == ALLOY => self.alloy.restart(),
@@ -246,12 +268,16 @@ impl Transaction<'_> {
         let is_new = changed
             .any(|resource| *resource == Resource::Package || resource.path() == Some(binary));
         if !desired.enabled || (!is_new && next.stamps.contains_key(binary)) {
-            next.package.take_if(|_| !goals.wants(&Resource::Package));
+            if !goals.wants(&Resource::Package) {
+                next.package = None;
+            }
             return Ok(());
         }
         let mut digest = host.program_digest.clone();
         next.package = None;
-        if let Some(manager) = host.machine.packages.filter(|_| goals.wants(&Resource::Package)) {
+        if let Some(manager) = host.machine.packages
+            && goals.wants(&Resource::Package)
+        {
             let version = manager.installed()?.map(|package| package.version);
             next.package = version.zip(digest.take().filter(|deb| kept::has(deb)));
         }

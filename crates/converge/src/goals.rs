@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use alloy_host_desired::names::parent;
 use alloy_host_desired::spool::{SETTINGS_FILE, STATE_DIRECTORY, STATE_LINK};
 use alloy_host_desired::variables::{PRIVATE_FILE, private_file};
-use alloy_host_desired::{Desired, JOURNAL_GROUPS, SecretSource};
+use alloy_host_desired::{CONFIG_MARKER, Desired, JOURNAL_GROUPS, SecretSource};
 use alloy_host_host::accounts::Account;
 use alloy_host_host::files::sha256;
 
@@ -13,6 +13,9 @@ use crate::change::{Access, Resource, State};
 use crate::layout;
 use crate::observed::Observed;
 use crate::secrets::Writer;
+
+const PLACEHOLDER: &str =
+    "// This empty file keeps rpm from bringing back the package's own config.";
 
 #[derive(Clone, Debug)]
 pub enum Want {
@@ -30,6 +33,8 @@ pub enum Phase {
     Directories,
     Program,
     Files,
+    /// Alloy's unit comes after its config, so a new unit never meets half a config.
+    Unit,
     /// Once Alloy is seen to be healthy.
     Afterwards,
 }
@@ -43,7 +48,11 @@ pub struct Goal {
 
 #[derive(Default)]
 pub struct Goals {
-    pub all: Vec<Goal>,
+    /// In the order in which they were added.
+    all: Vec<Goal>,
+    /// Whether each wanted resource is wanted absent.
+    is_absent: BTreeMap<Resource, bool>,
+    paths: BTreeSet<String>,
     /// The contents of our files, by digest.
     pub contents: BTreeMap<String, Vec<u8>>,
 }
@@ -61,25 +70,32 @@ impl Goals {
         goals
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = &Goal> {
+        self.all.iter()
+    }
+
     pub fn wants(&self, resource: &Resource) -> bool {
-        self.all.iter().any(|goal| goal.resource == *resource)
+        self.is_absent.contains_key(resource)
     }
 
     pub fn wants_absent(&self, resource: &Resource) -> bool {
-        self.all
-            .iter()
-            .any(|it| it.resource == *resource && matches!(it.want, Want::Exactly(State::Absent)))
+        self.is_absent.get(resource) == Some(&true)
     }
 
     fn add(&mut self, phase: Phase, resource: Resource, want: Want) {
-        if !matches!(resource, Resource::Setting(_) | Resource::Contents(_)) {
-            resource.path().into_iter().for_each(|path| self.directory(parent(path)));
+        if let Some(path) = resource.path() {
+            if !matches!(resource, Resource::Setting(_) | Resource::Contents(_)) {
+                self.directory(parent(path));
+            }
+            self.paths.insert(path.to_owned());
         }
+        *self.is_absent.entry(resource.clone()).or_default() |=
+            matches!(want, Want::Exactly(State::Absent));
         self.all.push(Goal { phase, resource, want });
     }
 
     fn directory(&mut self, path: &str) {
-        if path != "/" && self.all.iter().all(|goal| goal.resource.path() != Some(path)) {
+        if path != "/" && !self.paths.contains(path) {
             let plain = Want::Usable(State::Directory(Access::root(0o755)));
             self.add(Phase::Directories, Resource::Directory(path.to_owned()), plain);
         }
@@ -92,10 +108,11 @@ impl Goals {
     }
 
     fn unit(&mut self, path: &str, text: &str, link: Option<&str>) {
-        self.file(Phase::Files, Resource::file(path), text.as_bytes(), Access::root(0o644));
+        let phase = if path == layout::UNIT { Phase::Unit } else { Phase::Files };
+        self.file(phase, Resource::file(path), text.as_bytes(), Access::root(0o644));
         if let Some(link) = link {
             let target = State::Link { target: path.to_owned() };
-            self.add(Phase::Files, Resource::file(link), Want::Exactly(target));
+            self.add(phase, Resource::file(link), Want::Exactly(target));
         }
     }
 
@@ -167,23 +184,27 @@ impl Goals {
 
     /// Alloy loads every `.alloy` file of a directory, so those that are not the config's go: what is
     /// there, what we have set aside, and what the package brings. The plan takes back our own.
-    fn strays(&mut self, Desired { config, program, .. }: &Desired, host: &Observed) {
-        let present = host
-            .loaded_files
-            .iter()
-            .map(String::as_str)
-            .filter(|path| !host.made(&Resource::file(path)));
-        let set_aside =
-            host.found.keys().filter(|it| matches!(it, Resource::File(_)) && !host.made(it));
-        let packages = host.machine.packages.filter(|_| program.is_package());
-        let stock = packages.into_iter().flat_map(|manager| manager.conffiles().iter().copied());
-        for path in
-            BTreeSet::from_iter(present.chain(set_aside.filter_map(Resource::path)).chain(stock))
-        {
-            if parent(path) == config.path
-                && path.ends_with(".alloy")
-                && !config.files.contains_key(path)
-            {
+    fn strays(&mut self, desired: &Desired, host: &Observed) {
+        let config = &desired.config;
+        let mut paths = BTreeSet::from_iter(host.loaded_files.iter().map(String::as_str));
+        paths.extend(host.found.keys().filter_map(|resource| match resource {
+            Resource::File(path) => Some(path.as_str()),
+            _ => None,
+        }));
+        paths.retain(|path| !host.made(&Resource::file(path)));
+        let manager = if desired.program.is_package() { host.machine.packages } else { None };
+        paths.extend(manager.iter().flat_map(|manager| manager.conffiles()));
+        for path in paths {
+            let is_loaded = parent(path) == config.path && path.ends_with(".alloy");
+            if !is_loaded || config.files.contains_key(path) {
+                continue;
+            }
+            // rpm brings a missing config file back at each upgrade, but leaves a changed one alone.
+            if manager.is_some_and(|it| it.format() == "rpm" && it.conffiles().contains(&path)) {
+                let text = format!("{CONFIG_MARKER}\n{PLACEHOLDER}\n");
+                let access = Access::new("root", &desired.group, 0o644);
+                self.file(Phase::Files, Resource::file(path), text.as_bytes(), access);
+            } else {
                 self.add(Phase::Files, Resource::file(path), Want::Exactly(State::Absent));
             }
         }
@@ -227,10 +248,11 @@ impl Goals {
         }
         self.strays(desired, host);
         // An adopted Alloy's drop-ins are set aside while we run.
-        let present = host.drop_ins.keys().filter(|_| desired.adopt && !host.is_installed());
-        let drop_ins =
-            present.map(String::as_str).chain(host.found.keys().filter_map(Resource::path));
-        for path in BTreeSet::from_iter(drop_ins.filter(|path| parent(path) == layout::DROP_INS)) {
+        let mut drop_ins = BTreeSet::from_iter(host.found.keys().filter_map(Resource::path));
+        if desired.adopt && !host.is_installed() {
+            drop_ins.extend(host.drop_ins.keys().map(String::as_str));
+        }
+        for path in drop_ins.into_iter().filter(|path| parent(path) == layout::DROP_INS) {
             let resource = Resource::file(path);
             // `systemctl edit` always takes the same name, so a later drop-in may have it too.
             let is_new = host.is_set_aside(&resource) && host.drop_ins.contains_key(path);

@@ -1,5 +1,6 @@
 //! The packages and file contents that we may need, to go forward or back. Only root can read them.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, Read, Seek};
 
@@ -8,7 +9,8 @@ use alloy_host_host::{package, tree};
 use anyhow::{Context, Result};
 use nix::fcntl::{AT_FDCWD, AtFlags};
 
-use crate::change::{Found, Resource, State};
+use crate::change::{Resource, State};
+use crate::receipt::Receipt;
 
 const DIRECTORY: &str = "/var/lib/alloy-host/kept";
 
@@ -55,12 +57,13 @@ pub fn keep_unnamed(name: &str, mut file: &File) -> Result<()> {
 }
 
 /// Keeps what is needed to bring `resource` back to the state that it has now.
-pub fn save(resource: &Resource, state: &State, found: &Found) -> Result<()> {
+pub fn save(resource: &Resource, state: &State, receipt: &Receipt) -> Result<()> {
     let Some(name) = state.kept().filter(|name| !has(name)) else { return Ok(()) };
     match resource.path() {
         Some(path) => keep(name, PinnedPath::open(path)?.open_file()?),
         None => {
             pin(name)?;
+            let found = receipt.all_found();
             package::manager()
                 .context("there is no package manager")?
                 .repack(&path(name), &|conffile| {
@@ -70,8 +73,8 @@ pub fn save(resource: &Resource, state: &State, found: &Found) -> Result<()> {
     }
 }
 
-pub fn drop_all_but(needed: &[&str]) -> Result<()> {
-    for name in files::names(DIRECTORY).iter().filter(|name| !needed.contains(&name.as_str())) {
+pub fn drop_all_but(needed: &BTreeSet<&str>) -> Result<()> {
+    for name in files::names(DIRECTORY).iter().filter(|name| !needed.contains(name.as_str())) {
         tree::remove(&path(name), true).with_context(|| format!("can't clean {DIRECTORY}"))?;
     }
     Ok(())

@@ -100,11 +100,10 @@ fn kind(resource: &Resource, case: Case) -> io::Result<Option<Directory>> {
     let is_data = matches!(resource, Resource::Contents(_))
         || case.host.found.contains_key(&Resource::Contents(path.to_owned()))
         || case.host.found.contains_key(&Resource::Tree(parent(path).to_owned()));
-    Ok(match is_data {
-        _ if !is_directory || path == STATE_DIRECTORY || path.ends_with("/.cache") => None,
-        true => Some(Directory::Data),
-        false => Some(Directory::Home),
-    })
+    if !is_directory || path == STATE_DIRECTORY || path.ends_with("/.cache") {
+        return Ok(None);
+    }
+    Ok(Some(if is_data { Directory::Data } else { Directory::Home }))
 }
 
 /// The names that were there before we came.

@@ -68,7 +68,9 @@ pub fn make(resource: &Resource, state: &State, tools: &Tools) -> Result<Vec<Str
         // Something else stands where a directory would, and we never changed it.
         (Resource::Directory(_) | Resource::Tree(_) | Resource::Contents(_), _) => {}
     }
-    if let Some(path) = resource.path().filter(|_| *state != State::Absent) {
+    if let Some(path) = resource.path()
+        && *state != State::Absent
+    {
         selinux::restore_label(path, matches!(resource, Resource::Tree(_)))?;
     }
     Ok(Vec::new())
@@ -167,6 +169,10 @@ pub fn remove_leftovers(step: &Step, tools: &Tools) -> Result<()> {
 
 /// Removes the old secret, once no undo can need it.
 pub fn tidy(resource: &Resource) -> Result<()> {
-    let pinned = pin(resource)?.filter(|_| matches!(resource, Resource::Secret(_)));
-    Ok(pinned.map_or(Ok(()), |pinned| files::unlink(&pinned.beside(PREVIOUS)))?)
+    if matches!(resource, Resource::Secret(_))
+        && let Some(pinned) = pin(resource)?
+    {
+        files::unlink(&pinned.beside(PREVIOUS))?;
+    }
+    Ok(())
 }

@@ -65,7 +65,9 @@ pub fn marked_resources(desired: &Desired, text: &UnitText) -> anyhow::Result<Fo
     {
         ours.extend([Resource::file(config), Resource::Directory(parent(config).to_owned())]);
         // An upgrade puts its stock config beside the one that the role wrote.
-        ours.extend(is_old_roles.then(|| Resource::File(format!("{config}.dpkg-dist"))));
+        if is_old_roles {
+            ours.push(Resource::File(format!("{config}.dpkg-dist")));
+        }
     }
 
     let user = unit.value("User").filter(|name| is_account(name)).unwrap_or(&desired.user);

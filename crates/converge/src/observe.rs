@@ -49,7 +49,8 @@ pub fn observe(desired: &Desired, receipt: Receipt) -> Result<(Observed, Goals)>
     }
     let keeps_version = matches!(host.state(&Resource::Package), State::Package { version, .. }
         if package::is_release(version, &desired.program.version));
-    if let Some(manager) = host.machine.packages.filter(|_| host.package.is_some())
+    if let Some(manager) = host.machine.packages
+        && host.package.is_some()
         && host.found.contains_key(&Resource::Package)
         && !(goals.wants(&Resource::Package) && keeps_version)
     {
@@ -99,7 +100,8 @@ fn running_spool(host: &mut Observed, desired: &Desired) {
 
 fn running(host: &mut Observed, desired: &Desired, sockets: &[sockets::Listener]) {
     // The run may be about to move the admin server.
-    let admin = Expected::of_unit(&host.unit).admin.filter(|_| host.unit.0 != desired.unit);
+    let admin =
+        if host.unit.0 == desired.unit { None } else { Expected::of_unit(&host.unit).admin };
     let expected = Expected { admin: admin.or(desired.admin), ..Expected::of(desired) };
     host.health = health::look(&expected, &host.service, sockets);
     host.admin = expected.admin;
@@ -165,7 +167,7 @@ fn inputs(host: &mut Observed, desired: &Desired) -> Result<()> {
         Some(secrets) if desired.enabled || secrets.is_ok() => host.secrets = secrets?,
         _ => {}
     }
-    let pid = host.service.pid.filter(|_| host.is_installed());
+    let pid = if host.is_installed() { host.service.pid } else { None };
     let of_spool = desired.spool.as_ref().map_or(&[][..], |spool| &spool.credentials);
     host.secrets.credentials = Credentials::observe([
         (ALLOY, pid, &desired.credentials),
@@ -240,7 +242,7 @@ fn digest(path: &str, file: &File, stamps: &mut BTreeMap<String, Stamp>) -> io::
 }
 
 fn resources(host: &mut Observed, goals: &Goals) -> Result<()> {
-    let wanted = goals.all.iter().map(|goal| &goal.resource);
+    let wanted = goals.iter().map(|goal| &goal.resource);
     let resources: BTreeSet<_> =
         wanted.chain(host.found.keys()).cloned().chain(host.touched_by_package()).collect();
     let mut directories = BTreeSet::from(["/etc", parent(PACKAGE_BINARY), layout::RECORDS]);
@@ -312,7 +314,7 @@ fn state(host: &mut Observed, resource: &Resource) -> Result<State> {
     })
 }
 
-fn entry(path: &str, stamps: &mut BTreeMap<String, Stamp>) -> io::Result<State> {
+pub fn entry(path: &str, stamps: &mut BTreeMap<String, Stamp>) -> io::Result<State> {
     let Some(pinned) = PinnedPath::find(path)? else { return Ok(State::Absent) };
     let Some(found) = pinned.metadata()? else { return Ok(State::Absent) };
     let Ownership { uid, gid, mode } = Ownership::of(&found);
@@ -341,15 +343,16 @@ fn others(host: &mut Observed, desired: &Desired, sockets: &[sockets::Listener])
         let configs = configs.chain(conffiles.iter().map(|path| path.to_string()));
         host.other_configs = configs.filter(|path| files::text(path).is_some()).collect();
         // A chroot sees the processes of the machine that it is on.
-        let running =
-            process::running_alloys().first().copied().filter(|_| host.machine.has_systemd);
-        host.other_process = running.map(process::describe);
+        if host.machine.has_systemd {
+            host.other_process = process::running_alloys().first().copied().map(process::describe);
+        }
     }
     let is_next = |path: &&str| {
         (desired.config.files.contains_key(*path) || parent(path) == desired.config.path)
             && !host.found.contains_key(&Resource::file(path))
     };
-    if let Some(manager) = host.machine.packages.filter(|_| host.package.is_some())
+    if let Some(manager) = host.machine.packages
+        && host.package.is_some()
         && (!host.is_installed() || conffiles.iter().any(is_next))
     {
         host.stock_conffiles = manager.stock_conffiles()?;
@@ -368,7 +371,7 @@ fn others(host: &mut Observed, desired: &Desired, sockets: &[sockets::Listener])
         let other = sockets.iter().filter(blocks).find(|socket| !own.contains(socket));
         host.taken.extend(other.map(|other| (wanted.clone(), other.address, other.holder())));
     }
-    let held = host.spool.address.filter(|_| host.spool.socket.is_started());
+    let held = if host.spool.socket.is_started() { host.spool.address } else { None };
     if let Some(address) = desired.spool.as_ref().map(|spool| spool.settings.address)
         && held != Some(address)
         && let Some(other) = sockets.iter().find(|socket| socket.blocks("tcp", address))

@@ -1,6 +1,6 @@
 //! The record of what we found on a host, and of the run that is changing it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::Metadata;
 use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
@@ -170,7 +170,7 @@ impl Receipt {
                 .with_context(|| format!("can't remove {RECORDS}"));
         }
         let pending = self.pending_steps().iter().filter_map(|step| Some(step.before()?.1));
-        let mut needed: Vec<_> =
+        let mut needed: BTreeSet<_> =
             self.found.values().chain(pending).filter_map(State::kept).collect();
         needed.extend(self.package.as_ref().map(|(_, deb)| deb.as_str()));
         let specs = self.spec.iter().chain(self.run.as_ref().map(|run| &run.spec));
@@ -187,7 +187,8 @@ impl Receipt {
         last: &[Step],
     ) -> Self {
         let mut found = self.all_found();
-        found.retain(|it, _| is_wanted(it) || last.iter().any(|step| step.changed() == Some(it)));
+        let unfinished = BTreeSet::from_iter(last.iter().filter_map(Step::changed));
+        found.retain(|resource, _| is_wanted(resource) || unfinished.contains(resource));
         let found_running = desired.enabled && self.was_foreign_running();
         Self { spec: Some(desired.stored.clone()), found, found_running, run: None, ..self.clone() }
     }
@@ -211,11 +212,12 @@ impl Receipt {
             let Some((resource, state)) = step.before() else { continue };
             // A conffile that we first meet after installing the package came with it.
             let is_conffile = resource.path().is_some_and(package::is_conffile);
-            let state = match is_conffile && found.get(&Resource::Package) == Some(&State::Absent) {
-                true if step.changed().is_none() => continue,
-                true => State::Absent,
-                false => state.clone(),
-            };
+            let came_with_package =
+                is_conffile && found.get(&Resource::Package) == Some(&State::Absent);
+            if came_with_package && step.changed().is_none() {
+                continue;
+            }
+            let state = if came_with_package { State::Absent } else { state.clone() };
             found.entry(resource.clone()).or_insert(state);
         }
         found

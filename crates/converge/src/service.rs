@@ -23,6 +23,10 @@ use crate::{cause, sinks, spool};
 /// An Alloy that can deliver what it holds has done so by then.
 const STOP_LIMIT: Duration = Duration::from_secs(10);
 const RELOAD_LIMIT: Duration = Duration::from_secs(15);
+/// With a binary that has run here before, a run ends on evidence. These give a component that fails
+/// as it begins to run the time to say so.
+const AFTER_RELOAD: Duration = Duration::from_millis(200);
+const AFTER_RESTART: Duration = Duration::from_secs(1);
 
 pub fn stop_soon() -> Result<()> {
     systemd::within(STOP_LIMIT, ALLOY, systemd::stop)
@@ -38,6 +42,7 @@ pub struct Alloy<'a> {
     since: SystemTime,
     /// What it had counted before it took the new config.
     counted: Option<Counters>,
+    was_restarted: bool,
     /// How it came out of a reload.
     settled: Option<Settled>,
 }
@@ -49,7 +54,15 @@ impl<'a> Alloy<'a> {
             case.host.health.has(|it| matches!(it, Problem::NotReady(_) | Problem::NotStarted(_)));
         // Teardown deletes what a longer wait might save. A spool takes it within the shorter one.
         let is_stuck = has_backlog || hangs || !case.desired.enabled;
-        Self { case, admin, is_stuck, since: SystemTime::now(), counted: None, settled: None }
+        Self {
+            case,
+            admin,
+            is_stuck,
+            since: SystemTime::now(),
+            counted: None,
+            was_restarted: false,
+            settled: None,
+        }
     }
 
     /// What the spool delivered earlier says nothing of its new settings.
@@ -62,6 +75,7 @@ impl<'a> Alloy<'a> {
     }
 
     pub fn restart(&mut self) -> Result<()> {
+        self.was_restarted = true;
         (self.since, self.counted) = (SystemTime::now(), Some(Counters::default()));
         if self.case.host.spool.address.is_some() {
             // It may have come along to a new `state_dir`.
@@ -112,7 +126,10 @@ impl<'a> Alloy<'a> {
         Ok(Some(Diagnostic::new(Level::Warning, code::RELOAD_FAILED, message)))
     }
 
-    fn settle(&self, expected: &Expected, timeouts: Timeouts) -> Result<Settled> {
+    fn settle(&self, expected: &Expected, mut timeouts: Timeouts) -> Result<Settled> {
+        if !timeouts.always_settles && !self.case.has_new_program() {
+            timeouts.settle = if self.was_restarted { AFTER_RESTART } else { AFTER_RELOAD };
+        }
         settle(expected, &self.case.host.health, timeouts, self.since)
     }
 

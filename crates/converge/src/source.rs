@@ -39,7 +39,10 @@ pub struct Wanted<'a> {
 impl<'a> Wanted<'a> {
     pub fn by(Case { desired, host, steps, .. }: Case<'a>) -> Option<Self> {
         let program = &desired.program;
-        let sha256 = steps.iter().filter(|_| desired.enabled).find_map(|step| match step {
+        if !desired.enabled {
+            return None;
+        }
+        let sha256 = steps.iter().find_map(|step| match step {
             Step::Change(Change { resource: Resource::Package, to, .. })
                 if program.is_package() =>
             {
@@ -48,11 +51,18 @@ impl<'a> Wanted<'a> {
             Step::Change(Change { resource: Resource::File(path), from, to })
                 if *path == program.binary =>
             {
-                to.kept().filter(|_| from.kept() != to.kept())
+                if from.kept() == to.kept() {
+                    None
+                } else {
+                    to.kept()
+                }
             }
             _ => None,
         })?;
-        let arch = host.machine.arch().filter(|_| !kept::is_whole(sha256))?;
+        if kept::is_whole(sha256) {
+            return None;
+        }
+        let arch = host.machine.arch()?;
         let manager = if program.is_package() { Some(host.machine.packages?) } else { None };
         let (name, key) = match &program.source {
             // A gate refuses this.

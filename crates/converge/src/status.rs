@@ -88,7 +88,7 @@ pub fn status(desired: &Desired, hooks: &dyn Hooks, loaded: &Loaded) -> Result<R
         let help = "run `alloy-host apply`, which restarts it";
         found.push(Diagnostic::error(code::DRIFT, message).help(help));
     }
-    let package = host.package.as_ref().filter(|_| desired.program.is_package());
+    let package = if desired.program.is_package() { host.package.as_ref() } else { None };
     let mut status = Status::of(&host.service, host.health.clone(), package);
     status.secret_changed = host.is_secret_stale || host.spool.is_secret_stale;
     status.add_spool(&host.spool);

@@ -19,7 +19,8 @@ use crate::gates::Case;
 pub const CANDIDATE: &str = "/run/alloy-host-candidate";
 const NO_CONFIG: &str = "/run/alloy-host-candidate/absent/config.alloy";
 
-pub fn validate(desired: &Desired) -> Result<()> {
+pub fn validate(case: Case) -> Result<()> {
+    let desired = case.desired;
     let Desired { program, config, user, group, .. } = desired;
     let Program { binary, version, .. } = program;
     // It needs no privilege, so it gets none.
@@ -29,7 +30,7 @@ pub fn validate(desired: &Desired) -> Result<()> {
             finish(command(binary, args).uid(uid).gid(gid), MINUTE * 2)?;
         anyhow::Ok((status.success(), stdout + &stderr))
     };
-    if program.is_package() {
+    if program.is_package() && case.has_new_program() {
         let (_, printed) = alloy(vec!["--version"])?;
         if version_in(&printed) != Some(version) {
             let first = printed.lines().next().unwrap_or_default();

@@ -93,7 +93,7 @@ pub fn settle(
             (is_healthy, is_final) = (is_healthy && is_excused, is_final && is_overdue);
         }
         may_exit &= health.components.is_empty();
-        healthy_since = healthy_since.or(Some(Instant::now())).filter(|_| is_healthy);
+        healthy_since = if is_healthy { healthy_since.or(Some(Instant::now())) } else { None };
         if is_final && healthy_since.is_some_and(|at| at.elapsed() >= timeouts.settle) {
             return Ok(Settled { pid, health, slow_start });
         }

@@ -223,8 +223,10 @@ pub struct Timeouts {
     pub download: Duration,
     pub lock: Duration,
     pub start: Duration,
-    /// How long a started Alloy must stay healthy.
+    /// How long a new binary must stay healthy.
     pub settle: Duration,
+    /// The operator has set `settle_time`, so it holds for every change.
+    pub always_settles: bool,
 }
 
 /// The spec, as the receipt keeps it for the next run.

@@ -28,6 +28,11 @@ const RESERVED: &[&str] = &[
     "/var/lib/systemd",
 ];
 
+/// Whether a reboot empties the directory that a path lies in.
+pub fn is_volatile(path: &str) -> bool {
+    ["/dev/shm", "/run", "/tmp", "/var/run"].iter().any(|directory| is_within(path, directory))
+}
+
 /// Whether `path` is `directory`, or lies in it.
 pub fn is_within(path: &str, directory: &str) -> bool {
     std::path::Path::new(path).starts_with(directory)

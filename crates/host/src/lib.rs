@@ -14,6 +14,7 @@ pub mod http;
 pub mod identity;
 pub mod lock;
 pub mod machine;
+pub mod mounts;
 pub mod package;
 pub mod private_file;
 pub mod process;

@@ -105,6 +105,11 @@ pub fn restart(unit: &str) -> Result<()> {
     systemctl(["restart", unit])
 }
 
+/// For a process of the unit itself, which can't wait for its own end.
+pub fn queue_restart(unit: &str) -> Result<()> {
+    systemctl(["--no-block", "try-restart", unit])
+}
+
 /// Restarts a running unit. One that is stopped or absent is left alone.
 pub fn restart_if_running(unit: &str) -> Result<()> {
     if show(unit)?.is_started() { restart(unit) } else { Ok(()) }

@@ -40,6 +40,7 @@ pub fn desired(checked: &Checked, rendered: &Rendered) -> Result<Desired, Diagno
             lock: spec.lock_timeout.length,
             start: spec.start_timeout.length,
             settle: spec.settle_time.length,
+            always_settles: checked.layers.get("settle_time").is_some(),
         },
         stored: checked.stored.clone(),
         ..Desired::default()
@@ -60,7 +61,7 @@ pub fn desired(checked: &Checked, rendered: &Rendered) -> Result<Desired, Diagno
         let interval = spec.credentials_pull_interval.as_ref();
         desired.pull_units =
             interval.map(|it| super::unit::credentials_units(spec, it)).transpose()?;
-        if desired.spool.is_some() || desired.pull_units.is_some() || spec.fleet_url.is_some() {
+        if spec.needs_own_binary() {
             desired.own_binary = Some(spec.own_binary());
         }
         desired.listeners = listeners(spec, &desired.needs);

@@ -1,6 +1,6 @@
 //! What the unit lets Alloy do: no more than its config and its spec ask for.
 
-use alloy_host_model::needs::Needs;
+use alloy_host_model::needs::{Needs, Privilege};
 use serde::Serialize;
 
 use crate::spec::Spec;
@@ -39,10 +39,12 @@ impl Sandbox {
         let ebpf = spec.sandbox_allow.contains(&Grant::Ebpf);
         let allows = |grant| ebpf || spec.sandbox_allow.contains(&grant);
         let (all_files, processes) = (allows(Grant::AllFiles), allows(Grant::Processes));
-        let needs_perf = ebpf || collectors.contains(&"perf");
+        let uses = |privilege| needs.privileges.iter().any(|need| need.what == privilege);
+        let needs_perf = ebpf || uses(Privilege::PerfEvents);
         let capabilities = [
             (needs_perf, "CAP_PERFMON"),
             (binds_low_port(spec, needs), "CAP_NET_BIND_SERVICE"),
+            (uses(Privilege::RawSockets) && !ebpf, "CAP_NET_RAW"),
             (all_files, "CAP_DAC_READ_SEARCH"),
             (processes, "CAP_SYS_PTRACE"),
             (ebpf, EBPF_CAPABILITIES),

@@ -42,7 +42,9 @@ pub fn unit(
     let sandbox = Sandbox::new(spec, needs);
     let mut groups = if needs.reads_journal { journal_groups.to_vec() } else { Vec::new() };
     for group in &spec.extra_groups {
-        groups.extend(Some(&**group).filter(|group| !groups.contains(group)));
+        if !groups.contains(&&**group) {
+            groups.push(group);
+        }
     }
     let credentials: Vec<_> =
         withheld.other_credentials(spec).into_iter().map(|it| [it.name, it.path]).collect();
@@ -59,6 +61,9 @@ pub fn unit(
         "stability": spec.stability_level,
         "spool": spec.has_spool().then(|| spec.spool_address()),
         "own_binary": spec.own_binary(),
+        "has_own_binary": spec.needs_own_binary(),
+        // A mount would pin a path that is in plain sight to its present inode.
+        "read_mounts": Vec::from_iter(spec.read_paths.iter().filter(|path| sandbox.hides(path))),
         "pause_file": alloy_host_desired::spool::PAUSE_FILE,
         "admin": spec.server_http_addr.get(),
         "withheld": withheld.variables,

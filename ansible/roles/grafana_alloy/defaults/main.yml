@@ -112,7 +112,8 @@ grafana_alloy_stop_timeout_sec: 90
 # WAL.
 grafana_alloy_start_timeout: "60s"
 
-# How long a started Alloy must stay up and healthy before the run succeeds.
+# How long a new Alloy must stay healthy before the run succeeds. If you set it, every change waits
+# so long.
 grafana_alloy_settle_time: "8s"
 
 # Succeed only once the backend has acknowledged each signal that has data, and else undo the run.

@@ -157,7 +157,7 @@ argument_specs:
         type: "str"
         default: "60s"
       grafana_alloy_settle_time:
-        description: "How long a started Alloy must stay up and healthy before the run succeeds."
+        description: "How long a new Alloy must stay healthy before the run succeeds. If you set it, every change waits so long."
         type: "str"
         default: "8s"
       grafana_alloy_require_delivery:

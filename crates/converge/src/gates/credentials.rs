@@ -1,5 +1,6 @@
 //! The files that are passed as credentials. A secret one is held to the secret file's rules.
 
+use alloy_host_desired::names::is_volatile;
 use alloy_host_diagnostic::{Diagnostic, code};
 use alloy_host_host::private_file::PrivateFile;
 
@@ -10,7 +11,9 @@ pub fn all(Case { host, .. }: Case) -> Vec<Diagnostic> {
     let credentials = &host.secrets.credentials;
     let mut found = Vec::new();
     for finding in credentials.files.iter().flat_map(judge) {
-        found.extend(Some(finding).filter(|finding| !found.contains(finding)));
+        if !found.contains(&finding) {
+            found.push(finding);
+        }
     }
     if let Some(version) = credentials.systemd_version.filter(|it| *it < LEAST_SYSTEMD) {
         let message =
@@ -28,6 +31,13 @@ fn judge(Seen { wanted, file, parents, .. }: &Seen) -> Vec<Diagnostic> {
         let error = Diagnostic::error(code, format!("{path}, the file for `{name}`, {problem}"));
         vec![error.file(path).help("put it there, or correct the path")]
     };
+    if is_volatile(path) {
+        let message = format!(
+            "{path}, the file for `{name}`, is gone after a reboot, and Alloy could not start then"
+        );
+        let error = Diagnostic::error(code::WOULD_NOT_START, message).file(path);
+        return vec![error.help("keep it in a directory that lasts, such as /etc/alloy-secrets")];
+    }
     match file {
         PrivateFile::Missing => lacks("does not exist"),
         _ if file.bytes().is_some_and(|bytes| bytes.trim_ascii().is_empty()) => lacks("is empty"),

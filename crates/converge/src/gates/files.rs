@@ -1,9 +1,10 @@
 //! The host must have each file that the config names, and Alloy's user must be able to use it.
 
+use alloy_host_desired::names::is_volatile;
 use alloy_host_desired::{Desired, with_more};
 use alloy_host_diagnostic::{Diagnostic, Level, code};
 use alloy_host_host::access::Obstacle;
-use alloy_host_model::needs::Usage;
+use alloy_host_model::needs::{FileUse, Need, Usage};
 
 use super::Case;
 use crate::file_access::Blocked;
@@ -18,7 +19,23 @@ pub fn all(Case { desired, host, .. }: Case) -> Vec<Diagnostic> {
         file.is_standing && file.blocks_start() && file.need.what.usage == Usage::Followed
     };
     let files = host.blocked_files.iter().filter(|file| !is_unhealthy(file));
-    files.map(|file| finding(desired, file)).collect()
+    let mut found: Vec<_> = files.map(|file| finding(desired, file)).collect();
+    found.extend(desired.config.host_files.iter().filter_map(lost_at_reboot));
+    found
+}
+
+/// Another program may put it back at each boot, so this is no refusal.
+fn lost_at_reboot(need: &Need<FileUse>) -> Option<Diagnostic> {
+    let FileUse { path, usage, .. } = &need.what;
+    if !matches!(usage, Usage::Required | Usage::Followed) || !is_volatile(path) {
+        return None;
+    }
+    let message = format!(
+        "`{}` reads {path}, which a reboot removes, and Alloy can't start without it",
+        need.component
+    );
+    let help = "keep it in a directory that lasts, or have it made before alloy.service starts";
+    Some(need.locate(Diagnostic::warning(code::WOULD_NOT_START, message).help(help)))
 }
 
 fn finding(desired: &Desired, file: &Blocked) -> Diagnostic {

@@ -16,7 +16,9 @@ pub fn all(case @ Case { desired, host, steps, .. }: Case) -> Vec<Diagnostic> {
     if !host.is_installed() && host.receipt.run.is_none() {
         let service = host.service.is_started().then(|| "alloy.service".to_owned());
         signs.extend(service.or(host.other_process.clone()).map(|it| format!("{it} is running")));
-        signs.extend(host.service.is_enabled.then(|| "alloy.service is enabled".to_owned()));
+        if host.service.is_enabled {
+            signs.insert("alloy.service is enabled".to_owned());
+        }
         paths.extend(&host.other_configs);
     }
     paths.retain(|it| {
@@ -30,13 +32,13 @@ pub fn all(case @ Case { desired, host, steps, .. }: Case) -> Vec<Diagnostic> {
         steps.iter().filter_map(|it| misplaced(case, it, signs.is_empty())).collect();
     if !signs.is_empty() && !desired.adopt {
         let signs = Vec::from_iter(signs).join("; ");
-        let (message, help) = match host.receipt.spec.as_ref().filter(|_| host.is_installed()) {
-            Some(_) => (
+        let (message, help) = match &host.receipt.spec {
+            Some(_) if host.is_installed() => (
                 format!("this run would replace or remove a file that is not ours: {signs}"),
                 "move it away, or make it part of your config; `key:adopt = true` takes such files \
                  over only in the run that turns it on",
             ),
-            None => (
+            _ => (
                 format!("this host has an Alloy that is not ours: {signs}"),
                 "remove it, or set `key:adopt = true`: its files are then saved, and teardown puts them back",
             ),
@@ -67,11 +69,14 @@ fn overwritten<'a>(Case { host, goals, .. }: Case, step: &'a Step) -> Option<&'a
     (goals.wants(resource) && !is_harmless && !is_leftover()).then_some(path)
 }
 
-/// A path of ours where the wrong kind of resource stands, or a directory that is in other use.
+/// A path of ours where the wrong kind of file stands, or a directory that is in other use.
 fn misplaced(case: Case, step: &Step, judge_use: bool) -> Option<Diagnostic> {
     let Case { desired, host, goals, .. } = case;
     let Step::Change(Change { resource, from, to }) = step else { return None };
-    let path = resource.path().filter(|_| goals.wants(resource))?;
+    if !goals.wants(resource) {
+        return None;
+    }
+    let path = resource.path()?;
     let is_in_use = |owner: &str| {
         let is_alloys = owner == desired.user
             || [layout::PACKAGE_CONFIG_DIR, layout::PACKAGE_HOME].contains(&path);

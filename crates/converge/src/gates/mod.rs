@@ -54,6 +54,18 @@ impl Case<'_> {
                 .any(|step| matches!(step, Step::Change(change) if is_either(&change.resource)))
     }
 
+    /// Whether Alloy will be a program that has not yet run well for us on this host.
+    pub fn has_new_program(self) -> bool {
+        let is_program = |resource: &Resource| {
+            *resource == Resource::Package || resource.path() == Some(&self.desired.program.binary)
+        };
+        let steps = self.host.receipt.pending_steps().iter().chain(self.steps);
+        self.host.receipt.spec.is_none()
+            || self.host.is_binary_stale
+            || !self.host.service.is_active()
+            || steps.filter_map(Step::changed).any(is_program)
+    }
+
     pub fn writes_own_binary(self) -> bool {
         let copy = self.desired.own_binary.as_deref().map(Resource::file);
         copy.is_some() && self.steps.iter().any(|step| step.changed() == copy.as_ref())
@@ -61,7 +73,10 @@ impl Case<'_> {
 
     /// How the plan has our Alloy load its config, if it does.
     pub fn load(self) -> Option<Verb> {
-        self.steps.iter().filter(|_| self.desired.enabled).find_map(|step| match step {
+        if !self.desired.enabled {
+            return None;
+        }
+        self.steps.iter().find_map(|step| match step {
             Step::Service(verb, unit) if unit == ALLOY && *verb != Verb::Stop => Some(*verb),
             _ => None,
         })
@@ -88,10 +103,12 @@ const GATES: &[fn(Case) -> Vec<Diagnostic>] = &[
 ];
 
 pub fn all(case: Case) -> Vec<Diagnostic> {
-    match case.desired.enabled {
-        true => GATES.iter().flat_map(|gate| gate(case)).collect(),
-        false if case.changes_host() => [system::disks(case), system::systemd(case)].concat(),
-        false => Vec::new(),
+    if case.desired.enabled {
+        GATES.iter().flat_map(|gate| gate(case)).collect()
+    } else if case.changes_host() {
+        [system::disks(case), system::systemd(case)].concat()
+    } else {
+        Vec::new()
     }
 }
 

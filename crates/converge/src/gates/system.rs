@@ -122,7 +122,9 @@ pub fn ports(case @ Case { host, .. }: Case) -> Vec<Diagnostic> {
     }
     // A run that starts Alloy judges its sockets afterwards.
     let open = host.health.problems.iter().filter(|it| matches!(it, Problem::Open(_)));
-    found.extend(open.filter(|_| case.load().is_none()).map(|problem| problem.diagnostic(false)));
+    if case.load().is_none() {
+        found.extend(open.map(|problem| problem.diagnostic(false)));
+    }
     found
 }
 
@@ -157,12 +159,15 @@ pub fn disks(case @ Case { host, steps, .. }: Case) -> Vec<Diagnostic> {
     disks.sort_by_key(|disk| (disk.device, disk.is_read_only, &disk.path));
     disks.dedup_by_key(|disk| (disk.device, disk.is_read_only));
     // The copy of this program is kept for the run too, and so is the one that it replaces.
-    let own = host.this_program.as_ref().filter(|_| case.writes_own_binary());
+    let own_size = match &host.this_program {
+        Some((_, size)) if case.writes_own_binary() => 3 * size,
+        _ => 0,
+    };
     let directories = [layout::RECORDS, case.desired.own_binary.as_deref().map_or("", parent)];
     let size = |disk: &Disk| {
         let is_on_it =
             |path| host.disks.get(path).is_some_and(|it: &Disk| it.device == disk.device);
-        own.filter(|_| directories.into_iter().any(is_on_it)).map_or(0, |(_, size)| 3 * size)
+        if directories.into_iter().any(is_on_it) { own_size } else { 0 }
     };
     disks.into_iter().filter_map(|disk| room(disk, size(disk))).collect()
 }

@@ -69,7 +69,10 @@ fn edited_conffiles(host: &Observed) -> impl Iterator<Item = Resource> {
 }
 
 fn loses_secrets(to: &State, desired: &Desired, host: &Observed) -> bool {
-    let Some(secret) = desired.secret.as_ref().filter(|_| desired.enabled) else { return false };
+    if !desired.enabled {
+        return false;
+    }
+    let Some(secret) = &desired.secret else { return false };
     match (to, &secret.source) {
         // `secret_file` has another path now, and this run brings the whole of it or not.
         (State::Absent, SecretSource::Inventory(Some(_)) | SecretSource::Store(_)) => false,

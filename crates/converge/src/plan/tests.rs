@@ -3,6 +3,8 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
+use crate::change::Access;
+use crate::health::Problem;
 use crate::model::{
     CONFIG, apply, desired, failed, file, fresh, installed, put, setting, steps, take,
 };

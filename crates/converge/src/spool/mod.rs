@@ -47,8 +47,10 @@ impl Installed {
     pub fn observe([service, socket]: [Service; 2]) -> Self {
         let address = installed_address();
         // Asking would start one that is stopped.
-        let asked = address.filter(|_| service.is_active()).map(|it| Report::ask(it, ANSWER_TIME));
-        let asked = asked.and_then(Result::ok);
+        let asked = match address {
+            Some(address) if service.is_active() => Report::ask(address, ANSWER_TIME).ok(),
+            _ => None,
+        };
         Self {
             service,
             socket,

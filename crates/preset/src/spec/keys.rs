@@ -179,7 +179,7 @@ spec! {
     stop_timeout_sec: Whole<1, 86400> = 90;
     /// The longest wait for a started Alloy to be ready and healthy. It starts anew while Alloy reads its WAL.
     start_timeout: GoDuration = "60s";
-    /// How long a started Alloy must stay up and healthy before the run succeeds.
+    /// How long a new Alloy must stay healthy before the run succeeds. If you set it, every change waits so long.
     settle_time: GoDuration<true> = "8s";
     /// Succeed only once the backend has acknowledged each signal that has data, and else undo the run.
     require_delivery: bool = false;

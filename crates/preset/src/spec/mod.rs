@@ -173,6 +173,15 @@ impl Spec {
         format!("{}{OWN_BINARY}", prefix.trim_end_matches('/'))
     }
 
+    /// Whether a unit runs this program: as the spool, for a pull, or in a hook of Alloy's.
+    pub fn needs_own_binary(&self) -> bool {
+        self.has_spool()
+            || self.runs_others()
+            || self.fleet_url.is_some()
+            || self.credentials_pull_interval.is_some()
+            || !(self.read_paths.is_empty() && self.write_paths.is_empty())
+    }
+
     /// It has components of the operator's, which may send to our sinks.
     pub fn runs_others(&self) -> bool {
         !self.extra_config.is_empty() || self.has_own_config

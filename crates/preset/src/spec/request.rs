@@ -31,7 +31,7 @@ impl Request {
 
     /// Without a file, the base is the spec last applied on this host.
     pub fn check(&self, stored: Option<&Stored>) -> Result<Checked, Diagnostic> {
-        let stored = stored.filter(|_| self.documents.is_empty());
+        let stored = if self.documents.is_empty() { stored } else { None };
         let mut layers = stored.map(Layers::from).unwrap_or_default();
         if let Some(enabled) = self.assumed {
             layers.put("enabled", enabled.into());

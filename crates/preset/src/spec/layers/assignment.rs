@@ -18,7 +18,8 @@ impl Layers {
             Some((name, field)) => (name, Some(field)),
             None => (name, None),
         };
-        let shortened = name.strip_suffix('-').filter(|_| field.is_none()).map(str::trim_end);
+        let shortened =
+            if field.is_none() { name.strip_suffix('-').map(str::trim_end) } else { None };
         let name = shortened.unwrap_or(name);
         let Some(key) = keys::find(name) else {
             self.remarks.extend(unknown(name, false, &mut self.is_flag_misspelt));
@@ -94,7 +95,9 @@ impl Layers {
             *table = json!({"amd64": table, "arm64": table});
         }
         let mut name = field;
-        while let Some((outer, inner)) = name.split_once('.').filter(|_| is_nested(key)) {
+        while is_nested(key)
+            && let Some((outer, inner)) = name.split_once('.')
+        {
             (table, name) = (as_table(table)?.entry(outer).or_insert(Json::Null), inner);
         }
         Some((as_table(table)?, name))

@@ -54,8 +54,10 @@ impl Value for LoopbackAddr {
         let help = "write a loopback address and a port, such as 127.0.0.1:12345";
         let text = text(json)?;
         let text = text.trim();
-        let (host, port) =
-            text.rsplit_once(':').filter(|_| ip(text).is_none()).unwrap_or((text, ""));
+        let (host, port) = match text.rsplit_once(':') {
+            Some(parts) if ip(text).is_none() => parts,
+            _ => (text, ""),
+        };
         let host = LoopbackIp::parse(&host.into())
             .map_err(|invalid| Invalid { help: help.into(), ..invalid })?;
         let port = Port::parse(&port.into())

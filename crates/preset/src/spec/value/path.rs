@@ -30,7 +30,7 @@ text_type!(
     /// A file that is only read. Made absolute, so that a stored spec still finds it.
     SourcePath,
     |path| {
-        let absolute = std::path::absolute(&path).ok().filter(|_| !path.contains('\0'));
+        let absolute = if path.contains('\0') { None } else { std::path::absolute(&path).ok() };
         absolute
             .and_then(|path| path.into_os_string().into_string().ok())
             .ok_or_else(|| Invalid::expected("a path", "the path of a file on this host"))

@@ -87,7 +87,7 @@ impl<const MAY_BE_ZERO: bool> Value for GoDuration<MAY_BE_ZERO> {
     fn parse(json: &Json) -> Result<Self, Invalid> {
         let text = text(json).unwrap_or_default().trim().to_owned();
         let plain = text.bytes().all(|byte| byte.is_ascii_digit() || b"msh".contains(&byte));
-        let nanoseconds = duration::parse(&text).ok().filter(|_| plain && text != "0");
+        let nanoseconds = if plain && text != "0" { duration::parse(&text).ok() } else { None };
         match nanoseconds.and_then(|count| u64::try_from(count).ok()) {
             Some(0) if !MAY_BE_ZERO => Err(Invalid::new("which is no time", "write more than 0")),
             Some(count) => Ok(Self { text, length: Duration::from_nanos(count) }),
@@ -104,7 +104,7 @@ text_type!(
     MemorySize,
     |size| {
         let digits = size.trim_end_matches(['K', 'M', 'G', 'T', '%']);
-        let number = digits.parse::<u64>().ok().filter(|_| !digits.starts_with(['+', '0']));
+        let number = if digits.starts_with(['+', '0']) { None } else { digits.parse::<u64>().ok() };
         let bytes = |shift: u32| number?.checked_mul(1 << shift);
         let enough = match &size[digits.len()..] {
             "%" => number.filter(|share| *share <= 100).map(|_| true),

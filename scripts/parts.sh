@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2030,SC2031
 # Sourced by scripts/test: reads the parts of the third tier, which are the files in scripts/parts.
 
 all_parts=(scripts/parts/*.sh)

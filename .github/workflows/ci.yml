@@ -14,10 +14,38 @@ concurrency:
   cancel-in-progress: ${{ github.event_name == 'pull_request' }}
 
 jobs:
-  test:
+  # As an ordinary user, with nothing set up but Rust.
+  first-tier:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: dtolnay/rust-toolchain@stable
+      - uses: Swatinem/rust-cache@v2
+      - run: cargo test --locked
+
+  second-tier:
     uses: ./.github/workflows/debian.yml
     with:
-      command: .ci/run
+      cache: second-tier
+      command: scripts/test
+
+  third-tier:
+    uses: ./.github/workflows/debian.yml
+    with:
+      cache: third-tier
+      command: scripts/test --part all --changed
+      conda: true
+
+  lint:
+    uses: ./.github/workflows/debian.yml
+    with:
+      cache: lint
+      command: scripts/setup lint && scripts/lint
+      conda: true
+      minutes: 30
 
   action:
     runs-on: ubuntu-24.04

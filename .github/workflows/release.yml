@@ -9,12 +9,14 @@ permissions:
   contents: read
 
 jobs:
-  # CI does not optimise arm64. The files that are published are built and checked after it.
+  # With no cache, every part of every tier runs. Those tests do not optimise arm64, so the files
+  # that are published are built and checked afterwards.
   test:
     uses: ./.github/workflows/debian.yml
     with:
       command: .ci/run && scripts/release && scripts/check-packages deb rpm arm64
-      minutes: 90
+      conda: true
+      minutes: 120
 
   draft:
     needs: test

@@ -291,6 +291,7 @@ pub fn assert_all_arrive(scene: &Scene, count: usize) {
     let mut arrived = 0;
     while arrived < count {
         arrived = eventually(&format!("more than {arrived} lines"), || {
+            // Reading all that has arrived is costly, so it is done only once a second.
             thread::sleep(Duration::from_secs(1));
             let received = scene.backend.received();
             let numbers = received.split("\"numbered ").skip(1).map(|rest| &rest[..6]);

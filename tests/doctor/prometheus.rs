@@ -1,12 +1,11 @@
 //! The remote-write probe against a real Prometheus, with TLS and basic auth.
 
 use std::process::Stdio;
-use std::time::{Duration, Instant};
 
 use nix::sched::{CloneFlags, setns};
 
 use crate::scene::{Scene, assert_error, basic, discreet, online, set_secret};
-use crate::support::{Background, TOKEN, TestHost};
+use crate::support::{Background, TOKEN, TestHost, eventually};
 
 /// [`TOKEN`], as bcrypt has it.
 const HASH: &str = "$2b$04$abcdefghijklmnopqrstuuD0qV57CvI2uMRcIoarf7zZxFf2rjsmS";
@@ -58,11 +57,7 @@ fn prometheus_judges_the_probe_and_stores_nothing() {
         "--web.enable-remote-write-receiver",
     ]);
     let _prometheus = Background::start(&mut prometheus);
-    let deadline = Instant::now() + Duration::from_secs(60);
-    while ask(host, "/-/ready", None).is_none() {
-        assert!(Instant::now() < deadline, "Prometheus did not start");
-        std::thread::sleep(Duration::from_millis(50));
-    }
+    eventually("Prometheus to start", || ask(host, "/-/ready", None));
     let names = || ask(host, "/api/v1/label/__name__/values", None).unwrap();
 
     set_secret(host, "GC_PROM_REMOTE_WRITE_URL", WRITE);

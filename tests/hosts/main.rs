@@ -110,9 +110,5 @@ fn a_dropped_host_leaves_no_process_behind() {
 
     drop(host);
 
-    let is_gone = |_| {
-        std::thread::sleep(std::time::Duration::from_millis(20));
-        !root.exists()
-    };
-    assert!((0..1000).any(is_gone));
+    support::eventually("the host to end", || (!root.exists()).then_some(()));
 }

@@ -73,7 +73,10 @@ fn local_pipelines_boot_without_fleet_and_it_is_joined_when_it_is_back() {
         (vec!["start alloy.service".into()], "active".into())
     );
     let pid = host.service("MainPID");
-    host.wait_until("! grep -q https /run/alloy/fleet-hold && sleep 6");
+    eventually("Alloy to read that Fleet's URL is no longer held", || {
+        let hold = "curl -sf http://127.0.0.1:12345/api/v0/web/components/local.file.fleet_hold";
+        (!host.run(hold).contains("https://fleet.test")).then_some(())
+    });
     let reload = host.apply(&keys);
     assert_eq!(reload.changes().last().unwrap(), "reload alloy.service", "{reload:?}");
     let source = "curl -s http://127.0.0.1:12345/api/v0/web/components/loki.source.journal.host";

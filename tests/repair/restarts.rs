@@ -87,8 +87,10 @@ fn a_start_is_waited_for_while_it_reads_and_no_longer() {
     assert_eq!(host.apply(&keys("")).ok().codes_at("note"), ["slow-start"]);
 
     feed_slowly(&host, 14);
-    host.run("systemctl restart alloy; sleep 7");
+    host.run("systemctl restart alloy");
     let pid = host.service("MainPID");
+    // The start has to be older than `start_timeout`.
+    host.wait_until(&format!("test $(ps -o etimes= -p {pid}) -gt 6"));
     assert_red(&status(&host), 1, "unhealthy", "still starting");
     assert!(!host.apply(&keys("")).ok().changed());
     assert_eq!(host.service("MainPID"), pid);

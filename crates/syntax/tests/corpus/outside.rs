@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use libtest_mimic::{Arguments, Trial};
+use libtest_mimic::{Arguments, Completion, Trial};
 
 pub fn shared(folder: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared").join(folder)
@@ -17,10 +17,13 @@ pub(crate) use trials;
 pub fn run(tests: &[(&str, fn())]) -> ! {
     let trial = |&(name, test): &(&str, fn())| {
         let run = move || {
+            if !shared("corpus").is_dir() {
+                return Ok(Completion::ignored_with("../shared is absent"));
+            }
             test();
-            Ok(())
+            Ok(Completion::Completed)
         };
-        Trial::test(name, run).with_ignored_flag(!shared("corpus").is_dir())
+        Trial::ignorable_test(name, run)
     };
     libtest_mimic::run(&Arguments::from_args(), tests.iter().map(trial).collect()).exit()
 }

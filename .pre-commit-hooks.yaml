@@ -4,7 +4,7 @@
   description: Finds what would not load, lose data in silence or open the host.
   entry: alloy-host lint
   language: python
-  files: (\.(alloy|ya?ml|service)|(^|/)alloy-host\.toml)$
+  files: (\.(alloy|j2|jinja2?|ya?ml|service)|(^|/)alloy-host\.toml)$
   # The files of a directory are one config, so a changed file can't be judged alone.
   pass_filenames: false
 

@@ -7,8 +7,8 @@ use alloy_host_diagnostic::report::{ChangeLine, Exit, Report};
 use alloy_host_diagnostic::text::count;
 use alloy_host_diagnostic::{Diagnostic, Topic};
 use alloy_host_fs::Rewrite;
-use alloy_host_lint::driver::show;
 use alloy_host_lint::driver::walk::files_under;
+use alloy_host_lint::driver::{show, template};
 use alloy_host_lint::{Finding, Outcome};
 use alloy_host_model::Source;
 use alloy_host_model::load::{is_alloy_file, unreadable};
@@ -17,10 +17,17 @@ use alloy_host_syntax::SyntaxError;
 
 use super::Format;
 
+const NOT_FORMATTED: &str = "not-formatted";
+
 pub const TOPICS: &[Topic] = &[
     Topic {
         code: "unformatted",
         why: "`alloy-host fmt` would change this file. With `--check` it says so, and changes nothing.",
+    },
+    Topic {
+        code: NOT_FORMATTED,
+        why: "`alloy-host fmt` leaves a Jinja template as it is, because blanks and line breaks \
+              around its tags can change what Ansible renders.",
     },
     Topic {
         code: "unwritable",
@@ -85,14 +92,15 @@ fn files(paths: &[PathBuf], check: bool) -> Report {
         .filter_map(|path| format_one(path.clone(), read(path), &mut report))
         .filter(Formatted::differs)
         .collect();
-    let all = count(paths.len(), "file");
+    let templates = report.diagnostics.iter().filter(|it| it.code == NOT_FORMATTED).count();
+    let all = count(paths.len() - templates, "file");
     if check {
         changes.iter().for_each(|file| report_difference(file, &mut report));
     } else if report.exit == Exit::Done {
         rewrite(&changes, &mut report);
     }
     let summary = match (check, report.exit, report.changes.len()) {
-        (_, Exit::Done, _) if paths.is_empty() => "no .alloy files found".to_owned(),
+        (_, Exit::Done, _) if paths.len() == templates => "no .alloy files found".to_owned(),
         (_, Exit::Done, 0) => format!("{all} already formatted"),
         (true, ..) => format!("{} of {all} would be reformatted", changes.len()),
         (false, _, 0) => "nothing was changed".to_owned(),
@@ -130,6 +138,13 @@ fn format_one(
     report: &mut Report,
 ) -> Option<Formatted> {
     let old = read.map_err(|error| fail(report, Exit::Usage, unreadable(&path, &error))).ok()?;
+    // To the formatter, the inside of a tag could look like Alloy's code.
+    if template::has_suffix(&path) || template::is_template(&path, &old) {
+        let note =
+            Diagnostic::note(NOT_FORMATTED, "this is a Jinja template, so it is left as it is");
+        report.diagnostics.push(note.help("`alloy-host lint` checks it").file(&path));
+        return None;
+    }
     match syntax::decode(&old).map_err(|error| vec![error]).and_then(syntax::format) {
         Ok(new) => Some(Formatted { path, old, new }),
         Err(errors) => {

@@ -46,6 +46,9 @@ pub struct Args {
     /// Lint this systemd env file, and require every `sys.env` key to be in it
     #[arg(long, value_name = "FILE")]
     env_file: Vec<PathBuf>,
+    /// Render Jinja templates with the variables in this YAML or JSON file; a later file wins
+    #[arg(long, value_name = "FILE")]
+    vars: Vec<PathBuf>,
     /// generally-available, public-preview or experimental, as Alloy is run
     #[arg(long, visible_alias = "stability.level", value_name = "LEVEL")]
     stability_level: Option<Stability>,
@@ -111,6 +114,7 @@ fn request(args: &Args) -> Result<Request, Diagnostic> {
         partial: args.partial.then_some(true),
         module: args.module.then_some(true),
         required_labels: args.require_label.clone(),
+        vars: Vec::new(),
         rules: args.ignore.iter().map(|code| (*code, RuleLevel::Off)).collect(),
     };
     let settings = match &args.config {
@@ -123,6 +127,7 @@ fn request(args: &Args) -> Result<Request, Diagnostic> {
         kind: args.kind,
         stdin_name: args.stdin_filename.clone(),
         env_files: args.env_file.clone(),
+        vars: args.vars.clone(),
         fix: args.fix,
         flags,
         settings,

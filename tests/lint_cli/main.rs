@@ -11,5 +11,6 @@ mod limits;
 mod manual;
 mod silencers;
 mod support;
+mod templates;
 mod versions;
 mod yaml;

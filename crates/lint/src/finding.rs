@@ -45,6 +45,11 @@ impl Finding {
         self
     }
 
+    /// Takes away the fix and the suggestion, where they can't be trusted.
+    pub fn withdraw_edits(&mut self) {
+        (self.fix, self.suggestion) = (Vec::new(), None);
+    }
+
     /// The diagnostic has no excerpt, because an excerpt needs its secrets masked first.
     pub fn diagnostic(&self, file: &str, lines: &Lines) -> Diagnostic {
         let (line, column) = lines.position(self.at.span.start);

@@ -90,7 +90,7 @@ fn move_to_real_file(config: &Config, finding: &mut Finding) {
     let at = config.in_host(finding.at);
     if at.file != finding.at.file {
         // An edit would have to be escaped for the string that holds it.
-        (finding.fix, finding.suggestion) = (Vec::new(), None);
+        finding.withdraw_edits();
     }
     let strings = config.files()[..at.file as usize].iter().filter(|file| file.host.is_some());
     finding.at = Location { file: at.file - strings.count() as u32, span: at.span };

@@ -1,9 +1,13 @@
 //! The linter's findings, and their fixes.
 
-use alloy_host_diagnostic::Level;
+use std::path::Path;
+
+use alloy_host_diagnostic::{self as diagnostic, Level};
+use alloy_host_lint::driver::inputs::Kind;
+use alloy_host_lint::driver::template::{Context, KnownVariables, Relation};
 use alloy_host_lint::driver::{self, Settings};
 use alloy_host_lint::{Finding, rules};
-use alloy_host_model::{Component, Config};
+use alloy_host_model::{Component, Config, Source};
 use alloy_host_syntax::{Edit, Location};
 use lsp_types::{
     CodeAction, CodeActionKind, CodeActionOrCommand, Diagnostic, DiagnosticSeverity,
@@ -16,9 +20,37 @@ use super::workspace::OpenConfig;
 /// More findings than this slow an editor down, and nobody reads them.
 const MAX_SHOWN: usize = 1000;
 
+/// What `lint` finds, or the error in a file of variables that keeps it from running.
+fn findings(open: &OpenConfig) -> Result<Vec<Finding>, diagnostic::Diagnostic> {
+    let (settings, path) = (&open.settings, open.path.unwrap_or(Path::new("")));
+    let neighbours = if open.kind == Kind::Yaml { None } else { open.neighbours() };
+    let relation =
+        neighbours.as_ref().map_or_else(Relation::default, |(own, all)| all.relation_to(path, own));
+    let (options, source) = (&settings.options(), Source::new("", open.text()));
+    let outcome = match open.kind {
+        Kind::Alloy => {
+            let partial = options.partial || relation.is_part;
+            return Ok(open.analyse_as(open.text(), partial, |config| of_config(config, settings)));
+        }
+        Kind::Template => {
+            let variables = &KnownVariables::for_template(path, settings, None)?;
+            driver::template_file(source, Context { options, settings, variables, relation })
+        }
+        Kind::Yaml => {
+            let variables = &KnownVariables::for_yaml(path, source.bytes, settings, None)?;
+            let outcome =
+                driver::yaml::check(source, Context { options, settings, variables, relation });
+            // Errors in the YAML itself are left to the editor's server for YAML.
+            outcome.filter(|outcome| outcome.rules_ran).unwrap_or_default()
+        }
+        Kind::Env | Kind::Unit => return Ok(Vec::new()),
+    };
+    Ok(outcome.findings)
+}
+
 /// While a file has syntax errors, a component that seems to be missing may be in the part that
 /// did not parse. So damaged blocks show only their syntax errors, and the data flow is not checked.
-fn findings(config: &Config, settings: &Settings) -> Vec<Finding> {
+fn of_config(config: &Config, settings: &Settings) -> Vec<Finding> {
     if config.files().iter().all(|file| file.tree.errors.is_empty()) {
         return driver::check(config, settings).findings;
     }
@@ -52,25 +84,28 @@ fn findings(config: &Config, settings: &Settings) -> Vec<Finding> {
 
 /// The diagnostics of each open file of the config.
 pub fn publish(open: &OpenConfig) -> Vec<PublishDiagnosticsParams> {
-    let findings = open.analyse(|config| findings(config, &open.settings));
+    let (findings, bad_input) = match findings(open) {
+        Ok(findings) => (findings, open.bad_settings.clone()),
+        Err(error) => (Vec::new(), Some(error)),
+    };
     let open_files = open.members.iter().enumerate().filter(|(_, member)| member.version.is_some());
     open_files
         .map(|(index, member)| {
             let positions = open.positions(index);
             let own = findings.iter().filter(|finding| finding.at.file as usize == index);
             let shown = own.take(MAX_SHOWN).map(|finding| diagnostic(finding, &positions));
-            let shown = about_settings(open).into_iter().chain(shown).collect();
+            let shown = bad_input.iter().map(about_other_file).chain(shown).collect();
             PublishDiagnosticsParams::new(member.uri.clone(), shown, member.version)
         })
         .collect()
 }
 
-/// An error in the settings shows at the top of each config file, as theirs may not be open.
-fn about_settings(open: &OpenConfig) -> Option<Diagnostic> {
-    let error = open.bad_settings.as_ref()?;
+/// An error in the settings or the variables shows at the top of each config file, as the file
+/// that has it may not be open.
+fn about_other_file(error: &diagnostic::Diagnostic) -> Diagnostic {
     let line = error.line.map(|line| format!(":{line}")).unwrap_or_default();
     let message = format!("{}{line}: {}", error.file.as_deref().unwrap_or_default(), error.message);
-    Some(shown(Range::default(), error.level, error.code, &message, error.help.as_deref()))
+    shown(Range::default(), error.level, error.code, &message, error.help.as_deref())
 }
 
 fn diagnostic(finding: &Finding, positions: &Positions) -> Diagnostic {
@@ -114,7 +149,7 @@ pub fn fixes(open: &OpenConfig, range: Range) -> Vec<CodeActionOrCommand> {
         let Range { start, end } = positions.range(finding.at.span);
         start.line <= range.end.line && range.start.line <= end.line
     };
-    let findings = open.analyse(|config| findings(config, &open.settings));
+    let findings = findings(open).unwrap_or_default();
     let own = findings.iter().filter(|finding| finding.at.file == open.file());
     let offer = |finding: &Finding| {
         let edits =

@@ -24,8 +24,9 @@ enum Kind {
     Variable,
 }
 
-pub fn tokens(text: &str, encoding: Encoding) -> SemanticTokens {
-    let file = syntax::parse(text);
+/// `code` is what is parsed, and `text` what the editor shows. They differ only in a template's tags.
+pub fn tokens(code: &str, text: &str, encoding: Encoding) -> SemanticTokens {
+    let file = syntax::parse(code);
     let mut marks = Marks(file.comments.iter().map(|span| (*span, Kind::Comment)).collect());
     marks.body(&file.body);
     // The sort is stable, so that a callee's mark comes before the one that it gets as a reference.

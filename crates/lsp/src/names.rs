@@ -1,5 +1,6 @@
 //! Where each label is defined and used: definitions, references and renaming.
 
+use alloy_host_lint::driver::inputs::Kind;
 use alloy_host_model::{
     Component, ComponentId, ComponentKind, Config, Reference, Target, catalogue,
 };
@@ -131,6 +132,9 @@ pub fn prepare_rename(open: &OpenConfig, offset: u32) -> Option<PrepareRenameRes
 
 /// The edits, or why they would break the config.
 pub fn rename(open: &OpenConfig, offset: u32, name: &str) -> Result<WorkspaceEdit, String> {
+    if open.kind == Kind::Template {
+        return Err("a template's labels can't be renamed: Jinja may write a use of one".to_owned());
+    }
     open.analyse(|config| {
         let (here, all) = at_cursor(config, open.file(), offset).ok_or("there is no label here")?;
         let component = config.component(here.of);

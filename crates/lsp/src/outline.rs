@@ -4,7 +4,7 @@ use alloy_host_syntax::{self as syntax, Block, Statement};
 use lsp_types::{DocumentSymbol, Location, OneOf, SymbolKind, WorkspaceSymbol};
 
 use super::position::Positions;
-use super::workspace::OpenConfig;
+use super::workspace::{OpenConfig, as_alloy};
 
 pub fn symbols(body: &[Statement], positions: &Positions) -> Vec<DocumentSymbol> {
     let symbol = |statement: &Statement| {
@@ -43,7 +43,8 @@ pub fn search(configs: &[OpenConfig], query: &str) -> Vec<WorkspaceSymbol> {
     let mut found = Vec::new();
     for open in configs {
         for (index, member) in open.members.iter().enumerate() {
-            let (file, positions) = (syntax::parse(&member.text), open.positions(index));
+            let text = as_alloy(&member.text, open.kind);
+            let (file, positions) = (syntax::parse(&text), open.positions(index));
             let blocks = file.body.iter().filter_map(Statement::as_block).filter(is_wanted);
             found.extend(blocks.map(|block| WorkspaceSymbol {
                 name: title(block),

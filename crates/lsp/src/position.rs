@@ -20,7 +20,7 @@ impl Encoding {
 }
 
 pub struct Positions<'a> {
-    text: &'a str,
+    pub text: &'a str,
     lines: Lines<'a>,
     encoding: Encoding,
 }

@@ -1,7 +1,9 @@
 //! Takes each message to the feature that answers it.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
+use alloy_host_lint::driver::inputs::Kind;
 use alloy_host_syntax::{self as syntax, Span};
 use lsp_server::{ErrorCode, Notification, Request, Response};
 use lsp_types::notification::{self as notices, Notification as _};
@@ -10,7 +12,7 @@ use lsp_types::{PublishDiagnosticsParams, TextDocumentPositionParams, Uri};
 use serde_json::{Value, json};
 
 use super::position::{Encoding, Positions};
-use super::workspace::{OpenConfig, Workspace};
+use super::workspace::{OpenConfig, Workspace, as_alloy};
 use super::{completion, diagnostics, highlight, hover, names, outline};
 
 type Answer = Result<Value, (ErrorCode, String)>;
@@ -119,7 +121,7 @@ impl Server {
             Rename::METHOD => self.rename(parse(params)?),
             DocumentSymbolRequest::METHOD => call::<DocumentSymbolRequest>(params, |params| {
                 let (text, positions) = self.document(&params.text_document.uri)?;
-                Some(outline::symbols(&syntax::parse(text).body, &positions).into())
+                Some(outline::symbols(&syntax::parse(&text).body, &positions).into())
             }),
             WorkspaceSymbolRequest::METHOD => call::<WorkspaceSymbolRequest>(params, |params| {
                 let configs = self.configs(self.workspace.documents.keys());
@@ -130,13 +132,17 @@ impl Server {
             }),
             SemanticTokensFullRequest::METHOD => {
                 call::<SemanticTokensFullRequest>(params, |params| {
-                    let text = &self.workspace.documents.get(&params.text_document.uri)?.text;
-                    Some(highlight::tokens(text, self.workspace.encoding).into())
+                    let (text, positions) = self.document(&params.text_document.uri)?;
+                    Some(highlight::tokens(&text, positions.text, self.workspace.encoding).into())
                 })
             }
             Formatting::METHOD => call::<Formatting>(params, |params| {
                 let (text, positions) = self.document(&params.text_document.uri)?;
-                let formatted = syntax::format(text).ok()?;
+                // Formatting a template could change what it renders.
+                if self.workspace.documents.get(&params.text_document.uri)?.kind() != Kind::Alloy {
+                    return None;
+                }
+                let formatted = syntax::format(&text).ok()?;
                 if formatted == text {
                     return Some(Vec::new());
                 }
@@ -160,13 +166,24 @@ impl Server {
         edit.map(|edit| json!(edit)).map_err(|cause| (ErrorCode::RequestFailed, cause))
     }
 
-    fn document(&self, uri: &Uri) -> Option<(&str, Positions<'_>)> {
-        let text = &self.workspace.documents.get(uri)?.text;
-        Some((text, Positions::new(text, self.workspace.encoding)))
+    /// An open file's text as Alloy, and the positions in its real text. `None` for YAML.
+    fn document(&self, uri: &Uri) -> Option<(Cow<'_, str>, Positions<'_>)> {
+        let document = self.workspace.documents.get(uri)?;
+        let kind = document.kind();
+        if !holds_only_alloy(kind) {
+            return None;
+        }
+        Some((
+            as_alloy(&document.text, kind),
+            Positions::new(&document.text, self.workspace.encoding),
+        ))
     }
 
     fn cursor(&self, params: &TextDocumentPositionParams) -> Option<(OpenConfig<'_>, u32)> {
         let open = self.workspace.config_of(&params.text_document.uri)?;
+        if !holds_only_alloy(open.kind) {
+            return None;
+        }
         let offset = open.positions(open.current).offset(params.position);
         Some((open, offset))
     }
@@ -198,13 +215,14 @@ impl Server {
             notices::DidOpenTextDocument::METHOD => {
                 let opened = parse::<lsp_types::DidOpenTextDocumentParams>(params)?.text_document;
                 self.stale.insert(opened.uri.clone());
-                self.workspace.open(opened.uri, opened.text, opened.version);
+                self.workspace.open(opened.uri, opened.text, opened.version, &opened.language_id);
             }
             notices::DidChangeTextDocument::METHOD => {
                 let lsp_types::DidChangeTextDocumentParams { text_document, content_changes } =
                     parse(params)?;
                 self.workspace.change(&text_document.uri, text_document.version, content_changes);
                 if self.workspace.documents.contains_key(&text_document.uri) {
+                    self.stale.extend(self.workspace.affected_by(&text_document.uri).cloned());
                     self.stale.insert(text_document.uri);
                 }
             }
@@ -233,6 +251,11 @@ impl Server {
         all.map(|params| Notification::new(notices::PublishDiagnostics::METHOD.into(), params))
             .collect()
     }
+}
+
+/// Other kinds of file get only diagnostics and their fixes.
+fn holds_only_alloy(kind: Kind) -> bool {
+    matches!(kind, Kind::Alloy | Kind::Template)
 }
 
 fn parse<P: serde::de::DeserializeOwned>(params: Value) -> Result<P, (ErrorCode, String)> {

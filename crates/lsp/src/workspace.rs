@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use alloy_host_diagnostic::Diagnostic;
+use alloy_host_jinja::without_tags;
 use alloy_host_lint::driver::Settings;
+use alloy_host_lint::driver::inputs::Kind;
+use alloy_host_lint::driver::template::{self, Names, Neighbours};
 use alloy_host_model::load::is_alloy_file;
 use alloy_host_model::{Config, Source};
 use alloy_host_syntax::{self as syntax, Location, Span};
@@ -22,6 +25,33 @@ pub struct Document {
     pub version: i32,
     /// None for a buffer that has never been saved.
     path: Option<PathBuf>,
+    /// The editor's language for it is that of templates.
+    is_jinja: bool,
+}
+
+impl Document {
+    pub fn kind(&self) -> Kind {
+        let path = self.path.as_deref().unwrap_or(Path::new(""));
+        if template::is_template(path, self.text.as_bytes()) {
+            return Kind::Template;
+        }
+        match Kind::by_suffix(path) {
+            Some(Kind::Yaml) => Kind::Yaml,
+            // A template of something else, such as `/etc/default/alloy`.
+            _ if template::has_suffix(path)
+                && Kind::by_content(self.text.as_bytes()) != Kind::Alloy =>
+            {
+                Kind::Env
+            }
+            _ if template::has_suffix(path) || self.is_jinja => Kind::Template,
+            _ => Kind::Alloy,
+        }
+    }
+}
+
+/// The text as Alloy's parser can read it, with every byte in its place.
+pub fn as_alloy(text: &str, kind: Kind) -> Cow<'_, str> {
+    if kind == Kind::Template { without_tags(text).into() } else { text.into() }
 }
 
 #[derive(Default)]
@@ -31,9 +61,9 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    pub fn open(&mut self, uri: Uri, text: String, version: i32) {
-        let path = path_of(&uri);
-        self.documents.insert(uri, Document { text, version, path });
+    pub fn open(&mut self, uri: Uri, text: String, version: i32, language: &str) {
+        let (path, is_jinja) = (path_of(&uri), language == "alloy-jinja");
+        self.documents.insert(uri, Document { text, version, path, is_jinja });
     }
 
     pub fn change(
@@ -72,7 +102,9 @@ impl Workspace {
             Ok(settings) => (settings.unwrap_or_default(), None),
             Err(error) => (Settings::default(), Some(error)),
         };
+        let kind = document.kind();
         let is_alone = settings.each_file == Some(true)
+            || kind != Kind::Alloy
             || !document.path.as_deref().is_some_and(is_alloy_file);
         let mut members = match directory {
             Some(directory) if !is_alone => self.members(directory),
@@ -82,26 +114,47 @@ impl Workspace {
             members = vec![ConfigFile::open(uri, document)];
             0
         });
-        Some(OpenConfig { workspace: self, members, current, settings, bad_settings })
+        let path = document.path.as_deref();
+        Some(OpenConfig { workspace: self, kind, path, members, current, settings, bad_settings })
     }
 
     fn members(&self, directory: &Path) -> Vec<ConfigFile<'_>> {
-        let mut members = BTreeMap::new();
+        let mut files = self.files_in(directory, is_alloy_file);
+        files.retain(|file| !file.is_template());
+        files
+    }
+
+    /// The wanted files of a directory, in order. One that is open has its unsaved text.
+    fn files_in(&self, directory: &Path, is_wanted: fn(&Path) -> bool) -> Vec<ConfigFile<'_>> {
+        let mut files = BTreeMap::new();
         for (uri, document) in &self.documents {
-            let beside = |path: &&PathBuf| path.parent() == Some(directory) && is_alloy_file(path);
+            let beside = |path: &&PathBuf| path.parent() == Some(directory) && is_wanted(path);
             if let Some(path) = document.path.as_ref().filter(beside) {
-                members.insert(path.clone(), ConfigFile::open(uri, document));
+                files.insert(path.clone(), ConfigFile::open(uri, document));
             }
         }
         for path in directory.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()) {
-            if is_alloy_file(&path)
-                && !members.contains_key(&path)
-                && let Some(member) = ConfigFile::saved(&path)
+            if is_wanted(&path)
+                && !files.contains_key(&path)
+                && let Some(file) = ConfigFile::saved(&path)
             {
-                members.insert(path, member);
+                files.insert(path, file);
             }
         }
-        members.into_values().collect()
+        files.into_values().collect()
+    }
+
+    /// The open files outside a file's own config whose findings may change with it. A template
+    /// may share components with any file beside it.
+    pub fn affected_by(&self, uri: &Uri) -> impl Iterator<Item = &Uri> {
+        let changed = self.documents.get(uri).and_then(|document| document.path.as_deref());
+        let is_affected = move |other: &Document| {
+            changed.zip(other.path.as_deref()).is_some_and(|(changed, other)| {
+                changed.parent() == other.parent()
+                    && (template::has_suffix(changed) || template::has_suffix(other))
+            })
+        };
+        self.documents.iter().filter(move |(_, other)| is_affected(other)).map(|(uri, _)| uri)
     }
 
     /// The open file at a canonical path. The editor's own path may lead there through a link.
@@ -132,6 +185,10 @@ impl<'w> ConfigFile<'w> {
         Self { uri: uri.clone(), name: name.into_owned(), text, version }
     }
 
+    fn is_template(&self) -> bool {
+        template::is_template(Path::new(&self.name), self.text.as_bytes())
+    }
+
     fn saved(path: &Path) -> Option<Self> {
         // Reading a pipe would block.
         if !path.is_file() {
@@ -151,6 +208,9 @@ impl<'w> ConfigFile<'w> {
 /// The files that are one config.
 pub struct OpenConfig<'w> {
     workspace: &'w Workspace,
+    /// Only a plain config has more than one member.
+    pub kind: Kind,
+    pub path: Option<&'w Path>,
     pub members: Vec<ConfigFile<'w>>,
     /// The index of the member that the editor asked about.
     pub current: usize,
@@ -178,10 +238,42 @@ impl OpenConfig<'_> {
 
     /// Analyses the config with `text` in the place of the current file's text.
     pub fn analyse_with<R>(&self, text: &str, read: impl FnOnce(&Config) -> R) -> R {
+        self.analyse_as(text, self.settings.partial == Some(true), read)
+    }
+
+    /// As `analyse_with`. `partial` says that the config may use components that stand elsewhere.
+    pub fn analyse_as<R>(&self, text: &str, partial: bool, read: impl FnOnce(&Config) -> R) -> R {
         let sources = self.members.iter().map(|member| Source::new(&member.name, &*member.text));
         let mut sources: Vec<_> = sources.collect();
+        let text = as_alloy(text, self.kind);
         sources[self.current].bytes = text.as_bytes();
-        alloy_host_model::analyse(&sources, &self.settings.options(), read)
+        let mut options = self.settings.options();
+        options.partial = partial;
+        options.read_imports = self.kind == Kind::Alloy;
+        alloy_host_model::analyse(&sources, &options, read)
+    }
+
+    /// The names in this config, and in all configs of its directory. `None` unless there are
+    /// several, and a template is among them.
+    pub fn neighbours(&self) -> Option<(Names, Neighbours)> {
+        if self.settings.each_file == Some(true) {
+            return None;
+        }
+        let directory = self.path?.parent()?;
+        let is_named_as_config = |path: &Path| is_alloy_file(path) || template::has_suffix(path);
+        let is_wanted =
+            if self.kind == Kind::Alloy { template::has_suffix } else { is_named_as_config };
+        let mut others = self.workspace.files_in(directory, is_wanted);
+        others.retain(|file| is_alloy_file(Path::new(&file.name)) || file.is_template());
+        others.retain(|file| self.members.iter().all(|member| member.uri != file.uri));
+        if others.is_empty() {
+            return None;
+        }
+        let texts: Vec<_> = self.members.iter().map(|member| &*member.text).collect();
+        let (own, mut all) = (Names::of(&texts.join("\n")), Neighbours::default());
+        all.add(&own);
+        others.iter().for_each(|file| all.add(&Names::of(&file.text)));
+        Some((own, all))
     }
 
     /// Places in any files of the config, imported ones too, as the editor knows them.
@@ -198,9 +290,12 @@ impl OpenConfig<'_> {
             let index = places[0].file as usize;
             let Some(uri) = self.uri(config, index) else { continue };
             let read = config.files()[index].tree.text;
-            let shown = if index < self.members.len() { read } else { as_shown(read) };
-            let (positions, hidden) =
-                (Positions::new(shown, self.workspace.encoding), (read.len() - shown.len()) as u32);
+            let shown =
+                self.members.get(index).map_or_else(|| as_shown(read), |member| &member.text);
+            let (positions, hidden) = (
+                Positions::new(shown, self.workspace.encoding),
+                read.len().saturating_sub(shown.len()) as u32,
+            );
             let location = |at: &Location| {
                 let span = Span { start: at.span.start - hidden, end: at.span.end - hidden };
                 lsp_types::Location::new(uri.clone(), positions.range(span))

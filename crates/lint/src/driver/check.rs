@@ -1,13 +1,13 @@
-//! Lints one config, one YAML file or one unit, with its settings and silencers.
+//! Lints one config, one template or one unit, with its settings and silencers.
 
 use alloy_host_diagnostic::Level;
-use alloy_host_model::{Config, Options, Source, analyse};
+use alloy_host_jinja::Dialect;
+use alloy_host_model::{Config, Source};
 use alloy_host_runtime::Unit;
 use alloy_host_runtime::env_file::EnvFile;
-use alloy_host_syntax::{self as syntax, Edit, Lines, Location, Span};
+use alloy_host_syntax::{self as syntax};
 
-use super::embedded::{self, Embedded};
-use super::{NOT_LINTED, Settings, finding, silence};
+use super::{NOT_LINTED, Settings, codes, finding, silence, template};
 use crate::{Finding, Outcome, rules};
 
 /// Runs every rule on a config, and then applies its silencers and the settings' levels.
@@ -32,7 +32,29 @@ pub fn apply_settings(config: &Config, mut outcome: Outcome, settings: &Settings
     with_levels(outcome, settings)
 }
 
-fn with_levels(mut outcome: Outcome, settings: &Settings) -> Outcome {
+/// As `apply_settings`. A silencer of a real rule is never unused here, as other values may need it.
+pub(super) fn apply_settings_in_template(
+    config: &Config,
+    mut outcome: Outcome,
+    settings: &Settings,
+) -> Outcome {
+    if outcome.rules_ran {
+        let is_misspelt = |code: &str| codes().all(|topic| topic.code != code);
+        silence::apply(&silence::in_config(config), &mut outcome.findings, is_misspelt);
+    }
+    with_levels(outcome, settings)
+}
+
+/// Lints a file that is a Jinja template.
+pub fn template_file(source: Source, context: template::Context) -> Outcome {
+    let findings = match decoded(&[source]) {
+        Ok(texts) => template::check(texts[0], Dialect::File, context),
+        Err(outcome) => return outcome,
+    };
+    with_levels(Outcome { findings, imported: Vec::new(), rules_ran: true }, context.settings)
+}
+
+pub(super) fn with_levels(mut outcome: Outcome, settings: &Settings) -> Outcome {
     outcome.findings.retain_mut(|finding| {
         let Some(level) = settings.level(finding.code, finding.level) else { return false };
         finding.level = level;
@@ -42,7 +64,7 @@ fn with_levels(mut outcome: Outcome, settings: &Settings) -> Outcome {
 }
 
 /// The sources as text, or the error of the first one that is not UTF-8.
-fn decoded<'a>(sources: &[Source<'a>]) -> Result<Vec<&'a str>, Outcome> {
+pub(super) fn decoded<'a>(sources: &[Source<'a>]) -> Result<Vec<&'a str>, Outcome> {
     let decode = |(file, source): (u32, &Source<'a>)| {
         syntax::decode(source.bytes).map_err(|error| Outcome {
             findings: vec![Finding::syntax(file, &error)],
@@ -78,77 +100,21 @@ pub fn unit(
     with_levels(Outcome { findings, imported: Vec::new(), rules_ran: true }, settings)
 }
 
-/// Lints the configs within a YAML file. `None` if it is valid YAML, and holds none.
-pub fn yaml(source: Source, options: &Options, settings: &Settings) -> Option<Outcome> {
-    let text = match decoded(&[source]) {
-        Ok(texts) => texts[0],
-        Err(outcome) => return Some(outcome),
-    };
-    let configs = match embedded::find(text) {
-        Ok(configs) => configs,
-        Err(error) => {
-            let at = Location { file: 0, span: Lines::new(text).span(error.marker().line()) };
-            let message = format!("this is not valid YAML: {}", error.info());
-            let help = "if it is a Helm template, pipe `helm template` into `alloy-host lint -`";
-            let findings = vec![finding("syntax", Level::Error, at, &message, help)];
-            return Some(Outcome { findings, ..Outcome::default() });
+/// A message may name another line, as in "first defined on line 3". Where the config lies within
+/// another text, `moved` gives that line's number there.
+pub(super) fn with_moved_lines(mut finding: Finding, moved: impl Fn(usize) -> usize) -> Finding {
+    for text in finding.help.iter_mut().chain([&mut finding.message]) {
+        let mut parts = text.split(" line ");
+        let mut new = parts.next().unwrap_or_default().to_owned();
+        for part in parts {
+            let rest = part.trim_start_matches(|it: char| it.is_ascii_digit());
+            new += &match part[..part.len() - rest.len()].parse() {
+                // "Line 3 of" counts in another file, or in a string.
+                Ok(number) if !rest.starts_with(" of ") => format!(" line {}{rest}", moved(number)),
+                _ => format!(" line {part}"),
+            };
         }
-    };
-    let mut all = Outcome { rules_ran: true, ..Outcome::default() };
-    for files in &configs {
-        let sources: Vec<_> =
-            files.iter().map(|file| Source::new(source.name, &file.text)).collect();
-        // What it imports lies in the container, not on this machine.
-        let partial = options.partial || files.iter().any(|file| file.partial);
-        let options = Options { partial, read_imports: false, ..options.clone() };
-        let outcome = analyse(&sources, &options, |config| check(config, settings));
-        if !outcome.rules_ran
-            && let Some(file) = files.iter().find(|file| file.templated)
-        {
-            all.findings.push(needs_helm(file));
-            continue;
-        }
-        let moved = |found: Finding| in_outer(files.get(found.at.file as usize)?, found);
-        all.findings.extend(outcome.findings.into_iter().filter_map(moved));
+        *text = new;
     }
-    if configs.is_empty() {
-        return None;
-    }
-    all.findings.sort_by_key(|finding| finding.at.span.start);
-    Some(with_levels(all, settings))
-}
-
-fn needs_helm(file: &Embedded) -> Finding {
-    let start = file.outer_offset(file.text.find("{{").unwrap_or(0));
-    finding(
-        NOT_LINTED,
-        Level::Note,
-        Location { file: 0, span: Span::new(start, start + 2) },
-        &format!(
-            "`{}` holds Helm's templates and does not parse as it stands, so it was not checked",
-            file.key
-        ),
-        "pipe `helm template` into `alloy-host lint -`",
-    )
-}
-
-/// Moves a finding to its place in the YAML file. `None` if Helm has yet to fill in its line.
-fn in_outer(file: &Embedded, mut finding: Finding) -> Option<Finding> {
-    let span = finding.at.span;
-    if file.templated {
-        let (before, after) = file.text.split_at_checked(span.start as usize)?;
-        let mut line = before.rsplit('\n').take(1).chain(after.split('\n').take(1));
-        if line.any(|part| part.contains("{{")) {
-            return None;
-        }
-    }
-    let is_inline =
-        |edit: &Edit| !edit.text.contains('\n') && !edit.span.text(&file.text).contains('\n');
-    if !file.verbatim || !finding.fix.iter().all(is_inline) {
-        finding.fix.clear();
-    }
-    finding.suggestion = None;
-    finding.fix.iter_mut().for_each(|edit| edit.span = file.outer_span(edit.span));
-    finding.at = Location { file: 0, span: file.outer_span(span) };
-    Some(finding)
+    finding
 }

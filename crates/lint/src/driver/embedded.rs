@@ -1,4 +1,5 @@
-//! Finds Alloy configs inside Kubernetes ConfigMaps and Helm values.
+//! Finds Alloy configs inside YAML: in Kubernetes ConfigMaps, Helm values, Argo CD applications,
+//! Compose files and Ansible's variables.
 
 use alloy_host_diagnostic::text::lone_return;
 use alloy_host_syntax::{self as syntax, MAX_DEPTH};
@@ -12,17 +13,40 @@ pub struct Embedded {
     /// Its key in the outer file.
     pub key: String,
     pub text: String,
-    /// Helm adds it to a config of the chart's, or fills it in first.
+    /// It is added to a config that stands elsewhere, such as a chart's.
     pub partial: bool,
-    /// It holds Helm's `{{ }}`, and so may not parse until Helm has run.
-    pub templated: bool,
+    pub filler: Filler,
     /// From each pair's offset in `text` on, bytes are those from its offset in the outer file.
     anchors: Vec<(usize, usize)>,
     /// A literal block: a line of the text is a line of the outer file.
     pub verbatim: bool,
 }
 
+/// What fills in a config before Alloy reads it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Filler {
+    Nothing,
+    /// The config holds Helm's `{{ }}`, and so may not parse until Helm has run.
+    Helm,
+    Ansible,
+    Compose,
+}
+
 impl Embedded {
+    /// Takes a config that was found in the text of `outer` to the file that holds `outer`.
+    fn within(mut self, outer: &Self) -> Self {
+        let mut anchors = Vec::new();
+        for (inner, _) in self.text.char_indices() {
+            let at = outer.outer_offset(self.outer_offset(inner));
+            if anchors.last().is_none_or(|(from, to)| to + (inner - from) != at) {
+                anchors.push((inner, at));
+            }
+        }
+        self.anchors = anchors;
+        self.verbatim &= outer.verbatim;
+        self
+    }
+
     /// Where a byte of `text` stands in the outer file.
     pub fn outer_offset(&self, offset: usize) -> usize {
         let after = self.anchors.partition_point(|(inner, _)| *inner <= offset);
@@ -46,8 +70,10 @@ impl Embedded {
 
 /// A quick test, so that a walk need not parse every YAML file.
 pub fn may_hold_configs(yaml: &[u8]) -> bool {
-    let words = [".alloy", "configMap", "ConfigMap", "extraConfig"];
-    words.iter().any(|word| memchr::memmem::find(yaml, word.as_bytes()).is_some())
+    let has = |word: &&str| memchr::memmem::find(yaml, word.as_bytes()).is_some();
+    [".alloy", "configMap", "ConfigMap", "extraConfig", "alloy_config"].iter().any(has)
+        || ["alloy_", "content:"].iter().any(has)
+            && looks_like_alloy(&String::from_utf8_lossy(yaml))
 }
 
 /// An open mapping or sequence.
@@ -62,6 +88,11 @@ struct Frame {
 }
 
 pub fn find(yaml: &str) -> Result<Vec<EmbeddedConfig>, ScanError> {
+    find_in(yaml, true)
+}
+
+/// `is_file` is false for YAML within a string of YAML, which is not searched for more of the kind.
+fn find_in(yaml: &str, is_file: bool) -> Result<Vec<EmbeddedConfig>, ScanError> {
     // To YAML a carriage return is a line end. Changing it moves no offset.
     let with_line_feeds = lone_return(yaml).map(|_| yaml.replace('\r', "\n"));
     let yaml = with_line_feeds.as_deref().unwrap_or(yaml);
@@ -83,7 +114,7 @@ pub fn find(yaml: &str) -> Result<Vec<EmbeddedConfig>, ScanError> {
             Event::MappingEnd | Event::SequenceEnd => {
                 configs.extend(frames.pop().into_iter().flat_map(configs_of_object));
             }
-            Event::Scalar(text, style, ..) => {
+            Event::Scalar(text, style, _, tag) => {
                 if let Some(frame @ Frame { is_mapping: true, key: None, .. }) = frames.last_mut() {
                     frame.key = Some(text.into_owned());
                     continue;
@@ -92,11 +123,27 @@ pub fn find(yaml: &str) -> Result<Vec<EmbeddedConfig>, ScanError> {
                     key: key.to_owned(),
                     text: text.to_string(),
                     partial: false,
-                    templated: false,
+                    filler: Filler::Nothing,
                     anchors: align(&text, yaml, offset(yaml, &lines, span), style),
                     verbatim: style == ScalarStyle::Literal,
                 };
-                configs.extend(value(&mut frames, &text, embed).map(|file| vec![file]));
+                let key = key_at(&frames, 0);
+                // Argo CD and Flux keep a chart's values as one string.
+                if is_file
+                    && matches!(key, "values" | "values.yaml")
+                    && may_hold_configs(text.as_bytes())
+                    && let Ok(inner) = find_in(&text, false)
+                {
+                    let outer = embed(key);
+                    let moved =
+                        |files: EmbeddedConfig| files.into_iter().map(|it| it.within(&outer));
+                    configs.extend(inner.into_iter().map(|files| moved(files).collect()));
+                } else if let Some(mut file) = value(&mut frames, &text, embed) {
+                    if tag.is_some_and(|tag| tag.suffix == "unsafe") {
+                        file.filler = Filler::Nothing;
+                    }
+                    configs.push(vec![file]);
+                }
             }
             Event::Alias(_) => {}
             _ => continue,
@@ -109,28 +156,44 @@ pub fn find(yaml: &str) -> Result<Vec<EmbeddedConfig>, ScanError> {
     Ok(configs)
 }
 
-/// Returns a config in Helm's values. One in a ConfigMap waits until the object's kind is known.
-fn value(frames: &mut [Frame], text: &str, embed: impl Fn(&str) -> Embedded) -> Option<Embedded> {
-    let key_at = |depth: usize| {
-        let frame = frames.iter().rev().nth(depth).filter(|frame| frame.is_mapping);
-        frame.and_then(|frame| frame.key.clone()).unwrap_or_default()
-    };
-    let (parent, key) = (key_at(1), key_at(0));
-    let helm = |partial| {
-        let templated = text.contains("{{");
-        Embedded { partial, templated, ..embed(&key) }
-    };
-    match (parent.as_str(), key.as_str()) {
-        (_, "kind") => frames.last_mut()?.kind = text.to_owned(),
-        ("data", _) if key.ends_with(".alloy") || looks_like_alloy(text) => {
-            frames.iter_mut().rev().nth(1)?.data.push(embed(&key));
-        }
-        ("configMap", "content") if looks_like_alloy(text) => return Some(helm(false)),
-        (_, "extraConfig") if looks_like_alloy(text) => return Some(helm(true)),
-        _ if key.ends_with(".alloy") && looks_like_alloy(text) => return Some(helm(true)),
-        _ => {}
+/// The key whose value is being read, or that of a mapping so many levels further out.
+fn key_at(frames: &[Frame], depth: usize) -> &str {
+    match frames.iter().rev().nth(depth) {
+        Some(Frame { is_mapping: true, key: Some(key), .. }) => key,
+        _ => "",
     }
-    None
+}
+
+/// Returns the config that a value is. One in a ConfigMap waits until the object's kind is known.
+fn value(frames: &mut [Frame], text: &str, embed: impl Fn(&str) -> Embedded) -> Option<Embedded> {
+    let [key, parent, grandparent] = [0, 1, 2].map(|depth| key_at(frames, depth));
+    if key == "kind" {
+        frames.last_mut()?.kind = text.to_owned();
+        return None;
+    }
+    if parent == "data" && (key.ends_with(".alloy") || looks_like_alloy(text)) {
+        let file = embed(key);
+        frames.iter_mut().rev().nth(1)?.data.push(file);
+        return None;
+    }
+    // BIND has a `logging` block too, so that counts only where the name says Alloy.
+    let is_named_config = key.ends_with("alloy_config") && text.contains("logging {");
+    if !is_named_config && !looks_like_alloy(text) {
+        return None;
+    }
+    let helm = if text.contains("{{") { Filler::Helm } else { Filler::Nothing };
+    let is_in_variable = (0..frames.len()).any(|depth| key_at(frames, depth).contains("alloy_"));
+    let (filler, partial) = match (grandparent, parent, key) {
+        (_, "configMap", "content") => (helm, false),
+        (_, _, "extraConfig") => (helm, true),
+        ("configs", _, "content") => (Filler::Compose, false),
+        (_, "copy" | "ansible.builtin.copy", "content") => (Filler::Ansible, true),
+        _ if key.ends_with("alloy_config") => (Filler::Ansible, false),
+        _ if is_in_variable => (Filler::Ansible, true),
+        _ if key.ends_with(".alloy") => (helm, true),
+        _ => return None,
+    };
+    Some(Embedded { partial, filler, ..embed(key) })
 }
 
 fn configs_of_object(object: Frame) -> Vec<EmbeddedConfig> {
@@ -145,7 +208,7 @@ fn configs_of_object(object: Frame) -> Vec<EmbeddedConfig> {
 }
 
 /// Whether a line opens a block that only Alloy has.
-fn looks_like_alloy(text: &str) -> bool {
+pub fn looks_like_alloy(text: &str) -> bool {
     const FAMILIES: [&str; 12] = [
         "prometheus.",
         "loki.",
@@ -166,7 +229,7 @@ fn looks_like_alloy(text: &str) -> bool {
             || FAMILIES.iter().any(|family| header.starts_with(family))
                 && !header.contains(['=', ':', '('])
     };
-    text.lines().any(opens)
+    text.contains('{') && text.lines().any(opens)
 }
 
 fn line_starts(text: &str, base: usize) -> Vec<usize> {

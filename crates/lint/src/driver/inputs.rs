@@ -8,6 +8,7 @@ pub use alloy_host_model::load::{Document, files_in};
 use alloy_host_model::load::{is_alloy_file, unreadable};
 use alloy_host_runtime::env_file::is_key;
 
+use super::template;
 use super::walk::files_under;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
@@ -18,7 +19,9 @@ pub enum Kind {
     Unit,
     /// An Alloy config
     Alloy,
-    /// Kubernetes ConfigMaps or Helm values
+    /// A Jinja template of an Alloy config
+    Template,
+    /// YAML that holds configs: ConfigMaps, Helm values, Compose or Ansible's variables
     Yaml,
 }
 
@@ -45,6 +48,7 @@ impl Kind {
             Self::Alloy => return Ok(()),
             Self::Env => (1, "an env file"),
             Self::Unit => (1, "a unit"),
+            Self::Template => (8, "a template"),
             Self::Yaml => (8, "a YAML file"),
         };
         if document.bytes.len() <= megabytes << 20 {
@@ -84,25 +88,27 @@ impl Kind {
     }
 }
 
-/// What a walk finds: the configs by their directory, and the files that may hold or run one.
+/// What a walk finds.
 #[derive(Default)]
 pub struct Found {
+    /// By directory, the `.alloy` files and the Jinja templates of any kind of file.
     pub configs: BTreeMap<PathBuf, Vec<PathBuf>>,
+    /// The files that may hold a config, or run one.
     pub others: Vec<(Kind, PathBuf)>,
 }
 
 pub fn walk(directory: &Path) -> Result<Found, Diagnostic> {
     let other =
         |path: &Path| Kind::by_suffix(path).filter(|kind| matches!(kind, Kind::Yaml | Kind::Unit));
+    let is_wanted =
+        |path: &Path| is_alloy_file(path) || template::has_suffix(path) || other(path).is_some();
     let mut found = Found::default();
-    for path in files_under(directory, |path| is_alloy_file(path) || other(path).is_some())? {
-        match other(&path) {
-            Some(kind) => found.others.push((kind, path)),
-            None => found
-                .configs
-                .entry(path.parent().unwrap_or(&path).to_owned())
-                .or_default()
-                .push(path),
+    for path in files_under(directory, is_wanted)? {
+        if let Some(kind) = other(&path) {
+            found.others.push((kind, path));
+        } else {
+            let directory = path.parent().unwrap_or(&path).to_owned();
+            found.configs.entry(directory).or_default().push(path);
         }
     }
     Ok(found)

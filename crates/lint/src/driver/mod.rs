@@ -9,11 +9,13 @@ mod run;
 pub mod settings;
 pub mod show;
 mod silence;
+pub mod template;
 pub mod walk;
+pub mod yaml;
 
 use alloy_host_diagnostic::{Level, Topic};
 use alloy_host_syntax::Location;
-pub use check::{apply_settings, check};
+pub use check::{apply_settings, check, template_file};
 pub use run::{Request, Summary, run};
 pub use settings::Settings;
 
@@ -37,8 +39,9 @@ pub const TOPICS: &[Topic] = &[
     Topic {
         code: NOT_LINTED,
         why: "Something was named for `lint`, and was not checked: a directory or a YAML file \
-              with no Alloy config in it, Helm values that parse only once Helm has run, or the \
-              command of a unit that starts Alloy through a wrapper.",
+              with no Alloy config in it, Helm values that parse only once Helm has run, the part \
+              of a template that only Ansible can evaluate, or the command of a unit that starts \
+              Alloy through a wrapper.",
     },
     Topic { code: "unreadable", why: "A file or a directory that was named can't be read." },
 ];

@@ -8,13 +8,15 @@ use alloy_host_diagnostic::Diagnostic;
 use alloy_host_diagnostic::report::{ChangeLine, Exit};
 use alloy_host_diagnostic::secret::mask;
 use alloy_host_fs::Rewrite;
-use alloy_host_model::{Source, analyse};
+use alloy_host_jinja::Variables;
+use alloy_host_model::{Options, Source, analyse};
 use alloy_host_runtime::Unit;
 use alloy_host_runtime::env_file::EnvFile;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::inputs::{self, Document, Kind};
-use super::{NOT_LINTED, Settings, check, embedded, fix, show};
+use super::template::{self, Context, KnownVariables, Names, Neighbours, Relation};
+use super::{NOT_LINTED, Settings, check, embedded, fix, show, yaml};
 use crate::Outcome;
 use crate::install::ENV_SYNTAX;
 
@@ -25,6 +27,8 @@ pub struct Request {
     pub kind: Option<Kind>,
     pub stdin_name: Option<String>,
     pub env_files: Vec<PathBuf>,
+    /// Files of variables for templates.
+    pub vars: Vec<PathBuf>,
     pub fix: bool,
     pub flags: Settings,
     /// Settings to use instead of each file's nearest `alloy-host.toml`.
@@ -49,12 +53,22 @@ struct Job {
     documents: Vec<Document>,
     /// The command line named the file; a walk did not just find it.
     named: bool,
+    /// The names in the files of its directory, if there are templates among those.
+    neighbours: Option<Rc<Neighbours>>,
+}
+
+impl Job {
+    fn of_one(kind: Kind, document: Document, named: bool) -> Self {
+        Self { kind, documents: vec![document], named, neighbours: None }
+    }
 }
 
 struct Run<'a> {
     request: &'a Request,
     summary: Summary,
     settings: FxHashMap<PathBuf, Option<Rc<Settings>>>,
+    /// What `--vars` gives.
+    variables: Option<Variables>,
     env_files: Vec<EnvFile>,
     /// What the env files and the units set.
     env_keys: BTreeSet<String>,
@@ -63,12 +77,13 @@ struct Run<'a> {
 }
 
 pub fn run(request: &Request) -> Summary {
-    let (summary, settings, env_files, env_keys, reported) = Default::default();
-    let mut run = Run { request, summary, settings, env_files, env_keys, reported };
+    let (summary, settings, variables, env_files, env_keys, reported) = Default::default();
+    let mut run = Run { request, summary, settings, variables, env_files, env_keys, reported };
+    run.variables = run.or_report(template::read_given(&request.vars)).flatten();
     let mut jobs = Vec::new();
     for path in &request.env_files {
-        let documents = run.or_report(Document::read(path)).into_iter().collect();
-        jobs.push(Job { kind: Kind::Env, documents, named: true });
+        let document = run.or_report(Document::read(path));
+        jobs.extend(document.map(|document| Job::of_one(Kind::Env, document, true)));
     }
     if run.summary.exit != Exit::Done {
         return run.summary;
@@ -83,6 +98,25 @@ pub fn run(request: &Request) -> Summary {
         run.job(job);
     }
     run.summary
+}
+
+/// What a named file is, by its name or else by its content.
+fn kind_of(document: &Document) -> Kind {
+    let path = Path::new(&document.name);
+    if template::is_template(path, &document.bytes) {
+        return Kind::Template;
+    }
+    Kind::by_suffix(path).unwrap_or_else(|| match Kind::by_content(&document.bytes) {
+        Kind::Alloy if template::has_suffix(path) => Kind::Template,
+        // YAML in the place of a config must fail, as it would in Alloy.
+        Kind::Yaml if !embedded::may_hold_configs(&document.bytes) => Kind::Alloy,
+        kind => kind,
+    })
+}
+
+fn names_in(documents: &[Document]) -> Names {
+    let texts: Vec<_> = documents.iter().map(|it| String::from_utf8_lossy(&it.bytes)).collect();
+    Names::of(&texts.join("\n"))
 }
 
 /// Whether a unit or a YAML file that a walk found runs Alloy, or holds a config.
@@ -130,34 +164,22 @@ impl Run<'_> {
         {
             document.name.clone_from(name);
         }
-        let stated = self.request.kind.or(Kind::by_suffix(Path::new(&document.name)));
-        let kind = stated.unwrap_or_else(|| match Kind::by_content(&document.bytes) {
-            // YAML in the place of a config must fail, as it would in Alloy.
-            Kind::Yaml if !embedded::may_hold_configs(&document.bytes) => Kind::Alloy,
-            kind => kind,
-        });
-        Some(Job { kind, documents: vec![document], named: true })
+        let kind = self.request.kind.unwrap_or_else(|| kind_of(&document));
+        Some(Job::of_one(kind, document, true))
     }
 
     fn walk(&mut self, directory: &Path, jobs: &mut Vec<Job>) {
         let Some(found) = self.or_report(inputs::walk(directory)) else { return };
         let (before, exit) = (jobs.len(), self.summary.exit);
         for (directory, paths) in &found.configs {
-            let Some(settings) = self.settings(directory) else { continue };
-            let group_size = if settings.each_file == Some(true) { 1 } else { paths.len() };
-            for group in paths.chunks(group_size) {
-                let documents = group.iter().map(|path| Document::read(path)).collect();
-                if let Some(documents) = self.or_report(documents) {
-                    jobs.push(Job { kind: Kind::Alloy, documents, named: false });
-                }
-            }
+            jobs.extend(self.directory(directory, paths));
         }
         for (kind, path) in found.others {
             // The file may have nothing to do with Alloy, so it is no error if it can't be read.
             if let Ok(document) = Document::read(&path)
                 && is_about_alloy(kind, &document)
             {
-                jobs.push(Job { kind, documents: vec![document], named: false });
+                jobs.push(Job::of_one(kind, document, false));
             }
         }
         if jobs.len() == before
@@ -168,6 +190,51 @@ impl Run<'_> {
                 .help("name a file that lacks the suffix `.alloy` by itself");
             self.report([nothing.file(directory)], &settings);
         }
+    }
+
+    /// The plain files of a directory are one config, and each template is linted by itself.
+    fn directory(&mut self, directory: &Path, paths: &[PathBuf]) -> Vec<Job> {
+        let (mut jobs, mut plain, mut is_whole) = (Vec::new(), Vec::new(), true);
+        for path in paths {
+            let is_surely_alloy = !template::has_suffix(path)
+                || Kind::by_suffix(&path.with_extension("")) == Some(Kind::Alloy);
+            match Document::read(path) {
+                Ok(document) if template::is_template(path, &document.bytes) => {
+                    jobs.push(Job::of_one(Kind::Template, document, false));
+                }
+                Ok(document) if !template::has_suffix(path) => plain.push(document),
+                Err(error) if is_surely_alloy => {
+                    is_whole = false;
+                    self.fail(Exit::Usage, error);
+                }
+                // It is a template of some other kind of file.
+                _ => {}
+            }
+        }
+        if jobs.is_empty() && plain.is_empty() {
+            return jobs;
+        }
+        let Some(settings) = self.settings(directory) else { return Vec::new() };
+        if settings.each_file == Some(true) {
+            jobs.extend(
+                plain.into_iter().map(|document| Job::of_one(Kind::Alloy, document, false)),
+            );
+            return jobs;
+        }
+        let has_templates = !jobs.is_empty();
+        if is_whole && !plain.is_empty() {
+            jobs.insert(
+                0,
+                Job { kind: Kind::Alloy, documents: plain, named: false, neighbours: None },
+            );
+        }
+        if has_templates && jobs.len() > 1 {
+            let mut neighbours = Neighbours::default();
+            jobs.iter().for_each(|job| neighbours.add(&names_in(&job.documents)));
+            let neighbours = Rc::new(neighbours);
+            jobs.iter_mut().for_each(|job| job.neighbours = Some(neighbours.clone()));
+        }
+        jobs
     }
 
     fn report(&mut self, diagnostics: impl IntoIterator<Item = Diagnostic>, settings: &Settings) {
@@ -191,7 +258,7 @@ impl Run<'_> {
         self.reported.extend(places);
     }
 
-    fn job(&mut self, Job { kind, mut documents, named }: Job) {
+    fn job(&mut self, Job { kind, mut documents, named, neighbours }: Job) {
         let Some(settings) = documents.first().and_then(|first| self.settings(first.directory()))
         else {
             return;
@@ -203,6 +270,10 @@ impl Run<'_> {
         if !self.request.env_files.is_empty() {
             options.env_keys = Some(self.env_keys.clone());
         }
+        let path = PathBuf::from(&documents[0].name);
+        let relation = neighbours.as_ref().map_or_else(Relation::default, |neighbours| {
+            neighbours.relation_to(&path, &names_in(&documents))
+        });
         match kind {
             Kind::Env => {
                 let file = self.env_file(&documents[0], &settings);
@@ -210,23 +281,56 @@ impl Run<'_> {
                 self.env_files.push(file);
             }
             Kind::Unit => self.unit(documents, &settings),
-            Kind::Alloy => self.lint(&mut documents, &settings, |sources| {
-                analyse(sources, &options, |config| check::check(config, &settings))
-            }),
-            Kind::Yaml
-                if named && check::yaml(documents[0].source(), &options, &settings).is_none() =>
-            {
-                let nothing = Diagnostic::warning(NOT_LINTED, "this file holds no Alloy config")
-                    .help(
-                        "it is looked for in a ConfigMap's `data`, and in Helm's \
-                           `configMap.content` and `extraConfig`",
-                    );
-                self.report([nothing.file(&documents[0].name)], &settings);
+            Kind::Alloy => {
+                options.partial |= relation.is_part;
+                self.lint(&mut documents, &settings, |sources| {
+                    analyse(sources, &options, |config| check::check(config, &settings))
+                });
             }
-            Kind::Yaml => self.lint(&mut documents, &settings, |sources| {
-                check::yaml(sources[0], &options, &settings).unwrap_or_default()
-            }),
+            Kind::Template => {
+                let variables =
+                    KnownVariables::for_template(&path, &settings, self.variables.as_ref());
+                let Some(variables) = &self.or_report_once(variables) else { return };
+                let context =
+                    Context { options: &options, settings: &settings, variables, relation };
+                self.lint(&mut documents, &settings, |sources| {
+                    check::template_file(sources[0], context)
+                });
+            }
+            Kind::Yaml => self.yaml(documents, named, &options, &settings),
         }
+    }
+
+    /// As `or_report`, for an error that many files share.
+    fn or_report_once<T>(&mut self, result: Result<T, Diagnostic>) -> Option<T> {
+        match result {
+            Err(error) if self.summary.diagnostics.contains(&error) => None,
+            result => self.or_report(result),
+        }
+    }
+
+    fn yaml(
+        &mut self,
+        mut documents: Vec<Document>,
+        named: bool,
+        options: &Options,
+        settings: &Settings,
+    ) {
+        let Document { name, bytes, .. } = &documents[0];
+        let holds_none = |text| embedded::find(text).is_ok_and(|configs| configs.is_empty());
+        if named && alloy_host_syntax::decode(bytes).is_ok_and(holds_none) {
+            let help = "it is looked for in a ConfigMap's `data`, in Helm's `configMap.content` \
+                        and `extraConfig`, in Compose's `configs` and in Ansible's `alloy_config`";
+            let nothing = Diagnostic::warning(NOT_LINTED, "this file holds no Alloy config");
+            return self.report([nothing.help(help).file(name)], settings);
+        }
+        let variables =
+            KnownVariables::for_yaml(Path::new(name), bytes, settings, self.variables.as_ref());
+        let Some(variables) = &self.or_report_once(variables) else { return };
+        let context = Context { options, settings, variables, relation: Relation::default() };
+        self.lint(&mut documents, settings, |sources| {
+            yaml::check(sources[0], context).unwrap_or_default()
+        });
     }
 
     fn env_file(&mut self, document: &Document, settings: &Settings) -> EnvFile {

@@ -35,6 +35,8 @@ pub struct Settings {
     pub module: Option<bool>,
     #[serde(alias = "required-labels")]
     pub required_labels: Vec<String>,
+    /// Files of variables for templates. They are written relative to the settings' own file.
+    pub vars: Vec<PathBuf>,
     pub rules: BTreeMap<Code, RuleLevel>,
 }
 
@@ -120,7 +122,11 @@ impl Settings {
             invalid(error.message()).at(line, column).help(help)
         })?;
         match file.version {
-            None | Some(1) => Ok(file.lint),
+            None | Some(1) => {
+                let directory = path.parent().unwrap_or(Path::new(""));
+                let vars = file.lint.vars.iter().map(|vars| directory.join(vars)).collect();
+                Ok(Self { vars, ..file.lint })
+            }
             Some(version) => {
                 Err(invalid(&format!("these settings have version {version}, and 1 is known"))
                     .help("upgrade alloy-host"))
@@ -143,6 +149,7 @@ impl Settings {
             partial: flags.partial.or(self.partial),
             module: flags.module.or(self.module),
             required_labels: self.required_labels.iter().chain(added).cloned().collect(),
+            vars: self.vars,
             rules: self.rules,
         }
     }

@@ -6,6 +6,7 @@ mod catalogue;
 mod driver_robustness;
 mod examples;
 mod fixes;
+mod jinja;
 mod kinds;
 mod options;
 mod oracle;

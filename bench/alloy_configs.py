@@ -1,8 +1,9 @@
-"""What bench/syntax and bench/lsp share: a config of any size, and a release build."""
+"""What the linter's benchmarks share: configs of any size, a release build and an editor."""
 
 import json
 import subprocess
 from pathlib import Path
+from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -75,3 +76,21 @@ def build(*targets: str) -> dict[str, str]:
 
 def verdict(met: bool) -> str:
     return "met" if met else "MISSED"
+
+
+class Server:
+    def __init__(self, binary: str) -> None:
+        pipe = subprocess.PIPE
+        self.process = subprocess.Popen([binary, "lsp"], stdin=pipe, stdout=pipe)
+
+    def send(self, method: str, params: object, **more: int) -> None:
+        assert self.process.stdin
+        body = json.dumps({"jsonrpc": "2.0", "method": method, "params": params, **more}).encode()
+        self.process.stdin.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
+        self.process.stdin.flush()
+
+    def receive(self) -> dict[str, Any]:
+        assert self.process.stdout
+        length = int(self.process.stdout.readline().split(b":")[1])
+        message: dict[str, Any] = json.loads(self.process.stdout.read(length + 2))
+        return message

@@ -1,4 +1,4 @@
-//! Runs the examples of `docs/linting.md`.
+//! Runs the examples of `docs/linting.md` and `docs/templates.md`.
 //!
 //! A fence with `title="NAME"` is a file, and a `console` fence holds commands with their output.
 
@@ -6,9 +6,14 @@ use crate::support::Project;
 
 #[test]
 fn the_manual_shows_what_the_commands_print() {
+    run_examples(include_str!("../../docs/linting.md"));
+    run_examples(include_str!("../../docs/templates.md"));
+}
+
+fn run_examples(page: &str) {
     let project = Project::with(&[]);
     let mut commands = 0;
-    for fence in include_str!("../../docs/linting.md").split("\n```").skip(1).step_by(2) {
+    for fence in page.split("\n```").skip(1).step_by(2) {
         let (info, body) = fence.split_once('\n').unwrap();
         if let Some((_, name)) = info.split_once(" title=") {
             project.write(name.trim_matches('"'), format!("{body}\n"));

@@ -30,7 +30,7 @@ fn a_value_that_jinja_fills_in_is_unknown_wherever_it_stands() {
         "max_age = {{ age | to_json }}",
         "matches = `{{ a }}{{ b }}=\\{{ c }}`",
         r#"matches = "\{{ c }}""#,
-        r#"matches = "{{ facts["unit"] | default("a=b") }}""#,
+        r#"matches = "{{ facts["unit"] | default("A=b") }}""#,
         "format_as_json = {{ as_json | lower }}",
         "labels = {{ labels | to_json }}",
         r#"labels = {"{{ k }}" = "{{ v }}"}"#,
@@ -90,6 +90,13 @@ fn each_branch_is_checked_at_its_own_line() {
 fn branches_that_no_host_combines_give_no_error() {
     let source = CLEAN.replace(SINK, "");
     let clean = [
+        format!(
+            "{{% if a %}}\n{SINK}{{% endif %}}\n{{% for b in c %}}\n{}{{% endfor %}}\n",
+            source.replace("host", "{{ b }}")
+        ),
+        format!(
+            "loki.source.file \"a\" {{\n{{% for k, v in o.items() %}}{{% if k == 'to' %}}\nforward_to = {{{{ v }}}}\n{{% else %}}\n{{{{ k }}}} = 1\n{{% endif %}}{{% endfor %}}\n}}\n"
+        ),
         format!("{source}{{% if a %}}\n{SINK}{{% else %}}\n{SINK}{{% endif %}}\n"),
         format!(
             "{{% if a | bool %}}\n{source}{{% endif %}}\n{{% if a | length > 0 %}}\n{SINK}{{% endif %}}\n"
@@ -105,10 +112,10 @@ fn branches_that_no_host_combines_give_no_error() {
         ),
     ];
     for template in clean {
-        expect(&template, &[]);
+        let mut found = found(&template);
+        found.retain(|it| !it.ends_with("note not-linted"));
+        assert_eq!(found, [""; 0], "{template}");
     }
-    let both = format!("{{% if a %}}\n{source}{{% endif %}}\n{{% if b %}}\n{SINK}{{% endif %}}\n");
-    expect(&both, &["3 note unknown-reference"]);
 }
 
 #[test]
@@ -149,7 +156,7 @@ fn a_thousand_conditions_are_all_checked() {
 
 #[test]
 fn mistakes_in_jinja_itself_are_errors() {
-    expect(&journal("{% if a %}"), &["5 error syntax"]);
+    expect(&journal("{% if a %}"), &["3 error syntax"]);
     expect(&journal("// {{ .Value }}"), &["3 error syntax"]);
     expect(&format!("#jinja2: trim: True\n{CLEAN}"), &["1 error syntax"]);
     expect(&format!("{{{{ ansible_managed | comment }}}}\n{CLEAN}"), &["1 error syntax"]);

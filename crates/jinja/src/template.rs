@@ -49,8 +49,19 @@ impl<'t> Template<'t> {
             let span = place(at.start_offset as usize, at.end_offset as usize);
             return Err(Error { span, message, help: "split it up with `{% set %}`" });
         }
-        let root = machinery::parse(body, "", header.syntax).map_err(|error| {
+        let root = machinery::parse(body, "", header.syntax.clone()).map_err(|error| {
             let at = error.range().unwrap_or_default();
+            if let Some((tag, name)) = unclosed_tag(body, &header.syntax)
+                && at.end >= body.trim_end().len()
+            {
+                let span = place(tag.start_offset as usize, tag.end_offset as usize);
+                let message = format!("this `{name}` has no `end{name}`");
+                return Error {
+                    span,
+                    message,
+                    help: "close it, or look for an inner tag that lacks its end",
+                };
+            }
             let is_like_go = body.get(at.start..).is_some_and(|it| it.starts_with(['.', '$']));
             Error {
                 span: place(at.start, at.end),
@@ -81,11 +92,43 @@ impl<'t> Template<'t> {
         }
     }
 
+    /// Text of the template's own, with its place. MiniJinja trims the line break after
+    /// `{% raw %}` and Jinja does not, so it is put back.
+    pub(crate) fn literal(&self, mut span: machinery::Span) -> (&'t str, machinery::Span) {
+        let before = self.body.get(..span.start_offset as usize).unwrap_or_default();
+        if let Some(line) = before.strip_suffix("\r\n").or_else(|| before.strip_suffix('\n'))
+            && let Some(tag) = line.strip_suffix("%}")
+            && let Some(opening) = tag.trim_end().strip_suffix("raw")
+            && opening.trim_end().trim_end_matches(['-', '+']).ends_with("{%")
+        {
+            span.start_offset = line.len() as u32;
+        }
+        let text = self.body.get(span.start_offset as usize..span.end_offset as usize);
+        (text.unwrap_or_default(), span)
+    }
+
     /// A span of the parser's, as a span of the whole text.
     pub(crate) fn span(&self, span: machinery::Span) -> Span {
         let shift = self.header_length;
         Span { start: span.start_offset + shift, end: span.end_offset + shift }
     }
+}
+
+/// The innermost tag that is still open at the end of the text, with its name.
+fn unclosed_tag<'t>(body: &'t str, syntax: &SyntaxConfig) -> Option<(machinery::Span, &'t str)> {
+    let (mut open, mut starts_statement) = (Vec::new(), false);
+    for token in machinery::tokenize(body, false, syntax.clone()) {
+        let (token, at) = token.ok()?;
+        if starts_statement && let Token::Ident(name) = token {
+            if matches!(name, "if" | "for" | "macro" | "call" | "filter" | "with" | "block") {
+                open.push((at, name));
+            } else if name != "endset" && name.starts_with("end") {
+                open.pop();
+            }
+        }
+        starts_statement = matches!(token, Token::BlockStart);
+    }
+    open.pop()
 }
 
 fn past_a_limit(body: &str, syntax: &SyntaxConfig) -> Option<(machinery::Span, String)> {

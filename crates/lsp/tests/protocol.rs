@@ -114,3 +114,74 @@ fn every_stage_of_typing_a_config_gets_answers() {
     );
     assert!(responses.iter().all(|response| response.get("error").is_none()));
 }
+
+/// The results of the requests, and then the codes and lines of the last diagnostics.
+fn in_file(name: &str, text: &str, requests: &[(&str, Value)]) -> (Vec<Value>, Vec<String>) {
+    let uri = format!("file:///no/such/directory/{name}");
+    let document = json!({"uri": uri, "languageId": "any", "version": 1, "text": text});
+    let mut messages = vec![
+        request(0, "initialize", json!({})),
+        notice("textDocument/didOpen", json!({"textDocument": document})),
+    ];
+    for (method, params) in requests {
+        let mut params = params.clone();
+        params["textDocument"] = json!({"uri": uri});
+        messages.push(request(messages.len(), &format!("textDocument/{method}"), params));
+    }
+    let mut output = Vec::new();
+    serve(Cursor::new(messages.iter().map(framed).collect::<String>()), &mut output).unwrap();
+    let mut rest = output.as_slice();
+    let all: Vec<_> =
+        std::iter::from_fn(|| Message::read(&mut rest).unwrap()).map(|it| json!(it)).collect();
+    let published = all.iter().rfind(|message| message.get("method").is_some()).unwrap();
+    let brief =
+        |it: &Value| format!("{} {}", it["range"]["start"]["line"], it["code"].as_str().unwrap());
+    let found = published["params"]["diagnostics"].as_array().unwrap().iter().map(brief).collect();
+    (all.into_iter().filter(|message| message.get("id").is_some()).skip(1).collect(), found)
+}
+
+#[test]
+fn a_template_gets_findings_and_answers_but_no_formatting_or_renaming() {
+    let text = "{% if é %}\nloki.echo \"out\" { }\n{% endif %}{% if é %}\nloki.source.journal \"{{ é }}\" {\n\
+                forward_to = [loki.echo.out.receiver]\nmax_age = \"1d\"\npath = {{ p }}\n}\n{% endif %}\n";
+    let at = |line, character| json!({"position": {"line": line, "character": character}, "newName": "a"});
+    let line = json!({"start": {"line": 5, "character": 0}, "end": {"line": 5, "character": 0}});
+    let requests = [
+        ("hover", at(6, 1)),
+        ("definition", at(4, 25)),
+        ("codeAction", json!({"range": line, "context": {"diagnostics": []}})),
+        ("formatting", json!({"options": {"tabSize": 4, "insertSpaces": false}})),
+        ("rename", at(4, 25)),
+    ];
+    let (answers, found) = in_file("a.alloy.j2", text, &requests);
+
+    assert_eq!(found, ["5 invalid-duration"]);
+    assert!(answers[0]["result"].to_string().contains("`path`: string"), "{}", answers[0]);
+    assert_eq!(answers[1]["result"][0]["range"]["start"], json!({"line": 1, "character": 11}));
+    assert_eq!(answers[2]["result"][0]["title"], "Change to `\"24h\"`");
+    assert_eq!(answers[3]["result"], Value::Null);
+    assert!(answers[4].get("error").is_some());
+}
+
+#[test]
+fn every_stage_of_typing_a_template_gets_answers() {
+    let text = "#jinja2: lstrip_blocks: True\n{# é #}{% for é in a %}\nloki.echo \"🦀{{ \"é\" | f(1)\n}}\" { {{ b }} = {{ c }} }\n{% raw %}é{% endraw %}";
+    for (end, _) in text.char_indices() {
+        let (line, last) = text[..end].split('\n').enumerate().last().unwrap();
+        let params = json!({"position": {"line": line, "character": last.encode_utf16().count()}});
+        let methods =
+            ["completion", "hover", "definition", "documentSymbol", "semanticTokens/full"];
+        for typed in [&text[..end], text] {
+            let (answers, _) =
+                in_file("a.alloy.j2", typed, &methods.map(|it| (it, params.clone())));
+            assert!(answers.iter().all(|answer| answer.get("error").is_none()), "{typed}");
+        }
+    }
+}
+
+#[test]
+fn yaml_gets_only_the_findings_of_its_configs() {
+    let text = "alloy_config: |\n  loki.ecko \"{{ a }}\" { }\n";
+    assert_eq!(in_file("all.yml", text, &[]).1, ["1 unknown-component"]);
+    assert_eq!(in_file("all.yml", "a: [", &[]).1, [""; 0]);
+}

@@ -3,10 +3,18 @@
 import * as vscode from "vscode";
 import { LanguageClient } from "vscode-languageclient/node";
 
+// A template's findings depend on its role's variables too.
+const WATCHED = "**/{*.alloy,*.j2,*.yml,*.yaml,alloy-host.toml}";
+const DOCUMENTS = [
+  ...["file", "untitled"].flatMap((scheme) => ["alloy", "alloy-jinja"].map((language) => ({ scheme, language }))),
+  // An extension for Ansible or Jinja may have claimed the file for its own language.
+  { scheme: "file", pattern: "**/*.alloy.{j2,jinja,jinja2}" },
+];
+
 let client: LanguageClient | undefined;
 
 export async function activate(context: vscode.ExtensionContext): Promise<void> {
-  const files = vscode.workspace.createFileSystemWatcher("**/{*.alloy,alloy-host.toml}");
+  const files = vscode.workspace.createFileSystemWatcher(WATCHED);
   const output = vscode.window.createOutputChannel("alloy-host");
   const restart = async (): Promise<void> => {
     await deactivate();
@@ -15,7 +23,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
       "alloy-host",
       { command: program(context), args: ["lsp"] },
       {
-        documentSelector: ["file", "untitled"].map((scheme) => ({ scheme, language: "alloy" })),
+        documentSelector: DOCUMENTS,
         synchronize: { fileEvents: files },
         outputChannel: output,
       },

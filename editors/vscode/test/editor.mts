@@ -25,6 +25,15 @@ max_backoff_retries = 5
 }
 `;
 
+const TEMPLATE = `{% if journal_enabled %}
+loki.source.journal "host" {
+forward_to = [{{ receivers }}]
+path = "{{ journal_path }}"
+max_agee = "{{ age }}"
+}
+{% endif %}
+`;
+
 type Condition = () => Promise<boolean> | boolean;
 
 async function until(what: string, holds: Condition): Promise<void> {
@@ -63,6 +72,15 @@ async function use(page: Page, file: string, screenshot: string): Promise<void> 
   const problem = page.locator(".marker-widget", { hasText: "did you mean `tail_from_end`?" });
   await pressUntil(page, "F8", "the problem is shown", () => problem.isVisible());
   await page.screenshot({ path: screenshot });
+
+  await page.getByRole("treeitem", { name: "role.alloy.j2" }).click();
+  await until("Jinja has colours of its own", async () => {
+    const classes = await Promise.all(["endif", "journal_enabled"].map((it) => word(it).getAttribute("class")));
+    return classes[0] !== classes[1];
+  });
+  await word("journal_enabled").click();
+  const inTemplate = page.locator(".marker-widget", { hasText: "did you mean `max_age`?" });
+  await pressUntil(page, "Alt+F8", "the template's problem is shown", () => inTemplate.isVisible());
 }
 
 const [vsix, home, screenshot] = process.argv.slice(2);
@@ -70,6 +88,7 @@ const project = join(home, "project");
 const settings = join(home, ".local/share/code-server/User");
 for (const directory of [project, settings]) mkdirSync(directory, { recursive: true });
 writeFileSync(join(project, "config.alloy"), CONFIG);
+writeFileSync(join(project, "role.alloy.j2"), TEMPLATE);
 writeFileSync(
   join(settings, "settings.json"),
   JSON.stringify({

@@ -30,14 +30,10 @@ impl<'t> Renderer<'_, '_, 't> {
     fn statement(&mut self, statement: &'t Stmt<'t>) {
         match statement {
             Stmt::EmitRaw(raw) => {
-                self.spend(raw.raw.len());
-                let (at, branch) = (self.place(raw.span()), self.state.branch);
-                self.output.push(Piece {
-                    text: raw.raw.into(),
-                    origin: Origin::Literal,
-                    at,
-                    branch,
-                });
+                let (text, span) = self.template.literal(raw.span());
+                self.spend(text.len());
+                let (at, branch) = (self.place(span), self.state.branch);
+                self.output.push(Piece { text: text.into(), origin: Origin::Literal, at, branch });
             }
             Stmt::EmitExpr(emit) => {
                 let value = self.emitted(&emit.expr);

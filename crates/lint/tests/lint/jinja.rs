@@ -23,6 +23,7 @@ fn templates_render_as_in_ansible() {
         let ours: String = rendering.pieces.iter().map(shown).collect();
         let theirs = std::fs::read_to_string(path.with_extension("txt")).unwrap();
         let difference = alloy_host_diagnostic::text::diff("rendering", Some(&theirs), Some(&ours));
-        assert!(ours == theirs, "{}:\n{difference}", path.display());
+        // Ansible may differ in the number of line breaks at the very end.
+        assert!(ours.trim_end() == theirs.trim_end(), "{}:\n{difference}", path.display());
     }
 }

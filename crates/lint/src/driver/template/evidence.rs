@@ -2,7 +2,7 @@
 //!
 //! A rendering may combine branches that no host ever does, so one rendering proves nothing. A
 //! finding is reported as it is only if it holds in every rendering that has its line. An error that
-//! comes and goes with a single branch is reported with that branch. All else is dropped.
+//! comes and goes with a single branch within its own is reported with that branch. All else is dropped.
 
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, Hash};
@@ -20,6 +20,7 @@ type Renderings = u128;
 pub const MAX_RENDERINGS: u32 = Renderings::BITS;
 /// The search for the branch that causes an error goes through all branches.
 const MAX_EXPLAINED: usize = 200;
+const MAX_CAUSES: usize = 20;
 const MAX_FINDINGS_AT_A_PLACE: usize = 100;
 
 #[derive(Default)]
@@ -41,6 +42,7 @@ pub struct Evidence {
 #[derive(Default)]
 struct Suspect {
     found_in: Renderings,
+    doubted_in: Renderings,
     /// From the first rendering in which it was not doubtful, and that rendering.
     findings: Vec<Finding>,
     taken_from: Renderings,
@@ -105,6 +107,7 @@ impl Evidence {
         let suspect = self.suspects.entry(key).or_default();
         suspect.found_in |= this;
         if is_doubtful {
+            suspect.doubted_in |= this;
             return;
         }
         if suspect.findings.is_empty() {
@@ -126,6 +129,11 @@ impl Evidence {
     fn witnesses(&self, code: &str, line: &[u64]) -> Renderings {
         let able = if code == "syntax" { Renderings::MAX } else { self.parsed };
         line.iter().fold(able, |all, piece| all & self.pieces.get(piece).copied().unwrap_or(0))
+    }
+
+    /// The renderings that were given the same variables as one.
+    fn alike(&self, rendering: Renderings) -> Renderings {
+        if rendering & self.with_values == 0 { !self.with_values } else { self.with_values }
     }
 
     /// Makes a plan keep the lines of findings that further renderings may refute or explain.
@@ -153,6 +161,9 @@ impl Evidence {
             (Vec::new(), Vec::new(), FxHashSet::default());
         for ((start, code, line), suspect) in &self.suspects {
             let Some(first) = suspect.findings.first() else { continue };
+            if suspect.doubted_in & self.alike(suspect.taken_from) != 0 {
+                continue;
+            }
             let witnesses = self.witnesses(code, line);
             let (refuting, is_error) = (witnesses & !suspect.found_in, first.level == Level::Error);
             // With its own defaults a role must load, whatever other values would do.
@@ -178,6 +189,13 @@ impl Evidence {
         findings
     }
 
+    /// Whether a branch lies in a loop over unknown items that does not hold `offset` too.
+    fn is_in_other_loop(&self, branch: Span, offset: u32) -> bool {
+        self.branches.keys().any(|(at, kind, _)| {
+            *kind == BranchKind::Loop && at.contains(branch.start) && !at.contains(offset)
+        })
+    }
+
     /// An error with the one branch that brings it about, if there is such a branch.
     fn explained(
         &self,
@@ -186,24 +204,26 @@ impl Evidence {
         lines: &Lines,
     ) -> Option<Finding> {
         let mut finding = suspect.findings.first()?.clone();
-        let has_values = suspect.taken_from & self.with_values != 0;
-        let witnesses = witnesses & if has_values { self.with_values } else { !self.with_values };
-        let (is_syntax, start) = (finding.code == "syntax", finding.at.span.start);
-        // A branch within the finding's own conditions breaks the config whenever it is taken.
-        let is_within =
-            |at: Span| suspect.path.last().is_none_or(|outer| outer.at.contains(at.start));
-        let is_cause = |&(&(at, kind, _), went): &(&(Span, BranchKind, bool), &Renderings)| {
-            // Items that we make up may be alike in ways that real ones are not.
-            let is_plausible =
-                kind == BranchKind::Condition || is_syntax || suspect.innermost == Some(at);
-            is_plausible && went & witnesses == suspect.found_in & witnesses
-        };
+        let witnesses = witnesses & self.alike(suspect.taken_from);
         if witnesses & !suspect.found_in == 0 {
             return None;
         }
-        let causes = self.branches.iter().filter(is_cause).map(|(way, _)| *way);
-        let (at, kind, is_taken) =
-            causes.min_by_key(|(at, ..)| (!is_within(*at), at.start.abs_diff(start)))?;
+        let (is_syntax, start) = (finding.code == "syntax", finding.at.span.start);
+        let is_cause = |&(at, kind, _): &(Span, BranchKind, bool)| {
+            // A branch outside the finding's own may never be combined with it.
+            let is_within = suspect.innermost.is_none_or(|own| own.contains(at.start));
+            // The items that we make up for a loop may be alike, or lack something, as no real ones do.
+            let is_plausible = || match kind {
+                BranchKind::Loop => suspect.innermost == Some(at),
+                BranchKind::Condition => !self.is_in_other_loop(at, start),
+            };
+            is_within && (is_syntax || is_plausible())
+        };
+        let mut ways: Vec<_> = self.branches.iter().collect();
+        ways.retain(|(_, went)| *went & witnesses == suspect.found_in & witnesses);
+        ways.sort_by_key(|((at, ..), _)| at.start.abs_diff(start));
+        let (&(at, kind, is_taken), _) =
+            ways.into_iter().take(MAX_CAUSES).find(|(way, _)| is_cause(way))?;
         let line = lines.position(at.start).0;
         let case = match (kind, is_taken) {
             (BranchKind::Condition, _) => format!("the condition on line {line} is {is_taken}"),
@@ -211,11 +231,10 @@ impl Evidence {
             (BranchKind::Loop, false) => format!("the loop on line {line} has one item"),
         };
         finding.message = format!("when {case}: {}", finding.message);
-        finding.level = match (is_within(at), is_syntax) {
-            (true, true) => Level::Error,
-            (true, false) => Level::Warning,
-            (false, _) => Level::Note,
-        };
+        if !is_syntax {
+            // The owner may know that no host takes this branch.
+            finding.level = Level::Warning;
+        }
         finding.withdraw_edits();
         Some(finding)
     }

@@ -55,7 +55,7 @@ impl Gaps {
         if let Some(place) = self.unknown_code
             && !gaps.iter().any(|(other, _)| place.contains(other.start))
         {
-            gaps.push((place, "the config that a variable holds".to_owned()));
+            gaps.push((place, "Alloy code that a variable holds".to_owned()));
         }
         gaps.extend(self.unexplored.map(|place| (place, "some of the many branches".to_owned())));
         gaps.sort();

@@ -72,7 +72,7 @@ pub fn check(text: &str, dialect: Dialect, context: Context) -> Vec<Finding> {
     check.explore(&context.variables.values, true);
     // An inventory may change any default, so the branches that the defaults leave out count too.
     if !context.variables.are_given && !context.variables.values.is_empty() {
-        check.explore(&Variables::default(), false);
+        check.explore(&context.variables.derived(), false);
     }
     let mut findings = check.evidence.into_findings(text);
     if template.has_own_delimiters() {

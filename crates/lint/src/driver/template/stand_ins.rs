@@ -291,6 +291,8 @@ impl<'a> Scanner<'a> {
                 self.has_unknown_key();
                 self.replace_with_names(&word, Kind::Name);
             }
+            // A name follows a value with no comma between them, whatever the name is.
+            Expected::Continuation if next == b'=' => self.replace_with_names(&word, Kind::Name),
             Expected::Value => self.value(word, next),
             Expected::Continuation if self.is_in_block() && next == b'{' => {
                 let label = format!("\"{}\"", self.name(&word));

@@ -66,6 +66,17 @@ impl KnownVariables {
         Self { values, ..Self::default() }.with_given(settings, given)
     }
 
+    /// The variables that are one expression of others, as in `enabled: "{{ url != '' }}"`. They say
+    /// which conditions go together, whatever the other variables hold.
+    pub(super) fn derived(&self) -> Variables {
+        let mut derived = self.values.clone();
+        derived.retain(|_, data| match &**data {
+            Data::Template(text) => text.rfind("{{") == Some(0) && text.trim_end().ends_with("}}"),
+            _ => false,
+        });
+        derived
+    }
+
     fn with_given(
         mut self,
         settings: &Settings,

@@ -27,7 +27,7 @@ pub struct Args {
 
 fn address(text: &str) -> Result<SocketAddr, &'static str> {
     #[cfg(target_os = "linux")]
-    let address = alloy_host_doctor::admin_address(text);
+    let address = alloy_host_delivery::subject::admin_address(text);
     #[cfg(not(target_os = "linux"))]
     let address = text.parse().ok();
     address.ok_or("expected an IP address and a port, such as 127.0.0.1:12345")
@@ -45,7 +45,8 @@ pub fn run(_args: &Args, _format: Format) -> Report {
 
 #[cfg(target_os = "linux")]
 pub fn run(Args { config, admin, env_file, window }: &Args, _format: Format) -> Report {
-    use alloy_host_doctor::{self as doctor, Request};
+    use alloy_host_delivery::subject::Request;
+    use alloy_host_doctor as doctor;
 
     use super::install::taken_as_enabled;
     use crate::install::node::Node;

@@ -2,18 +2,21 @@
 
 use std::collections::BTreeMap;
 
-use alloy_host_backend::endpoint::{Endpoint, Protocol, Signal};
+use alloy_host_backend::endpoint::{Protocol, Signal};
 use alloy_host_backend::route::{self, Sources};
+use alloy_host_delivery::live::Planned;
+use alloy_host_delivery::probes::SinkEndpoint;
+use alloy_host_delivery::survey::{ConfigLine, Survey};
 use alloy_host_desired::CREDENTIALS;
 use alloy_host_desired::spool::{Login, Route, Sink, Value};
 use alloy_host_diagnostic::secret::Secret;
-use alloy_host_doctor::planned;
 use alloy_host_host::identity::{Disk, Identity};
 use alloy_host_preset::WholeConfig;
 use alloy_host_preset::backend::{routes, variable};
 use alloy_host_preset::spec::Spec;
 use alloy_host_preset::spec::connection::{FLEET_TOKEN, TOKEN};
 use alloy_host_runtime::env_file::EnvFile;
+use alloy_host_spool::Destination;
 
 struct Inputs<'a> {
     spec: &'a Spec,
@@ -21,24 +24,49 @@ struct Inputs<'a> {
 }
 
 /// An endpoint with a key missing is left to the gates. `identity` is the one that Alloy will have.
-pub fn endpoints(
+pub fn planned(
     spec: &Spec,
     config: &WholeConfig,
     secrets: &EnvFile,
     identity: Identity,
-) -> Vec<Endpoint> {
+) -> Planned {
     let public = spec.known_variables().into_iter().map(|(key, it)| (key, Secret::new(it)));
     let secrets = secrets.entries.iter().map(|entry| (entry.key.clone(), entry.value.clone()));
     let inputs = Inputs { spec, variables: public.chain(secrets).collect() };
     let sources = Sources { variable: &|key| inputs.value(key), credentials: None };
-    let sinks = routes(spec).into_iter().map(|(sink, route)| (protocol(sink), route));
-    let all = sinks.chain(inputs.fleet().map(|route| (Protocol::Fleet, route)));
-    let mut all: Vec<_> =
-        all.filter_map(|(protocol, route)| sources.endpoint(&route, protocol)).collect();
-    if spec.runs_others() {
-        all.extend(inputs.own(config, identity));
+    let routes = routes(spec);
+    let of_route = |route: &Route, protocol| {
+        let endpoint = sources.endpoint(route, protocol)?;
+        Some(SinkEndpoint { sink: String::new(), place: ConfigLine::default(), endpoint })
+    };
+    let mut endpoints: Vec<_> =
+        routes.iter().filter_map(|(sink, route)| of_route(route, protocol(*sink))).collect();
+    endpoints.extend(inputs.fleet().and_then(|route| of_route(&route, Protocol::Fleet)));
+    if !spec.runs_others() {
+        return Planned { endpoints, ..Planned::default() };
     }
-    all
+    let survey = inputs.survey(config, identity);
+    let spool = format!("http://{}", spec.spool_address());
+    for found in survey.endpoints() {
+        let is_presets = found.place.0.as_ref().is_some_and(|(file, _)| config.is_ours(file));
+        let next = match Destination::at(&spool, found.endpoint.url.expose()) {
+            Some(to) if spec.has_spool() => {
+                routes.get(&to.sink()).and_then(|it| of_route(it, to.protocol()))
+            }
+            // Its route names the keys of the spec, which its lines in our file would not.
+            _ if is_presets => None,
+            _ => {
+                let place = found.place.0.clone().map(|(file, line)| (config.origin(&file), line));
+                Some(SinkEndpoint { place: ConfigLine(place), ..found })
+            }
+        };
+        if let Some(next) = next
+            && !endpoints.iter().any(|known| known.endpoint.is_same(&next.endpoint))
+        {
+            endpoints.push(next);
+        }
+    }
+    Planned { endpoints, survey }
 }
 
 fn protocol(sink: Sink) -> Protocol {
@@ -65,18 +93,15 @@ impl Inputs<'_> {
         })
     }
 
-    /// Those of the operator's files, with what Alloy would find at its next start.
-    fn own(&self, own: &WholeConfig, identity: Identity) -> Vec<Endpoint> {
+    /// The config with what Alloy would find at its next start.
+    fn survey(&self, own: &WholeConfig, identity: Identity) -> Survey {
         let mut planned = own.planned.files.clone();
         planned.extend(self.spec.credentials().into_iter().filter_map(|it| {
             Some((format!("{CREDENTIALS}/{}", it.name), route::read(&it.path)?.expose().into()))
         }));
         let identity = identity.with_planned(planned);
         let survey = |disk: &Disk| {
-            let is_theirs = |file: &str| !own.is_ours(file);
-            own.read(self.spec, |config| {
-                planned::endpoints(config, &self.variables, disk, is_theirs)
-            })
+            own.read(self.spec, |config| Survey::of(config, Some(&self.variables), disk, None))
         };
         Disk::enter(Some(&identity), survey).unwrap_or_default()
     }

@@ -1,8 +1,8 @@
 //! The engine's hooks: what only the spec, the linter, the node and the test runner can tell.
 
-use alloy_host_backend::endpoint::Endpoint;
 use alloy_host_cloud::expiry;
 use alloy_host_converge::Hooks;
+use alloy_host_delivery::live::Planned;
 use alloy_host_desired::variables::EXPIRY_KEY;
 use alloy_host_desired::{Desired, Stored};
 use alloy_host_diagnostic::{Diagnostic, Level, code};
@@ -13,7 +13,7 @@ use alloy_host_preset::spec::Checked;
 use alloy_host_preset::spec::value::Preset;
 use alloy_host_runtime::env_file::EnvFile;
 
-use super::endpoints::endpoints;
+use super::endpoints::planned;
 use super::node::Node;
 use super::{config_tests, takeover, upgrade};
 
@@ -58,8 +58,8 @@ impl Hooks for SpecHooks<'_> {
         upgrade::remarks(desired, installed)
     }
 
-    fn endpoints(&self, variables: &EnvFile, identity: Identity) -> Vec<Endpoint> {
-        endpoints(&self.checked.spec, &self.rendered.config, variables, identity)
+    fn read_planned(&self, variables: &EnvFile, identity: Identity) -> Planned {
+        planned(&self.checked.spec, &self.rendered.config, variables, identity)
     }
 
     fn check_tests(&self) -> Vec<Diagnostic> {

@@ -30,7 +30,7 @@ fn pipelines(config: &Config) -> BTreeSet<String> {
 
 /// `None` unless the Alloy of this host runs pipelines that the new config lacks.
 pub fn warning(checked: &Checked, rendered: &Rendered) -> Option<Diagnostic> {
-    let path = &alloy_host_doctor::present_config()?;
+    let path = &alloy_host_delivery::subject::Subject::find(&Default::default()).ok()?.config?;
     let next = rendered.config.read(&checked.spec, pipelines);
     let documents = load::read_config(path, Path::to_owned).ok()?;
     let sources: Vec<_> = documents.iter().map(Document::source).collect();

@@ -75,6 +75,19 @@ impl Endpoint {
         Client::new(uri, self.proxy.as_ref(), &self.tls, timeout)
     }
 
+    /// Whether both send the same request the same way.
+    pub fn is_same(&self, other: &Self) -> bool {
+        let has = |(name, value): &(String, Secret)| {
+            other
+                .headers
+                .iter()
+                .any(|other| other.0.eq_ignore_ascii_case(name) && other.1 == *value)
+        };
+        (&self.url, &self.proxy, &self.tls) == (&other.url, &other.proxy, &other.tls)
+            && self.headers.len() == other.headers.len()
+            && self.headers.iter().all(has)
+    }
+
     /// A POST with its credentials.
     pub fn request(&self) -> request::Builder {
         let post = Request::builder().method(Method::POST);
@@ -82,7 +95,7 @@ impl Endpoint {
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Tls {
     /// PEM certificates that replace the system's.
     pub roots: Option<Secret>,

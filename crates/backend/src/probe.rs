@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use alloy_host_diagnostic::{Diagnostic, Level};
-use alloy_host_host::threads::side_by_side;
 use ureq::http::Request;
 
 use crate::endpoint::{Endpoint, Protocol, Signal, Tls};
@@ -21,15 +20,23 @@ pub struct Outcome {
     pub fault: Option<Fault>,
     /// How many seconds our clock is ahead of the endpoint's.
     pub skew: Option<i64>,
+    /// `None` if there was no reply.
+    pub status: Option<u16>,
 }
 
-/// Probes the endpoints side by side. A rejection is an error, and a missing answer has the level `silence`.
-pub fn credentials(endpoints: &[Endpoint], silence: Level) -> Vec<Diagnostic> {
-    let findings = side_by_side(endpoints, |endpoint| {
-        let fault = probe(endpoint, TIMEOUT).fault?;
-        Some(fault.diagnostic(endpoint, if fault.is_rejection() { Level::Error } else { silence }))
-    });
-    findings.into_iter().flatten().collect()
+impl Outcome {
+    /// `None` if the endpoint has accepted the probe.
+    pub fn diagnostic(self, endpoint: &Endpoint, level: Level) -> Option<Diagnostic> {
+        let fault = self.fault?;
+        let mut found = fault.diagnostic(endpoint, level);
+        // The words for the other faults have their status in them.
+        if let Some(status) = self.status
+            && matches!(fault, Fault::Token | Fault::Scope | Fault::Instance | Fault::OtherHost)
+        {
+            found.message += &format!(" (HTTP {status})");
+        }
+        Some(found)
+    }
 }
 
 /// Why Alloy could not register with Fleet Management, and whether that is a rejection.
@@ -39,12 +46,16 @@ pub fn fleet(endpoint: &Endpoint) -> Option<(bool, Diagnostic)> {
 }
 
 pub fn probe(endpoint: &Endpoint, timeout: Duration) -> Outcome {
-    let failed = |fault| Outcome { fault: Some(fault), skew: None };
+    let failed = |fault| Outcome { fault: Some(fault), ..Outcome::default() };
     let reply = endpoint
         .client(timeout)
         .and_then(|mut client| client.send(empty_request(endpoint).ok_or(Fault::BadHeader)?));
     match reply {
-        Ok(reply) => Outcome { fault: judge(endpoint.protocol, &reply), skew: reply.skew },
+        Ok(reply) => Outcome {
+            fault: judge(endpoint.protocol, &reply),
+            skew: reply.skew,
+            status: Some(reply.status),
+        },
         Err(Fault::Clock(_)) => failed(match unverified_skew(endpoint, timeout) {
             Some(skew) if skew.abs() < CLOCK_TOLERANCE => Fault::Expired,
             skew => Fault::Clock(skew),

@@ -2,24 +2,28 @@
 
 use std::time::Duration;
 
+use alloy_host_delivery::live::Live;
+use alloy_host_delivery::snapshot::Snapshot;
 use alloy_host_desired::Desired;
 use alloy_host_diagnostic::report::{ChangeLine, Exit, Report};
 use alloy_host_diagnostic::text::count;
-use alloy_host_diagnostic::{Diagnostic, code};
+use alloy_host_diagnostic::{Diagnostic, Level, code};
 use alloy_host_host::lock::HostLock;
 use alloy_host_host::{machine, signals};
+use jiff::Timestamp;
 
 use crate::assess::Assessment;
-use crate::change::{Resource, Step, Verb};
-use crate::execute::{Outcome, execute};
+use crate::change::{Resource, Step};
+use crate::execute::{Before, Outcome, execute};
 use crate::failure::{diagnose, needs_proc, unreadable};
+use crate::health::Problem;
 use crate::hooks::Hooks;
 use crate::layout::{self, UnitText};
 use crate::make::{Tools, make, tidy};
 use crate::observe::stamped_paths;
 use crate::receipt::Loaded;
 use crate::source::Wanted;
-use crate::{gates, markers, plan, probes, saved};
+use crate::{delivery, gates, markers, plan, probes, saved};
 
 const UNCHANGED: &str = "Nothing to change.\n";
 
@@ -53,7 +57,7 @@ impl Locked {
 
     pub fn apply(mut self, desired: &Desired, hooks: &dyn Hooks) -> Result<Report, Diagnostic> {
         let assessment = self.assess(desired, hooks)?;
-        self.carry_out(assessment)
+        self.carry_out(assessment, Level::Error)
     }
 
     /// Writes the secret file, and restarts what reads it. All else stays, drift too.
@@ -69,7 +73,7 @@ impl Locked {
                 assessment.host.health.problems.clear();
             }
         }
-        self.carry_out(assessment)
+        self.carry_out(assessment, Level::Warning)
     }
 
     fn assess<'a>(
@@ -89,22 +93,15 @@ impl Locked {
         Ok(assessment)
     }
 
-    fn carry_out(mut self, mut assessment: Assessment) -> Result<Report, Diagnostic> {
+    /// Trouble with delivery that the run has not caused is reported at no more than `worst`.
+    fn carry_out(mut self, mut assessment: Assessment, worst: Level) -> Result<Report, Diagnostic> {
+        let started = Timestamp::now();
         assessment.run_gates();
-        let verb = assessment.case().load();
         let starts_spool = assessment.steps.iter().any(|step| step.starts(layout::SPOOL));
-        if (verb.is_some() || starts_spool) && !assessment.is_refused() {
-            let Assessment { desired, host, steps, .. } = &assessment;
-            let is_new = steps.iter().any(Step::writes_secret)
-                || host.is_secret_stale
-                || host.spool.is_secret_stale
-                || host.secrets.differs_from_record();
-            let restarts = verb.is_some_and(|verb| verb != Verb::Reload);
-            let needs_remote = verb.is_some()
-                && (host.unit.0 != desired.unit || (restarts && host.health.is_joined()));
-            let is_rotation = is_new && host.is_installed();
-            let found = probes::before_load(assessment.case(), is_rotation, needs_remote);
-            assessment.diagnostics.extend(found);
+        let loads_settings = assessment.case().load().is_some() || starts_spool;
+        let mut before = Before::default();
+        if loads_settings && !assessment.is_refused() {
+            before = look_before_change(&mut assessment);
         }
         if !assessment.is_refused() {
             assessment.await_old_queue();
@@ -112,13 +109,31 @@ impl Locked {
         if assessment.is_refused() {
             return Ok(Report::refused(assessment.diagnostics));
         }
+        let mut standing = Vec::new();
+        if assessment.stays_stopped() {
+            // The first run on a host that boots from this image makes them.
+            before.owes_probes = assessment.desired.enabled;
+        } else if probes::are_owed(assessment.case()) {
+            let probed = probes::make_up(assessment.case());
+            before.owes_probes |= probed.is_owed;
+            // An endpoint that is new in this run has had its warning.
+            let is_said = |found: &Diagnostic| {
+                assessment
+                    .diagnostics
+                    .iter()
+                    .any(|said| (said.code, &said.help) == (found.code, &found.help))
+            };
+            standing.extend(probed.findings.into_iter().filter(|found| !is_said(found)));
+        }
         let mut changes = assessment.change_lines();
         let mut outcome = Outcome::Done;
-        if assessment.case().changes_host() || !is_on_record(&assessment) {
+        let is_recorded =
+            is_on_record(&assessment) && before.owes_probes == assessment.host.receipt.owes_probes;
+        if assessment.case().changes_host() || !is_recorded {
             let program = Wanted::by(assessment.case()).map(|it| it.fetch()).transpose()?;
             self.tools.lock_for(&assessment.steps, self.timeout).map_err(unreadable)?;
-            let is_stuck = assessment.check_backlog();
-            let executed = execute(assessment.case(), &self.tools, program, is_stuck);
+            before.is_stuck = assessment.check_backlog();
+            let executed = execute(assessment.case(), &self.tools, program, &before);
             let found =
                 executed.diagnostics.into_iter().map(|it| assessment.host.secrets.redacted(it));
             assessment.diagnostics.extend(found);
@@ -128,7 +143,13 @@ impl Locked {
         }
         if matches!(outcome, Outcome::Done) {
             assessment.diagnostics.extend(assessment.standing_problems());
-            assessment.diagnostics.extend(assessment.standing_spool_warnings());
+            if loads_settings {
+                standing.extend(delivery::after_change(assessment.case(), started));
+            } else if assessment.desired.enabled && !assessment.stays_stopped() {
+                standing.extend(delivery::standing(assessment.case()));
+            }
+            let capped = |found: Diagnostic| Diagnostic { level: found.level.min(worst), ..found };
+            assessment.diagnostics.extend(standing.into_iter().map(capped));
         }
         Ok(report(assessment.desired, outcome, changes, assessment.diagnostics))
     }
@@ -160,6 +181,25 @@ impl Locked {
     }
 }
 
+/// Probes the new endpoints, which may refuse the run, and notes what flows now.
+fn look_before_change(assessment: &mut Assessment) -> Before {
+    let (live, mut before) = (Live::find(), Before::default());
+    if let Some(planned) = probes::planned(assessment.case()) {
+        let probed = probes::before_change(assessment.case(), &planned, live.as_ref());
+        before.owes_probes = probed.is_owed;
+        assessment.diagnostics.extend(probed.findings);
+        assessment.check_resends(&planned, live.as_ref());
+    }
+    if assessment.case().load().is_some()
+        && !assessment.is_refused()
+        && !assessment.desired.allows_data_stop
+    {
+        let answers = !assessment.host.health.has(Problem::is_unresponsive);
+        before.flows = if answers { live.as_ref().and_then(Snapshot::take) } else { None };
+    }
+    before
+}
+
 /// Whether the receipt already says all that this run would write to it.
 fn is_on_record(Assessment { desired, host, steps, .. }: &Assessment) -> bool {
     if !desired.enabled {
@@ -184,10 +224,10 @@ fn report(
     let is_unhealthy = diagnostics.iter().any(Diagnostic::is_error);
     match outcome {
         Outcome::Done if is_unhealthy && changes.is_empty() => Report::findings(diagnostics)
-            .text("Nothing to change, but Alloy is not healthy. It is left as it is.\n"),
+            .text("Nothing to change, but the errors above stand. Alloy is left as it is.\n"),
         Outcome::Done if is_unhealthy => Report { changed: true, changes, ..failed(diagnostics) }
             .text(
-                "The changes above stand. Alloy is not healthy, and would not be without them.\n",
+                "The changes above stand. So do the errors, which these changes did not cause.\n",
             ),
         Outcome::Done if changes.is_empty() => Report::findings(diagnostics).text(UNCHANGED),
         Outcome::Done => {

@@ -1,5 +1,7 @@
 //! The part that every command shares: observe, plan, and run the gates.
 
+use alloy_host_delivery::live::{Live, Planned};
+use alloy_host_delivery::resend;
 use alloy_host_desired::Desired;
 use alloy_host_diagnostic::report::ChangeLine;
 use alloy_host_diagnostic::{Diagnostic, Level, code};
@@ -7,6 +9,7 @@ use alloy_host_runtime::admin::Admin;
 
 use crate::change::{Step, Verb};
 use crate::failure::unreadable;
+use crate::file_access::planned_identity;
 use crate::gates::{self, Case};
 use crate::goals::Goals;
 use crate::hooks::Hooks;
@@ -14,7 +17,7 @@ use crate::observe::observe;
 use crate::observed::Observed;
 use crate::old_queue::OldQueue;
 use crate::receipt::{self, Loaded};
-use crate::{diff, layout, plan, sinks, spool};
+use crate::{delivery, diff, layout, plan, sinks};
 
 pub struct Assessment<'a> {
     pub desired: &'a Desired,
@@ -62,7 +65,7 @@ impl<'a> Assessment<'a> {
         if self.case().changes_config_or_program() {
             self.diagnostics.extend(self.hooks.check_tests());
         }
-        if self.desired.stays_stopped && !self.host.service.is_started() {
+        if self.stays_stopped() {
             // An image gets these at its first boot.
             let later = [
                 code::FILE_MISSING,
@@ -112,43 +115,26 @@ impl<'a> Assessment<'a> {
         });
     }
 
-    /// What the books say of the sinks that the spec has.
-    pub fn spool_findings(&self) -> Vec<Diagnostic> {
-        self.findings_in(&self.host.spool)
+    /// Warns of each log that the plan would have Alloy send again.
+    pub fn check_resends(&mut self, planned: &Planned, live: Option<&Live>) {
+        if let Some(live) = live {
+            let identity = planned_identity(self.desired);
+            self.diagnostics.extend(resend::warnings(&live.survey, &planned.survey, &identity));
+        }
     }
 
-    fn findings_in(&self, installed: &spool::Installed) -> Vec<Diagnostic> {
-        let Some(wanted) = &self.desired.spool else { return Vec::new() };
-        let books = installed.books.endpoints.iter();
-        let routed = books.filter(|(to, _)| wanted.settings.routes.contains_key(&to.sink()));
-        routed.flat_map(|(to, books)| spool::findings(*to, books)).collect()
-    }
-
-    /// For a run that stands. No change of the host's could mend these.
-    pub fn standing_spool_warnings(&self) -> Vec<Diagnostic> {
-        let found = if !self.steps.iter().any(|step| step.starts(layout::SPOOL)) {
-            self.spool_findings()
-        } else if self.steps.contains(&Step::Verify) {
-            // While Alloy was watched, the new spool has had the backend's first answers. One failed
-            // try is no outage yet, but a rejection won't pass.
-            let found = self.findings_in(&spool::Installed::find().unwrap_or_default());
-            found.into_iter().filter(|it| it.level == Level::Error).collect()
-        } else {
-            Vec::new()
-        };
-        found.into_iter().map(|it| Diagnostic { level: Level::Warning, ..it }).collect()
+    /// Whether Alloy is, and will be, installed without running, as in an image.
+    pub fn stays_stopped(&self) -> bool {
+        self.desired.stays_stopped && !self.host.service.is_started()
     }
 
     /// What is wrong with an Alloy that the plan leaves as it is.
     pub fn standing_problems(&self) -> Vec<Diagnostic> {
         let is_judged_later = self.steps.contains(&Step::Verify);
-        let stays_stopped = self.desired.stays_stopped && !self.host.service.is_started();
-        if is_judged_later || stays_stopped { Vec::new() } else { self.problems().collect() }
-    }
-
-    /// What is wrong with Alloy now.
-    pub fn problems(&self) -> impl Iterator<Item = Diagnostic> {
-        self.host.health.diagnostics(true).into_iter().map(|it| self.host.secrets.redacted(it))
+        if is_judged_later || self.stays_stopped() {
+            return Vec::new();
+        }
+        delivery::explained_problems(self.case())
     }
 
     pub fn is_refused(&self) -> bool {

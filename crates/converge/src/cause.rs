@@ -2,17 +2,27 @@
 
 use std::time::SystemTime;
 
+use alloy_host_delivery::crash;
 use alloy_host_diagnostic::{Diagnostic, code};
 use alloy_host_host::command::last_lines;
 use alloy_host_host::systemd::{self, ALLOY};
 
 use crate::failure::Failure;
+use crate::layout::{self, UnitText};
 
 /// One mistake can fail every component that depends on it.
 const MAX_LINES: usize = 10;
 
 pub fn from_log(summary: &str, since: SystemTime) -> anyhow::Error {
-    from_text(summary, &systemd::log_since(ALLOY, since)).into()
+    let log = systemd::log_since(ALLOY, since);
+    let Failure(mut found) = from_text(summary, &log);
+    let command = UnitText::read(layout::UNIT).parse().command_line();
+    if let Some(storage) = command.flag("storage.path")
+        && let Some(cause) = crash::of_state(&found.message, storage)
+    {
+        found.help = Some(format!("{}: {}", cause.problem, cause.help));
+    }
+    Failure(found).into()
 }
 
 /// It is not redacted.

@@ -1,5 +1,6 @@
 //! Runs a plan as a transaction: each step is on disk before it is made, and a failure undoes them.
 
+use alloy_host_delivery::snapshot::Snapshot;
 use alloy_host_diagnostic::secret::mask::masked;
 use alloy_host_diagnostic::{Diagnostic, code};
 use alloy_host_host::systemd::{self, ALLOY};
@@ -38,6 +39,7 @@ pub struct Executed {
 struct Transaction<'a> {
     case: Case<'a>,
     tools: &'a Tools,
+    before: &'a Before,
     receipt: Receipt,
     diagnostics: Vec<Diagnostic>,
     unplanned: Vec<Step>,
@@ -47,13 +49,24 @@ struct Transaction<'a> {
     alloy: Alloy<'a>,
 }
 
-/// `is_stuck` says that a sink can't deliver, so that Alloy would not stop by itself.
-pub fn execute(case: Case, tools: &Tools, program: Option<Proven>, is_stuck: bool) -> Executed {
-    let (receipt, alloy) = (case.host.receipt.clone(), Alloy::new(case, is_stuck));
+/// What was found out just before the run.
+#[derive(Default)]
+pub struct Before {
+    /// A sink can't deliver, so Alloy would not stop by itself.
+    pub is_stuck: bool,
+    /// The sources that the run must not stop.
+    pub flows: Option<Snapshot>,
+    /// An endpoint of the new config has not accepted a probe.
+    pub owes_probes: bool,
+}
+
+pub fn execute(case: Case, tools: &Tools, program: Option<Proven>, before: &Before) -> Executed {
+    let (receipt, alloy) = (case.host.receipt.clone(), Alloy::new(case, before.is_stuck));
     let (diagnostics, unplanned, has_changed) = (Vec::new(), Vec::new(), receipt.run.is_some());
     let mut run = Transaction {
         case,
         tools,
+        before,
         receipt,
         diagnostics,
         unplanned,
@@ -207,7 +220,7 @@ impl Transaction<'_> {
                 self.undelivered = spool::drain(&self.case.host.spool.leaving(self.case.desired))?
             }
             Step::EmptyOldQueue => self.case.host.old_queue.iter().try_for_each(OldQueue::empty)?,
-            Step::Verify => self.diagnostics.extend(self.alloy.verify()?),
+            Step::Verify => self.diagnostics.extend(self.alloy.verify(self.before.flows.as_ref())?),
         }
         Ok(())
     }
@@ -243,6 +256,10 @@ impl Transaction<'_> {
         let Case { desired, goals, .. } = self.case;
         let mut next = self.receipt.committed(desired, |resource| goals.wants(resource), last);
         next.written = Some(authorship::written_after(self.receipt.pending_steps(), self.case));
+        // With `require_delivery`, a run that gets here has seen every endpoint accept.
+        let is_proven =
+            desired.delivery_timeout.is_some() && self.case.steps.contains(&Step::Verify);
+        next.owes_probes = self.before.owes_probes && !is_proven;
         self.note_program(&mut next)?;
         next.save()?;
         let steps = std::mem::replace(&mut self.receipt, next).run.unwrap_or_default().steps;

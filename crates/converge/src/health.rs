@@ -86,6 +86,11 @@ impl fmt::Display for Problem {
 }
 
 impl Problem {
+    /// Its admin server does not answer.
+    pub(crate) fn is_unresponsive(&self) -> bool {
+        matches!(self, Self::Down(_) | Self::NotReady(_) | Self::Starting)
+    }
+
     /// It lies in what `remotecfg` brought, not in our own config.
     pub fn is_remote(&self) -> bool {
         matches!(

@@ -1,6 +1,6 @@
 //! What the engine asks of its caller, which knows the spec, the linter and deCDN.
 
-use alloy_host_backend::endpoint::Endpoint;
+use alloy_host_delivery::live::Planned;
 use alloy_host_desired::Desired;
 use alloy_host_diagnostic::{Diagnostic, Level};
 use alloy_host_host::identity::Identity;
@@ -17,8 +17,8 @@ pub trait Hooks {
     /// What going from the `installed` version of Alloy to the desired one means for the config.
     fn upgrade_remarks(&self, desired: &Desired, installed: &str) -> Vec<Diagnostic>;
 
-    /// Where the new config sends to. The files that it names are read as `identity`.
-    fn endpoints(&self, variables: &EnvFile, identity: Identity) -> Vec<Endpoint>;
+    /// Where the new config sends to, and what it reads. The files that it names are read as `identity`.
+    fn read_planned(&self, variables: &EnvFile, identity: Identity) -> Planned;
 
     /// Whether the operator's tests can be read. It is asked before a new config or Alloy is installed.
     fn check_tests(&self) -> Vec<Diagnostic>;

@@ -1,12 +1,13 @@
 //! Where resources are: the fixed paths, and what a unit on disk says of the rest.
 
-use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::net::SocketAddr;
 
 use alloy_host_desired::spool::SETTINGS_FILE;
 use alloy_host_desired::{JOURNAL_GROUPS, SIGNATURE, UNIT_MARKER};
 use alloy_host_host::files;
 use alloy_host_host::package::Manager;
 use alloy_host_runtime::Unit;
+pub use alloy_host_runtime::admin::DEFAULT_ADMIN;
 
 use crate::change::Resource;
 
@@ -18,7 +19,7 @@ pub const PULL: &str = "alloy-host-credentials.service";
 pub const TIMER_UNIT: &str = "/etc/systemd/system/alloy-host-credentials.timer";
 pub const TIMER_LINK: &str = "/etc/systemd/system/timers.target.wants/alloy-host-credentials.timer";
 pub const PULL_UNIT: &str = "/etc/systemd/system/alloy-host-credentials.service";
-pub const SPOOL: &str = "alloy-host-spool.service";
+pub const SPOOL: &str = alloy_host_desired::spool::SERVICE;
 pub const SPOOL_SOCKET: &str = "alloy-host-spool.socket";
 pub const SPOOL_UNIT: &str = "/etc/systemd/system/alloy-host-spool.service";
 pub const SPOOL_SOCKET_UNIT: &str = "/etc/systemd/system/alloy-host-spool.socket";
@@ -37,8 +38,6 @@ pub const SAVED: &str = "/var/lib/alloy-host-saved";
 pub const PACKAGE_ACCOUNT: &str = "alloy";
 pub const PACKAGE_CONFIG_DIR: &str = "/etc/alloy";
 pub const PACKAGE_HOME: &str = "/var/lib/alloy";
-
-pub const DEFAULT_ADMIN: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::LOCALHOST), 12345);
 
 /// What the package's installation changes besides the package, in the order to restore it.
 pub fn touched_by_package(manager: &dyn Manager) -> Vec<Resource> {

@@ -1,7 +1,7 @@
 //! A host in memory, for tests of what is pure.
 
 use crate::file_access::Blocked;
-use alloy_host_backend::endpoint::Endpoint;
+use alloy_host_delivery::live::Planned;
 use alloy_host_desired::{Config, ConfigFile, Desired, Listener, PACKAGE_BINARY, Program, Setting};
 use alloy_host_diagnostic::{Diagnostic, Level};
 use alloy_host_host::access::Obstacle;
@@ -125,8 +125,8 @@ impl Hooks for Nothing {
         Vec::new()
     }
 
-    fn endpoints(&self, _: &EnvFile, _: Identity) -> Vec<Endpoint> {
-        Vec::new()
+    fn read_planned(&self, _: &EnvFile, _: Identity) -> Planned {
+        Planned::default()
     }
 
     fn check_tests(&self) -> Vec<Diagnostic> {

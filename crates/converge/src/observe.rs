@@ -17,6 +17,7 @@ use anyhow::{Context, Result, anyhow};
 
 use crate::change::{Access, Resource, State};
 use crate::credentials::Credentials;
+use crate::delivery::EarlyCounters;
 use crate::goals::Goals;
 use crate::health::{self, Expected, Problem};
 use crate::layout::{self, UnitText};
@@ -24,11 +25,13 @@ use crate::observed::{Observed, REPACKED};
 use crate::old_queue::OldQueue;
 use crate::receipt::{Receipt, Stamp};
 use crate::secrets::Secrets;
-use crate::{authorship, file_access, kept, markers, saved, setting, spool, start};
+use crate::{authorship, delivery, file_access, kept, markers, saved, setting, spool, start};
 
 /// The goals say what to look at, and rest on what is seen first.
 pub fn observe(desired: &Desired, receipt: Receipt) -> Result<(Observed, Goals)> {
     let mut host = Observed { stamps: receipt.stamps.clone(), receipt, ..Observed::default() };
+    let was_installed = desired.enabled && host.receipt.spec.is_some();
+    let counters = EarlyCounters::ask(if was_installed { desired.admin } else { None });
     // These take most of a run that changes nothing, so they go on side by side.
     let sockets = std::thread::scope(|scope| {
         let services = Builder::new().spawn_scoped(scope, services)?;
@@ -61,6 +64,7 @@ pub fn observe(desired: &Desired, receipt: Receipt) -> Result<(Observed, Goals)>
     }
     if desired.enabled && host.is_installed() {
         running(&mut host, desired, &sockets);
+        host.delivery = delivery::observe(desired, &host, counters);
     }
     match file_access::observe(desired, &host) {
         Some(blocked) => host.blocked_files = blocked,

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::SocketAddr;
 
+use alloy_host_delivery::judge::Delivery;
 use alloy_host_desired::Listener;
 use alloy_host_host::machine::{Disk, Machine};
 use alloy_host_host::package::Package;
@@ -74,6 +75,7 @@ pub struct Observed {
     pub taken: Vec<(Listener, SocketAddr, String)>,
     /// Of our Alloy, if it is wanted.
     pub health: Health,
+    pub delivery: Delivery,
     /// Where it answers now.
     pub admin: Option<SocketAddr>,
     /// The components that block a start, and that the wanted config has unchanged.

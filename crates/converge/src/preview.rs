@@ -1,5 +1,6 @@
 //! `preflight` and `plan`. Neither changes or downloads anything.
 
+use alloy_host_delivery::live::Live;
 use alloy_host_desired::Desired;
 use alloy_host_diagnostic::report::Report;
 use alloy_host_diagnostic::text::count;
@@ -9,7 +10,7 @@ use crate::assess::Assessment;
 use crate::hooks::Hooks;
 use crate::receipt::Loaded;
 use crate::source::Wanted;
-use crate::{leftovers, probes, saved};
+use crate::{delivery, leftovers, probes, saved};
 
 fn assess<'a>(
     desired: &'a Desired,
@@ -20,10 +21,14 @@ fn assess<'a>(
     assessment.run_gates();
     assessment.diagnostics.extend(Wanted::by(assessment.case()).and_then(|it| it.check()));
     if !assessment.is_refused() {
-        let standing = assessment.standing_problems().into_iter();
+        let mut standing = assessment.standing_problems();
+        if desired.enabled && !assessment.stays_stopped() {
+            standing.extend(delivery::standing(assessment.case()));
+        }
+        let standing = standing.into_iter();
         assessment
             .diagnostics
-            .extend(standing.map(|it| Diagnostic { level: Level::Warning, ..it }));
+            .extend(standing.map(|it| Diagnostic { level: it.level.min(Level::Warning), ..it }));
     }
     let unknown: Vec<_> = assessment.host.unknown.iter().map(ToString::to_string).collect();
     if !unknown.is_empty() {
@@ -56,6 +61,11 @@ pub fn plan(desired: &Desired, hooks: &dyn Hooks, loaded: &Loaded) -> Result<Rep
     let mut assessment = assess(desired, hooks, loaded)?;
     if assessment.is_refused() {
         return Ok(Report::refused(assessment.diagnostics));
+    }
+    if assessment.case().load().is_some()
+        && let Some(planned) = probes::planned(assessment.case())
+    {
+        assessment.check_resends(&planned, Live::find().as_ref());
     }
     assessment.check_backlog();
     assessment.check_stored_backlog();

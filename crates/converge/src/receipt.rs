@@ -38,6 +38,9 @@ pub struct Receipt {
     /// An older alloy-host leaves this out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub written: Option<BTreeMap<String, String>>,
+    /// An endpoint has not accepted a probe since its settings changed, so each run asks again.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub owes_probes: bool,
     /// Present from a run's first change until it succeeds or is undone.
     pub run: Option<Run>,
 }

@@ -3,6 +3,8 @@
 
 use std::time::{Duration, SystemTime};
 
+use alloy_host_delivery::live::Live;
+use alloy_host_delivery::snapshot::Snapshot;
 use alloy_host_desired::{Config, Timeouts};
 use alloy_host_diagnostic::{Diagnostic, Level, code};
 use alloy_host_host::command::HOUR;
@@ -18,7 +20,7 @@ use crate::gates::{self, Case};
 use crate::health::{Expected, Problem};
 use crate::layout::{DEFAULT_ADMIN, UnitText};
 use crate::verify::{Settled, settle};
-use crate::{cause, sinks, spool};
+use crate::{cause, probes, sinks, spool};
 
 /// An Alloy that can deliver what it holds has done so by then.
 const STOP_LIMIT: Duration = Duration::from_secs(10);
@@ -133,8 +135,42 @@ impl<'a> Alloy<'a> {
         settle(expected, &self.case.host.health, timeouts, self.since)
     }
 
-    /// Gives what is still wrong, and was not this run's doing.
-    pub fn verify(&mut self) -> Result<Vec<Diagnostic>> {
+    fn check_sources(&self, flowed: Option<&Snapshot>) -> Result<()> {
+        let desired = self.case.desired;
+        let must_all_work = desired.delivery_timeout.is_some();
+        if flowed.is_none() && !must_all_work {
+            return Ok(());
+        }
+        let Some(now) = Live::find().as_ref().and_then(Snapshot::take) else { return Ok(()) };
+        let port_key = |id: &str| desired.daemon_scrapes.get(id).map(|scrape| scrape.port_key);
+        if let Some(stop) = flowed.and_then(|before| now.stopped_since(before, port_key)) {
+            return Err(Failure(stop).into());
+        }
+        // A playbook installs Alloy before the node, so a daemon that does not run yet is no fault.
+        let is_excused = |id: &str| {
+            let unit = desired.daemon_scrapes.get(id).map(|scrape| systemd::show(&scrape.unit));
+            unit.is_some_and(|service| !service.is_ok_and(|service| service.is_active()))
+        };
+        if must_all_work && let Some(failure) = now.first_failure(is_excused) {
+            return Err(Failure(failure).into());
+        }
+        Ok(())
+    }
+
+    /// For `require_delivery`: an endpoint that has had no data yet must at least accept a probe.
+    fn check_idle_endpoints(&self) -> Result<()> {
+        let probed = probes::make_up(self.case);
+        match probed.findings.into_iter().next() {
+            Some(cause) if probed.is_owed => {
+                Err(Failure(Diagnostic { code: code::NOT_DELIVERED, level: Level::Error, ..cause })
+                    .into())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Fails if a source of `flowed` has stopped. Gives what is still wrong, and was not this run's doing.
+    pub fn verify(&mut self, flowed: Option<&Snapshot>) -> Result<Vec<Diagnostic>> {
         let desired = self.case.desired;
         let Settled { pid, health, slow_start } = match self.settled.take() {
             Some(settled) => settled,
@@ -146,9 +182,11 @@ impl<'a> Alloy<'a> {
             let help = "remove the drop-in that `systemctl cat alloy` shows";
             return Err(Failure::new(code::VERSION_MISMATCH, &message, help).into());
         }
+        self.check_sources(flowed)?;
         if let Some(timeout) = desired.delivery_timeout {
             let before = self.counted.take().or_else(|| self.admin.counters()).unwrap_or_default();
             sinks::await_delivery(&self.admin, &health.components, &before, self.since, timeout)?;
+            self.check_idle_endpoints()?;
         }
         let mut found = health.diagnostics(true);
         found.extend(slow_start.map(|(time, read)| {

@@ -1,5 +1,7 @@
 //! `status`: what is installed, what has drifted, and whether it is healthy.
 
+use alloy_host_backend::fault::span;
+use alloy_host_delivery::judge::Flow;
 use alloy_host_desired::Desired;
 use alloy_host_diagnostic::report::{ChangeLine, Report};
 use alloy_host_diagnostic::{Diagnostic, Level, code};
@@ -8,6 +10,7 @@ use alloy_host_host::sockets::{self, Listener};
 use alloy_host_host::systemd::{self, ALLOY, Service};
 use alloy_host_runtime::admin::Component;
 use alloy_host_spool::report::Report as SpoolReport;
+use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::assess::Assessment;
@@ -17,10 +20,12 @@ use crate::health::{self, Expected, Health};
 use crate::hooks::Hooks;
 use crate::layout::{self, SPOOL, UnitText};
 use crate::receipt::{self, Loaded};
-use crate::{gates, spool};
+use crate::{delivery, gates, probes, spool};
 
 #[derive(Default, Serialize)]
 struct Status {
+    /// That of this program.
+    alloy_host_version: &'static str,
     installed: bool,
     /// The package's. A manual binary has none that we know.
     version: Option<String>,
@@ -33,6 +38,8 @@ struct Status {
     secret_changed: bool,
     /// Its books, where there is one.
     spool: Option<SpoolReport>,
+    /// One for each endpoint and signal.
+    delivery: Vec<Flow>,
 }
 
 pub fn status(desired: &Desired, hooks: &dyn Hooks, loaded: &Loaded) -> Result<Report, Diagnostic> {
@@ -58,7 +65,7 @@ pub fn status(desired: &Desired, hooks: &dyn Hooks, loaded: &Loaded) -> Result<R
         let error = if target.starts_with('/') { error.file(target) } else { error };
         found.push(error.help(format!("run `alloy-host apply`, which will {action} it")));
     }
-    found.extend(assessment.problems());
+    found.extend(delivery::explained_problems(case));
     if desired.enabled {
         found.extend(gates::secret_file(case));
         found.extend(gates::credentials(case));
@@ -75,7 +82,10 @@ pub fn status(desired: &Desired, hooks: &dyn Hooks, loaded: &Loaded) -> Result<R
     }
     if desired.spool.is_some() {
         found.extend(host.spool.outage());
-        found.extend(assessment.spool_findings());
+    }
+    found.extend(delivery::standing(case));
+    if host.receipt.owes_probes && host.service.is_active() {
+        found.extend(probes::make_up(case).findings);
     }
     if host.spool.is_binary_stale && !case.writes_own_binary() {
         let message = "the running spool is not the installed copy of alloy-host";
@@ -92,6 +102,7 @@ pub fn status(desired: &Desired, hooks: &dyn Hooks, loaded: &Loaded) -> Result<R
     let mut status = Status::of(&host.service, host.health.clone(), package);
     status.secret_changed = host.is_secret_stale || host.spool.is_secret_stale;
     status.add_spool(&host.spool);
+    status.delivery.extend(host.delivery.flows.iter().cloned());
     status.healthy &= desired.enabled;
     Ok(Report { changes: drift, ..status.report(found) })
 }
@@ -122,8 +133,11 @@ pub fn status_by_markers(loaded: &Loaded) -> Result<Report, Diagnostic> {
     let installed = spool::Installed::find().map_err(unreadable)?;
     found.extend(installed.outage());
     found.extend(installed.books.endpoints.iter().flat_map(|(to, it)| spool::findings(*to, it)));
+    let delivery = delivery::observe_without_spec(&unit, service.pid, &health);
+    found.extend(delivery.diagnostics());
     let mut status = Status::of(&service, health, package.as_ref());
     status.add_spool(&installed);
+    status.delivery.extend(delivery.flows);
     Ok(status.report(found))
 }
 
@@ -144,9 +158,12 @@ impl Status {
     fn add_spool(&mut self, installed: &spool::Installed) {
         self.spool = installed.address.map(|_| installed.books.clone());
         self.healthy &= installed.outage().is_none();
+        let endpoints = self.spool.iter().flat_map(|report| &report.endpoints);
+        self.delivery.extend(endpoints.filter_map(|(to, stats)| spool::flow(*to, stats)));
     }
 
-    fn report(self, diagnostics: Vec<Diagnostic>) -> Report {
+    fn report(mut self, diagnostics: Vec<Diagnostic>) -> Report {
+        self.alloy_host_version = env!("CARGO_PKG_VERSION");
         let mut report = Report::findings(diagnostics).text(self.table());
         if let Ok(serde_json::Value::Object(fields)) = serde_json::to_value(self) {
             report.details = fields;
@@ -164,7 +181,8 @@ impl Status {
             self.components.iter().filter(|component| component.health.state == "healthy").count();
         let pid = self.pid.map(|pid| format!(", pid {pid}")).unwrap_or_default();
         let mut table = format!(
-            "version     {}\nservice     {}{pid}\ncomponents  {well} of {} healthy\nlisteners   {}\n",
+            "alloy-host  {}\nversion     {}\nservice     {}{pid}\ncomponents  {well} of {} healthy\nlisteners   {}\n",
+            self.alloy_host_version,
             self.version.as_deref().unwrap_or("not known (manual)"),
             self.service.as_deref().unwrap_or_default(),
             self.components.len(),
@@ -180,6 +198,11 @@ impl Status {
             for (to, books) in endpoints {
                 table += &format!("  {:<13} {}\n", to.name(), spool::books_in_words(*to, books));
             }
+        }
+        for Flow { signal, endpoint, state, last_delivery, .. } in &self.delivery {
+            let age = last_delivery.map(|at| span(Timestamp::now().duration_since(at).as_secs()));
+            let last = age.map(|age| format!(", last {age} ago")).unwrap_or_default();
+            table += &format!("{signal:<11} {}{last} ({endpoint})\n", state.name());
         }
         table
     }

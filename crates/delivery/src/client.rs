@@ -17,6 +17,14 @@ pub struct Client {
     pub unknown_credentials: Option<Unknown>,
 }
 
+/// How a scrape reaches its targets.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ScrapeAccess {
+    pub headers: Headers,
+    pub proxy: Option<Secret>,
+    pub tls: Tls,
+}
+
 /// One for each of its endpoints.
 pub fn clients(settings: Settings, signal: Option<Signal>) -> Vec<Result<Client, Unknown>> {
     let node = settings.node;
@@ -59,6 +67,15 @@ impl<'a> Settings<'a> {
         let tls = self.tls(block.block("tls_config"))?;
         let endpoint = Endpoint { protocol, url, headers: Vec::new(), proxy, tls, names };
         Ok(client(endpoint, self.native_headers(block)))
+    }
+
+    pub(crate) fn scrape_access(self) -> Result<ScrapeAccess, Unknown> {
+        let block = **self.node;
+        Ok(ScrapeAccess {
+            headers: self.native_headers(block)?,
+            proxy: self.get(block, "proxy_url")?,
+            tls: self.tls(block.block("tls_config"))?,
+        })
     }
 
     fn native_headers(self, block: Block<'a>) -> Result<Headers, Unknown> {

@@ -5,7 +5,6 @@ use std::io::ErrorKind;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 
-use alloy_host_converge::DEFAULT_ADMIN;
 use alloy_host_diagnostic::code::{SECRET_SYNTAX, USAGE};
 use alloy_host_diagnostic::secret::Secret;
 use alloy_host_diagnostic::{Diagnostic, Level};
@@ -13,6 +12,7 @@ use alloy_host_host::command::{MINUTE, command, run};
 use alloy_host_host::process;
 use alloy_host_host::systemd::{self, ALLOY};
 use alloy_host_runtime::CommandLine;
+use alloy_host_runtime::admin::DEFAULT_ADMIN;
 use alloy_host_runtime::env_file::EnvFile;
 
 use alloy_host_host::identity::{Identity, read_regular};
@@ -20,7 +20,7 @@ use alloy_host_host::identity::{Identity, read_regular};
 pub type Variables = BTreeMap<String, Secret>;
 
 /// What the operator says. All else is found from the running Alloy, or else from its unit.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Request {
     pub config: Option<PathBuf>,
     pub admin: Option<SocketAddr>,
@@ -136,7 +136,7 @@ impl Unit {
         self.all(name).next().unwrap_or_default()
     }
 
-    fn pid(&self) -> Option<i32> {
+    pub fn pid(&self) -> Option<i32> {
         self.get("MainPID").parse().ok().filter(|pid| *pid > 0)
     }
 

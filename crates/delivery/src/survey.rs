@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use alloy_host_desired::Listener;
 use alloy_host_diagnostic::secret::Secret;
 use alloy_host_host::identity::Disk;
 use alloy_host_model::Config;
@@ -16,12 +15,14 @@ use alloy_host_runtime::metrics::Counters;
 use alloy_host_spool::Destination;
 use alloy_host_syntax::{Lines, Location};
 
-use crate::client::{Client, clients};
+use crate::client::{Client, ScrapeAccess, clients};
 use crate::file_patterns;
-use crate::link::ConfigLine;
+use crate::probes::SinkEndpoint;
 use crate::running::Running;
 use crate::settings::{Settings, Unknown};
 use crate::subject::Variables;
+use alloy_host_diagnostic::Diagnostic;
+use alloy_host_model::needs::Needs;
 
 /// The signals, in the order in which `doctor` shows them.
 pub const SIGNALS: [(&str, Signals, Option<Signal>); 4] = [
@@ -31,12 +32,25 @@ pub const SIGNALS: [(&str, Signals, Option<Signal>); 4] = [
     ("profiles", Signals::PROFILES, None),
 ];
 
+/// A line of the config.
+#[derive(Clone, Debug, Default)]
+pub struct ConfigLine(pub Option<(String, usize)>);
+
+impl ConfigLine {
+    pub fn mark(&self, finding: Diagnostic) -> Diagnostic {
+        match &self.0 {
+            Some((file, line)) => finding.file(file).line(*line),
+            None => finding,
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct Survey {
     /// They are keyed by the signal's name.
     pub paths: BTreeMap<&'static str, Path>,
     pub fleet: Option<Sink>,
-    pub listeners: Vec<Listener>,
+    pub needs: Needs,
 }
 
 #[derive(Default)]
@@ -56,6 +70,10 @@ pub struct Source {
     pub targets: Vec<Secret>,
     /// The exporters whose targets a scrape takes.
     pub exporters: Vec<String>,
+    /// How a scrape logs in. `None` if that is not known.
+    pub access: Option<ScrapeAccess>,
+    /// A scrape's targets pass a `discovery.relabel`, and wait for no discovery.
+    pub is_filtered: bool,
     /// The time between two scrapes.
     pub interval: Option<Duration>,
     pub files: Vec<file_patterns::Pattern>,
@@ -107,7 +125,9 @@ impl Survey {
             clients: clients(settings(node), signal),
             spooled: None,
         };
-        let mut survey = Self { listeners: Listener::declared(config), ..Self::default() };
+        // No variable is filled in, since messages quote these.
+        let needs = Needs::of(config, &BTreeMap::new(), &str::to_owned);
+        let mut survey = Self { needs, ..Self::default() };
         for (name, signal, otlp) in SIGNALS {
             let (mut sources, mut sinks) = (Vec::new(), BTreeMap::new());
             let is_start = |node: &Node| node.runs() && starts(*node, signal, counters);
@@ -131,13 +151,34 @@ impl Survey {
         survey
     }
 
+    pub fn sources(&self) -> impl Iterator<Item = &Source> {
+        self.paths.values().flat_map(|path| &path.sources)
+    }
+
+    pub fn sinks(&self) -> impl Iterator<Item = &Sink> {
+        self.paths.values().flat_map(|path| &path.sinks)
+    }
+
+    /// Those of the sinks that data reaches, where their credentials can be known.
+    pub fn endpoints(&self) -> Vec<SinkEndpoint> {
+        let mut endpoints = Vec::new();
+        for sink in self.sinks() {
+            let known = sink.clients.iter().flatten().filter(|it| it.unknown_credentials.is_none());
+            endpoints.extend(known.map(|client| SinkEndpoint {
+                sink: sink.id.clone(),
+                place: sink.place.clone(),
+                endpoint: client.endpoint.clone(),
+            }));
+        }
+        endpoints
+    }
+
     /// The port of each scrape's first target.
     pub fn scraped_ports(&self) -> BTreeMap<&str, u16> {
         let port = |source: &Source| {
             alloy_host_backend::transport::parse_url(source.targets.first()?)?.port_u16()
         };
-        let sources = self.paths.values().flat_map(|path| &path.sources);
-        sources.filter_map(|source| Some((&*source.id, port(source)?))).collect()
+        self.sources().filter_map(|source| Some((&*source.id, port(source)?))).collect()
     }
 
     /// Adds what runs and is not in the config: Fleet's pipelines, and modules that we can't read.
@@ -237,7 +278,14 @@ fn source(settings: Settings) -> Source {
         "loki.source.journal" => source.directory = settings.get(**node, "path").transpose(),
         "prometheus.scrape" => {
             source.targets = written_targets(settings);
-            let givers = target_givers(node).into_iter();
+            source.access = settings.scrape_access().ok();
+            let givers = target_givers(node);
+            let is_relabel = |it: &Node| it.builtin() == "discovery.relabel";
+            source.is_filtered = givers.iter().any(is_relabel)
+                && givers
+                    .iter()
+                    .all(|it| is_relabel(it) || it.builtin().starts_with("prometheus.exporter."));
+            let givers = givers.into_iter();
             let exporters = givers.filter(|it| it.builtin().starts_with("prometheus.exporter."));
             source.exporters = exporters.map(Node::full_path).collect();
             let interval = node.duration("scrape_interval").and_then(|it| it.try_into().ok());

@@ -71,6 +71,10 @@ pub struct Desired {
     pub allowed_listeners: Vec<SocketAddr>,
     /// How long the backend has to acknowledge data, if a run waits for that.
     pub delivery_timeout: Option<Duration>,
+    /// The operator expects this run to stop data that was arriving.
+    pub allows_data_stop: bool,
+    /// The preset's scrapes of other services on this host, by their ids.
+    pub daemon_scrapes: BTreeMap<String, DaemonScrape>,
     pub timeouts: Timeouts,
     pub stored: Stored,
 }
@@ -135,6 +139,14 @@ pub struct Config {
     pub flags: Vec<String>,
     /// The files of `needs` that the host must provide, with absolute paths.
     pub host_files: Vec<Need<FileUse>>,
+}
+
+#[derive(Clone)]
+pub struct DaemonScrape {
+    /// It may be installed only after Alloy is.
+    pub unit: String,
+    /// The key of the spec that has its port.
+    pub port_key: &'static str,
 }
 
 /// What the unit lets Alloy see of the host's files.

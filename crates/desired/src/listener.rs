@@ -2,7 +2,7 @@
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
-use alloy_host_model::{Config, flow};
+use alloy_host_model::flow;
 
 /// Where Linux starts to pick ports, unless it is told otherwise.
 const FIRST_EPHEMERAL: u16 = 32768;
@@ -26,10 +26,6 @@ impl Listener {
 
     pub fn tcp(owner: &str, address: SocketAddr) -> Self {
         Self { owner: owner.to_owned(), protocol: "tcp", address: Some(address) }
-    }
-
-    pub fn declared<'a>(config: &'a Config<'a>) -> Vec<Self> {
-        flow::listeners(config).into_iter().map(Self::from).collect()
     }
 }
 

@@ -32,6 +32,8 @@ const NETWORK_VARIABLES: [&str; 8] = [
     "no_proxy",
 ];
 
+pub const SERVICE: &str = "alloy-host-spool.service";
+
 #[derive(Clone)]
 pub struct Spool {
     pub settings: Settings,

@@ -114,8 +114,8 @@ codes! {
     PORT_DENIED = "port-denied":
         "Alloy lacks the capability to bind a privileged port. It would stay healthy, and not listen.";
     WOULD_NOT_START = "would-not-start":
-        "A component that can't be evaluated keeps its last value while Alloy runs, and ends the \
-         next start. So Alloy is neither started nor restarted.";
+        "Alloy would fail to start: a file that it needs is gone, or will be after a reboot, or a \
+         component runs on its last good value. A running Alloy is then not restarted.";
     RELOAD_FAILED = "reload-failed":
         "Alloy can't reload every good config: a reload may hang, panic, or find its own port \
          taken. So a restart is tried before the run is undone.";
@@ -139,7 +139,14 @@ codes! {
         "An earlier alloy-host kept unsent data in Alloy's OTLP queue. Only the Alloy that runs now \
          can deliver that, so it is not replaced until it has.";
     NOT_DELIVERED = "not-delivered":
-        "With `require_delivery`, the backend must acknowledge each signal that has data.";
+        "With `require_delivery`, each endpoint must accept us, each source must work, and the \
+         backend must acknowledge each signal that has data.";
+    DATA_STOPPED = "data-stopped":
+        "A source that delivered before the run, and that the new config still has, delivers no \
+         longer. The run is undone, unless `allow_data_stop` is true.";
+    SENT_AGAIN = "sent-again":
+        "Alloy keeps its place in a file by the source's name and the file's labels. With another \
+         name or label it sends the whole file again.";
     DISK_FULL = "disk-full": "A file system that this run writes to has too little room.";
     DISK_READ_ONLY = "disk-read-only": "A file system that this run writes to is read-only.";
     FOREIGN_INSTALL = "foreign-install":

@@ -35,13 +35,24 @@ crate::codes! {
     NO_ROUTE = "no-route": "What a source collects is wired to nothing that sends it.";
     TARGET_DOWN = "target-down":
         "A scrape has no targets, or one fails. Alloy stays healthy, and sends only `up 0` for it.";
+    SERVICE_DOWN = "service-down":
+        "An exporter answers its scrape, but can't reach the database or server that it measures. \
+         Its target is up, and a series such as `pg_up` is 0.";
+    COMPONENT_FAILING = "component-failing":
+        "A healthy component counts failures of its own, such as lines that it could not parse. It \
+         is an error while most of its data fails.";
+    WAL_BROKEN = "wal-broken":
+        "Remote write's WAL is damaged or gone, as after a full disk. Alloy stays healthy and sends \
+         no samples until it is restarted, which `apply` does.";
+    TOO_MANY_FILES = "too-many-files":
+        "Alloy is at or near its limit of open files. At the limit it can open no log and no \
+         connection.";
     JOURNAL_UNREADABLE = "journal-unreadable":
         "Alloy's user can't open the system journal. The source stays healthy, and reads nothing.";
     FILE_UNREADABLE = "file-unreadable":
         "Alloy's user can't read a log file, its sandbox hides one, or a source finds none. The \
          source stays healthy, and sends nothing of that file.";
     DELIVERY_FAILING = "delivery-failing":
-        "Alloy's counters of failed, dropped or retried data rose while `doctor` watched, or \
-         nothing that was sent has ever arrived, or the spool's last request failed or was refused. \
-         Failures that have stopped are no error.";
+        "Data is being lost at an endpoint, nothing that was sent has ever arrived, or the spool's \
+         last request failed or was refused. Failures that have stopped are no error.";
 }

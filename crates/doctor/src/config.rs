@@ -14,8 +14,8 @@ use alloy_host_model::load::{Document, read_config};
 use alloy_host_runtime::metrics::Counters;
 
 use crate::link::{Link, State, level};
-use crate::subject::Subject;
-use crate::survey::Survey;
+use alloy_host_delivery::subject::Subject;
+use alloy_host_delivery::survey::Survey;
 use alloy_host_host::identity::Disk;
 
 /// An error is for a config that the operator named. One that we found is a link.
@@ -89,7 +89,7 @@ fn judge(
     let on_disk = sha256(&files.iter().flat_map(|file| &file.bytes).copied().collect::<Vec<_>>());
     let is_changed = loaded.is_some_and(|loaded| loaded != on_disk);
     // What it has not loaded, it need not have bound.
-    survey.listeners.retain(|_| !is_changed);
+    survey.needs.listeners.retain(|_| !is_changed);
     let finding = match errors.first() {
         // The linter's own words may quote the file, and only `lint` masks them.
         Some(first) => {

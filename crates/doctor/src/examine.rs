@@ -15,12 +15,13 @@ use serde::Serialize;
 
 use crate::delivery::Meter;
 use crate::link::{Chain, Link, State, see_log};
-use crate::running::{Running, service_link, variables_link};
+use crate::running::{counts_link, service_link, trouble, variables_link};
 use crate::spool::Spool;
-use crate::subject::{Request, Subject};
-use crate::survey::{Path, SIGNALS, Sink, Source, Survey};
 use crate::watch::Watch;
-use crate::{Wiring, config, health, journal, log_files, reach, scrape};
+use crate::{Wiring, config, health, journal, log_files, reach, scrape, standing};
+use alloy_host_delivery::running::Running;
+use alloy_host_delivery::subject::{Request, Subject};
+use alloy_host_delivery::survey::{Path, SIGNALS, Sink, Source, Survey};
 
 const NOT_RUNNING: &str = "Alloy's admin server can't be asked";
 
@@ -66,11 +67,11 @@ pub fn examine(request: &Request, wiring: Wiring) -> Result<Examination, Diagnos
         running.and_then(|_| health::look(&subject, &survey, request.allowed_listeners.as_deref()));
     if let Some((running, health)) = running.zip(health.as_ref()) {
         own.extend(health::links(health, running));
-        own.push(running.counts_link());
+        own.push(counts_link(running));
         survey.add_unseen(running);
     }
     // Another Alloy than ours may be examined, which has nothing to do with the spool.
-    let spool = Spool::find(request).inspect(|spool| spool.see_through(&mut survey));
+    let spool = Spool::find(request).inspect(|spool| spool.backends.see_through(&mut survey));
     let mut sinks = survey.paths.values().flat_map(|path| &path.sinks);
     let may_use_spool = subject.unit.is_some() || sinks.any(|sink| sink.spooled.is_some());
     let spool = if may_use_spool { spool } else { None };
@@ -86,7 +87,7 @@ pub fn examine(request: &Request, wiring: Wiring) -> Result<Examination, Diagnos
 
     let wiring = wiring(&survey.scraped_ports());
     let mut series = Series::default();
-    let mut chains = vec![Chain::new("alloy", None, own)];
+    let mut chains = vec![("alloy", own)];
     for ((name, signal, path), look) in paths.into_iter().zip(looks) {
         let wired = wiring.iter().filter(|(signal, _)| *signal == name);
         let mut links: Vec<_> = wired.map(|(_, link)| link.clone()).collect();
@@ -112,8 +113,14 @@ pub fn examine(request: &Request, wiring: Wiring) -> Result<Examination, Diagnos
                 series.sinks.push(Count { component: sink.id.clone(), series: Some(active) });
             }
         }
-        chains.push(Chain::new(name, Some(&service), links));
+        chains.push((name, links));
     }
+    if let Some(running) = running {
+        let address = spool.as_ref().and_then(Spool::address);
+        standing::add(&mut chains, &subject, &survey, running, address);
+    }
+    let chain = |(name, links)| Chain::new(name, (name != "alloy").then_some(&service), links);
+    let mut chains: Vec<_> = chains.into_iter().map(chain).collect();
     chains.extend(fleet.map(|links| Chain::new("fleet", None, links)));
     series.sources.sort_by_key(|count| std::cmp::Reverse(count.series));
     Ok(Examination {
@@ -143,7 +150,7 @@ impl Look {
     fn at(path: &Path, subject: &Subject, running: Option<&Running>) -> Self {
         let counters = running.map(|running| &running.counters);
         let source = |source: &Source| {
-            if let Some(trouble) = running.and_then(|running| running.trouble(&source.id)) {
+            if let Some(trouble) = running.and_then(|running| trouble(running, &source.id)) {
                 return (Some(Link::found("source", &source.id, trouble)), None);
             }
             match source.kind.as_str() {

@@ -8,15 +8,15 @@ use alloy_host_host::sockets;
 use alloy_host_host::systemd::Service;
 
 use crate::link::{Link, State, see_log};
-use crate::running::Running;
-use crate::subject::Subject;
-use crate::survey::Survey;
+use alloy_host_delivery::running::Running;
+use alloy_host_delivery::subject::Subject;
+use alloy_host_delivery::survey::Survey;
 
 /// `allowed` is what our own install may bind off loopback.
 pub fn look(subject: &Subject, survey: &Survey, allowed: Option<&[SocketAddr]>) -> Option<Health> {
     let expected = Expected {
         admin: subject.admin,
-        listeners: survey.listeners.clone(),
+        listeners: survey.needs.listeners.iter().map(|need| need.what.clone().into()).collect(),
         allowed: if subject.unit.is_some() { allowed.map(Vec::from) } else { None },
         is_remote: survey.fleet.is_some(),
     };
@@ -42,7 +42,7 @@ pub fn links(health: &Health, running: &Running) -> Vec<Link> {
                 Link::found(
                     "component",
                     &id,
-                    running.trouble(&id).unwrap_or(finding.help(see_log(&id))),
+                    crate::running::trouble(running, &id).unwrap_or(finding.help(see_log(&id))),
                 )
             }
             Problem::NotStarted(id) => Link::found("component", id, finding.help(see_log(id))),

@@ -1,7 +1,9 @@
 //! Whether Alloy can open the system journal. Its health says only that libsystemd raised no error.
 
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+
+use alloy_host_delivery::readers::{can_open_journal, journal_directories, journals};
 
 use alloy_host_diagnostic::Diagnostic;
 use alloy_host_diagnostic::doctor_code::JOURNAL_UNREADABLE;
@@ -11,28 +13,21 @@ use alloy_host_runtime::delivery::Reading;
 use alloy_host_runtime::metrics::Counters;
 
 use crate::link::{Link, State};
-use crate::survey::Source;
-use alloy_host_host::identity::{Disk, Identity};
-
-const USUAL: [&str; 2] = ["/var/log/journal", "/run/log/journal"];
+use alloy_host_delivery::survey::Source;
+use alloy_host_host::identity::Identity;
 
 pub fn examine(source: &Source, identity: Option<&Identity>, counters: Option<&Counters>) -> Link {
     let link = |state, detail: &str| Link::new("journal", &source.id, state, detail);
-    let directories = match &source.directory {
-        None => USUAL.to_vec(),
-        Some(Ok(directory)) => vec![directory.expose()],
-        Some(Err(why)) => return link(State::Unchecked, why),
+    let directories = match journal_directories(source) {
+        Ok(directories) => directories,
+        Err(why) => return link(State::Unchecked, why),
     };
     let Some(identity) = identity else {
         return link(State::Unchecked, "Alloy's user is not known");
     };
-    let in_sandbox = |disk: &Disk| {
-        let files: Vec<_> = directories.iter().flat_map(|it| journals(&disk.path(it))).collect();
-        files.iter().any(|file| std::fs::File::open(file).is_ok())
-    };
-    let can_open = match identity.can_be_taken().then(|| Disk::enter(Some(identity), in_sandbox)) {
-        Some(Ok(can_open)) => can_open,
-        _ => return link(State::Unchecked, "only root can try it as Alloy's user"),
+    let can_open = match can_open_journal(source, identity) {
+        Ok(can_open) => can_open,
+        Err(why) => return link(State::Unchecked, why),
     };
     let user = accounts::user_name(identity.uid);
     if can_open {
@@ -65,20 +60,4 @@ pub fn examine(source: &Source, identity: Option<&Identity>, counters: Option<&C
     };
     let finding = Diagnostic::error(JOURNAL_UNREADABLE, message).help(help);
     Link::found("journal", &source.id, source.place.mark(finding))
-}
-
-/// The journals in a directory and in its machines' folders. A user's own holds no daemon's lines.
-fn journals(directory: &Path) -> Vec<PathBuf> {
-    let entries = |directory: &Path| -> Vec<PathBuf> {
-        let listed = std::fs::read_dir(directory).into_iter().flatten().flatten();
-        listed.map(|entry| entry.path()).collect()
-    };
-    let top = entries(directory);
-    let mut all: Vec<_> = top.iter().flat_map(|folder| entries(folder)).collect();
-    all.extend(top);
-    all.retain(|path| {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        name.ends_with(".journal") && !name.starts_with("user-") && path.is_file()
-    });
-    all
 }

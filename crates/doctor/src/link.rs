@@ -78,19 +78,6 @@ impl Chain {
     }
 }
 
-/// A line of the config.
-#[derive(Clone, Debug, Default)]
-pub struct ConfigLine(pub Option<(String, usize)>);
-
-impl ConfigLine {
-    pub fn mark(&self, finding: Diagnostic) -> Diagnostic {
-        match &self.0 {
-            Some((file, line)) => finding.file(file).line(*line),
-            None => finding,
-        }
-    }
-}
-
 pub fn level(is_error: bool) -> Level {
     if is_error { Level::Error } else { Level::Warning }
 }

@@ -2,17 +2,17 @@
 
 use std::path::Path;
 
+use alloy_host_delivery::readers::{self, Files};
 use alloy_host_diagnostic::Diagnostic;
 use alloy_host_diagnostic::doctor_code::FILE_UNREADABLE;
 use alloy_host_diagnostic::secret::has_token;
 use alloy_host_diagnostic::text::count;
-use alloy_host_host::access::{self, Attempt, Obstacle};
+use alloy_host_host::access::Obstacle;
 use alloy_host_host::accounts;
-use alloy_host_host::glob::Match;
 
 use crate::link::{Link, State};
-use crate::running::Running;
-use crate::survey::Source;
+use alloy_host_delivery::running::Running;
+use alloy_host_delivery::survey::Source;
 use alloy_host_host::identity::Identity;
 
 pub fn examine(source: &Source, identity: Option<&Identity>, running: Option<&Running>) -> Link {
@@ -21,32 +21,11 @@ pub fn examine(source: &Source, identity: Option<&Identity>, running: Option<&Ru
     let Some(identity) = identity.filter(|identity| identity.can_be_taken()) else {
         return link(State::Unchecked, "only root can try them, as the user that Alloy runs as");
     };
-    // As root, on the host: a file that Alloy can't even find is the one to report.
-    let matches = source.files.iter().map(|pattern| pattern.matches(identity));
-    let Some(matches) = matches.collect::<Option<Vec<_>>>() else {
-        return link(State::Unchecked, "its patterns take too long to search");
+    let Files { readable, blocked: obstacles } = match readers::files(source, identity, running) {
+        Ok(files) => files,
+        Err(why) => return link(State::Unchecked, why),
     };
-    let mut files: Vec<_> = matches.into_iter().flatten().collect();
-    let tailed = running.into_iter().flat_map(|running| running.debug_info(&source.id));
-    let tailed =
-        tailed.flatten().filter_map(|target| Some(identity.absolute(target.get("path")?.as_ref())));
-    files.extend(
-        tailed.filter(|path| path.is_file()).map(|path| Match { path, listed_directories: 0 }),
-    );
-    files.sort_by(|a, b| a.path.cmp(&b.path));
-    files.dedup_by(|a, b| a.path == b.path);
-    let total = files.len();
-
-    let attempts: Vec<_> = files.iter().map(Attempt::read_match).collect();
-    let Some(obstacles) = access::obstacles(identity, &attempts) else {
-        return link(State::Unchecked, "can't take on Alloy's user to try them");
-    };
-    // A file that is missing by now has been rotated away.
-    let obstacles = files.iter().zip(obstacles).filter_map(|(file, obstacle)| match obstacle? {
-        Obstacle::Missing => None,
-        obstacle => Some((&file.path, obstacle)),
-    });
-    let obstacles: Vec<_> = obstacles.collect();
+    let total = readable.len() + obstacles.len();
     let user = accounts::user_name(identity.uid);
     let Some((file, obstacle)) = obstacles.first() else {
         return match total {

@@ -6,10 +6,10 @@ use alloy_host_diagnostic::Diagnostic;
 use alloy_host_diagnostic::doctor_code::CLOCK_SKEW;
 use alloy_host_host::threads::side_by_side;
 
-use crate::client::Client;
 use crate::link::{Link, State, level};
-use crate::settings::Unknown;
-use crate::survey::Sink;
+use alloy_host_delivery::client::Client;
+use alloy_host_delivery::settings::Unknown;
+use alloy_host_delivery::survey::Sink;
 
 /// Mimir and Loki refuse data from further in the future than this many seconds.
 const CLOCK_LIMIT: i64 = 600;
@@ -49,7 +49,7 @@ fn links(
     sink: &Sink,
     subject: &str,
     client: &Client,
-    Outcome { fault, skew }: Outcome,
+    Outcome { fault, skew, .. }: Outcome,
 ) -> Vec<Link> {
     let endpoint = &client.endpoint;
     let link = |stage, state, detail: &str| Link::new(name(stage), subject, state, detail);

@@ -1,104 +1,48 @@
-//! What the running Alloy says of itself, and the links that every signal needs.
-
-use std::collections::BTreeMap;
-use std::net::SocketAddr;
+//! The links that every signal needs: the service, its variables and its components.
 
 use alloy_host_backend::fault::span;
+use alloy_host_delivery::crash;
+use alloy_host_delivery::running::Running;
+use alloy_host_delivery::settings::NO_VARIABLES;
+use alloy_host_delivery::subject::Subject;
 use alloy_host_diagnostic::Diagnostic;
 use alloy_host_diagnostic::code::{SECRET_CHANGED, UNHEALTHY};
 use alloy_host_diagnostic::doctor_code::ALLOY_DOWN;
 use alloy_host_diagnostic::text::count;
 use alloy_host_host::systemd::ALLOY;
-use alloy_host_runtime::admin::{Admin, Component};
-use alloy_host_runtime::metrics::Counters;
 use jiff::Timestamp;
-use serde_json::Value;
 
 use crate::link::{Link, State, see_log};
-use crate::settings::NO_VARIABLES;
-use crate::subject::Subject;
 
-pub struct Running {
-    pub admin: Admin,
-    /// They are keyed by their full ids. There are none if the components API is not where we look.
-    pub components: BTreeMap<String, Component>,
-    pub counters: Counters,
+/// Says what the counts of the other links leave out.
+pub fn counts_link(running: &Running) -> Link {
+    let Some(start) = Running::started(&running.counters) else {
+        return Link::new("counts", "Alloy", State::Unchecked, "it does not say when it started");
+    };
+    let age = span(Timestamp::now().duration_since(start).as_secs());
+    let detail = format!("since {start}, {age} ago; what was lost before that start is unknown");
+    Link::new("counts", "Alloy", State::Ok, detail)
 }
 
-impl Running {
-    /// The error says what the address does instead.
-    pub fn ask(address: SocketAddr) -> Result<Self, &'static str> {
-        let admin = Admin::new(address);
-        match admin.get("/-/ready") {
-            Ok((200, _)) => {}
-            Ok((503, _)) => return Err("is not ready"),
-            Ok((400 | 401 | 403, _)) => return Err("wants TLS or a password"),
-            Ok(_) => return Err("is not Alloy's"),
-            Err(_) => return Err("does not answer"),
-        }
-        let listed = admin.components(true).unwrap_or_default();
-        let components = listed.into_iter().map(|it| (it.full_id(), it)).collect();
-        let counters = admin.counters().ok_or("gives no /metrics")?;
-        Ok(Self { admin, components, counters })
-    }
-
-    /// When this process started, which is when its counters did.
-    pub fn started(counters: &Counters) -> Option<Timestamp> {
-        let seconds = counters.sum("", "alloy_resources_process_start_time_seconds");
-        if seconds == 0 {
-            return None;
-        }
-        Timestamp::from_second(seconds.try_into().ok()?).ok()
-    }
-
-    /// Says what the counts of the other links leave out.
-    pub fn counts_link(&self) -> Link {
-        let Some(start) = Self::started(&self.counters) else {
-            return Link::new(
-                "counts",
-                "Alloy",
-                State::Unchecked,
-                "it does not say when it started",
-            );
-        };
-        let age = span(Timestamp::now().duration_since(start).as_secs());
-        let detail =
-            format!("since {start}, {age} ago; what was lost before that start is unknown");
-        Link::new("counts", "Alloy", State::Ok, detail)
-    }
-
-    /// The text attributes of each block that a component shows of its state.
-    pub fn debug_info(&self, id: &str) -> Option<Vec<BTreeMap<String, String>>> {
-        let root = if self.components.get(id)?.remote { "/remotecfg" } else { "" };
-        let (_, body) = self.admin.get(&format!("/api/v0/web{root}/components/{id}")).ok()?;
-        let details: Value = serde_json::from_str(&body).ok()?;
-        let pair = |it: &Value| {
-            Some((it["name"].as_str()?.to_owned(), it["value"]["value"].as_str()?.to_owned()))
-        };
-        let block = |it: &Value| Some(it["body"].as_array()?.iter().filter_map(pair).collect());
-        Some(details["debugInfo"].as_array().into_iter().flatten().filter_map(block).collect())
-    }
-
-    /// Alloy's own message may quote a secret, so only a cause that we know is passed on.
-    pub fn trouble(&self, id: &str) -> Option<Diagnostic> {
-        let health = &self.components.get(id)?.health;
-        let state = match health.state.as_str() {
-            "unhealthy" => "is unhealthy",
-            "exited" => "has exited",
-            _ => return None,
-        };
-        let message = health.message.to_lowercase();
-        let causes = [
-            ("address already in use", "its port is taken", "`ss -ltnp` shows by whom; free it"),
-            ("no such file", "a file is missing", "make the file, or fix its path"),
-            ("permission denied", "it is denied access", "let Alloy's user read what it names"),
-        ];
-        Some(match causes.into_iter().find(|(words, ..)| message.contains(words)) {
-            Some((_, cause, fix)) => Diagnostic::error(UNHEALTHY, format!("{id} {state}: {cause}"))
-                .help(format!("{fix}, then restart Alloy")),
-            None => Diagnostic::error(UNHEALTHY, format!("{id} {state}")).help(see_log(id)),
-        })
-    }
+/// Alloy's own message may quote a secret, so only a cause that we know is passed on.
+pub fn trouble(running: &Running, id: &str) -> Option<Diagnostic> {
+    let health = &running.components.get(id)?.health;
+    let state = match health.state.as_str() {
+        "unhealthy" => "is unhealthy",
+        "exited" => "has exited",
+        _ => return None,
+    };
+    let message = health.message.to_lowercase();
+    let causes = [
+        ("address already in use", "its port is taken", "`ss -ltnp` shows by whom; free it"),
+        ("no such file", "a file is missing", "make the file, or fix its path"),
+        ("permission denied", "it is denied access", "let Alloy's user read what it names"),
+    ];
+    Some(match causes.into_iter().find(|(words, ..)| message.contains(words)) {
+        Some((_, cause, fix)) => Diagnostic::error(UNHEALTHY, format!("{id} {state}: {cause}"))
+            .help(format!("{fix}, then restart Alloy")),
+        None => Diagnostic::error(UNHEALTHY, format!("{id} {state}")).help(see_log(id)),
+    })
 }
 
 /// `answer` is `None` where there is no address to ask.
@@ -112,8 +56,15 @@ pub fn service_link(subject: &Subject, answer: Option<&Result<Running, &'static 
     match (answer, &subject.unit, subject.pid) {
         (_, Some(unit), None) => match unit.get("ActiveState") {
             "inactive" => down(format!("{ALLOY} is stopped"), "run `systemctl start alloy`"),
-            "failed" => down(format!("{ALLOY} has failed"), WHY),
-            _ => down(format!("{ALLOY} keeps exiting"), WHY),
+            state => {
+                let what = if state == "failed" { "has failed" } else { "keeps exiting" };
+                match crash::of_service(subject.command.flag("storage.path")) {
+                    Some(cause) => {
+                        down(format!("{ALLOY} {what}, as {}", cause.problem), &cause.help)
+                    }
+                    None => down(format!("{ALLOY} {what}"), WHY),
+                }
+            }
         },
         (Some(Ok(running)), unit, _) => {
             let version = running.counters.info("alloy_build_info", "version");

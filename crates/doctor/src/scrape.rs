@@ -3,17 +3,18 @@
 use std::collections::BTreeMap;
 
 use alloy_host_backend::{probe, proxy, transport};
+use alloy_host_delivery::targets::{IN_MEMORY, shown_target};
 use alloy_host_diagnostic::Diagnostic;
 use alloy_host_diagnostic::doctor_code::TARGET_DOWN;
-use alloy_host_diagnostic::secret::{Secret, has_token};
+use alloy_host_diagnostic::secret::Secret;
 use alloy_host_diagnostic::text::count;
 use alloy_host_host::threads::side_by_side;
 use alloy_host_runtime::metrics::count_series;
 
 use crate::link::{Link, State, level, see_log};
-use crate::running::Running;
-use crate::subject::Subject;
-use crate::survey::Source;
+use alloy_host_delivery::running::Running;
+use alloy_host_delivery::subject::Subject;
+use alloy_host_delivery::survey::Source;
 
 /// Counting is one more scrape of each target, so that of a large discovery is left out.
 const MAX_COUNTED: usize = 64;
@@ -76,7 +77,10 @@ pub fn examine(
         None => link(State::Ok, format!("{up} of {} up", count(targets.len(), "target"))),
         Some((target, error, answers_now)) => {
             let (cause, help) = cause(error, *answers_now, &source.id);
-            let mut message = format!("{} {cause}", name(&target.url, subject));
+            let mut message = format!(
+                "{} {cause}",
+                shown_target(&target.url, subject.variables.as_ref().unwrap_or(&BTreeMap::new()))
+            );
             if targets.len() > 1 {
                 message += &format!(" ({} of {} targets are down)", down.len(), targets.len());
             }
@@ -94,9 +98,6 @@ fn written_targets(source: &Source) -> Vec<Target> {
     let urls = source.targets.iter().cloned().chain(source.exporters.iter().map(in_memory));
     urls.map(|url| Target { url, error: None }).collect()
 }
-
-/// Where Alloy serves its own exporters, in memory and on its admin address alike.
-const IN_MEMORY: &str = "/api/v0/component/";
 
 fn listed_targets(running: &Running, id: &str) -> Option<Vec<Target>> {
     let target = |block: BTreeMap<String, String>| {
@@ -170,17 +171,4 @@ fn cause(error: &str, answers_now: bool, id: &str) -> (String, String) {
         None => return ("can't be scraped".into(), see_log(id)),
     };
     (cause.into(), help.into())
-}
-
-/// Its host and port, unless they come from Alloy's variables.
-fn name(url: &Secret, subject: &Subject) -> String {
-    let shown = transport::parse_url(url).and_then(|uri| {
-        let (host, port) = (uri.host()?, uri.port().map(|port| format!(":{port}")));
-        let address = host.to_owned() + &port.unwrap_or_default();
-        let telling = if proxy::is_loopback(host) { &address } else { host };
-        let mut values = subject.variables.iter().flat_map(|variables| variables.values());
-        let is_secret = has_token(host) || values.any(|value| value.expose().contains(telling));
-        (!is_secret).then_some(address)
-    });
-    shown.map_or("a target".into(), |address| format!("the target {address}"))
 }

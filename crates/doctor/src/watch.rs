@@ -6,7 +6,7 @@ use alloy_host_host::progress::spinner;
 use alloy_host_runtime::metrics::Counters;
 
 use crate::delivery::Meter;
-use crate::running::Running;
+use alloy_host_delivery::running::Running;
 
 pub struct Watch<'a> {
     pub before: &'a Counters,

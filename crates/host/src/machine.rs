@@ -64,3 +64,14 @@ pub fn disk(path: &str) -> Option<Disk> {
     let device = directory.metadata().ok()?.dev();
     Some(Disk { path: directory.display().to_string(), device, free, is_read_only })
 }
+
+/// The bytes that an account other than root may still write in a directory.
+pub fn unreserved_room(directory: &str) -> Option<u64> {
+    let found = statvfs(directory).ok()?;
+    let has_inodes = found.files() == 0 || found.files_available() > 0;
+    Some(if has_inodes {
+        found.blocks_available().saturating_mul(found.fragment_size())
+    } else {
+        0
+    })
+}

@@ -93,3 +93,15 @@ pub fn socket_inodes(pid: i32) -> Option<Vec<u64>> {
     fs::read_link(format!("/proc/{pid}/exe")).ok()?;
     Some(fs::read_dir(format!("/proc/{pid}/fd")).ok()?.flatten().filter_map(inode).collect())
 }
+
+/// What each of its descriptors leads to. Only root may look.
+pub fn open_files(pid: i32) -> Option<Vec<std::path::PathBuf>> {
+    let descriptors = fs::read_dir(format!("/proc/{pid}/fd")).ok()?.flatten();
+    Some(descriptors.filter_map(|entry| fs::read_link(entry.path()).ok()).collect())
+}
+
+pub fn open_file_limit(pid: i32) -> Option<usize> {
+    let limits = fs::read_to_string(format!("/proc/{pid}/limits")).ok()?;
+    let values = limits.lines().find_map(|line| line.strip_prefix("Max open files"))?;
+    values.split_whitespace().next()?.parse().ok()
+}

@@ -150,6 +150,23 @@ pub fn last_line_of(pid: i32, pattern: &str) -> Option<(u64, String)> {
     Some((line.split('.').next()?.parse().ok()?, line.trim_end().to_owned()))
 }
 
+/// The newest lines of a process that match, newest first, each with its time in seconds. They may
+/// hold secrets.
+pub fn lines_of(pid: i32, since: SystemTime, pattern: &str) -> Vec<(i64, String)> {
+    let since = since.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
+    let filters = [format!("_PID={pid}"), format!("--grep={pattern}")];
+    let options = ["--boot", "--reverse", "--lines=500", "--output=short-unix", "--quiet"];
+    let args = filters.iter().map(String::as_str).chain(options);
+    let printed = run(&mut command("journalctl", args), MINUTE).unwrap_or_default();
+    let timed = |line: &str| Some((line.split('.').next()?.parse().ok()?, line.to_owned()));
+    // `--since` would have `--lines` give the oldest ones.
+    printed
+        .lines()
+        .filter_map(timed)
+        .filter(|(at, _): &(i64, _)| at.unsigned_abs() >= since)
+        .collect()
+}
+
 /// The last megabyte that a unit, or systemd about it, logged. They may hold secrets.
 pub fn log_since(unit: &str, since: SystemTime) -> String {
     let since = since.duration_since(UNIX_EPOCH).unwrap_or_default();

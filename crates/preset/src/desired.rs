@@ -35,6 +35,8 @@ pub fn desired(checked: &Checked, rendered: &Rendered) -> Result<Desired, Diagno
         settings: Vec::from_iter(spec.node_config.as_deref().map(decdn::endpoint_setting)),
         admin: Some(spec.server_http_addr.get()),
         delivery_timeout: spec.require_delivery.then_some(spec.delivery_timeout.length),
+        allows_data_stop: spec.allow_data_stop,
+        daemon_scrapes: decdn::daemon_scrapes(spec),
         timeouts: Timeouts {
             download: spec.download_timeout.length,
             lock: spec.lock_timeout.length,

@@ -1,6 +1,6 @@
 //! Alloy's admin server.
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 
 pub use crate::delivery::kind_of;
 use crate::metrics::Counters;
+
+pub const DEFAULT_ADMIN: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::LOCALHOST), 12345);
 
 const MAX_MODULES: usize = 1000;
 const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'_').remove(b'-').remove(b'/');

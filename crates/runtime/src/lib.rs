@@ -7,6 +7,7 @@ pub mod delivery;
 pub mod env_file;
 mod env_problem;
 pub mod fleet_hold;
+pub mod log;
 pub mod metrics;
 mod unit;
 pub mod unit_file;

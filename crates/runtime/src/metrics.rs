@@ -26,7 +26,12 @@ impl Series {
 impl Counters {
     pub fn parse(text: &str) -> Self {
         let mut counters = Self::default();
-        for Sample { name, labels, value, .. } in text.lines().filter_map(sample) {
+        // A histogram's buckets are most of the text, and nothing reads them.
+        let is_bucket =
+            |line: &&str| line.split('{').next().is_some_and(|it| it.ends_with("_bucket"));
+        for Sample { name, labels, value, .. } in
+            text.lines().filter(|it| !is_bucket(it)).filter_map(sample)
+        {
             let series = Series { labels, value };
             let id = [series.label("component_path"), series.label("component_id")].join("/");
             let key = (id.trim_start_matches('/').into(), name.trim_end_matches("_total").into());
@@ -44,6 +49,11 @@ impl Counters {
         let (major, minor) = catalogue::VERSION;
         let told = self.info("alloy_build_info", "version").and_then(|text| text.parse().ok());
         told.unwrap_or(AlloyVersion { major, minor, patch: None })
+    }
+
+    /// When the config was last loaded, in seconds since 1970.
+    pub fn loaded_at(&self) -> u64 {
+        self.sum("", "alloy_config_last_load_success_timestamp_seconds")
     }
 
     /// The first component that has such a series.

@@ -79,6 +79,9 @@ impl Planner<'_> {
     }
 
     fn restart_would_repair(&self, has_new_config: bool) -> bool {
+        if self.host.delivery.needs_restart() {
+            return true;
+        }
         self.host.health.has(|problem| match problem {
             Problem::Down(_) | Problem::NotReady(_) | Problem::NotStarted(_) => true,
             // An Alloy that is still starting takes no reload.

@@ -1,7 +1,10 @@
 //! What `status`, `apply` and `doctor` say of the spool's books.
 
+use alloy_host_backend::endpoint::Protocol;
 use alloy_host_backend::fault::span;
+use alloy_host_delivery::judge::{Flow, FlowState};
 use alloy_host_diagnostic::{Diagnostic, Level, code};
+use alloy_host_model::Signal;
 use alloy_host_spool::Destination;
 use alloy_host_spool::report::in_words;
 use alloy_host_spool::stats::{Loss, Reason, Stats};
@@ -71,4 +74,30 @@ pub fn books_in_words(to: Destination, books: &Stats) -> String {
         books.waiting.items,
         books.all_given_up().items,
     )
+}
+
+/// `None` for a queue of OTLP metrics or logs that has never been used, as on most hosts.
+pub fn flow(to: Destination, stats: &Stats) -> Option<Flow> {
+    let signal = match to.protocol() {
+        Protocol::Otlp(Signal::Traces) => Signal::Traces,
+        Protocol::Otlp(_) if *stats == Stats::default() => return None,
+        Protocol::Otlp(signal) => signal,
+        Protocol::Loki => Signal::Logs,
+        Protocol::RemoteWrite | Protocol::Fleet => Signal::Metrics,
+    };
+    let is_losing = stats.is_refusing() && stats.last_loss.is_some_and(|it| age(it.at) < RECENT);
+    let state = match stats.problem() {
+        Some(problem) if problem.is_rejection => FlowState::Rejected,
+        _ if is_losing || stats.is_full() => FlowState::Losing,
+        Some(_) => FlowState::Waiting,
+        None if stats.last_delivery.is_some() => FlowState::Delivering,
+        None => FlowState::Idle,
+    };
+    Some(Flow {
+        signal: signal.name(),
+        endpoint: to.name().into(),
+        state,
+        last_delivery: stats.last_delivery,
+        backlog_bytes: Some(stats.waiting.bytes),
+    })
 }

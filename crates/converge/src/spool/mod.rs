@@ -13,7 +13,7 @@ use alloy_host_host::{progress, signals, tree};
 use alloy_host_spool::report::Report;
 use alloy_host_spool::{Destination, read_settings};
 use anyhow::Result;
-pub use findings::{books_in_words, findings};
+pub use findings::{books_in_words, findings, flow};
 use jiff::Timestamp;
 
 use crate::cause;
@@ -83,6 +83,17 @@ impl Installed {
         };
         let help = format!("run `alloy-host apply`; `journalctl -u {SPOOL}` says why it stopped");
         Some(Diagnostic::error(code::SPOOL_DOWN, format!("{SPOOL} {state}")).help(help))
+    }
+
+    /// What its counts say of the sinks that the spec has.
+    pub(crate) fn findings(&self, desired: &Desired) -> Vec<Diagnostic> {
+        let Some(wanted) = &desired.spool else { return Vec::new() };
+        let routed = self
+            .books
+            .endpoints
+            .iter()
+            .filter(|(to, _)| wanted.settings.routes.contains_key(&to.sink()));
+        routed.flat_map(|(to, stats)| findings(*to, stats)).collect()
     }
 
     /// The sinks that it sends for, and that the spec no longer has it send for.

@@ -37,8 +37,12 @@ pub enum Measure {
     },
     /// A gauge of the time of the newest item that was sent, in seconds since 1970.
     NewestSent,
-    /// A gauge of the time of the newest item that the sink was given.
+    /// A gauge of the time of the newest item in an endpoint's queue.
     NewestQueued,
+    /// A gauge of the time of the newest item that the sink has written to its WAL.
+    NewestGiven,
+    /// Failures to write or to read that WAL.
+    WalErrors,
     /// A gauge of the targets, files or series that it works on.
     Active,
     /// The component's own failures. The text says what is counted, after a number.

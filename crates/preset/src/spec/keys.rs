@@ -181,7 +181,9 @@ spec! {
     start_timeout: GoDuration = "60s";
     /// How long a new Alloy must stay healthy before the run succeeds. If you set it, every change waits so long.
     settle_time: GoDuration<true> = "8s";
-    /// Succeed only once the backend has acknowledged each signal that has data, and else undo the run.
+    /// Let this one run stop data that was arriving, as when a service is about to move. It is never stored.
+    allow_data_stop: bool = false;
+    /// Succeed only once every source works and the backend has acknowledged each signal that has data.
     require_delivery: bool = false;
     /// The longest wait for that. It must allow for one scrape.
     delivery_timeout: GoDuration = "2m";

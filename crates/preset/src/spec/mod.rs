@@ -110,7 +110,7 @@ impl Spec {
                 let is_secret = keys::find(key).is_some_and(|key| key.is_secret)
                     || alloy_host_diagnostic::secret::has_token(&value.to_string());
                 let is_idle = self.preset != Preset::Decdn && presets::is_for_decdn(key, value);
-                usable(key) && !is_secret && !is_idle
+                usable(key) && !is_secret && !is_idle && *key != "allow_data_stop"
             })
             .map(|(key, value)| (key.clone(), value.clone()))
             .collect();

@@ -35,6 +35,11 @@ impl Sent {
         }
     }
 
+    pub fn has_last_arrived(&self, backend: &Backend) -> bool {
+        let last = format!("soak {}", self.lines.len());
+        [backend.logs(), backend.spans()].iter().all(|all| all.iter().any(|it| it.text == last))
+    }
+
     /// Prints the counts. Each end of an Alloy may cut off the one scrape that is under way.
     pub fn assert_arrived(&mut self, host: &TestHost, backend: &Backend, otlp_port: u16) {
         // Each queue keeps its order, so nothing comes after its last item.

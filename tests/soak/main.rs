@@ -1,7 +1,7 @@
 //! Random applies, edits, outages, restarts and kills on the real Alloy. `scripts/soak` runs it long.
 //!
-//! After each step, green must mean healthy and bound, and red no worse than before. At the end,
-//! every line, span and scrape must have arrived.
+//! After each step, green must mean healthy, bound and each signal arriving, and red no worse than
+//! before. At the end, every line, span and scrape must have arrived.
 
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
@@ -20,6 +20,8 @@ use wanted::{BAD_EXTRAS, Extra, READ_FILE, Wanted};
 const CONFIG: &str = "/etc/alloy/config.alloy";
 /// A host joins a Fleet that is back at its next poll, a minute later at most.
 const TIME_TO_JOIN: Duration = Duration::from_secs(75);
+/// The spool learns of a token that is good again at its next try.
+const TIME_TO_RETRY: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Copy, Debug)]
 enum Step {
@@ -27,6 +29,7 @@ enum Step {
     ChangeSpec,
     ChangeExtra,
     BadChange,
+    Typo,
     KilledApply,
     EditByHand,
     ToggleFile,
@@ -40,13 +43,14 @@ enum Step {
 }
 
 /// Steps are dealt from shuffled decks, so that even a short run has one of each.
-const DECK: [Step; 14] = {
+const DECK: [Step; 15] = {
     use Step::*;
     [
         Apply,
         ChangeSpec,
         ChangeExtra,
         BadChange,
+        Typo,
         KilledApply,
         EditByHand,
         ToggleFile,
@@ -68,6 +72,7 @@ struct Soak {
     applied: Wanted,
     backend_is_down: bool,
     token_is_revoked: bool,
+    token_toggled: Option<Instant>,
     fleet_is_down: bool,
     fleet_toggled: Option<Instant>,
     sent: Sent,
@@ -118,6 +123,7 @@ impl Soak {
             applied,
             backend_is_down: false,
             token_is_revoked: false,
+            token_toggled: None,
             fleet_is_down: false,
             fleet_toggled: None,
             sent: Sent::default(),
@@ -143,6 +149,7 @@ impl Soak {
                 let extra = random.choice(BAD_EXTRAS).unwrap();
                 self.apply(Wanted { extra, ..applied });
             }
+            Step::Typo => self.try_typos(),
             Step::KilledApply => {
                 let mut wanted = applied.with_other_setting(random);
                 // Joining a Fleet that is down would be refused before there is anything to kill.
@@ -179,6 +186,7 @@ impl Soak {
             }
             Step::ToggleToken => {
                 self.token_is_revoked ^= true;
+                self.token_toggled = Some(Instant::now());
                 self.backend.set_revoked(self.token_is_revoked);
                 self.await_scrapes();
             }
@@ -253,7 +261,13 @@ impl Soak {
         let after = Health::of(&self.host);
         println!("  {wanted:?}: exit {} {:?}", report.exit, report.codes());
         let is_bad = BAD_EXTRAS.contains(&wanted.extra) || self.lacks_file(wanted);
-        let may_fail = is_bad || (wanted.fleet && may_lack_fleet);
+        let may_be_rejected = self.token_is_revoked
+            || self.token_toggled.is_some_and(|at| at.elapsed() < TIME_TO_RETRY);
+        // A rejected token makes a run red, and keeps no change from landing.
+        let is_only_rejected = may_be_rejected
+            && report.codes().iter().all(|code| code.ends_with("-rejected"))
+            && self.is_stored(wanted);
+        let may_fail = is_bad || (wanted.fleet && may_lack_fleet) || is_only_rejected;
         // A run is not undone for a problem that it found.
         if report.exit == 0 || (!BAD_EXTRAS.contains(&wanted.extra) && self.is_stored(wanted)) {
             self.applied = wanted;
@@ -286,6 +300,47 @@ impl Soak {
         let health = Health::of(&self.host);
         if report.exit == 0 && !health.is_good(self.applied) {
             self.fault(format!("`status` is green: {health:?}\n{report:?}"));
+        } else if report.exit == 0 && !self.backend_is_down && !self.stays_green_only_with_data() {
+            self.fault(format!("`status` is green, and a signal does not arrive\n{report:?}"));
+        }
+    }
+
+    /// Sends more of each signal. It must arrive, or else `status` must turn red.
+    fn stays_green_only_with_data(&mut self) -> bool {
+        let (newest_sample, start) = (self.backend.samples("node_peers").pop(), Instant::now());
+        self.sent.more(&self.host, self.applied.http_port());
+        while start.elapsed() < Duration::from_secs(90) {
+            let has_sample = self.backend.samples("node_peers").pop() != newest_sample;
+            if (has_sample && self.sent.has_last_arrived(&self.backend))
+                || self.host.alloy_host(&["status"]).output().exit != 0
+            {
+                return true;
+            }
+            std::thread::sleep(Duration::from_millis(500));
+        }
+        false
+    }
+
+    /// None may stand. A typo can be told from an outage only while the data flows.
+    fn try_typos(&mut self) {
+        if self.backend_is_down
+            || !Health::of(&self.host).is_good(self.applied)
+            || self.host.read(CONFIG).contains("by hand {")
+        {
+            return println!("  nothing flows");
+        }
+        let good = self.applied.spec();
+        for spec in [
+            format!("prom_username = '111112'\n{good}"),
+            format!("otlp_username = '7'\n{good}"),
+            good.replace("metrics_port = 19102", "metrics_port = 19109"),
+        ] {
+            let report = self.host.apply(&spec);
+            println!("  exit {} {:?}", report.exit, report.codes());
+            if report.exit == 0 || !self.is_stored(self.applied) {
+                self.fault(format!("a typo stands\n{report:?}"));
+            }
+            self.red += 1;
         }
     }
 
@@ -300,7 +355,7 @@ impl Soak {
         self.backend.set_down(false);
         self.backend.set_revoked(false);
         self.backend.set_fleet_down(false);
-        self.fleet_toggled = Some(Instant::now());
+        (self.fleet_toggled, self.token_toggled) = (Some(Instant::now()), Some(Instant::now()));
         self.host.write(READ_FILE, "text", 0o644);
         self.apply(self.applied);
     }

@@ -73,13 +73,17 @@ impl Attempt {
             if identity.is_above_mount(path, &self.path) {
                 continue;
             }
+            if on_host.is_none() {
+                return Some(Obstacle::Missing);
+            }
             let inside = disk.path(path);
             let is_same = inode(&inside).is_none_or(|seen| Some(seen) == *on_host);
             let result = faccessat(AT_FDCWD, &inside, *right, AtFlags::AT_EACCESS);
             match result.map_err(|errno| io::Error::from(errno).kind()) {
                 // A directory on the way may be the sandbox's own, with the wanted one mounted in it.
                 Ok(()) if is_same || right.contains(AccessFlags::X_OK) => {}
-                Err(ErrorKind::NotFound | ErrorKind::NotADirectory) if inode(path).is_none() => {
+                // It has been rotated away since root looked.
+                Err(ErrorKind::NotFound) if path.try_exists().is_ok_and(|exists| !exists) => {
                     return Some(Obstacle::Missing);
                 }
                 Err(ErrorKind::PermissionDenied) if is_same => {

@@ -30,8 +30,8 @@ pub struct Identity {
     directory: PathBuf,
     /// Files that it will find once they are installed, by their paths. They may be secrets.
     planned: BTreeMap<String, Vec<u8>>,
-    /// What its unit will mount into a hidden directory, each opened by root.
-    mounts: Vec<(PathBuf, File)>,
+    /// What its unit will mount into a hidden directory. Root has opened each that exists.
+    mounts: Vec<(PathBuf, Option<File>)>,
 }
 
 impl Identity {
@@ -81,10 +81,8 @@ impl Identity {
     }
 
     pub fn with_mounts(self, paths: &[String]) -> Self {
-        let open = |path: &String| {
-            Some((path.into(), File::options().read(true).custom_flags(O_PATH).open(path).ok()?))
-        };
-        Self { mounts: paths.iter().filter_map(open).collect(), ..self }
+        let open = |path: &String| File::options().read(true).custom_flags(O_PATH).open(path).ok();
+        Self { mounts: paths.iter().map(|path| (path.into(), open(path))).collect(), ..self }
     }
 
     /// The modes of the directories above a mount don't count for a file in it.
@@ -144,6 +142,7 @@ impl<'a> Disk<'a> {
         let Some(identity) = self.0 else { return path.as_ref().to_owned() };
         let path = identity.absolute(path.as_ref());
         for (mount, opened) in &identity.mounts {
+            let Some(opened) = opened else { continue };
             match path.strip_prefix(mount) {
                 Ok(below) if below == "" => return files::path_of(opened),
                 Ok(below) => return files::path_of(opened).join(below),

@@ -116,7 +116,11 @@ grafana_alloy_start_timeout: "60s"
 # so long.
 grafana_alloy_settle_time: "8s"
 
-# Succeed only once the backend has acknowledged each signal that has data, and else undo the run.
+# Let this one run stop data that was arriving, as when a service is about to move. It is never
+# stored.
+grafana_alloy_allow_data_stop: false
+
+# Succeed only once every source works and the backend has acknowledged each signal that has data.
 grafana_alloy_require_delivery: false
 
 # The longest wait for that. It must allow for one scrape.

@@ -160,8 +160,12 @@ argument_specs:
         description: "How long a new Alloy must stay healthy before the run succeeds. If you set it, every change waits so long."
         type: "str"
         default: "8s"
+      grafana_alloy_allow_data_stop:
+        description: "Let this one run stop data that was arriving, as when a service is about to move. It is never stored."
+        type: "bool"
+        default: false
       grafana_alloy_require_delivery:
-        description: "Succeed only once the backend has acknowledged each signal that has data, and else undo the run."
+        description: "Succeed only once every source works and the backend has acknowledged each signal that has data."
         type: "bool"
         default: false
       grafana_alloy_delivery_timeout:

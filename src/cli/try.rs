@@ -190,6 +190,7 @@ fn attempt(args: &Args, at: &str, input: &Path, format: Format) -> Result<Report
         labels: &labels,
         stages: args.stages,
         lines: args.lines,
+        is_text: args.save.is_some(),
     };
 
     let unwritable = |error| Diagnostic::error(USAGE, format!("can't write the result: {error}"));

@@ -7,7 +7,7 @@ use alloy_host_host::accounts;
 use alloy_host_preset::Rendered;
 use alloy_host_preset::spec::Checked;
 use alloy_host_trial::suite::{self, Tester};
-use alloy_host_trial::{Runner, code};
+use alloy_host_trial::{Account, Runner, code};
 
 fn files(checked: &Checked) -> Result<Vec<PathBuf>, Diagnostic> {
     let paths = Vec::from_iter(checked.spec.config_tests.iter().map(|path| PathBuf::from(&**path)));
@@ -30,10 +30,10 @@ pub fn run(checked: &Checked, rendered: &Rendered) -> Result<(), Diagnostic> {
     }
     // It needs no privilege, so it gets none.
     let account = accounts::uid(&spec.user).and_then(|uid| Ok((uid, accounts::gid(&spec.group)?)));
-    let account =
+    let (uid, gid) =
         account.map_err(|error| Diagnostic::error(code::ALLOY_FAILED, format!("{error:#}")))?;
     let runner = Runner {
-        account: Some(account),
+        account: Some(Account { uid, gid, ..Account::default() }),
         ..Runner::new(spec.binary().into(), Runner::DEFAULT_TIMEOUT)
     };
     let errors = Tester::new(runner).run(&files, &|_| Ok(crate::to_try::to_try(rendered))).errors();

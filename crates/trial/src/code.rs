@@ -34,6 +34,12 @@ alloy_host_diagnostic::codes! {
     MATCHED_NOTHING = "matched-nothing":
         "Data reached a stage or a rule, and it did nothing to any of it. Either it is not meant \
          for this sample, or its pattern does not fit the data.";
+    MISSED_LINES = "missed-lines":
+        "A stage that parses lines failed on some of them, and passed those on as they were. They \
+         lack the labels, metadata or time that the others get.";
+    SOURCE_DROPS = "source-drops":
+        "The source itself drops some of the sample: it can't parse a message, a scrape exceeds one of \
+         its limits, or its path is a pattern that nothing expands.";
     ALLOY_COMPLAINED = "alloy-complained":
         "Alloy logged a problem that could not be tied to one input.";
     DUPLICATE_SERIES = "duplicate-series":

@@ -45,6 +45,10 @@ pub struct Item {
     pub details: Labels,
     /// The extracted values, which exist only within a `loki.process`.
     pub extracted: Labels,
+    /// The extracted keys whose value is null, which Alloy's recording leaves out.
+    pub nulls: BTreeSet<String>,
+    /// It is `up` or one of the `scrape_*` series, which a failed scrape gives too.
+    pub is_scrape_report: bool,
     pub timestamp: Option<Timestamp>,
     /// The timestamp is just the time of this run, so it must not make two runs differ.
     pub has_arrival_time: bool,

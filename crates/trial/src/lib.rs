@@ -14,11 +14,12 @@ pub mod review;
 mod sample;
 pub mod secrets;
 mod session;
+mod source;
 pub mod suite;
 mod trace;
 mod wire;
 
-pub use alloy::{Runner, cached_alloy, clean_up_on_signals, find_alloy};
+pub use alloy::{Account, Runner, cached_alloy, clean_up_on_signals, find_alloy};
 pub use config::Config;
 pub use item::Labels;
 pub use plan::Entrance;

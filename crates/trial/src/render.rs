@@ -7,6 +7,7 @@ use alloy_host_syntax::quote;
 
 use crate::item::{ItemKind, Labels};
 use crate::plan::{Effect, Family, Kind, Node, Plan, Step, Timing};
+use crate::wire::Labelling;
 
 /// Structured metadata that goes with each log entry.
 pub const INPUT_KEY: &str = "__trial_input";
@@ -17,8 +18,12 @@ pub const EXTRACTED_KEY: &str = "__trial_extracted";
 pub const WITHIN_KEY: &str = "__trial_within_";
 /// `loki.source.api` removes labels that start with `__`, so each label is sent with this prefix.
 pub const LABEL_PREFIX: &str = "trial_label_";
-/// It also drops an entry without labels, so each has this one.
+/// It also drops an entry without labels, so each has this one, behind the prefix.
 pub const FILLER_LABEL: &str = "trial_filler";
+/// The labels that a real source gave an entry after its rules are sent with this prefix.
+pub const RELABELLED_PREFIX: &str = "trial_relabelled_";
+/// A real source is the plan's first node.
+pub const SOURCE_LABEL: &str = "node_0";
 pub const TIMER_MILLISECONDS: u64 = 100;
 
 /// A recorder: after a node, or after one of its steps.
@@ -29,6 +34,10 @@ pub struct Tap {
 }
 
 impl Tap {
+    /// What a real source gives. The first node has no steps, so these two taps are free.
+    pub const SOURCE: Self = Self { node: 0, step: Some(0) };
+    pub const SOURCE_WITHOUT_RULES: Self = Self { node: 0, step: Some(1) };
+
     pub fn label(self) -> String {
         match self.step {
             Some(step) => format!("tap_{}_{step}", self.node),
@@ -52,6 +61,7 @@ pub struct Layout<'a> {
     pub every_step: bool,
     /// Entries of different cases must not meet in a stage that keeps state.
     pub separate_cases: bool,
+    pub labelling: Labelling,
     pub feeder_port: u16,
     pub recorder_port: u16,
     /// How often each node has been restarted, to make it give up what it holds.
@@ -72,8 +82,24 @@ fn logging(level: &str) -> String {
     format!("logging {{\nlevel = \"{level}\"\nformat = \"json\"\n}}\n")
 }
 
-fn component(name: &str, label: &str, body: &str) -> String {
+pub fn component(name: &str, label: &str, body: &str) -> String {
     format!("{name} \"{label}\" {{\n{body}}}\n")
+}
+
+/// An object of Alloy's language.
+pub fn label_set(labels: &Labels) -> String {
+    let fields: Vec<_> =
+        labels.iter().map(|(name, value)| format!("{} = {}", quote(name), quote(value))).collect();
+    format!("{{{}}}", fields.join(", "))
+}
+
+pub fn otlp_recorder(tap: Tap, port: u16) -> String {
+    let url = format!("http://127.0.0.1:{port}/{}", tap.label());
+    let body = format!(
+        "client {{\nendpoint = \"{url}\"\ncompression = \"none\"\n}}\nencoding = \"json\"\n\
+         sending_queue {{\nenabled = false\n}}\nretry_on_failure {{\nenabled = false\n}}\n"
+    );
+    component("otelcol.exporter.otlphttp", &tap.label(), &body)
 }
 
 impl Layout<'_> {
@@ -88,7 +114,7 @@ impl Layout<'_> {
                 _ if node.takes == Family::Targets => self.target_rules(index, node),
                 Kind::Source => self.feeder(node),
                 Kind::Stages => self.stages(index, node),
-                Kind::Rules { .. } => self.rules(index, node),
+                Kind::Rules { .. } | Kind::SourceRules => self.rules(index, node),
                 Kind::Verbatim { name, body, timing, .. } => {
                     self.verbatim(index, name, body, *timing)
                 }
@@ -101,7 +127,7 @@ impl Layout<'_> {
         let mut taps = Vec::new();
         for (index, node) in self.plan.nodes.iter().enumerate() {
             taps.extend(self.tapped(node).map(|step| Tap { node: index, step: Some(step) }));
-            if !node.is_sink() && (index > 0 || self.plan.records_source()) {
+            if self.plan.is_recorded(index, self.every_step) {
                 taps.push(Tap { node: index, step: None });
             }
         }
@@ -117,14 +143,7 @@ impl Layout<'_> {
             Family::Loki => component("loki.echo", &tap.label(), ""),
             Family::Prometheus => component("prometheus.echo", &tap.label(), ""),
             Family::Targets => String::new(),
-            Family::Otel => {
-                let url = format!("http://127.0.0.1:{}/{}", self.recorder_port, tap.label());
-                let body = format!(
-                    "client {{\nendpoint = \"{url}\"\ncompression = \"none\"\n}}\nencoding = \"json\"\n\
-                     sending_queue {{\nenabled = false\n}}\nretry_on_failure {{\nenabled = false\n}}\n"
-                );
-                component("otelcol.exporter.otlphttp", &tap.label(), &body)
-            }
+            Family::Otel => otlp_recorder(tap, self.recorder_port),
         }
     }
 
@@ -139,7 +158,7 @@ impl Layout<'_> {
     /// All that must be sent what a node is sent: itself, and its copies.
     fn receivers(&self, index: usize) -> Vec<String> {
         let node = &self.plan.nodes[index];
-        let with_copies = |name: &str, copies: usize| {
+        let with_copies = |name: &str, copies: usize| -> Vec<String> {
             let copies = self.tapped(node).take(copies).map(|step| format!("copy_{index}_{step}"));
             let labels = std::iter::once(format!("node_{index}")).chain(copies);
             labels.map(|label| format!("{name}.{label}.receiver")).collect()
@@ -148,6 +167,8 @@ impl Layout<'_> {
             Kind::Source | Kind::Sink { .. } => Vec::new(),
             Kind::Stages => with_copies("loki.process", usize::MAX),
             Kind::Rules { .. } => with_copies(relabel(node), 1),
+            // The feeder sends the node itself what the source's own rules gave.
+            Kind::SourceRules => with_copies(relabel(node), 1).split_off(1),
             Kind::Verbatim { name, .. } => vec![match (node.takes, node.gives) {
                 (Family::Otel, _) => format!("{name}.node_{index}.input"),
                 (Family::Loki, Family::Otel) => format!("loki.process.unmark_{index}.receiver"),
@@ -159,8 +180,8 @@ impl Layout<'_> {
     /// A node's `forward_to` or `output`.
     fn wiring(&self, index: usize) -> String {
         let node = &self.plan.nodes[index];
-        let list = |signal: Option<ItemKind>| {
-            let is_recorded = index > 0 || self.plan.records_source();
+        let list = |signal: Option<Signal>| {
+            let is_recorded = self.plan.is_recorded(index, self.every_step);
             let tap = is_recorded.then(|| self.tap_receiver(Tap { node: index, step: None }));
             let next =
                 node.next.iter().filter(|(_, own)| signal.is_none_or(|signal| signal == *own));
@@ -186,15 +207,19 @@ impl Layout<'_> {
              grpc {{\nlisten_address = \"127.0.0.1\"\nlisten_port = 0\n}}\n"
         );
         match node.gives {
-            Family::Loki => format!(
-                "loki.source.api \"feeder\" {{\n{server}use_incoming_timestamp = true\n\
-                 forward_to = [loki.relabel.feeder.receiver]\n}}\n\
-                 loki.relabel \"feeder\" {{\nforward_to = [loki.process.feeder.receiver]\nmax_cache_size = 100\n\
-                 rule {{\naction = \"labelmap\"\nregex = \"{LABEL_PREFIX}(.+)\"\n}}\n\
-                 rule {{\naction = \"labeldrop\"\nregex = \"{LABEL_PREFIX}.+\"\n}}\n}}\n\
-                 loki.process \"feeder\" {{\n{wiring}{}}}\n",
-                drop_label(FILLER_LABEL)
-            ),
+            Family::Loki => {
+                let api = |wiring: &str| {
+                    let body = format!("{server}use_incoming_timestamp = true\n{wiring}");
+                    component("loki.source.api", "feeder", &body)
+                };
+                if self.labelling == Labelling::Plain {
+                    return api(&wiring);
+                }
+                let has_source_rules = self.plan.nodes.iter().any(Node::is_run_by_source);
+                let second = if has_source_rules { ", loki.relabel.node_1.receiver" } else { "" };
+                api(&format!("forward_to = [loki.relabel.feeder.receiver{second}]\n"))
+                    + &unprefix("feeder", LABEL_PREFIX, &wiring)
+            }
             Family::Prometheus => {
                 component("prometheus.receive_http", "feeder", &(server + &wiring))
             }
@@ -294,8 +319,12 @@ impl Layout<'_> {
     /// Rules share nothing but the labels, so their copies form a chain.
     fn rules(&self, index: usize, node: &Node) -> String {
         let name = relabel(node);
-        let mut text =
-            component(name, &format!("node_{index}"), &(self.wiring(index) + &rules(&node.steps)));
+        let (label, wiring) = (format!("node_{index}"), self.wiring(index));
+        let mut text = if node.is_run_by_source() {
+            unprefix(&label, RELABELLED_PREFIX, &wiring)
+        } else {
+            component(name, &label, &(wiring + &rules(&node.steps)))
+        };
         let (mut first, mut tapped) = (0, self.tapped(node).peekable());
         while let Some(step) = tapped.next() {
             let tap = self.tap_receiver(Tap { node: index, step: Some(step) });
@@ -336,12 +365,23 @@ impl Layout<'_> {
     }
 }
 
+/// Two components that leave an entry with only the labels that have this prefix, and without it.
+fn unprefix(label: &str, prefix: &str, wiring: &str) -> String {
+    let rules = format!(
+        "forward_to = [loki.process.{label}.receiver]\nmax_cache_size = 1000\n\
+         rule {{\naction = \"labelmap\"\nregex = \"{prefix}(.+)\"\n}}\n\
+         rule {{\naction = \"labeldrop\"\nregex = \"({LABEL_PREFIX}|{RELABELLED_PREFIX}).+\"\n}}\n"
+    );
+    component("loki.relabel", label, &rules)
+        + &component("loki.process", label, &format!("{wiring}{}", drop_label(FILLER_LABEL)))
+}
+
 fn relabel(node: &Node) -> &'static str {
     if node.takes == Family::Loki { "loki.relabel" } else { "prometheus.relabel" }
 }
 
 fn rules(steps: &[Step]) -> String {
-    steps.iter().map(|step| format!("rule {{\n{}}}\n", step.body)).collect()
+    steps.iter().map(Step::as_rule).collect()
 }
 
 fn drop_label(name: &str) -> String {

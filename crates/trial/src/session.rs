@@ -1,23 +1,26 @@
 //! A plan in a running Alloy: samples go in, and their journeys come out.
 
 use std::collections::{BTreeMap, HashSet};
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use alloy_host_diagnostic::Diagnostic;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::alloy::{Alloy, Complaint, Failure, Recording, Runner};
-use crate::item::{Item, ItemKind, Labels};
-use crate::plan::{Entrance, Family, Plan, Timing};
+use crate::item::{Item, Labels, Signal};
+use crate::plan::{Entrance, FILE, Family, JOURNAL, Plan, Timing};
 use crate::render::{self, Layout, Tap};
 use crate::sample::Record;
+use crate::source::MessageSource;
 use crate::trace::{Journey, Sent, Tracer};
-use crate::{Result, code, wire};
+use crate::wire::{self, Labelling};
+use crate::{Result, code};
 
 /// A sample's number is encoded in its timestamp, as milliseconds after this long ago. Alloy refuses
 /// timestamps in the future.
 const NUMBERED_FROM: SignedDuration = SignedDuration::from_hours(1);
-const MAX_SAMPLES: usize = 3_000_000;
+pub const MAX_SAMPLES: usize = 3_000_000;
 
 #[derive(Clone, Copy)]
 pub struct Mode {
@@ -32,7 +35,7 @@ pub struct Session {
     mode: Mode,
     started: Timestamp,
     restarts: Vec<usize>,
-    config: String,
+    labelling: Labelling,
     inputs: usize,
     /// The inputs that were added since the last run.
     waiting: Vec<Sent>,
@@ -68,13 +71,22 @@ impl Session {
                     .help(format!("`--env {key}=VALUE` sets it")),
             );
         }
-        let mut session = Self {
+        if plan.source.name == JOURNAL && plan.source.own_labels().contains_key("job") {
+            plan.source.overwrites_job = alloy.overwrites_journal_job()?;
+        }
+        if mode.every_step {
+            // The steps show all of an entry's labels, also those that no rule reads.
+            plan.source.labels_read = None;
+        }
+        let has_filename = plan.source.name == FILE && plan.source.target.contains_key("__path__");
+        let labelling = if has_filename { Labelling::Plain } else { Labelling::Prefixed };
+        let session = Self {
             restarts: vec![0; plan.nodes.len()],
             tracer: Tracer::new(plan, answers, mode.every_step),
             alloy,
             mode,
             started: Timestamp::now(),
-            config,
+            labelling,
             inputs: 0,
             waiting: Vec::new(),
             requests: Vec::new(),
@@ -97,6 +109,7 @@ impl Session {
             plan: self.plan(),
             every_step: self.mode.every_step,
             separate_cases: self.mode.separate_cases,
+            labelling: self.labelling,
             feeder_port: self.alloy.feeder_port,
             recorder_port: self.alloy.recorder.port,
             restarts: &self.restarts,
@@ -104,37 +117,86 @@ impl Session {
         }
     }
 
-    fn load(&mut self) -> Result<()> {
-        self.config = self.layout().render();
-        self.alloy.load(&self.config).map_err(|failure| explain(failure, &self.config, self.plan()))
+    fn load(&self) -> Result<()> {
+        self.load_with("")
+    }
+
+    fn load_with(&self, more_components: &str) -> Result<()> {
+        let config = self.layout().render() + more_components;
+        self.alloy.load(&config).map_err(|failure| explain(failure, &config, self.plan()))
     }
 
     /// Adds to what the next [`Self::run`] sends.
     pub fn add(&mut self, records: &[Record], labels: &Labels, case: usize) -> Result<()> {
-        let family = self.plan().family();
-        if family == Family::Otel && !labels.is_empty() {
+        if self.plan().family() == Family::Otel && !labels.is_empty() {
             return Err(Diagnostic::error(code::BAD_SAMPLE, "labels can't be given to OTLP data")
                 .help("write them into the sample, as attributes"));
         }
         for record in records {
-            self.requests
-                .extend(record.request.clone().map(|(signal, body)| (record.line, signal, body)));
-            for read in &record.items {
-                self.inputs += 1;
-                let mut item = self.plan().source.label(read, labels);
-                if let Ok(item) = &mut item {
-                    self.number(item, family)?;
-                }
-                self.waiting.push(Sent {
-                    number: self.inputs,
-                    line: record.line,
+            if let Some((signal, body)) = &record.request {
+                self.requests.push((record.line, *signal, body.clone()));
+            }
+        }
+        let inputs = records.iter().flat_map(|it| it.items.iter().map(|item| (it.line, item)));
+        let (lines, read): (Vec<_>, Vec<_>) = inputs.unzip();
+        let Some(source) = self.plan().source.real.as_ref().filter(|it| it.takes_messages()) else {
+            let items = self.plan().source.imitate(&read, labels);
+            for ((line, read), item) in lines.into_iter().zip(read).zip(items) {
+                self.add_one(Sent {
+                    number: 0,
+                    line,
                     case,
                     read: read.clone(),
                     item,
-                });
+                    relabelled: None,
+                })?;
+            }
+            return Ok(());
+        };
+        let load = &|components: &str| self.load_with(components);
+        let source =
+            MessageSource { alloy: &self.alloy, plan: self.plan(), source, given: labels, load };
+        let texts: Vec<_> =
+            read.iter().map(|item| item.line.as_deref().unwrap_or_default()).collect();
+        let readings = source.read(&texts)?;
+        let this_run = self.this_run();
+        for ((line, read), reading) in lines.into_iter().zip(read).zip(readings) {
+            let sent = |item, relabelled| Sent {
+                number: 0,
+                line,
+                case,
+                read: read.clone(),
+                item,
+                relabelled,
+            };
+            match reading {
+                Err(reason) => self.add_one(sent(Err(reason), None))?,
+                Ok(entries) => {
+                    for mut entry in entries {
+                        entry.item.timestamp.take_if(|time| this_run.contains(time));
+                        self.add_one(sent(Ok(entry.item), entry.relabelled))?;
+                    }
+                }
             }
         }
         Ok(())
+    }
+
+    fn add_one(&mut self, mut sent: Sent) -> Result<()> {
+        self.inputs += 1;
+        sent.number = self.inputs;
+        if let Ok(item) = &mut sent.item {
+            self.number(item, self.plan().family())?;
+        }
+        self.waiting.push(sent);
+        Ok(())
+    }
+
+    /// The clock's steps may be coarser than the nanoseconds that tell log lines apart, so this
+    /// reaches a little into the future.
+    fn this_run(&self) -> RangeInclusive<Timestamp> {
+        let end = Timestamp::now().checked_add(SignedDuration::from_secs(1));
+        self.plan().created..=end.unwrap_or(Timestamp::MAX)
     }
 
     fn number(&self, item: &mut Item, family: Family) -> Result<()> {
@@ -171,7 +233,7 @@ impl Session {
     pub fn run(&mut self, is_last: bool) -> Result<Vec<Journey>> {
         let sent = std::mem::take(&mut self.waiting);
         let items: Vec<_> =
-            sent.iter().filter_map(|sent| Some((sent.case, sent.item.as_ref().ok()?))).collect();
+            sent.iter().filter_map(|sent| Some((sent, sent.item.as_ref().ok()?))).collect();
         let mut recording = match self.plan().family() {
             Family::Loki => self.send_logs(&items, is_last)?,
             Family::Prometheus => self.send_samples(&items, is_last)?,
@@ -192,14 +254,15 @@ impl Session {
         }
     }
 
-    fn send_logs(&mut self, entries: &[(usize, &Item)], is_last: bool) -> Result<Recording> {
+    fn send_logs(&mut self, entries: &[(&Sent, &Item)], is_last: bool) -> Result<Recording> {
         if !entries.is_empty() {
-            self.push("/loki/api/v1/push", "application/json", &wire::loki_push(entries))?;
+            let request = wire::loki_push(entries, self.labelling, self.mode.separate_cases);
+            self.push("/loki/api/v1/push", "application/x-protobuf", &request)?;
         }
         self.drain(is_last)
     }
 
-    fn send_samples(&mut self, samples: &[(usize, &Item)], is_last: bool) -> Result<Recording> {
+    fn send_samples(&mut self, samples: &[(&Sent, &Item)], is_last: bool) -> Result<Recording> {
         // `prometheus.echo` prints one sample of each series in a request.
         let (mut request, mut series) = (Vec::new(), HashSet::new());
         for (_, sample) in samples {
@@ -273,7 +336,7 @@ impl Session {
         Ok(recording)
     }
 
-    fn send_targets(&mut self, targets: &[(usize, &Item)]) -> Result<Recording> {
+    fn send_targets(&mut self, targets: &[(&Sent, &Item)]) -> Result<Recording> {
         self.targets = targets.iter().map(|(_, target)| target.labels.clone()).collect();
         self.load()?;
         let mut items = BTreeMap::new();
@@ -313,9 +376,7 @@ impl Session {
     }
 
     fn read_times(&self, recording: &mut Recording) {
-        // The clock's steps may be coarser than the nanoseconds that tell log lines apart.
-        let run = self.started
-            ..=Timestamp::now().checked_add(SignedDuration::from_secs(1)).unwrap_or(Timestamp::MAX);
+        let run = self.this_run();
         let is_numbered = self.plan().family() == Family::Prometheus;
         for item in recording.items.values_mut().flatten() {
             let Some(time) = item.timestamp else { continue };
@@ -329,7 +390,7 @@ impl Session {
 }
 
 /// Turns Alloy's error about the generated config into one about the user's component.
-fn explain(failure: Failure, config: &str, plan: &Plan) -> Diagnostic {
+pub fn explain(failure: Failure, config: &str, plan: &Plan) -> Diagnostic {
     let words = match failure {
         Failure::Refused(words) => words,
         Failure::Other(diagnostic) => return diagnostic,

@@ -1,6 +1,7 @@
 //! Alloy's process and its temporary directory. Both are removed however the run ends.
 
 use std::io;
+use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
@@ -10,6 +11,7 @@ use alloy_host_diagnostic::Diagnostic;
 use signal_hook::consts::signal;
 use tempfile::TempDir;
 
+use super::Account;
 use crate::code;
 
 pub const CONFIG_NAME: &str = "trial.alloy";
@@ -71,7 +73,7 @@ impl Process {
     pub fn spawn(
         mut command: Command,
         config: &str,
-        account: Option<(u32, u32)>,
+        account: Option<&Account>,
     ) -> io::Result<Self> {
         let mut running = running();
         let mut builder = tempfile::Builder::new();
@@ -81,9 +83,8 @@ impl Process {
         let path = directory.path();
         std::fs::write(path.join(CONFIG_NAME), config)?;
         #[cfg(unix)]
-        if let Some((user, group)) = account {
+        if let Some(&Account { uid: user, gid: group, .. }) = account {
             use std::os::unix::fs::chown;
-            use std::os::unix::process::CommandExt;
             // The directory stays root's, so that the account can't put a link where root writes.
             std::fs::create_dir(path.join("data"))?;
             chown(path.join("data"), Some(user), Some(group))?;
@@ -91,7 +92,6 @@ impl Process {
                 chown(&own, None, Some(group))?;
                 std::fs::set_permissions(own, std::os::unix::fs::PermissionsExt::from_mode(mode))?;
             }
-            command.uid(user).gid(group);
         }
         command.arg("--storage.path").arg(path.join("data")).arg(path.join(CONFIG_NAME));
         let child = command.env("TMPDIR", path).spawn()?;
@@ -107,6 +107,20 @@ impl Process {
     pub fn write_config(&self, config: &str) -> io::Result<()> {
         self.with(|it| std::fs::write(it.directory.path().join(CONFIG_NAME), config))
             .unwrap_or(Ok(()))
+    }
+
+    pub fn write_sample(&self, name: &str, bytes: &[u8]) -> io::Result<PathBuf> {
+        let directory = self.with(|it| it.directory.path().join("sample"));
+        let directory = directory.ok_or(io::ErrorKind::NotFound)?;
+        let path = directory.join(name);
+        std::fs::create_dir_all(&directory)?;
+        std::fs::write(&path, bytes)?;
+        // Only Alloy's account can enter the directory above, and the umask must not shut it out.
+        #[cfg(unix)]
+        for (own, mode) in [(&directory, 0o755), (&path, 0o644)] {
+            std::fs::set_permissions(own, std::os::unix::fs::PermissionsExt::from_mode(mode))?;
+        }
+        Ok(path)
     }
 
     pub fn exit_status(&self) -> Option<ExitStatus> {

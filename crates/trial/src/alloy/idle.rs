@@ -19,8 +19,12 @@ const WAITING: [&str; 11] = [
 ];
 
 /// A goroutine that waits in these holds data: it waits for a reply, or for `stage.limit`'s clock.
-const HOLDING: [&str; 3] =
-    ["net/http.(*Client).do(", "rate.(*Limiter).wait(", "rate.(*Limiter).WaitN("];
+const HOLDING: [&str; 4] = [
+    "net.(*Resolver).",
+    "net/http.(*Client).do(",
+    "rate.(*Limiter).wait(",
+    "rate.(*Limiter).WaitN(",
+];
 
 /// These run, or sit in a system call, and never hold data.
 const BYSTANDERS: [&str; 3] = [

@@ -1,14 +1,16 @@
 //! One running Alloy: started, given configs, watched, and ended.
 
+mod account;
 mod cleanup;
 mod find;
 mod idle;
 mod recorder;
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::time::{Duration, Instant};
 
+pub use account::{Account, command_as};
 use alloy_host_diagnostic::Diagnostic;
 use cleanup::Process;
 pub use cleanup::clean_up_on_signals;
@@ -24,8 +26,8 @@ use crate::{Result, code};
 pub struct Runner {
     pub binary: PathBuf,
     pub timeout: Duration,
-    /// The user and group that root runs it as.
-    pub account: Option<(u32, u32)>,
+    /// The account that root runs it as.
+    pub account: Option<Account>,
 }
 
 impl Runner {
@@ -52,9 +54,11 @@ pub struct Alloy {
     process: Process,
     pub recorder: Recorder,
     agent: ureq::Agent,
-    timeout: Duration,
+    pub timeout: Duration,
     admin_port: u16,
     pub feeder_port: u16,
+    /// For a real source, and for its copy without rules.
+    pub source_ports: [u16; 2],
     directory: PathBuf,
     env: Labels,
 }
@@ -106,12 +110,8 @@ impl Alloy {
         env: &Labels,
     ) -> std::io::Result<Self> {
         let (recorder, log) = Recorder::start()?;
-        let listen = || std::net::TcpListener::bind("127.0.0.1:0");
-        let (admin_port, feeder_port) = {
-            let (admin, feeder) = (listen()?, listen()?);
-            (admin.local_addr()?.port(), feeder.local_addr()?.port())
-        };
-        let mut command = Command::new(std::path::absolute(&runner.binary)?);
+        let [admin_port, feeder_port, source_port, copy_port] = free_ports()?;
+        let mut command = command_as(runner.account.as_ref(), std::path::absolute(&runner.binary)?);
         // Windows opens no socket without SYSTEMROOT.
         command.env_clear().envs(std::env::var_os("SYSTEMROOT").map(|root| ("SYSTEMROOT", root)));
         command
@@ -122,7 +122,7 @@ impl Alloy {
             .stderr(log);
         command.args(["run", "--disable-reporting", "--stability.level=experimental"]);
         command.arg(format!("--server.http.listen-addr=127.0.0.1:{admin_port}"));
-        let process = Process::spawn(command, config, runner.account)?;
+        let process = Process::spawn(command, config, runner.account.as_ref())?;
         let agent = ureq::Agent::config_builder()
             .proxy(None)
             .http_status_as_error(false)
@@ -135,6 +135,7 @@ impl Alloy {
             timeout: runner.timeout,
             admin_port,
             feeder_port,
+            source_ports: [source_port, copy_port],
             directory: directory.to_owned(),
             env: env.clone(),
         })
@@ -145,9 +146,7 @@ impl Alloy {
     }
 
     pub fn load(&self, config: &str) -> std::result::Result<(), Failure> {
-        self.process.write_config(config).map_err(|error| {
-            Diagnostic::error(code::ALLOY_FAILED, format!("can't write a temporary file: {error}"))
-        })?;
+        self.process.write_config(config).map_err(unwritable)?;
         match self.admin("/-/reload")? {
             (200, _) => Ok(self.settle()?),
             (_, words) => Err(Failure::Refused(words)),
@@ -182,8 +181,30 @@ impl Alloy {
         }
     }
 
+    /// Puts a file where Alloy can read it, and returns its path.
+    pub fn write_sample(&self, name: &str, bytes: &[u8]) -> Result<String> {
+        let path = self.process.write_sample(name, bytes).map_err(unwritable)?;
+        Ok(path.to_string_lossy().into_owned())
+    }
+
+    /// Whether its `loki.source.journal` overwrites the `job` in its `labels`.
+    pub fn overwrites_journal_job(&self) -> Result<bool> {
+        let (_, metrics) = self.admin("/metrics")?;
+        let build = metrics.lines().find(|line| line.starts_with("alloy_build_info{"));
+        let is_version =
+            |it| build.is_some_and(|line| line.contains(&format!("version=\"v{it}\"")));
+        Ok(["1.19.0", "1.19.1", "1.19.2"].into_iter().any(is_version))
+    }
+
     /// Waits until all that Alloy has printed is recorded.
     pub fn sync(&self) -> Result<()> {
+        if self.recorder.has_overflowed() {
+            return Err(Diagnostic::error(
+                code::BAD_SAMPLE,
+                "Alloy makes more than 512 MB of one part of the sample",
+            )
+            .help("try a smaller sample"));
+        }
         if self.recorder.sync(self.timeout) {
             Ok(())
         } else {
@@ -208,7 +229,7 @@ impl Alloy {
         output.ok_or_else(|| self.failed("shows targets in an unknown form"))
     }
 
-    fn admin(&self, path: &str) -> Result<(u16, String)> {
+    pub fn admin(&self, path: &str) -> Result<(u16, String)> {
         self.answer(self.agent.get(format!("http://127.0.0.1:{}{path}", self.admin_port)).call())
     }
 
@@ -236,7 +257,7 @@ impl Alloy {
     }
 
     /// The error for a failed request. If Alloy has exited, that is reported as the cause.
-    fn failed(&self, what: &str) -> Diagnostic {
+    pub fn failed(&self, what: &str) -> Diagnostic {
         let (message, help) = match self.process.exit_status() {
             Some(status) => (
                 format!("Alloy ended by itself ({status})"),
@@ -251,6 +272,20 @@ impl Alloy {
         let said = words.lines().take(5).map(|line| format!("\n{line}")).collect::<String>();
         Diagnostic::error(code::ALLOY_FAILED, message + &said).help(help)
     }
+}
+
+fn free_ports<const N: usize>() -> std::io::Result<[u16; N]> {
+    let (mut ports, mut listeners) = ([0; N], Vec::new());
+    for port in &mut ports {
+        let listener = std::net::TcpListener::bind("127.0.0.1:0")?;
+        *port = listener.local_addr()?.port();
+        listeners.push(listener);
+    }
+    Ok(ports)
+}
+
+fn unwritable(error: std::io::Error) -> Diagnostic {
+    Diagnostic::error(code::ALLOY_FAILED, format!("can't write a temporary file: {error}"))
 }
 
 fn target(value: &Value) -> Option<Labels> {

@@ -16,6 +16,8 @@ use crate::sample::{exposition, otlp};
 /// We write this line into Alloy's log pipe. Once it has been read, so has everything before it.
 const MARK: &[u8] = b"\0mark\n";
 const MAX_LINE: u64 = 256 << 20;
+/// Past this, nothing more is recorded. A small compressed sample can hold any amount of text.
+const MAX_RECORDED_BYTES: usize = 512 << 20;
 const MAX_PLAIN_LINES: usize = 40;
 
 #[derive(Default)]
@@ -37,6 +39,10 @@ struct State {
     recording: Recording,
     /// Grows with all that a tap is given.
     progress: usize,
+    /// The size of what the taps have sent since the recording was last taken.
+    bytes: usize,
+    /// The OTLP requests of a real source, one on each line.
+    source_requests: String,
     marks: usize,
     /// The first lines that are not of the log, such as a panic's.
     plain: Vec<String>,
@@ -53,8 +59,12 @@ impl Shared {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn record(&self, tap: Tap, items: Vec<Item>) {
+    fn record(&self, tap: Tap, items: Vec<Item>, bytes: usize) {
         let mut state = self.lock();
+        state.bytes += bytes;
+        if state.bytes > MAX_RECORDED_BYTES {
+            return;
+        }
         state.progress += items.len();
         state.recording.items.entry(tap).or_default().extend(items);
     }
@@ -103,7 +113,25 @@ impl Recorder {
     }
 
     pub fn take(&self) -> Recording {
-        std::mem::take(&mut self.shared.lock().recording)
+        let mut state = self.shared.lock();
+        state.bytes = 0;
+        std::mem::take(&mut state.recording)
+    }
+
+    pub fn take_items(&self, tap: Tap) -> Vec<Item> {
+        self.shared.lock().recording.items.remove(&tap).unwrap_or_default()
+    }
+
+    pub fn take_complaints(&self, node: usize) -> Vec<Complaint> {
+        self.shared.lock().recording.complaints.extract_if(.., |it| it.node == node).collect()
+    }
+
+    pub fn take_source_requests(&self) -> String {
+        std::mem::take(&mut self.shared.lock().source_requests)
+    }
+
+    pub fn has_overflowed(&self) -> bool {
+        self.shared.lock().bytes > MAX_RECORDED_BYTES
     }
 
     pub fn plain_text(&self) -> String {
@@ -145,7 +173,11 @@ fn log_line(line: &str, shared: &Shared) {
     let id = line.split_once("\"component_id\":\"").and_then(|(_, rest)| rest.split_once('"'));
     let Some((_, label)) = id.and_then(|(id, _)| id.rsplit_once('.')) else { return };
     if let Some(tap) = Tap::from_label(label) {
-        shared.record(tap, serde_json::from_str(line).map(Echo::items).unwrap_or_default());
+        shared.record(
+            tap,
+            serde_json::from_str(line).map(Echo::items).unwrap_or_default(),
+            line.len(),
+        );
     } else if let Some(node) = render::node_of(label) {
         let fields: BTreeMap<String, Value> = serde_json::from_str(line).unwrap_or_default();
         let texts =
@@ -212,6 +244,9 @@ fn request(stream: &mut BufReader<&TcpStream>, shared: &Shared) -> Option<()> {
     let mut body = Vec::new();
     stream.by_ref().take(MAX_LINE.min(length?)).read_to_end(&mut body).ok()?;
     let json: Value = serde_json::from_slice(&body).ok()?;
-    shared.record(tap, otlp::KINDS.iter().flat_map(|kind| kind.items(&json)).collect());
+    shared.record(tap, otlp::KINDS.iter().flat_map(|kind| kind.items(&json)).collect(), body.len());
+    if tap == Tap::SOURCE {
+        shared.lock().source_requests += &format!("{json}\n");
+    }
     stream.get_mut().write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n").ok()
 }

@@ -282,6 +282,7 @@ impl Builder<'_> {
             env_keys: self.writer.env_keys,
             all_components: graph.nodes().map(flow::Node::full_path).collect(),
             directory: config.directory(),
+            created: jiff::Timestamp::now(),
             notes: self.notes,
         }
     }

@@ -1,6 +1,9 @@
 //! Adds the component at which the sample enters to a plan, with the rules that a source applies.
 
+use std::collections::BTreeSet;
+
 use alloy_host_diagnostic::Diagnostic;
+use alloy_host_model::Block;
 use alloy_host_model::flow::{self, Leaf, Role, Signals};
 
 use super::build::{Builder, cannot_follow, each, families, opaque};
@@ -53,13 +56,18 @@ impl Builder<'_> {
             next,
         };
         if family == Family::Loki
-            && let Some(mut steps) = self.relabel_rules(at)?
+            && let Some(mut steps) = self.relabel_rules(at, &mut source)?
         {
-            source.has_rules = true;
             steps.push(Step::drop_internal_labels(&here));
-            self.nodes.push(node(Kind::Rules { external_labels: None }, steps, next));
-            next = vec![(self.nodes.len() - 1, ItemKind::Logs)];
+            let kind = if source.real.is_some() {
+                Kind::SourceRules
+            } else {
+                Kind::Rules { external_labels: None }
+            };
+            self.nodes.push(node(kind, steps, next));
+            next = vec![(self.nodes.len() - 1, Signal::Logs)];
         }
+        self.notes.extend(source.assumption(at).map(|note| here.mark(note)));
         self.nodes.push(node(Kind::Source, Vec::new(), next));
         if at.bool("honor_metadata") == Some(true)
             && self.nodes.iter().any(|it| it.gives == Family::Otel)
@@ -71,24 +79,39 @@ impl Builder<'_> {
     }
 
     /// The rules that a source takes from another component's `rules` export.
-    fn relabel_rules(&mut self, source: flow::Node) -> Result<Option<Vec<Step>>> {
-        let Some(attribute) = source.attribute("relabel_rules") else { return Ok(None) };
-        let (mut leaves, mut rules) = (Vec::new(), Vec::new());
-        source.leaves(attribute, |leaf| leaves.push(leaf));
+    fn relabel_rules(&mut self, at: flow::Node, source: &mut Source) -> Result<Option<Vec<Step>>> {
+        let Some(attribute) = at.attribute("relabel_rules") else { return Ok(None) };
+        let (mut leaves, mut rules, mut blocks) = (Vec::new(), Vec::new(), Vec::new());
+        at.leaves(attribute, |leaf| leaves.push(leaf));
         for leaf in leaves {
             match leaf {
                 Leaf::Export { node, .. } if node.role() != Role::Opaque => {
                     rules.extend(steps::rules(&mut self.writer, node, **node, "rule")?);
+                    blocks.extend(node.blocks("rule"));
                 }
                 _ => {
-                    return Err(cannot_follow(
-                        source,
-                        attribute.span(),
-                        "where these rules come from",
-                    ));
+                    return Err(cannot_follow(at, attribute.span(), "where these rules come from"));
                 }
             }
         }
+        source.has_rules = true;
+        source.labels_read = labels_read(&blocks);
         Ok(Some(rules))
     }
+}
+
+/// `None` if a rule may read any label.
+fn labels_read(rules: &[Block]) -> Option<BTreeSet<String>> {
+    let mut read = BTreeSet::new();
+    for rule in rules {
+        if rule.text("action")?.eq_ignore_ascii_case("labelmap") {
+            return None;
+        }
+        if rule.attribute("source_labels").is_some() {
+            read.extend(rule.texts("source_labels")?.into_iter().map(str::to_owned));
+        }
+        // `keepequal` and `dropequal` read this one too.
+        read.insert(rule.text("target_label")?.to_owned());
+    }
+    Some(read)
 }

@@ -24,6 +24,10 @@ pub struct Writer<'a> {
     pub env_keys: BTreeSet<String>,
     /// The discovery components and exporters that `target` has stood in for.
     pub replaced_by_target: BTreeSet<String>,
+    /// Discovery components and exporters are run, and `target` stands in for none.
+    pub runs_discovery: bool,
+    /// An expression so far has read a `local.file_match`.
+    pub has_file_match: bool,
     written: usize,
     depth: usize,
 }
@@ -37,9 +41,21 @@ impl<'a> Writer<'a> {
             questions: Vec::new(),
             env_keys: BTreeSet::new(),
             replaced_by_target: BTreeSet::new(),
+            runs_discovery: false,
+            has_file_match: false,
             written: 0,
             depth: 0,
         }
+    }
+
+    /// The first `listener` block that has the address or protocol of `--target`, or else the first.
+    pub fn listener<'n>(&self, source: Node<'n>) -> Option<Block<'n>> {
+        let fits = |listener: &Block| {
+            ["address", "protocol"].into_iter().all(|name| {
+                self.entrance.target.get(name).is_none_or(|it| listener.text(name) == Some(it))
+            })
+        };
+        source.blocks("listener").find(fits).or(source.block("listener"))
     }
 
     pub fn ask(&mut self, list_of_label_sets: String) -> Question {
@@ -133,6 +149,7 @@ impl<'a> Writer<'a> {
     }
 
     fn export(&mut self, of: Node, export: &str, reader: Node, at: Location) -> Result<String> {
+        self.has_file_match |= of.builtin() == "local.file_match";
         match (of.builtin(), export) {
             ("local.file", _) | ("discovery.relabel", "output") => {
                 if self.supporting.insert(of.id) {

@@ -3,10 +3,14 @@
 //! Modules are flattened into it: each use of a declare has nodes of its own, and arguments are
 //! written out where they are read.
 
+mod assumptions;
 mod build;
 mod entrance;
 mod expression;
 mod find;
+mod journal;
+mod real_source;
+mod scrape;
 mod source;
 mod steps;
 
@@ -15,8 +19,9 @@ use std::path::PathBuf;
 
 use alloy_host_diagnostic::Diagnostic;
 pub use build::build;
+pub use real_source::RealSource;
 use serde::Serialize;
-pub use source::{Reads, Source};
+pub use source::{FILE, JOURNAL, Reads, SCRAPE, Source};
 pub use steps::{Effect, Step, all_steps};
 
 use crate::code;
@@ -48,6 +53,8 @@ pub struct Plan {
     /// The paths of all components in the config, on the sample's path or not.
     pub all_components: BTreeSet<String>,
     pub directory: PathBuf,
+    /// A timestamp after this is one that the run itself gave.
+    pub created: jiff::Timestamp,
     pub notes: Vec<Diagnostic>,
 }
 
@@ -110,6 +117,8 @@ pub enum Kind {
     Rules {
         external_labels: Option<Question>,
     },
+    /// The `relabel_rules` of a source that really runs. It applies them itself, and in its own way.
+    SourceRules,
     /// A component that is run as it is written, but for its outputs and its timer.
     Verbatim {
         name: String,
@@ -159,7 +168,29 @@ impl Node {
     pub fn is_tapped(&self, step: usize, every_step: bool) -> bool {
         let loses = |step: usize| self.steps.get(step).is_some_and(|step| step.effect.loses_data());
         // Series and targets are told apart by their labels, so those must be known on both sides.
-        every_step || loses(step) || self.takes != Family::Loki && loses(step + 1)
+        every_step
+            || loses(step) && self.last_dropping_step() != Some(step)
+            || self.takes != Family::Loki && loses(step + 1)
+    }
+
+    /// The step that has dropped each log entry which passes all other recorders and does not leave the
+    /// node. It needs no recorder of its own. `None` if something else can lose such an entry too.
+    pub fn last_dropping_step(&self) -> Option<usize> {
+        let loses_otherwise = |step: &Step| {
+            matches!(step.effect, Effect::Samples | Effect::JoinsLines | Effect::JoinsParts)
+                || step.effect == Effect::RemovesLabels && !step.is_implied
+        };
+        if self.takes != Family::Loki
+            || self.is_run_by_source()
+            || self.steps.iter().any(loses_otherwise)
+        {
+            return None;
+        }
+        self.steps.iter().rposition(|step| step.effect.loses_data())
+    }
+
+    pub fn is_run_by_source(&self) -> bool {
+        matches!(self.kind, Kind::SourceRules)
     }
 }
 
@@ -191,19 +222,40 @@ impl Plan {
         })
     }
 
-    /// Whether what leaves the source is recorded. Where it is not, it is what was sent.
-    pub fn records_source(&self) -> bool {
-        let feeds_sink = self.nodes[0].next.iter().any(|(to, _)| self.nodes[*to].is_sink());
-        match self.family() {
-            Family::Otel => true,
-            Family::Loki | Family::Prometheus => feeds_sink,
-            Family::Targets => false,
+    /// Whether what leaves a node is recorded. Where it is not, it is taken to be what entered.
+    pub fn is_recorded(&self, index: usize, every_step: bool) -> bool {
+        let node = &self.nodes[index];
+        let feeds_sink = node.next.iter().any(|(to, _)| self.nodes[*to].is_sink());
+        match (&node.kind, self.family()) {
+            (Kind::Sink { .. }, _) | (Kind::Source, Family::Targets) => false,
+            (Kind::Source, Family::Loki | Family::Prometheus) => feeds_sink,
+            // An entry is known by its number, so stages that lose none need not be watched.
+            (Kind::Stages, Family::Loki)
+                if !every_step && !feeds_sink && self.carries_numbers() =>
+            {
+                let may_lose =
+                    |step: &Step| step.effect.loses_data() || step.effect == Effect::Samples;
+                let joins =
+                    |step: &Step| matches!(step.effect, Effect::JoinsLines | Effect::JoinsParts);
+                node.steps.iter().any(may_lose)
+                    || self.nodes.iter().flat_map(|it| &it.steps).any(joins)
+            }
+            _ => true,
         }
+    }
+
+    /// The rules that a real source is given, as config text.
+    pub fn source_rules(&self) -> String {
+        let steps =
+            self.nodes.iter().filter(|node| node.is_run_by_source()).flat_map(|node| &node.steps);
+        steps.filter(|step| !step.is_implied).map(Step::as_rule).collect()
     }
 
     /// Completes the plan with the values that Alloy computed for the questions.
     pub fn answer(&mut self, answers: &[Vec<Labels>], target: &Labels) {
-        self.notes.extend(self.source.answer(answers, target, &self.nodes[0].place));
+        if let Some(targets) = self.source.configure(answers) {
+            self.notes.extend(self.source.pick_target(targets, target, &self.nodes[0].place));
+        }
         let reads_filename = self
             .nodes
             .iter()

@@ -1,9 +1,13 @@
 //! What the component at the entrance reads, and the labels that it gives to it.
 
+use std::collections::BTreeSet;
+
 use alloy_host_diagnostic::Diagnostic;
 use alloy_host_model::flow::Node;
 
 use super::expression::Writer;
+use super::real_source::RealSource;
+use super::scrape::LIMITS;
 use super::{Family, Place, Question};
 use crate::item::{Braces, Item, Labels};
 use crate::{Result, code};
@@ -38,24 +42,61 @@ impl Reads {
     }
 }
 
-/// The attributes of a source that bear on what it gives.
-const SETTINGS: [&str; 5] =
-    ["job_name", "honor_labels", "sample_limit", "format_as_json", "matches"];
+pub const FILE: &str = "loki.source.file";
+pub const JOURNAL: &str = "loki.source.journal";
+pub const DOCKER: &str = "loki.source.docker";
+pub const SCRAPE: &str = "prometheus.scrape";
+
+/// The attributes of a source that affect what it reads or gives.
+const SETTINGS: [&str; 17] = [
+    "extra_metrics",
+    "format_as_json",
+    "honor_labels",
+    "job_name",
+    "label_limit",
+    "label_name_length_limit",
+    "label_value_length_limit",
+    "matches",
+    "metrics_path",
+    "path",
+    "protocol",
+    "sample_limit",
+    "scheme",
+    "scrape_interval",
+    "scrape_timeout",
+    "syslog_format",
+    "target_limit",
+];
 
 #[derive(Clone, Debug)]
 pub struct Source {
     pub reads: Reads,
     /// Its name in the catalogue, or nothing if the sample is sent to a receiver.
-    name: &'static str,
-    id: String,
-    /// Its `relabel_rules` see the labels that start with `__`.
-    pub(super) has_rules: bool,
+    pub name: &'static str,
+    pub id: String,
+    /// How to run the component itself on the sample, if that is possible and needed.
+    pub real: Option<RealSource>,
+    /// It has `relabel_rules`, which see the labels that start with `__`.
+    pub has_rules: bool,
+    /// The labels that those rules read. `None` if they may read any.
+    pub labels_read: Option<BTreeSet<String>>,
+    /// Some versions of Alloy overwrite the `job` in a journal source's `labels`.
+    pub overwrites_job: bool,
+    /// It is a scrape that one series can make fail.
+    pub has_limits: bool,
+    /// The labels of its target are partly or wholly unknown.
+    pub(super) lacks_target_labels: bool,
+    /// A `*` in a file's path is expanded, by `file_match` or by a `local.file_match`.
+    expands_patterns: bool,
     targets_question: Option<Question>,
     labels_question: Option<Question>,
     settings_question: Option<Question>,
     /// The components that its targets would have come from.
     discovered_by: Vec<String>,
-    labels: Labels,
+    /// The labels of the target that the sample is from.
+    pub target: Labels,
+    /// Its `labels` attribute.
+    pub(super) labels: Labels,
     settings: Labels,
 }
 
@@ -65,11 +106,18 @@ impl Source {
             reads,
             name: "",
             id: String::new(),
+            real: None,
             has_rules: false,
+            labels_read: None,
+            overwrites_job: false,
+            has_limits: false,
+            lacks_target_labels: false,
+            expands_patterns: false,
             targets_question: None,
             labels_question: None,
             settings_question: None,
             discovered_by: Vec::new(),
+            target: Labels::new(),
             labels: Labels::new(),
             settings: Labels::new(),
         }
@@ -78,20 +126,28 @@ impl Source {
     pub(super) fn of(writer: &mut Writer, node: Node, reads: Reads) -> Result<Self> {
         let mut source =
             Self { name: node.builtin(), id: node.full_path(), ..Self::receiver(reads) };
+        // A syslog source has its settings in each of its listeners.
+        let block = writer.listener(node).unwrap_or(**node);
+        source.real = RealSource::of(writer, node, block)?;
         if matches!(reads, Reads::Otlp | Reads::Targets) {
             return Ok(source);
         }
         if let Some(targets) = node.attribute("targets") {
-            // Targets that can't be worked out are no reason to refuse: `--label` can give theirs.
-            let list = writer.expression(node, targets).unwrap_or_else(|_| "[]".to_owned());
+            let list = match writer.expression(node, targets) {
+                Ok(list) => list,
+                Err(error) if writer.runs_discovery => return Err(error),
+                // Unknown targets are no reason to refuse, as `--target` can give their labels.
+                Err(_) => "[]".to_owned(),
+            };
             source.targets_question = Some(writer.ask(list));
-            source.discovered_by =
-                std::mem::take(&mut writer.replaced_by_target).into_iter().collect();
+            source.discovered_by = Vec::from_iter(std::mem::take(&mut writer.replaced_by_target));
+            source.expands_patterns = writer.has_file_match
+                || node.block("file_match").is_some_and(|it| it.bool("enabled") != Some(false));
         }
-        let labelled = node.block("listener").unwrap_or(**node);
-        source.labels_question = writer.ask_map(node, labelled, "labels")?;
+        source.has_limits = LIMITS.iter().any(|name| node.attribute(name).is_some());
+        source.labels_question = writer.ask_map(node, block, "labels")?;
         let mut settings = String::new();
-        for attribute in SETTINGS.into_iter().filter_map(|name| node.attribute(name)) {
+        for attribute in SETTINGS.into_iter().filter_map(|name| block.attribute(name)) {
             let value = writer.expression(node, attribute)?;
             let text = format!("string.format(\"%v\", coalesce({value}, \"\"))");
             settings += &format!("{} = {text},\n", attribute.name());
@@ -102,24 +158,29 @@ impl Source {
         Ok(source)
     }
 
-    /// Returns what had to be assumed.
-    pub(super) fn answer(
+    /// Takes its settings and labels from Alloy's answers, and returns all of its targets.
+    pub fn configure<'a>(&mut self, answers: &'a [Vec<Labels>]) -> Option<&'a [Labels]> {
+        let first = |question: Option<Question>| answers[question?].first().cloned();
+        self.settings = first(self.settings_question).unwrap_or_default();
+        self.labels = first(self.labels_question).unwrap_or_default();
+        Some(&answers[self.targets_question?])
+    }
+
+    /// Picks the target that the sample is from. Returns what had to be assumed.
+    pub(super) fn pick_target(
         &mut self,
-        answers: &[Vec<Labels>],
+        targets: &[Labels],
         wanted: &Labels,
         place: &Place,
     ) -> Option<Diagnostic> {
-        let first = |asked: Option<Question>| answers[asked?].first().cloned();
-        self.settings = first(self.settings_question).unwrap_or_default();
-        self.labels = first(self.labels_question).unwrap_or_default();
-        let targets = &answers[self.targets_question?];
         let is_discovered = !self.discovered_by.is_empty();
         let fits = |target: &&Labels| {
             is_discovered || wanted.iter().all(|(name, value)| target.get(name) == Some(value))
         };
         let mut fitting = targets.iter().filter(fits);
         let (chosen, others) = (fitting.next(), fitting.count());
-        self.labels.extend(chosen.unwrap_or(wanted).clone());
+        self.target = chosen.unwrap_or(wanted).clone();
+        self.lacks_target_labels = is_discovered && wanted.is_empty();
 
         let (id, finders) = (&self.id, self.discovered_by.join(" and "));
         let note = match chosen {
@@ -132,7 +193,7 @@ impl Source {
                     format!("of the targets of {id}, the sample is from {}", Braces(target));
                 Diagnostic::note(code::ASSUMED, message).help("`--target K=V` picks another")
             }
-            Some(_) if is_discovered && wanted.is_empty() => {
+            Some(_) if self.lacks_target_labels => {
                 let message = format!("{finders} is not run, so its target's labels are assumed");
                 Diagnostic::note(code::ASSUMED, message).help("`--target K=V` gives them")
             }
@@ -141,39 +202,40 @@ impl Source {
         Some(place.mark(note))
     }
 
-    fn setting(&self, name: &str) -> &str {
+    /// The value of one of [`SETTINGS`] as text. It is empty if the config does not set it.
+    pub fn setting(&self, name: &str) -> &str {
         self.settings.get(name).map_or("", String::as_str)
     }
 
     /// Its target's path, if that stands for many files.
     pub(super) fn pattern(&self) -> Option<&String> {
-        self.labels.get("__path__").filter(|path| path.contains(['*', '?', '{', '[']))
+        self.target.get("__path__").filter(|path| path.contains(['*', '?', '{', '[']))
     }
 
-    /// A scrape with more samples fails as a whole.
-    pub fn sample_limit(&self) -> Option<usize> {
-        self.setting("sample_limit").parse().ok().filter(|limit| *limit > 0)
+    /// The labels that it gives to all that it reads, with those that start with `__`.
+    pub fn own_labels(&self) -> Labels {
+        let mut own = self.target.clone();
+        own.extend(self.labels.clone());
+        own
     }
 
-    /// The item as the source would pass it on, or why it would not. `given` wins over its labels.
-    pub fn label(&self, read: &Item, given: &Labels) -> std::result::Result<Item, &'static str> {
-        let mut item = read.clone();
-        let mut own = self.labels.clone();
+    /// What a source that is not run would pass on for each item, or why it would not. The labels in
+    /// `given` win over its own. The items of a scrape must come all at once, for its limits.
+    pub fn imitate(&self, items: &[&Item], given: &Labels) -> Vec<Result<Item, String>> {
+        let mut own = self.own_labels();
         match self.name {
-            "loki.source.file" => {
+            FILE => {
+                if !self.expands_patterns && self.pattern().is_some_and(|it| it.contains('*')) {
+                    let reason =
+                        "its path is a pattern, which matches no file without `file_match`";
+                    return vec![Err(reason.to_owned()); items.len()];
+                }
                 own.extend(own.get("__path__").map(|path| ("filename".to_owned(), path.clone())));
             }
-            "loki.source.journal" => {
+            JOURNAL if self.overwrites_job || !own.contains_key("job") => {
                 own.insert("job".to_owned(), self.id.clone());
-                self.read_journal(&mut item)?;
             }
-            "prometheus.scrape" => {
-                let job = Some(self.setting("job_name")).filter(|job| !job.is_empty());
-                own.entry("job".to_owned()).or_insert_with(|| job.unwrap_or(&self.id).to_owned());
-                if let Some(address) = own.get("__address__").cloned() {
-                    own.entry("instance".to_owned()).or_insert(address);
-                }
-            }
+            SCRAPE => self.add_job_and_instance(&mut own),
             _ => {}
         }
         own.extend(given.clone());
@@ -181,69 +243,15 @@ impl Source {
             own.retain(|name, _| !name.starts_with("__"));
         }
         own.retain(|_, value| !value.is_empty());
-        match self.name {
-            "prometheus.scrape" => self.add_target_labels(&mut item.labels, own),
-            _ => item.labels.extend(own),
+        if self.name == SCRAPE {
+            return self.imitate_scrape(items, &own);
         }
-        Ok(item)
-    }
-
-    fn add_target_labels(&self, labels: &mut Labels, target: Labels) {
-        let mut displaced = Vec::new();
-        for (name, value) in target {
-            if self.setting("honor_labels") == "true" {
-                labels.entry(name).or_insert(value);
-            } else if let Some(exposed) = labels.insert(name.clone(), value) {
-                displaced.push((name, exposed));
-            }
-        }
-        displaced.sort_by_key(|(name, _)| name.len());
-        for (mut name, value) in displaced {
-            while labels.contains_key(&name) {
-                name.insert_str(0, "exported_");
-            }
-            labels.insert(name, value);
-        }
-    }
-
-    /// The entry's fields come as `details`, and leave as `__journal_` labels.
-    fn read_journal(&self, item: &mut Item) -> std::result::Result<(), &'static str> {
-        const PRIORITIES: [&str; 8] =
-            ["emerg", "alert", "crit", "error", "warning", "notice", "info", "debug"];
-        let fields = std::mem::take(&mut item.details);
-        // Matches of one field are alternatives, and every field must have one that holds.
-        let matches =
-            || self.setting("matches").split_whitespace().filter_map(|it| it.split_once('='));
-        let holds = |field| {
-            matches().any(|(name, value)| {
-                name == field && fields.get(name).is_some_and(|it| it == value)
-            })
+        let imitate = |read: &&Item| {
+            let mut item =
+                if self.name == JOURNAL { self.imitate_journal(read)? } else { (*read).clone() };
+            item.labels.extend(own.clone());
+            Ok(item)
         };
-        if !matches().all(|(field, _)| holds(field)) {
-            return Err("`matches` does not select it");
-        }
-        if self.setting("format_as_json") == "true" {
-            // Go's encoder escapes these.
-            let json = serde_json::to_string(&fields).unwrap_or_default();
-            item.line =
-                Some(json.replace('<', "\\u003c").replace('>', "\\u003e").replace('&', "\\u0026"));
-        }
-        if item.line.as_deref().is_none_or(str::is_empty) {
-            return Err("it has no MESSAGE");
-        }
-        if !self.has_rules {
-            return Ok(());
-        }
-        if let Some(priority) = fields.get("PRIORITY") {
-            let keyword =
-                priority.parse().ok().and_then(|level: usize| PRIORITIES.get(level).copied());
-            item.labels
-                .insert("__journal_priority_keyword".into(), keyword.unwrap_or(priority).into());
-        }
-        let named = fields.into_iter().filter(|(_, value)| !value.is_empty());
-        item.labels.extend(
-            named.map(|(name, value)| (format!("__journal_{}", name.to_lowercase()), value)),
-        );
-        Ok(())
+        items.iter().map(imitate).collect()
     }
 }

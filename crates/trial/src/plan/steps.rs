@@ -35,6 +35,8 @@ pub struct Step {
 pub enum Effect {
     #[default]
     Changes,
+    /// It removes labels. A log entry that is left with none is dropped.
+    RemovesLabels,
     /// It drops what it matches, and may change the rest.
     Drops,
     /// It drops what it does not match.
@@ -58,6 +60,10 @@ impl Effect {
 impl Step {
     pub fn name(&self) -> &str {
         self.place.step.as_deref().unwrap_or_default()
+    }
+
+    pub fn as_rule(&self) -> String {
+        format!("rule {{\n{}}}\n", self.body)
     }
 
     fn implied(of: &Place, name: &str, body: String) -> Self {
@@ -100,6 +106,7 @@ pub fn rules(writer: &mut Writer, node: Node, within: Block, name: &str) -> Resu
         let effect = match block.text("action").map(str::to_lowercase).as_deref() {
             Some("keep" | "keepequal") => Effect::Keeps,
             Some("drop" | "dropequal") | None => Effect::Drops,
+            Some("labeldrop" | "labelkeep") => Effect::RemovesLabels,
             Some(_) => Effect::Changes,
         };
         let body = writer.body(node, block, &[])?;

@@ -60,10 +60,6 @@ pub struct Meter {
 }
 
 impl Meter {
-    pub fn inputs(&self) -> usize {
-        self.cost.inputs
-    }
-
     pub fn add(&mut self, journey: &Journey) {
         let origin = series("", &journey.item);
         if journey.number.is_some() {

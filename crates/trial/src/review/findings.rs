@@ -1,10 +1,10 @@
 //! The warnings and notes about a whole run.
 
-use alloy_host_diagnostic::Diagnostic;
 use alloy_host_diagnostic::text::count;
+use alloy_host_diagnostic::{Diagnostic, Level};
 
 use crate::code;
-use crate::plan::{Effect, Step};
+use crate::plan::{Effect, Plan, Step};
 use crate::trace::{Tally, Tracer};
 
 /// The stages that are meant for all that reaches them. The others are meant for some.
@@ -20,38 +20,82 @@ const PARSERS: [&str; 9] = [
     "stage.timestamp",
 ];
 
-pub fn of(tracer: &Tracer, inputs: usize) -> Vec<Diagnostic> {
+/// Those that take a line apart. It is worth a warning if one of them misses part of the lines.
+const LINE_PARSERS: [&str; 5] =
+    ["stage.docker", "stage.json", "stage.logfmt", "stage.regex", "stage.timestamp"];
+/// Missing fewer lines than one in this many is only noted.
+const MANY_MISSED: usize = 10;
+
+pub fn has_parsers(plan: &Plan) -> bool {
+    plan.nodes.iter().flat_map(|node| &node.steps).any(is_parser)
+}
+
+/// A stage that works on internal labels is not there to parse the sample.
+fn is_parser(step: &Step) -> bool {
+    PARSERS.contains(&step.name()) && !step.settings.contains("__")
+}
+
+pub fn of(tracer: &Tracer) -> Vec<Diagnostic> {
     let plan = &tracer.plan;
     let mut found = plan.notes.clone();
-    if let Some(limit) = plan.source.sample_limit().filter(|limit| inputs > *limit) {
-        let message = format!(
-            "the sample has {inputs} series, and `sample_limit` is {limit}: a real scrape would fail whole"
-        );
-        let warning = Diagnostic::warning(code::ASSUMED, message).help("raise `sample_limit`");
-        found.push(plan.nodes[0].place.mark(warning));
+    for (reason, inputs) in &tracer.dropped_by_source {
+        let message = format!("{} drops {}: {reason}", plan.source.id, count(*inputs, "input"));
+        found.push(plan.nodes[0].place.mark(Diagnostic::warning(code::SOURCE_DROPS, message)));
     }
-    for (node, tallies) in plan.nodes.iter().zip(&tracer.tallies).filter(|_| tracer.every_step) {
-        let reached = node
-            .steps
-            .iter()
-            .zip(tallies)
-            .filter(|(step, tally)| tally.reached > 0 && !step.is_implied);
-        let (parsers, others): (Vec<_>, Vec<_>) =
-            reached.partition(|(step, _)| PARSERS.contains(&step.name()));
-        // One that works on internal labels is not there to parse the sample.
-        let parsers = parsers.into_iter().filter(|(step, _)| !step.settings.contains("__"));
-        found.extend(parsers.filter_map(|(step, tally)| found_nothing(step, tally)));
-        let idle = others.into_iter().filter(|(step, tally)| {
-            tally.affected == 0
-                && matches!(step.effect, Effect::Changes | Effect::Drops | Effect::Selects)
-        });
-        found.extend(matched_nothing(&idle.map(|(step, _)| step).collect::<Vec<_>>()));
+    if tracer.every_step {
+        for (node, tallies) in plan.nodes.iter().zip(&tracer.tallies) {
+            let reached = || node.steps.iter().zip(tallies).filter(|(_, tally)| tally.reached > 0);
+            found.extend(reached().filter_map(|(step, tally)| parser_misses(step, tally)));
+            let is_idle = |(step, tally): &(&Step, &Tally)| {
+                use Effect::{Changes, Drops, RemovesLabels, Selects};
+                tally.affected == 0
+                    && matches!(step.effect, Changes | RemovesLabels | Drops | Selects)
+                    && !step.is_implied
+                    && !PARSERS.contains(&step.name())
+                    && !plan.source.lacks_labels_for(step)
+            };
+            let idle: Vec<_> = reached().filter(is_idle).map(|(step, _)| step).collect();
+            found.extend(matched_nothing(&idle));
+        }
     }
     found.extend(tracer.unattributed_complaints.iter().map(|((at, words), times)| {
         let message = format!("{} logged {}: {words}", at.title(), count(*times, "time"));
         at.mark(Diagnostic::warning(code::ALLOY_COMPLAINED, message))
     }));
     found
+}
+
+/// What the parsers missed in a run of an excerpt of the sample.
+pub fn of_excerpt(tracer: &Tracer) -> Vec<Diagnostic> {
+    let steps = tracer
+        .plan
+        .nodes
+        .iter()
+        .zip(&tracer.tallies)
+        .flat_map(|(node, it)| node.steps.iter().zip(it));
+    let found = steps.filter_map(|(step, tally)| parser_misses(step, tally));
+    found
+        .map(|it| Diagnostic { message: it.message + ", picked from all over the sample", ..it })
+        .collect()
+}
+
+fn parser_misses(step: &Step, tally: &Tally) -> Option<Diagnostic> {
+    if tally.reached == 0 || !is_parser(step) {
+        return None;
+    }
+    found_nothing(step, tally).or_else(|| missed_some(step, tally))
+}
+
+fn missed_some(step: &Step, tally: &Tally) -> Option<Diagnostic> {
+    let missed = (tally.reached + tally.failed).saturating_sub(tally.affected);
+    if missed == 0 || !LINE_PARSERS.contains(&step.name()) {
+        return None;
+    }
+    let message =
+        format!("{} missed {missed} of {}", step.place.title(), count(tally.reached, "line"));
+    let level = if missed * MANY_MISSED >= tally.reached { Level::Warning } else { Level::Note };
+    let help = format!("`--stages` shows which; compare them with: {}", step.settings);
+    Some(step.place.mark(Diagnostic::new(level, code::MISSED_LINES, message).help(help)))
 }
 
 fn found_nothing(step: &Step, tally: &Tally) -> Option<Diagnostic> {

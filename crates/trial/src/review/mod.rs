@@ -2,6 +2,7 @@
 
 mod compare;
 mod cost;
+mod excerpt;
 mod findings;
 pub mod text;
 
@@ -13,13 +14,14 @@ use compare::Comparison;
 pub use compare::Difference;
 pub use cost::Cost;
 use cost::Meter;
+use excerpt::Excerpt;
 
 use crate::item::Labels;
 use crate::plan::{self, Entrance};
 use crate::sample::{Record, Sample};
-use crate::session::{Mode, Session};
+use crate::session::{MAX_SAMPLES, Mode, Session};
 use crate::trace::Journey;
-use crate::{Config, Result, Runner, code};
+use crate::{Config, Result, Runner, code, source};
 
 pub struct Request<'a> {
     pub runner: &'a Runner,
@@ -31,6 +33,8 @@ pub struct Request<'a> {
     pub stages: bool,
     /// Take log lines as such, whatever they look like.
     pub lines: bool,
+    /// The sample is text as it is typed into a test, which a file source need not decode.
+    pub is_text: bool,
 }
 
 /// The results of a piece of the sample.
@@ -71,7 +75,7 @@ pub fn run(
     mut show: impl FnMut(Part) -> ControlFlow<()>,
 ) -> Result<Summary> {
     let Request { runner, entrance, labels, .. } = *request;
-    let plan = plan::build(request.config, entrance)?;
+    let mut plan = plan::build(request.config, entrance)?;
     let other = request.against.map(|config| plan::build(config, entrance)).transpose()?;
     if other.as_ref().is_some_and(|other| other.source.reads != plan.source.reads) {
         let message = format!("{} reads another kind of data in each config", entrance.at);
@@ -79,23 +83,35 @@ pub fn run(
             Diagnostic::error(code::NO_SUCH_COMPONENT, message).help("name one that both have")
         );
     }
+    let input = source::decode(runner, &mut plan, &entrance.env, (name, request.is_text), input)?;
     let mut sample = Sample::new(name, plan.source.reads, input, !request.lines);
     let mut records = sample.chunk()?;
     if records.is_empty() {
         return Err(sample.empty());
     }
+    let is_short = sample.is_at_end();
+    // A scrape that exceeds a limit fails as a whole, so it is read as a whole.
+    if [Some(&plan), other.as_ref()].into_iter().flatten().any(|plan| plan.source.has_limits) {
+        while !sample.is_at_end() && records.len() <= MAX_SAMPLES {
+            records.extend(sample.chunk()?);
+        }
+    }
     let mut is_last = sample.is_at_end();
     // A look at each step costs a copy of all the steps before it.
-    let mode = Mode { every_step: request.stages || is_last, separate_cases: false };
+    let mode = Mode { every_step: request.stages || is_short, separate_cases: false };
     let start = |plan| -> Result<Side> {
         Ok(Side {
             session: Session::start(runner, None, plan, entrance, mode)?,
             meter: Meter::default(),
         })
     };
-    let (mut own, mut other) = (start(plan)?, other.map(start).transpose()?);
-    let mut comparison = Comparison::default();
+    let (mut own, mut other) = (start(plan.clone())?, other.map(start).transpose()?);
+    let (mut comparison, mut excerpt) = (Comparison::default(), Excerpt::default());
+    let inspects_excerpt = !mode.every_step && findings::has_parsers(&plan);
     loop {
+        if inspects_excerpt {
+            records.iter().for_each(|record| excerpt.add(record));
+        }
         let journeys = own.run(&records, labels, is_last)?;
         let differences = match &mut other {
             Some(other) => {
@@ -110,7 +126,14 @@ pub fn run(
         records = sample.chunk()?;
         is_last = sample.is_at_end();
     }
-    let mut diagnostics = findings::of(&own.session.tracer, own.meter.inputs());
+    let mut diagnostics = findings::of(&own.session.tracer);
+    if inspects_excerpt {
+        let mode = Mode { every_step: true, ..mode };
+        let mut session = Session::start(runner, Some(own.session.end()), plan, entrance, mode)?;
+        session.add(&excerpt.records(), labels, 0)?;
+        session.run(true)?;
+        diagnostics.extend(findings::of_excerpt(&session.tracer));
+    }
     diagnostics.extend(own.meter.duplicates());
     Ok(Summary {
         cost: own.meter.cost(),

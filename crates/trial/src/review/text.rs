@@ -166,7 +166,7 @@ pub fn summary(summary: &Summary) -> String {
         text += &row(
             0,
             DIM,
-            "In a sample this long, only `--stages` looks for complaints and for steps that match nothing.",
+            "In a sample this long, only `--stages` looks at each step for every input.",
         );
     }
     text

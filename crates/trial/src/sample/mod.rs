@@ -16,7 +16,8 @@ use crate::{Result, code};
 
 /// Of one line, or one JSON document.
 const MAX_RECORD: usize = 16 << 20;
-const CHUNK_ITEMS: usize = 1000;
+pub const SHORT_SAMPLE: usize = 1000;
+const CHUNK_ITEMS: usize = 3000;
 const CHUNK_BYTES: usize = 4 << 20;
 
 /// What is sent in one piece: a line, or an OTLP request.
@@ -47,8 +48,10 @@ impl<'a> Sample<'a> {
 
     /// The next records. There are none at the end.
     pub fn chunk(&mut self) -> Result<Vec<Record>> {
+        // A sample that fits into the first chunk is short. For the others, each chunk costs a wait.
+        let most = if self.line == 0 { SHORT_SAMPLE } else { CHUNK_ITEMS };
         let (mut records, mut items, start) = (Vec::new(), 0, self.bytes_read);
-        while items < CHUNK_ITEMS && self.bytes_read - start < CHUNK_BYTES {
+        while items < most && self.bytes_read - start < CHUNK_BYTES {
             let Some(text) = self.next_line()? else { break };
             let line = self.line;
             let record = |items| Record { line, items, request: None };

@@ -4,6 +4,7 @@ use alloy_host_diagnostic::Diagnostic;
 use alloy_host_diagnostic::text::{count, diff, nearest};
 
 use super::file::Case;
+use super::outputs::Outputs;
 use super::pattern::{Maps, Pattern};
 use crate::plan::Plan;
 use crate::secrets::Secrets;
@@ -11,6 +12,7 @@ use crate::trace::{Event, Journey, Output};
 use crate::{Result, code};
 
 const MAX_CLUES: usize = 5;
+const MAX_FAULTS: usize = 10;
 
 /// With a misspelt sink, an exclusion would hold whatever came out.
 pub fn check_sinks(case: &Case, plan: &Plan) -> Result<()> {
@@ -35,19 +37,12 @@ pub fn check_sinks(case: &Case, plan: &Plan) -> Result<()> {
 
 /// The list of `outputs` that would hold. What the case says stays where it is right.
 pub fn corrected(expected: &[Pattern], outputs: &[&Output], secrets: &Secrets) -> String {
-    let is_aligned = expected.len() == outputs.len();
-    let one = |(index, output): (usize, &&Output)| {
-        let holds = |pattern: &&Pattern| {
-            pattern.corrected(output, Maps::Whole, secrets).yaml() == pattern.yaml()
-        };
-        let own = if is_aligned { expected.get(index) } else { expected.iter().find(holds) };
-        own.map_or_else(
-            || Pattern::of(output, secrets),
-            |pattern| pattern.corrected(output, Maps::Whole, secrets),
-        )
-        .yaml()
+    let patterns = Outputs::new(outputs, false).align(expected);
+    let one = |(output, pattern): (&&Output, Option<&Pattern>)| match pattern {
+        Some(pattern) => pattern.corrected(output, Maps::Whole, secrets).yaml(),
+        None => Pattern::of(output, secrets).yaml(),
     };
-    outputs.iter().enumerate().map(one).collect()
+    outputs.iter().zip(patterns).map(one).collect()
 }
 
 /// The new `outputs`, if the case has them wrong or asserts nothing.
@@ -83,33 +78,8 @@ pub fn failure(
         faults
             .push(format!("`outputs` (line {line}) {what}:\n{}", changes(&yaml(expected), &found)));
     }
-    for pattern in
-        case.contains.iter().filter(|pattern| !outputs.iter().any(|output| pattern.matches(output)))
-    {
-        let wanted = pattern.yaml();
-        let near = outputs.iter().map(|output| {
-            changes(&wanted, &pattern.corrected(output, Maps::InPart, secrets).yaml())
-        });
-        faults.push(match near.min_by_key(|diff| diff.lines().count()) {
-            Some(diff) => format!(
-                "no output matches `contains` (line {}); the nearest:\n{diff}",
-                pattern.line
-            ),
-            None => format!(
-                "`contains` (line {}) expects an output, and got none:\n{}",
-                pattern.line,
-                changes(&wanted, "")
-            ),
-        });
-    }
-    for pattern in &case.excludes {
-        if let Some(output) = outputs.iter().find(|output| pattern.matches(output)) {
-            faults.push(format!(
-                "an output matches `excludes` (line {}):\n{}",
-                pattern.line,
-                changes("", &Pattern::of(output, secrets).yaml())
-            ));
-        }
+    if !case.contains.is_empty() || !case.excludes.is_empty() {
+        faults.extend(search(case, &Outputs::new(&outputs, true), secrets));
     }
     if faults.is_empty() {
         return None;
@@ -120,6 +90,39 @@ pub fn failure(
         _ => "`-` is expected and `+` came out",
     };
     Some(Diagnostic::error(code::TEST_FAILED, message).help(help).line(case.line))
+}
+
+/// The first few patterns of `contains` and `excludes` that do not hold.
+fn search(case: &Case, outputs: &Outputs, secrets: &Secrets) -> Vec<String> {
+    let mut start = 0;
+    let missing = case.contains.iter().filter_map(|pattern| {
+        if let Some(index) = outputs.find(pattern, start) {
+            start = index;
+            return None;
+        }
+        let (line, wanted) = (pattern.line, pattern.yaml());
+        Some(match outputs.nearest(pattern) {
+            Some(output) => {
+                let diff =
+                    changes(&wanted, &pattern.corrected(output, Maps::InPart, secrets).yaml());
+                format!("no output matches `contains` (line {line}); the nearest:\n{diff}")
+            }
+            None => format!(
+                "`contains` (line {line}) expects an output, and got none:\n{}",
+                changes(&wanted, "")
+            ),
+        })
+    });
+    let unwanted = case.excludes.iter().filter_map(|pattern| {
+        let (output, _) = outputs.all[outputs.find(pattern, 0)?];
+        let diff = changes("", &Pattern::of(output, secrets).yaml());
+        Some(format!("an output matches `excludes` (line {}):\n{diff}", pattern.line))
+    });
+    let mut faults: Vec<_> = missing.chain(unwanted).take(MAX_FAULTS + 1).collect();
+    if let Some(one_too_many) = faults.get_mut(MAX_FAULTS) {
+        *one_too_many = format!("more than these {MAX_FAULTS} expectations do not hold");
+    }
+    faults
 }
 
 /// A diff without its headings, and without the dashes of the list, which would read as its own.

@@ -4,6 +4,7 @@ mod coverage;
 mod file;
 mod judge;
 mod outcome;
+mod outputs;
 mod pattern;
 mod write;
 mod yaml;
@@ -24,7 +25,7 @@ use crate::plan::{self, Entrance, Plan};
 use crate::sample::{Record, Sample};
 use crate::session::{Mode, Session};
 use crate::trace::Journey;
-use crate::{Config, Result, Runner, code};
+use crate::{Config, Result, Runner, code, source};
 
 /// The JSON Schema of a test file.
 pub const SCHEMA: &str = include_str!("schema.json");
@@ -122,7 +123,7 @@ impl Run<'_> {
         let mut results = Results::new();
         for (entrance, cases) in groups {
             match plan::build(&config, entrance)
-                .and_then(|plan| self.group(&plan, entrance, &cases))
+                .and_then(|mut plan| self.group(&mut plan, entrance, &cases))
             {
                 Ok(own) => results.extend(own),
                 Err(error) if error.code == code::ALLOY_FAILED => return Err(error),
@@ -172,7 +173,7 @@ impl Run<'_> {
     /// The cases that enter at the same place. They go through together where they can be told apart.
     fn group(
         &mut self,
-        plan: &Plan,
+        plan: &mut Plan,
         entrance: &Entrance,
         cases: &[(usize, &Case)],
     ) -> Result<Results> {
@@ -228,7 +229,7 @@ impl Run<'_> {
         Ok(results)
     }
 
-    fn records(&self, case: &Case, plan: &Plan) -> Result<Vec<Record>> {
+    fn records(&self, case: &Case, plan: &mut Plan) -> Result<Vec<Record>> {
         if !self.tester.update {
             case.must_assert()?;
         }
@@ -237,7 +238,10 @@ impl Run<'_> {
             Input::Text(text) => ("the input".to_owned(), text.clone().into_bytes()),
             Input::File(path) => (path.display().to_string(), file::read_bytes(path)?),
         };
-        let mut sample = Sample::new(&name, plan.source.reads, bytes.as_slice(), false);
+        let (runner, env) = (&self.tester.runner, &case.settings.entrance.env);
+        let is_text = matches!(case.input, Input::Text(_));
+        let input = source::decode(runner, plan, env, (&name, is_text), bytes.as_slice())?;
+        let mut sample = Sample::new(&name, plan.source.reads, input, false);
         let (mut records, mut inputs) = (Vec::new(), 0);
         while !sample.is_at_end() {
             let chunk = sample.chunk()?;

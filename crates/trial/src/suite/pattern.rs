@@ -6,7 +6,7 @@ use regex::Regex;
 
 use super::yaml::{Kind, Node, TestNode, flow_map, quote};
 use crate::Result;
-use crate::item::{ItemKind, number};
+use crate::item::{Labels, Signal, number};
 use crate::secrets::Secrets;
 use crate::trace::Output;
 
@@ -152,20 +152,7 @@ impl Pattern {
     pub fn corrected(&self, output: &Output, maps: Maps, secrets: &Secrets) -> Self {
         let fields = output.item.fields();
         let scalar = |(name, want): &(&'static str, Want)| {
-            let found = match *name {
-                "sink" => Some(output.sink.as_str()),
-                "signal" => Some(output.item.signal.as_str()),
-                "anywhere" => {
-                    let keys = output.item.maps().into_iter().flat_map(|(_, map)| map.keys());
-                    fields
-                        .values()
-                        .chain(keys)
-                        .map(String::as_str)
-                        .find(|text| want.holds(Some(text)))
-                }
-                _ => fields.get(*name).map(String::as_str),
-            };
-            (*name, want.or_found(found, secrets))
+            (*name, want.or_found(scalar(output, &fields, name, want), secrets))
         };
         let map = |(name, wants): &(&'static str, BTreeMap<String, Want>)| {
             let found = |key: &str| fields.get(&format!("{name}.{key}")).map(String::as_str);
@@ -194,8 +181,36 @@ impl Pattern {
         }
     }
 
-    pub fn matches(&self, output: &Output) -> bool {
-        self.corrected(output, Maps::InPart, &Secrets::default()).yaml() == self.yaml()
+    /// The fields that it gives an exact value, named as in `Item::fields`.
+    pub fn exact_fields(&self) -> impl Iterator<Item = (String, String)> {
+        let scalars = self.scalars.iter().filter(|(name, _)| !["sink", "signal"].contains(name));
+        let scalars = scalars.map(|(name, want)| ((*name).to_owned(), want));
+        let entries = self.maps.iter().flat_map(|(name, map)| {
+            map.iter().map(move |(key, want)| (format!("{name}.{key}"), want))
+        });
+        scalars.chain(entries).filter_map(|(field, want)| match want {
+            Want::Is(text) => Some((field, text.clone())),
+            _ => None,
+        })
+    }
+
+    /// In how many places an output, which has these `fields`, disagrees with it.
+    pub fn differences(&self, output: &Output, fields: &Labels, maps: Maps) -> usize {
+        let scalars = self.scalars.iter();
+        let mut count =
+            scalars.filter(|(name, want)| !want.holds(scalar(output, fields, name, want))).count();
+        for (name, wants) in &self.maps {
+            for (_, found) in output.item.maps().into_iter().filter(|(own, _)| own == name) {
+                count += wants
+                    .iter()
+                    .filter(|(key, want)| !want.holds(found.get(*key).map(String::as_str)))
+                    .count();
+                if maps == Maps::Whole {
+                    count += found.keys().filter(|key| !wants.contains_key(*key)).count();
+                }
+            }
+        }
+        count
     }
 
     /// As an item of a list. Two patterns are the same if this is.
@@ -211,5 +226,18 @@ impl Pattern {
         });
         let lines: Vec<_> = scalars.chain(maps).collect();
         if lines.is_empty() { "- {}\n".to_owned() } else { format!("- {}\n", lines.join("\n  ")) }
+    }
+}
+
+/// What an output has under one of the names in [`SCALARS`].
+fn scalar<'a>(output: &'a Output, fields: &'a Labels, name: &str, want: &Want) -> Option<&'a str> {
+    match name {
+        "sink" => Some(&output.sink),
+        "signal" => Some(output.item.signal.as_str()),
+        "anywhere" => {
+            let keys = output.item.maps().into_iter().flat_map(|(_, map)| map.keys());
+            fields.values().chain(keys).map(String::as_str).find(|text| want.holds(Some(text)))
+        }
+        _ => fields.get(name).map(String::as_str),
     }
 }

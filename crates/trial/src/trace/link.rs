@@ -28,6 +28,9 @@ pub fn link(before: &[&Item], after: &[Item]) -> Vec<Option<usize>> {
     if before.len() == after.len() && before.iter().zip(after).all(in_order) {
         return (0..after.len()).map(Some).collect();
     }
+    if let Some(links) = by_number(before, after) {
+        return links;
+    }
     let (mut links, mut is_taken) = (vec![None; after.len()], vec![false; before.len()]);
     let may_be = |parent: usize, item: &Item| {
         let parent = before[parent];
@@ -63,6 +66,17 @@ pub fn link(before: &[&Item], after: &[Item]) -> Vec<Option<usize>> {
         }
     }
     links
+}
+
+/// The usual case: each item has a number, and no two before the step have the same.
+fn by_number(before: &[&Item], after: &[Item]) -> Option<Vec<Option<usize>>> {
+    let mut numbered = HashMap::with_capacity(before.len());
+    for (index, item) in before.iter().enumerate() {
+        if numbered.insert(item.input?, index).is_some() {
+            return None;
+        }
+    }
+    after.iter().map(|item| Some(numbered.get(&item.input?).copied())).collect()
 }
 
 /// The same for series that were made of OTLP data points. One point can give many, under longer names.

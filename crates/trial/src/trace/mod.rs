@@ -14,12 +14,13 @@ use std::collections::{BTreeMap, BTreeSet};
 pub use journey::{Event, Journey, Output};
 
 use crate::alloy::{Complaint, Recording};
-use crate::item::{Item, ItemKind, Labels};
-use crate::plan::{Kind, Place, Plan, Timing};
+use crate::item::{Item, Labels, Signal};
+use crate::plan::{JOURNAL, Kind, Place, Plan, Timing};
 use crate::render::Tap;
 
 /// Journeys are returned in order, unless more than this many wait behind one that a stage holds.
 const MAX_WAITING: usize = 5000;
+const MAX_REASONS: usize = 5;
 
 /// An input, and what the source made of it.
 pub struct Sent {
@@ -27,7 +28,9 @@ pub struct Sent {
     pub line: usize,
     pub case: usize,
     pub read: Item,
-    pub item: Result<Item, &'static str>,
+    pub item: Result<Item, String>,
+    /// Its labels after the rules of a real source.
+    pub relabelled: Option<Labels>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -48,6 +51,8 @@ struct Tracked {
 pub struct Tally {
     pub reached: usize,
     pub affected: usize,
+    /// How much of what it changed it also complained of, as `stage.timestamp` does.
+    pub failed: usize,
     /// Those of the step's `extracts` that were ever there after it.
     pub extracted: BTreeSet<String>,
 }
@@ -58,10 +63,14 @@ pub struct Tracer {
     pub tallies: Vec<Vec<Tally>>,
     /// What Alloy logged and no input could be found for, with how often.
     pub unattributed_complaints: BTreeMap<(Place, String), usize>,
+    /// How many inputs the source could not take, for each of the first few reasons.
+    pub dropped_by_source: BTreeMap<String, usize>,
     answers: Vec<Vec<Labels>>,
     /// The nodes whose first rule drops only what a node beside them keeps.
     forks: BTreeSet<usize>,
     pub every_step: bool,
+    /// For each node, whether what leaves it is recorded.
+    is_recorded: Vec<bool>,
     journeys: BTreeMap<Origin, Journey>,
     made: usize,
     case: usize,
@@ -80,8 +89,10 @@ impl Tracer {
                 .map(|node| vec![Tally::default(); node.steps.len()])
                 .collect(),
             forks: forks::of(&plan),
+            is_recorded: (0..plan.nodes.len()).map(|it| plan.is_recorded(it, every_step)).collect(),
             plan,
             unattributed_complaints: BTreeMap::new(),
+            dropped_by_source: BTreeMap::new(),
             answers,
             every_step,
             journeys: BTreeMap::new(),
@@ -134,7 +145,13 @@ impl Tracer {
                     let reason = format!("it sends {} nowhere", tracked.item.signal.as_str());
                     self.note(tracked.origin, Event::Dropped { at: node.place.clone(), reason });
                 }
-                next.for_each(|(to, _)| arriving[*to].push(tracked.clone()));
+                while let Some((to, _)) = next.next() {
+                    if next.peek().is_none() {
+                        arriving[*to].push(tracked);
+                        break;
+                    }
+                    arriving[*to].push(tracked.clone());
+                }
             }
             for (to, _) in &node.next {
                 repeats[*to] |= repeats[index];
@@ -146,7 +163,7 @@ impl Tracer {
 
     fn begin(&mut self, sent: Vec<Sent>, source: &Place) -> Vec<Tracked> {
         let mut tracked = Vec::new();
-        for Sent { number, line, case, mut read, item } in sent {
+        for Sent { number, line, case, mut read, item, .. } in sent {
             let origin = Origin::Input(number);
             let mut events = Vec::new();
             match item {
@@ -161,7 +178,8 @@ impl Tracer {
                     tracked.push(Tracked { origin, item });
                 }
                 Err(reason) => {
-                    events.push(Event::Dropped { at: source.clone(), reason: reason.to_owned() })
+                    self.count_drop_by_source(&reason);
+                    events.push(Event::Dropped { at: source.clone(), reason })
                 }
             }
             self.case = case;
@@ -176,6 +194,15 @@ impl Tracer {
             self.journeys.insert(origin, journey);
         }
         tracked
+    }
+
+    fn count_drop_by_source(&mut self, reason: &str) {
+        // The journal's `matches` is meant to leave entries out.
+        let is_meant = self.plan.source.name == JOURNAL;
+        let has_room = self.dropped_by_source.len() < MAX_REASONS;
+        if !is_meant && (has_room || self.dropped_by_source.contains_key(reason)) {
+            *self.dropped_by_source.entry(reason.to_owned()).or_default() += 1;
+        }
     }
 
     fn ended(&mut self) -> Vec<Journey> {

@@ -24,7 +24,7 @@ impl Tracer {
             _ => None,
         };
         let (mut present, mut visits) = (entering, Vec::new());
-        if matches!(node.kind, Kind::Stages) {
+        if self.every_step && matches!(node.kind, Kind::Stages) {
             present
                 .iter_mut()
                 .for_each(|tracked| tracked.item.extracted = tracked.item.labels.clone());
@@ -35,11 +35,17 @@ impl Tracer {
             present =
                 self.step(tap, &node.steps[step], present, take(Some(step)), &mut visits, is_last);
         }
-        present.iter_mut().for_each(|tracked| tracked.item.extracted.clear());
+        for Tracked { item, .. } in &mut present {
+            item.extracted.clear();
+            item.nulls.clear();
+        }
         let leaving = take(None);
         let complaints: Vec<_> =
             recording.complaints.extract_if(.., |it| it.node == index).collect();
         self.complain(index, node, &complaints, &visits, only_input);
+        if !self.is_recorded[index] {
+            return present;
+        }
         self.leave(index, node, present, leaving, is_last)
     }
 
@@ -85,27 +91,26 @@ impl Tracer {
                     before[link].origin
                 }
                 (None, Some(origin)) => {
-                    // A copy loses what has no label or name for a moment, and the node does not.
-                    let is_wrong = |event: &Event| matches!(event, Event::Dropped { reason, .. } if reason == NOTHING_LEFT);
-                    self.journeys
-                        .entry(origin)
-                        .and_modify(|it| it.events.retain(|event| !is_wrong(event)));
+                    self.take_back_drop(origin, node);
                     origin
                 }
                 (None, None) => self.make(node, &item),
             };
             after.push(Tracked { origin, item });
         }
-        let sampler = node.steps.iter().find(|step| step.effect == Effect::Samples);
+        let sampler = node.steps.iter().position(|step| step.effect == Effect::Samples);
+        let culprit = if self.every_step { sampler } else { sampler.or(node.last_dropping_step()) };
         for (lost, _) in before.into_iter().zip(is_through).filter(|(_, is_through)| !is_through) {
             let (at, signal) = (node.place.clone(), lost.item.signal);
-            let event = match sampler {
+            let event = match culprit {
                 _ if is_connector => Event::Consumed { at },
                 _ if matches!(node.timing(), Timing::OnStop(_)) && !is_last => {
                     self.held.entry(tap).or_default().push(lost);
                     continue;
                 }
+                Some(0) if self.forks.contains(&index) => continue,
                 Some(step) => {
+                    let step = &node.steps[step];
                     Event::Dropped { at: step.place.clone(), reason: step.settings.clone() }
                 }
                 None if node.gives == Family::Otel
@@ -121,6 +126,23 @@ impl Tracer {
             self.note(lost.origin, event);
         }
         after
+    }
+
+    /// An entry has left the node although a copy dropped it.
+    fn take_back_drop(&mut self, origin: Origin, node: &Node) {
+        let Some(journey) = self.journeys.get_mut(&origin) else { return };
+        // A copy loses what has no label or name for a moment, and the node does not.
+        journey.events.retain(
+            |event| !matches!(event, Event::Dropped { reason, .. } if reason == NOTHING_LEFT),
+        );
+        if node.is_run_by_source()
+            && let Some(event) = journey.events.last_mut()
+            && let Event::Dropped { at, .. } = event
+        {
+            let message =
+                format!("this rule drops the entry, but {} passes it on", node.place.component);
+            *event = Event::Complaint { at: at.clone(), message };
+        }
     }
 
     fn make(&mut self, node: &Node, item: &Item) -> Origin {

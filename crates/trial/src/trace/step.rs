@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::complaints::Visit;
+use super::complaints::{Visit, is_json_object};
 use super::{Event, NOTHING_LEFT, Tracer, Tracked, link};
 use crate::item::Item;
 use crate::plan::{Effect, Step};
@@ -29,10 +29,11 @@ impl Tracer {
         let joined = if joins { self.join(step, &before, &seen, &mut links) } else { Vec::new() };
         let mut tally = std::mem::take(&mut self.tallies[tap.node][tap.step.unwrap_or_default()]);
         let mut after = Vec::with_capacity(seen.len());
-        for ((item, link), depth) in seen.into_iter().zip(links).zip(depths) {
+        for ((mut item, link), depth) in seen.into_iter().zip(links).zip(depths) {
             let Some(link) = link else { continue };
             let Tracked { origin, item: old } = &before[link];
             is_through[link] = true;
+            item.nulls = nulls_after(step, old, &item, depth >= step.depth);
             if self.every_step && depth >= step.depth {
                 let (at, mut changes) = (step.place.clone(), old.changes_to(&item));
                 let changed = if step.effect == Effect::Selects {
@@ -144,6 +145,17 @@ impl Tracer {
         }
         joined.into_iter().map(|(part, _)| part).collect()
     }
+}
+
+/// `stage.json` sets each key that it does not find to null.
+fn nulls_after(step: &Step, before: &Item, after: &Item, has_run: bool) -> BTreeSet<String> {
+    let mut nulls = before.nulls.clone();
+    let read = step.source.as_ref().map_or(before.line.as_ref(), |it| before.extracted.get(it));
+    if has_run && step.name() == "stage.json" && read.is_some_and(|text| is_json_object(text)) {
+        nulls.extend(step.extracts.iter().map(|(key, _)| key.clone()));
+    }
+    nulls.retain(|key| !after.extracted.contains_key(key));
+    nulls
 }
 
 /// In how many `stage.match` blocks the entry was at the end of a copy.

@@ -9,6 +9,8 @@ mod cli;
 mod config_source;
 #[cfg(target_os = "linux")]
 mod fetch_alloy;
+#[cfg(target_os = "linux")]
+mod host_data;
 #[cfg_attr(not(target_os = "linux"), path = "off_linux.rs")]
 mod install;
 mod to_try;

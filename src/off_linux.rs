@@ -30,6 +30,13 @@ pub fn preflight(_request: &Request, _is_online: bool) -> Result<Report, Diagnos
     Err(needs_linux())
 }
 
+pub fn plan_with_data(
+    _request: &Request,
+    _alloy: Option<&std::path::Path>,
+) -> Result<Report, Diagnostic> {
+    Err(needs_linux())
+}
+
 pub fn status() -> Result<Report, Diagnostic> {
     Err(needs_linux())
 }

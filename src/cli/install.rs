@@ -26,6 +26,10 @@ impl SpecArgs {
         Self { files: files.to_vec(), assignments: Vec::new() }
     }
 
+    pub fn is_given(&self) -> bool {
+        !self.files.is_empty() || !self.assignments.is_empty()
+    }
+
     pub fn files(&self) -> &[PathBuf] {
         &self.files
     }
@@ -77,7 +81,23 @@ pub fn preflight(args: &PreflightArgs) -> Report {
     args.spec.run(taken_as_enabled(), |request| install::preflight(request, args.online))
 }
 
-pub fn plan(spec: &SpecArgs) -> Report {
+#[derive(Debug, clap::Args)]
+pub struct PlanArgs {
+    #[command(flatten)]
+    spec: SpecArgs,
+    /// Also show what the change does to this host's series and log streams, by a sample of its sources
+    #[arg(long)]
+    data: bool,
+    /// The Alloy that runs that sample [default: the installed one]
+    #[arg(long, value_name = "BIN", requires = "data")]
+    alloy: Option<PathBuf>,
+}
+
+pub fn plan(PlanArgs { spec, data, alloy }: &PlanArgs) -> Report {
+    if *data {
+        return spec
+            .run(Request::default(), |request| install::plan_with_data(request, alloy.as_deref()));
+    }
     spec.run(Request::default(), install::plan)
 }
 

@@ -84,7 +84,7 @@ enum Command {
     /// Run every gate and report every failure at once. Changes nothing
     Preflight(install::PreflightArgs),
     /// Show what `apply` would change, with diffs. Changes nothing
-    Plan(install::SpecArgs),
+    Plan(install::PlanArgs),
     /// Install Alloy where `enabled` is true, and take it off where it is false
     Apply(install::SpecArgs),
     /// Take Alloy off: `apply` with `enabled = false`
@@ -188,7 +188,7 @@ fn run(Cli { command, format, .. }: &Cli) -> Report {
     }
     match command {
         Command::Preflight(args) => install::preflight(args),
-        Command::Plan(spec) => install::plan(spec),
+        Command::Plan(args) => install::plan(args),
         Command::Apply(spec) => install::apply(spec, None, format),
         Command::Teardown(spec) => install::apply(spec, Some(false), format),
         Command::Status => install::status(),

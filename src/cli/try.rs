@@ -1,7 +1,11 @@
 //! `alloy-host try`.
 
+#[cfg(target_os = "linux")]
+mod on_host;
+mod printer;
+
 use std::fs::File;
-use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
+use std::io::{self, BufReader, Read};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -11,28 +15,27 @@ use alloy_host_diagnostic::code::USAGE;
 use alloy_host_diagnostic::report::Report;
 use alloy_host_model::load::unreadable;
 use alloy_host_preset as preset;
-use alloy_host_trial::review::{self, Part, Request, Summary, text};
+use alloy_host_trial::review::{self, Plans, Request};
 use alloy_host_trial::secrets::{self, Secrets};
 use alloy_host_trial::suite::{self, Seen, Subject};
-use alloy_host_trial::{self as trial, Config, Entrance, Journey, Labels, Runner};
+use alloy_host_trial::{self as trial, Config, Entrance, Labels, Runner};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use serde::Serialize;
+use printer::Printer;
 
+use super::Format;
 use super::install::{SpecArgs, taken_as_enabled};
-use super::{Format, output};
 use crate::install;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// A config, or a directory of them as for `alloy run`. Without it, the one that the spec renders
+    /// A config, or a directory of them as for `alloy run`. Without it, the one that the spec renders, or else the one that Alloy runs on this host
     #[arg(value_name = "CONFIG", conflicts_with_all = ["files", "assignments"])]
-    #[arg(required_unless_present_any = ["files", "assignments", "fetch_alloy"])]
     config: Option<PathBuf>,
-    /// The component that reads the sample, or is sent it
-    #[arg(long, value_name = "COMPONENT", required_unless_present = "fetch_alloy")]
+    /// The component that reads the sample, or is sent it [default: the only source]
+    #[arg(long, value_name = "COMPONENT")]
     at: Option<String>,
-    /// The sample; `-` is standard input
-    #[arg(long, value_name = "FILE", required_unless_present = "fetch_alloy")]
+    /// The sample; `-` is standard input [default: what the source reads on this host]
+    #[arg(long, value_name = "FILE")]
     input: Option<PathBuf>,
     /// Give each input this label, over any that the source gives
     #[arg(long, value_name = "K=V", value_parser = Pair)]
@@ -43,7 +46,7 @@ pub struct Args {
     /// Show only what differs from this config, or from that of this spec file
     #[arg(long, value_name = "OTHER", conflicts_with_all = ["stages", "save"])]
     against: Option<PathBuf>,
-    /// Show only the findings and the cost
+    /// Show only the findings and the cost, by metric, label and stream
     #[arg(long, conflicts_with = "save")]
     summary: bool,
     /// Pick the source's target that has this label, or give it to one that would be discovered
@@ -62,7 +65,7 @@ pub struct Args {
     #[arg(long)]
     lines: bool,
     /// Add the sample and its result to this `*.test.yaml` file, as a case
-    #[arg(long, value_name = "FILE", conflicts_with = "assignments")]
+    #[arg(long, value_name = "FILE", conflicts_with = "assignments", requires = "input")]
     save: Option<PathBuf>,
     /// The name of that case
     #[arg(long, requires = "save")]
@@ -148,31 +151,86 @@ pub fn refusal(error: Diagnostic) -> Report {
 }
 
 pub fn run(args: &Args, format: Format) -> Report {
-    let tried = match (&args.at, &args.input) {
-        (Some(at), Some(input)) => attempt(args, at, input, format),
-        #[cfg(target_os = "linux")]
-        _ => return args.spec.run(taken_as_enabled(), crate::fetch_alloy::run),
-        #[cfg(not(target_os = "linux"))]
-        _ => Err(Diagnostic::error(USAGE, "`--fetch-alloy` needs Linux")
-            .help("install Alloy, and put it on PATH")),
-    };
-    tried.unwrap_or_else(|error| refusal(error).detail("outputs", [(); 0]))
+    #[cfg(target_os = "linux")]
+    if args.fetch_alloy {
+        return args.spec.run(taken_as_enabled(), crate::fetch_alloy::run);
+    }
+    attempt(args, format).unwrap_or_else(|error| refusal(error).detail("outputs", [(); 0]))
 }
 
-fn attempt(args: &Args, at: &str, input: &Path, format: Format) -> Result<Report, Diagnostic> {
-    if args.spec.files().iter().any(|file| file == "-" && (input == "-" || args.save.is_some())) {
+fn attempt(args: &Args, format: Format) -> Result<Report, Diagnostic> {
+    if args.fetch_alloy {
+        let error = Diagnostic::error(USAGE, "`--fetch-alloy` needs Linux");
+        return Err(error.help("install Alloy, and put it on PATH"));
+    }
+    let needs_input = args.input.as_ref().is_some_and(|it| it == "-") || args.save.is_some();
+    if needs_input && args.spec.files().iter().any(|file| file == "-") {
         let message = "the spec can't come from standard input with `--input -` or `--save`";
         return Err(Diagnostic::error(USAGE, message).help("put the spec in a file"));
     }
-    let config = args.config.as_deref().map_or_else(|| rendered(&args.spec), Config::read)?;
-    let against = args.against.as_deref().map(|path| config_of(&subject(path))).transpose()?;
-    let mut entrance = Entrance {
-        at: at.to_owned(),
-        target: args.target.iter().cloned().collect(),
-        env: args.env.iter().cloned().collect(),
-        skip: args.skip.clone(),
-        hostname: args.hostname.clone().or(args.save.as_ref().map(|_| suite::HOSTNAME.to_owned())),
+    let config = match &args.config {
+        Some(path) => Some(Config::read(path)?),
+        None if args.spec.is_given() => Some(rendered(&args.spec)?),
+        None if args.save.is_some() => {
+            let error =
+                Diagnostic::error(USAGE, "`--save` needs the config that the test is about");
+            return Err(error.help("name it, or give a spec with `-f`"));
+        }
+        None => None,
     };
+    let against = args.against.as_deref().map(|path| config_of(&subject(path))).transpose()?;
+    match (config, &args.input) {
+        (Some(config), Some(input)) => {
+            with_input(args, format, input, args.entrance(&config)?, |entrance| {
+                Ok((Plans::of(&config, against.as_ref(), entrance)?, args.alloy.runner()?))
+            })
+        }
+        #[cfg(target_os = "linux")]
+        (config, _) => on_host::attempt(args, format, config, against.as_ref()),
+        #[cfg(not(target_os = "linux"))]
+        _ => Err(Diagnostic::error(
+            USAGE,
+            "only on Linux can the config or the sample come from the host",
+        )
+        .help("name a config, and give a sample with `--input`")),
+    }
+}
+
+impl Args {
+    fn entrance(&self, config: &Config) -> Result<Entrance, Diagnostic> {
+        let test_hostname =
+            if self.save.is_some() { Some(suite::HOSTNAME.to_owned()) } else { None };
+        Ok(Entrance {
+            at: self.at.clone().map_or_else(|| trial::only_source(config), Ok)?,
+            target: self.target.iter().cloned().collect(),
+            env: self.env.iter().cloned().collect(),
+            skip: self.skip.clone(),
+            hostname: self.hostname.clone().or(test_hostname),
+        })
+    }
+}
+
+fn unwritable(error: io::Error) -> Diagnostic {
+    Diagnostic::error(USAGE, format!("can't write the result: {error}"))
+}
+
+/// A closed pipe is no error: the reader has seen enough.
+fn finish(report: Report, printed: io::Result<()>) -> Result<Report, Diagnostic> {
+    match printed {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(unwritable(error)),
+        _ => Ok(Report { is_printed: true, ..report }),
+    }
+}
+
+/// `prepare` is given the entrance once the secrets of a case that is to be saved are replaced.
+fn with_input(
+    args: &Args,
+    format: Format,
+    input: &Path,
+    mut entrance: Entrance,
+    prepare: impl FnOnce(&Entrance) -> Result<(Plans, Runner), Diagnostic>,
+) -> Result<Report, Diagnostic> {
+    let secrets = &Secrets::of(&[&entrance.env], "");
     let mut labels: Labels = args.label.iter().cloned().collect();
     let (name, mut sample, length) = open(input)?;
     let mut kept = args.save.as_ref().map(|_| keep(&mut sample)).transpose()?;
@@ -180,12 +238,10 @@ fn attempt(args: &Args, at: &str, input: &Path, format: Format) -> Result<Report
     let replaced = kept.as_mut().map_or(0, |sample| {
         secrets::replace(&mut [&mut entrance.env, &mut entrance.target, &mut labels], sample)
     });
-    let secrets = &Secrets::of(&[&args.env.iter().cloned().collect()], "");
+    let (plans, runner) = prepare(&entrance).map_err(|error| secrets.mask_diagnostic(error))?;
     trial::clean_up_on_signals()?;
     let request = Request {
-        runner: &args.alloy.runner()?,
-        config: &config,
-        against: against.as_ref(),
+        runner: &runner,
         entrance: &entrance,
         labels: &labels,
         stages: args.stages,
@@ -193,21 +249,23 @@ fn attempt(args: &Args, at: &str, input: &Path, format: Format) -> Result<Report
         is_text: args.save.is_some(),
     };
 
-    let unwritable = |error| Diagnostic::error(USAGE, format!("can't write the result: {error}"));
     let mut printer = Printer::new(args, format, secrets).map_err(unwritable)?;
     let (mut printed, mut journeys) = (Ok(()), Vec::new());
     let bar = progress("trying", length);
     let whole = kept.as_deref().unwrap_or_default().as_bytes().chain(sample);
-    let summary = review::run(&request, &name, BufReader::new(whole), |part| {
-        printed = bar.suspend(|| printer.part(&part));
-        bar.set_position(part.bytes_read as u64);
-        journeys.extend(part.journeys.into_iter().filter(|_| kept.is_some()));
-        if printed.is_ok() || kept.is_some() {
-            ControlFlow::Continue(())
-        } else {
-            ControlFlow::Break(())
-        }
-    });
+    let summary =
+        review::run(&request, plans, &name, BufReader::with_capacity(64 << 10, whole), |part| {
+            bar.set_position(part.bytes_read as u64);
+            if kept.is_some() {
+                journeys.extend(part.journeys.clone());
+            }
+            printed = bar.suspend(|| printer.part(part));
+            if printed.is_ok() || kept.is_some() {
+                ControlFlow::Continue(())
+            } else {
+                ControlFlow::Break(())
+            }
+        });
     let summary = summary.map_err(|error| secrets.mask_diagnostic(error))?;
     drop(bar);
 
@@ -229,10 +287,8 @@ fn attempt(args: &Args, at: &str, input: &Path, format: Format) -> Result<Report
         report.changes.push(suite::save(path, &seen)?);
         report.changed = true;
     }
-    match printed.and_then(|()| printer.end(&mut report, &summary)) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(unwritable(error)),
-        _ => Ok(Report { is_printed: true, ..report }),
-    }
+    let printed = printed.and_then(|()| printer.end(&mut report, &summary));
+    finish(report, printed)
 }
 
 fn replaced_note(secrets: usize) -> Option<Diagnostic> {
@@ -283,91 +339,4 @@ fn keep(sample: &mut dyn Read) -> Result<String, Diagnostic> {
         Diagnostic::error(trial::code::BAD_SAMPLE, format!("can't save the sample: {error}"))
             .help("save a few lines of it, or write a case with `input_file` and run `alloy-host test --update`")
     })
-}
-
-/// Prints each part as it comes, so that no sample is ever in memory whole.
-struct Printer<'a> {
-    args: &'a Args,
-    /// Those of `--env`. A sample is shown as it is, since that is what a redaction is judged by.
-    secrets: &'a Secrets,
-    /// In JSON, `outputs`, `inputs` and `differences`. They wait, as a failure prints another object.
-    lists: Option<[List; 3]>,
-}
-
-struct List {
-    file: BufWriter<File>,
-    separator: &'static str,
-}
-
-impl List {
-    fn new() -> io::Result<Self> {
-        Ok(Self { file: BufWriter::new(tempfile::tempfile()?), separator: "" })
-    }
-
-    fn add(&mut self, item: impl Serialize, secrets: &Secrets) -> io::Result<()> {
-        self.file.write_all(std::mem::replace(&mut self.separator, ",").as_bytes())?;
-        if secrets.is_empty() {
-            return Ok(serde_json::to_writer(&mut self.file, &item)?);
-        }
-        let mut json = serde_json::to_value(item)?;
-        secrets.mask_json(&mut json);
-        Ok(serde_json::to_writer(&mut self.file, &json)?)
-    }
-}
-
-impl<'a> Printer<'a> {
-    fn new(args: &'a Args, format: Format, secrets: &'a Secrets) -> io::Result<Self> {
-        let lists = || io::Result::Ok([List::new()?, List::new()?, List::new()?]);
-        Ok(Self { args, secrets, lists: (format == Format::Json).then(lists).transpose()? })
-    }
-
-    fn part(&mut self, Part { journeys, differences, .. }: &Part) -> io::Result<()> {
-        let Args { stages, summary, against, .. } = self.args;
-        let secrets = self.secrets;
-        let shown =
-            journeys.iter().cloned().map(|it| if *stages { it } else { it.without_steps() });
-        match &mut self.lists {
-            _ if *summary => Ok(()),
-            Some([outputs, inputs, differing]) => {
-                journeys
-                    .iter()
-                    .flat_map(Journey::outputs)
-                    .try_for_each(|it| outputs.add(it, secrets))?;
-                differences.iter().try_for_each(|it| differing.add(it, secrets))?;
-                shown.into_iter().try_for_each(|it| inputs.add(it, secrets))
-            }
-            None if against.is_some() => print(differences.iter().map(text::difference), secrets),
-            None => print(shown.map(|it| text::journey(&it)), secrets),
-        }
-    }
-
-    fn end(self, report: &mut Report, summary: &Summary) -> io::Result<()> {
-        let Some(lists) = self.lists else {
-            report.changes.iter_mut().for_each(|change| change.diff = None);
-            output::print(report, Format::Text)?;
-            return anstream::stdout().write_all(text::summary(summary).as_bytes());
-        };
-        let mut json = report.to_json();
-        json["cost"] = serde_json::to_value(&summary.cost)?;
-        json["cost_before"] = serde_json::to_value(summary.against.as_ref().map(|(cost, _)| cost))?;
-        let (json, mut out) = (json.to_string(), io::stdout().lock());
-        out.write_all(json.strip_suffix('}').unwrap_or_default().as_bytes())?;
-        for (name, list) in ["outputs", "inputs", "differences"].into_iter().zip(lists) {
-            let mut file = list.file.into_inner()?;
-            file.rewind()?;
-            write!(out, ",\"{name}\":[")?;
-            io::copy(&mut file, &mut out)?;
-            write!(out, "]")?;
-        }
-        writeln!(out, "}}")
-    }
-}
-
-fn print(paragraphs: impl Iterator<Item = String>, secrets: &Secrets) -> io::Result<()> {
-    let text: String = paragraphs.map(|paragraph| secrets.mask(&paragraph) + "\n").collect();
-    // Standard output makes a system call for each piece that ends a line, so the colours go first.
-    let mut bytes =
-        anstream::AutoStream::new(Vec::new(), anstream::AutoStream::choice(&io::stdout()));
-    bytes.write_all(text.as_bytes())?;
-    io::stdout().write_all(&bytes.into_inner())
 }

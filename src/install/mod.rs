@@ -8,6 +8,8 @@ mod stored;
 mod takeover;
 mod upgrade;
 
+use std::path::Path;
+
 use alloy_host_converge::{self as converge, Loaded, Locked};
 use alloy_host_desired::{Desired, JOURNAL_GROUPS, SecretSource, Stored};
 use alloy_host_diagnostic::report::Report;
@@ -112,6 +114,19 @@ pub fn plan(request: &Request) -> Result<Report, Diagnostic> {
     let loaded = Loaded::read()?;
     let checked = stored::check(request, &loaded)?;
     Run::new(&checked, &loaded).if_fit(|desired, hooks| converge::plan(&desired, hooks, &loaded))
+}
+
+/// `plan --data`. A host that refuses the spec still gets its answer about the data.
+pub fn plan_with_data(request: &Request, alloy: Option<&Path>) -> Result<Report, Diagnostic> {
+    let loaded = Loaded::read()?;
+    let checked = stored::check(request, &loaded)?;
+    Run::new(&checked, &loaded).if_fit(|desired, hooks| {
+        let report = converge::plan(&desired, hooks, &loaded)?;
+        if !checked.is_valid() {
+            return Ok(report);
+        }
+        Ok(crate::host_data::add_to_plan(report, &desired, hooks.rendered, alloy))
+    })
 }
 
 pub fn apply(request: &Request) -> Result<Report, Diagnostic> {

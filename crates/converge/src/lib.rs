@@ -49,6 +49,7 @@ mod validate;
 mod verify;
 
 pub use apply::{Locked, has_trace_of_us};
+pub use file_access::planned_identity;
 pub use hooks::Hooks;
 pub use kept::read as read_kept;
 pub use layout::SPOOL;

@@ -21,7 +21,7 @@ const READS_ANY_FILE: u64 = 0b110;
 
 pub struct Identity {
     pub uid: u32,
-    gid: u32,
+    pub gid: u32,
     pub groups: Vec<u32>,
     /// It has a capability to read any file.
     pub ignores_modes: bool,

@@ -40,6 +40,9 @@ alloy_host_diagnostic::codes! {
     SOURCE_DROPS = "source-drops":
         "The source itself drops some of the sample: it can't parse a message, a scrape exceeds one of \
          its limits, or its path is a pattern that nothing expands.";
+    NOT_SAMPLED = "not-sampled":
+        "`plan --data`, or `try` without `--input`, got no sample from a source, a file or a target. What \
+         the config does to that data is not in the result.";
     ALLOY_COMPLAINED = "alloy-complained":
         "Alloy logged a problem that could not be tied to one input.";
     DUPLICATE_SERIES = "duplicate-series":

@@ -1,5 +1,6 @@
 //! The config that is tried.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -9,16 +10,56 @@ use alloy_host_model::flow::Graph;
 use alloy_host_model::load::{Document, Planned};
 use alloy_host_model::{Options, analyse, load};
 
+use alloy_host_syntax::quote;
+
 use crate::Result;
 
 pub struct Config {
     documents: Vec<Document>,
     options: Options,
+    pub(crate) staged: Option<Staged>,
+}
+
+/// The files beside a planned config, such as lists of targets, which the host does not have yet.
+/// Alloy gets copies of them in its temporary directory.
+#[derive(Clone)]
+pub(crate) struct Staged {
+    directory: String,
+    /// By their paths within that directory.
+    pub files: BTreeMap<String, Vec<u8>>,
+}
+
+impl Staged {
+    /// Rewrites the paths in a component's body that lead to these files, so that they name the copies.
+    pub fn redirect(&self, body: &str) -> String {
+        let copy =
+            |name: &str| format!("sys.env(\"TMPDIR\") + {}", quote(&format!("/sample/{name}")));
+        let mut body = body.to_owned();
+        let names_a_file =
+            self.files.keys().filter_map(|it| it.rsplit('/').next()).any(|it| body.contains(it));
+        if !names_a_file && !body.contains('*') {
+            return body;
+        }
+        if !body.contains(&format!("\"{}", self.directory)) {
+            for name in self.files.keys() {
+                body = body
+                    .replace(&quote(name), &copy(name))
+                    .replace(&quote(&format!("./{name}")), &copy(name));
+            }
+        }
+        let start = "sys.env(\"TMPDIR\") + \"/sample";
+        body.replace(&format!("\"{}/", self.directory), &format!("{start}/"))
+            .replace(&quote(&self.directory), &format!("{start}\""))
+    }
 }
 
 impl Config {
-    fn of(documents: Vec<Document>) -> Self {
-        Self { documents, options: Options { read_imports: true, ..Options::default() } }
+    pub fn of(documents: Vec<Document>) -> Self {
+        Self {
+            documents,
+            staged: None,
+            options: Options { read_imports: true, ..Options::default() },
+        }
     }
 
     /// A file, or a directory as `alloy run` takes it.
@@ -49,8 +90,25 @@ impl Config {
         config
     }
 
+    /// Has a planned config read its own other files, if the host's differ from them.
+    pub fn with_staged_files(mut self) -> Self {
+        let Some(planned) = &self.options.planned else { return self };
+        let others = || planned.files.iter().filter(|(path, _)| !path.ends_with(".alloy"));
+        let on_host = |path| {
+            alloy_host_fs::open_regular(Path::new(path)).and_then(alloy_host_syntax::read).ok()
+        };
+        if others().any(|(path, bytes)| on_host(path).as_ref() != Some(bytes)) {
+            let directory = planned.directory.clone();
+            let within = |(path, bytes): (&String, &Vec<u8>)| {
+                Some((path.strip_prefix(&directory)?.strip_prefix('/')?.to_owned(), bytes.clone()))
+            };
+            self.staged = Some(Staged { files: others().filter_map(within).collect(), directory });
+        }
+        self
+    }
+
     /// Where Alloy runs, for the config's relative paths.
-    pub(crate) fn directory(&self) -> PathBuf {
+    pub fn directory(&self) -> PathBuf {
         let Some(path) = self.documents.first().and_then(|document| document.path.as_deref())
         else {
             // Any account may enter it.

@@ -57,7 +57,7 @@ pub struct Item {
 }
 
 /// A field that differs. `None` means that the field is absent on that side.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Change {
     pub field: String,
     pub from: Option<String>,
@@ -104,6 +104,16 @@ impl Item {
             fields.extend(map.iter().map(|(key, text)| (format!("{group}.{key}"), text.clone())));
         }
         fields
+    }
+
+    /// Loki bills a line and its metadata, and not the stream's labels. Other data counts with its labels.
+    pub fn billed_bytes(&self) -> usize {
+        let size =
+            |map: &Labels| map.iter().map(|(key, text)| key.len() + text.len()).sum::<usize>();
+        match &self.line {
+            Some(line) => line.len() + size(&self.metadata),
+            None => self.name.as_ref().map_or(0, String::len) + size(&self.labels),
+        }
     }
 
     pub fn changes_to(&self, after: &Self) -> Vec<Change> {

@@ -72,10 +72,14 @@ pub struct Layout<'a> {
 
 /// The first config to be loaded, which only evaluates.
 pub fn questions(plan: &Plan) -> String {
-    let asked = plan.questions.iter().enumerate().map(|(index, list)| {
+    evaluation(&plan.support, &plan.questions)
+}
+
+pub fn evaluation(support: &str, questions: &[String]) -> String {
+    let asked = questions.iter().enumerate().map(|(index, list)| {
         format!("discovery.relabel \"question_{index}\" {{\ntargets = {list}\n}}\n")
     });
-    logging("info") + &plan.support + &asked.collect::<String>()
+    logging("info") + support + &asked.collect::<String>()
 }
 
 fn logging(level: &str) -> String {

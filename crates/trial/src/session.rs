@@ -60,9 +60,7 @@ impl Session {
         };
         let alloy = alloy.map_err(|failure| explain(failure, &config, &plan))?;
         alloy.recorder.take();
-        let answers =
-            (0..plan.questions.len()).map(|index| alloy.targets(&format!("question_{index}")));
-        let answers = answers.collect::<Result<Vec<_>>>()?;
+        let answers = alloy.answers(plan.questions.len())?;
         plan.answer(&answers, &entrance.target);
         for key in plan.env_keys.iter().filter(|key| !entrance.env.contains_key(*key)) {
             let message = format!("the pipeline reads the variable {key}, which is taken as empty");
@@ -102,6 +100,11 @@ impl Session {
 
     pub fn plan(&self) -> &Plan {
         &self.tracer.plan
+    }
+
+    /// What is added from now on is from this target.
+    pub fn set_target(&mut self, target: &Labels) {
+        self.tracer.plan.source.target.clone_from(target);
     }
 
     fn layout(&self) -> Layout<'_> {

@@ -113,11 +113,12 @@ impl Process {
         let directory = self.with(|it| it.directory.path().join("sample"));
         let directory = directory.ok_or(io::ErrorKind::NotFound)?;
         let path = directory.join(name);
-        std::fs::create_dir_all(&directory)?;
+        std::fs::create_dir_all(path.parent().unwrap_or(&directory))?;
         std::fs::write(&path, bytes)?;
         // Only Alloy's account can enter the directory above, and the umask must not shut it out.
         #[cfg(unix)]
-        for (own, mode) in [(&directory, 0o755), (&path, 0o644)] {
+        for own in path.ancestors().take_while(|own| own.starts_with(&directory)) {
+            let mode = if own == path { 0o644 } else { 0o755 };
             std::fs::set_permissions(own, std::os::unix::fs::PermissionsExt::from_mode(mode))?;
         }
         Ok(path)

@@ -220,13 +220,19 @@ impl Alloy {
 
     /// The output of a `discovery.relabel`.
     pub fn targets(&self, label: &str) -> Result<Vec<Labels>> {
-        let (_, text) = self.admin(&format!("/api/v0/web/components/discovery.relabel.{label}"))?;
-        let component: Value = serde_json::from_str(&text).unwrap_or_default();
-        let exports = component["exports"].as_array().into_iter().flatten();
-        let output = exports.filter(|export| export["name"] == "output").find_map(|export| {
-            export["value"]["value"].as_array()?.iter().map(target).collect::<Option<Vec<_>>>()
-        });
-        output.ok_or_else(|| self.failed("shows targets in an unknown form"))
+        self.exported(&format!("discovery.relabel.{label}"), "output")
+    }
+
+    /// The values of the first so many questions of the config that is loaded.
+    pub fn answers(&self, questions: usize) -> Result<Vec<Vec<Labels>>> {
+        (0..questions).map(|index| self.targets(&format!("question_{index}"))).collect()
+    }
+
+    /// A component's export that is a list of targets.
+    pub fn exported(&self, component: &str, export: &str) -> Result<Vec<Labels>> {
+        let (_, text) = self.admin(&format!("/api/v0/web/components/{component}"))?;
+        exported_targets(&text, export)
+            .ok_or_else(|| self.failed("shows targets in an unknown form"))
     }
 
     pub fn admin(&self, path: &str) -> Result<(u16, String)> {
@@ -286,6 +292,13 @@ fn free_ports<const N: usize>() -> std::io::Result<[u16; N]> {
 
 fn unwritable(error: std::io::Error) -> Diagnostic {
     Diagnostic::error(code::ALLOY_FAILED, format!("can't write a temporary file: {error}"))
+}
+
+/// Reads a list of targets from what the admin server says of a component.
+pub fn exported_targets(json: &str, export: &str) -> Option<Vec<Labels>> {
+    let component: Value = serde_json::from_str(json).ok()?;
+    let export = component["exports"].as_array()?.iter().find(|it| it["name"] == export)?;
+    export["value"]["value"].as_array()?.iter().map(target).collect()
 }
 
 fn target(value: &Value) -> Option<Labels> {

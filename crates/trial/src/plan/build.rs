@@ -8,8 +8,8 @@ use alloy_host_model::flow::{Graph, Role, Signals};
 
 use super::expression::{Writer, place};
 use super::find::find;
-use super::{Entrance, Family, Kind, Node, Plan, Source, Timing, steps};
-use crate::item::ItemKind;
+use super::{Entrance, Family, Kind, Node, Plan, Source, Support, Timing, steps};
+use crate::item::Signal;
 use crate::{Config, Result, code};
 
 /// Bounds the depth of the walk, and the config that Alloy is given.
@@ -49,18 +49,20 @@ const LOCAL_PROCESSORS: [(&str, Timing); 28] = [
 ];
 
 pub fn build(config: &Config, entrance: &Entrance) -> Result<Plan> {
-    config.with_graph(|graph| {
-        let skipped = entrance.skip.iter().map(|name| Ok(find(graph, name)?.id));
-        let mut builder = Builder {
-            writer: Writer::new(entrance),
-            skipped: skipped.collect::<Result<_>>()?,
-            nodes: Vec::new(),
-            visited: BTreeMap::new(),
-            notes: Vec::new(),
-        };
-        let source = builder.enter(find(graph, &entrance.at)?)?;
-        Ok(builder.finish(source, graph, config))
-    })
+    config.with_graph(|graph| build_in(graph, config, entrance))
+}
+
+pub fn build_in(graph: Graph, config: &Config, entrance: &Entrance) -> Result<Plan> {
+    let skipped = entrance.skip.iter().map(|name| Ok(find(graph, name)?.id));
+    let mut builder = Builder {
+        writer: Writer::new(config, entrance),
+        skipped: skipped.collect::<Result<_>>()?,
+        nodes: Vec::new(),
+        visited: BTreeMap::new(),
+        notes: Vec::new(),
+    };
+    let source = builder.enter(find(graph, &entrance.at)?)?;
+    Ok(builder.finish(source, graph, config))
 }
 
 /// The kinds of receiver that a component has, and that it sends to.
@@ -277,7 +279,8 @@ impl Builder<'_> {
         Plan {
             source,
             nodes: self.nodes,
-            support: self.writer.support,
+            support: self.writer.support.iter().map(Support::text).collect(),
+            env_reads: self.writer.env_reads,
             questions: self.writer.questions,
             env_keys: self.writer.env_keys,
             all_components: graph.nodes().map(flow::Node::full_path).collect(),

@@ -1,6 +1,6 @@
 //! Writes blocks and expressions out again, so that they stand alone in one flat config.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use alloy_host_diagnostic::Diagnostic;
@@ -8,9 +8,10 @@ use alloy_host_model::flow::{Node, Resolved, Role};
 use alloy_host_model::{Attribute, Block, Reference, Target};
 use alloy_host_syntax::{Lines, Location, quote};
 
-use super::{Entrance, Place, Question};
+use super::{Entrance, Place, Question, Support};
+use crate::config::Staged;
 use crate::item::Labels;
-use crate::{Result, code};
+use crate::{Config, Result, code};
 
 /// Arguments that use each other twice can ask for any amount of text.
 const MAX_BYTES: usize = 16 << 20;
@@ -18,8 +19,12 @@ const MAX_DEPTH: usize = 64;
 
 pub struct Writer<'a> {
     entrance: &'a Entrance,
-    pub support: String,
-    supporting: BTreeSet<u32>,
+    staged: Option<&'a Staged>,
+    /// Each comes after those that it reads.
+    pub support: Vec<Support>,
+    /// The name and the label in `support` of each component that has been written.
+    support_ids: BTreeMap<u32, String>,
+    pub env_reads: BTreeSet<String>,
     pub questions: Vec<String>,
     pub env_keys: BTreeSet<String>,
     /// The discovery components and exporters that `target` has stood in for.
@@ -33,11 +38,13 @@ pub struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(entrance: &'a Entrance) -> Self {
+    pub fn new(config: &'a Config, entrance: &'a Entrance) -> Self {
         Self {
             entrance,
-            support: String::new(),
-            supporting: BTreeSet::new(),
+            staged: config.staged.as_ref(),
+            support: Vec::new(),
+            support_ids: BTreeMap::new(),
+            env_reads: BTreeSet::new(),
             questions: Vec::new(),
             env_keys: BTreeSet::new(),
             replaced_by_target: BTreeSet::new(),
@@ -93,9 +100,13 @@ impl<'a> Writer<'a> {
             let message = "this value refers to itself, or to more than 16 MB of text";
             return Err(place(node, whole).mark(Diagnostic::error(code::CANNOT_FOLLOW, message)));
         }
-        let reads = config.env_reads().iter().filter(|read| !read.has_fallback);
         let within = |at: Location| at.file == whole.file && whole.span.contains(at.span.start);
-        self.env_keys.extend(reads.filter(|read| within(read.at)).map(|read| read.key.clone()));
+        for read in config.env_reads().iter().filter(|read| within(read.at)) {
+            self.env_reads.insert(read.key.clone());
+            if !read.has_fallback {
+                self.env_keys.insert(read.key.clone());
+            }
+        }
 
         let mut references = attribute.references().to_vec();
         references.sort_by_key(|reference| reference.path.span.start);
@@ -151,20 +162,13 @@ impl<'a> Writer<'a> {
     fn export(&mut self, of: Node, export: &str, reader: Node, at: Location) -> Result<String> {
         self.has_file_match |= of.builtin() == "local.file_match";
         match (of.builtin(), export) {
-            ("local.file", _) | ("discovery.relabel", "output") => {
-                if self.supporting.insert(of.id) {
-                    let body = self.body(of, **of, &[]).inspect_err(|_| {
-                        self.supporting.remove(&of.id);
-                    })?;
-                    self.support += &format!("{} \"read_{}\" {{\n{body}}}\n", of.builtin(), of.id);
-                }
-                Ok(format!("{}.read_{}.{export}", of.builtin(), of.id))
-            }
+            ("local.file", _) | ("discovery.relabel", "output") => self.support(of, export),
+            _ if self.runs_discovery && Support::can_give_targets(of) => self.support(of, export),
             ("local.file_match", _) => match of.attribute("path_targets") {
                 Some(patterns) => Ok(format!("({})", self.expression(of, patterns)?)),
                 None => Ok("[]".to_owned()),
             },
-            _ if of.role() == Role::Targets => Ok(self.stand_in(of)),
+            _ if !self.runs_discovery && of.role() == Role::Targets => Ok(self.stand_in(of)),
             _ => {
                 let (reader_path, path) = (reader.full_path(), of.full_path());
                 let message =
@@ -174,6 +178,24 @@ impl<'a> Writer<'a> {
                 Err(place(reader, at).mark(Diagnostic::error(code::CALLS_OUT, message).help(help)))
             }
         }
+    }
+
+    /// Adds a component to `support`, and returns the reference to its export.
+    fn support(&mut self, of: Node, export: &str) -> Result<String> {
+        if let Some(id) = self.support_ids.get(&of.id) {
+            return Ok(format!("{id}.{export}"));
+        }
+        let mut body = self.body(of, **of, &[])?;
+        if let Some(staged) = self.staged
+            && matches!(of.builtin(), "local.file" | "discovery.file")
+        {
+            body = staged.redirect(&body);
+        }
+        let support = Support::new(of, body, &self.entrance.env);
+        let id = support.id();
+        self.support.push(support);
+        self.support_ids.insert(of.id, id.clone());
+        Ok(format!("{id}.{export}"))
     }
 
     fn hostname(&self) -> String {

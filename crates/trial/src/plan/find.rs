@@ -4,7 +4,7 @@ use alloy_host_diagnostic::Diagnostic;
 use alloy_host_diagnostic::text::nearest;
 use alloy_host_model::flow::{Graph, Node};
 
-use crate::{Result, code};
+use crate::{Config, Result, code};
 
 /// A component is named by its full path, or by its own name if no other module has the same.
 pub fn find<'a>(graph: Graph<'a>, name: &str) -> Result<Node<'a>> {
@@ -30,4 +30,26 @@ pub fn find<'a>(graph: Graph<'a>, name: &str) -> Result<Node<'a>> {
         None => format!("name one of: {}", paths[..paths.len().min(20)].join(", ")),
     };
     Err(Diagnostic::error(code::NO_SUCH_COMPONENT, message).help(help))
+}
+
+/// The sources that run and send their data somewhere.
+pub fn sources<'a>(graph: Graph<'a>) -> impl Iterator<Item = Node<'a>> {
+    graph.sources().filter(|node| node.runs() && node.outputs().next().is_some())
+}
+
+/// The source to take when `--at` names none.
+pub fn only_source(config: &Config) -> Result<String> {
+    let mut paths =
+        config.with_graph(|graph| Ok(Vec::from_iter(sources(graph).map(Node::full_path))))?;
+    if paths.len() == 1 {
+        return Ok(paths.remove(0));
+    }
+    let error = |message| Diagnostic::error(code::NO_SUCH_COMPONENT, message);
+    if paths.is_empty() {
+        return Err(
+            error("the config has no source".to_owned()).help("name a component with `--at`")
+        );
+    }
+    let message = format!("the config has {} sources: {}", paths.len(), paths.join(", "));
+    Err(error(message).help("name one with `--at`"))
 }

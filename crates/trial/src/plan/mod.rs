@@ -9,20 +9,25 @@ mod entrance;
 mod expression;
 mod find;
 mod journal;
+mod probe;
 mod real_source;
 mod scrape;
 mod source;
 mod steps;
+mod support;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use alloy_host_diagnostic::Diagnostic;
-pub use build::build;
+pub use build::{build, build_in};
+pub use find::{find, only_source, sources};
+pub use probe::Probe;
 pub use real_source::RealSource;
 use serde::Serialize;
 pub use source::{FILE, JOURNAL, Reads, SCRAPE, Source};
 pub use steps::{Effect, Step, all_steps};
+pub use support::{Support, fingerprint};
 
 use crate::code;
 use crate::item::{ItemKind, Labels};
@@ -49,6 +54,8 @@ pub struct Plan {
     pub support: String,
     /// Lists of label sets that Alloy must evaluate before the rest can be written.
     pub questions: Vec<String>,
+    /// The variables that it reads, and those of them that have no fallback.
+    pub env_reads: BTreeSet<String>,
     pub env_keys: BTreeSet<String>,
     /// The paths of all components in the config, on the sample's path or not.
     pub all_components: BTreeSet<String>,

@@ -9,6 +9,9 @@ use crate::trace::{Event, Journey, Output};
 
 #[derive(Debug, Serialize)]
 pub struct Difference {
+    /// The source that read it, if the sample is from this host.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
     /// `None` for data that a component made of many inputs.
     pub line: Option<usize>,
     pub input: Item,
@@ -69,7 +72,7 @@ fn difference(pair: [Option<Journey>; 2]) -> Option<Difference> {
     });
     // Where an input is lost, or what Alloy says of it, is no difference to the backend.
     let differs = before.iter().chain(&after).any(|event| output(event).is_some());
-    differs.then_some(Difference { line, input, before, after })
+    differs.then_some(Difference { source: None, line, input, before, after })
 }
 
 fn output(event: &Event) -> Option<(String, Labels)> {

@@ -26,6 +26,8 @@ pub struct Cost {
     /// Of what came out: the metrics with the most series, and the labels with the most values.
     pub metrics: Vec<Leader>,
     pub labels: Vec<Leader>,
+    /// The log streams with the most bytes.
+    pub streams: Vec<Stream>,
     /// The counts of series and values are lower bounds.
     pub is_partial: bool,
     #[serde(skip)]
@@ -48,6 +50,14 @@ pub struct Leader {
     pub count: usize,
 }
 
+#[derive(Debug, Serialize)]
+pub struct Stream {
+    /// Its labels, as `{job="app"}`.
+    pub name: String,
+    pub entries: usize,
+    pub bytes: usize,
+}
+
 #[derive(Default)]
 pub struct Meter {
     cost: Cost,
@@ -55,6 +65,8 @@ pub struct Meter {
     seen: HashSet<u64>,
     /// For each series that came out, the first that it was made of.
     origins: HashMap<u64, u64>,
+    /// By the hash of the sink and the labels.
+    streams: HashMap<u64, Stream>,
     duplicates: usize,
     first_duplicate: Option<String>,
 }
@@ -86,6 +98,9 @@ impl Meter {
             self.first_duplicate
                 .get_or_insert_with(|| format!("{name}{} at {sink}", Braces(&item.labels)));
         }
+        if item.signal == Signal::Logs {
+            self.add_to_stream(own, item);
+        }
         if !is_new {
             return;
         }
@@ -100,6 +115,18 @@ impl Meter {
                 *self.cost.all_labels.entry(label.0.clone()).or_default() += 1;
             }
         }
+    }
+
+    fn add_to_stream(&mut self, key: u64, entry: &Item) {
+        if self.streams.len() >= MAX_NAMES && !self.streams.contains_key(&key) {
+            return;
+        }
+        let stream = self.streams.entry(key).or_insert_with(|| {
+            let labels = if entry.labels.is_empty() { &entry.resource } else { &entry.labels };
+            Stream { name: Braces(labels).to_string(), entries: 0, bytes: 0 }
+        });
+        stream.entries += 1;
+        stream.bytes += entry.billed_bytes();
     }
 
     fn has_room(&mut self) -> bool {
@@ -120,7 +147,11 @@ impl Meter {
     }
 
     pub fn cost(self) -> Cost {
+        let mut streams = Vec::from_iter(self.streams.into_values());
+        streams.sort_by(|a, b| b.bytes.cmp(&a.bytes).then(a.name.cmp(&b.name)));
+        streams.truncate(LEADERS);
         Cost {
+            streams,
             metrics: leaders(&self.cost.all_metrics),
             labels: leaders(&self.cost.all_labels),
             ..self.cost
@@ -130,16 +161,9 @@ impl Meter {
 
 impl Totals {
     fn add(&mut self, item: &Item, is_new: bool) {
-        let size = |map: &crate::Labels| {
-            map.iter().map(|(key, text)| key.len() + text.len()).sum::<usize>()
-        };
         self.items += 1;
         self.series += usize::from(is_new);
-        // Loki bills the line and its metadata, and not the stream's labels.
-        self.bytes += match &item.line {
-            Some(line) => line.len() + size(&item.metadata),
-            None => item.name.as_ref().map_or(0, String::len) + size(&item.labels),
-        };
+        self.bytes += item.billed_bytes();
     }
 }
 

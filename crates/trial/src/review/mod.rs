@@ -1,9 +1,9 @@
 //! `try`: a sample of any length through one config, or through two that are compared.
 
 mod compare;
-mod cost;
-mod excerpt;
-mod findings;
+pub(crate) mod cost;
+pub(crate) mod excerpt;
+pub(crate) mod findings;
 pub mod text;
 
 use std::io::BufRead;
@@ -17,7 +17,7 @@ use cost::Meter;
 use excerpt::Excerpt;
 
 use crate::item::Labels;
-use crate::plan::{self, Entrance};
+use crate::plan::{self, Entrance, Plan};
 use crate::sample::{Record, Sample};
 use crate::session::{MAX_SAMPLES, Mode, Session};
 use crate::trace::Journey;
@@ -25,8 +25,6 @@ use crate::{Config, Result, Runner, code, source};
 
 pub struct Request<'a> {
     pub runner: &'a Runner,
-    pub config: &'a Config,
-    pub against: Option<&'a Config>,
     pub entrance: &'a Entrance,
     pub labels: &'a Labels,
     /// Look at every step, however long the sample is.
@@ -35,6 +33,27 @@ pub struct Request<'a> {
     pub lines: bool,
     /// The sample is text as it is typed into a test, which a file source need not decode.
     pub is_text: bool,
+}
+
+/// The pipeline that is tried, and the one that it is compared with.
+pub struct Plans {
+    own: Plan,
+    other: Option<Plan>,
+}
+
+impl Plans {
+    /// This reads the configs' modules.
+    pub fn of(config: &Config, against: Option<&Config>, entrance: &Entrance) -> Result<Self> {
+        let own = plan::build(config, entrance)?;
+        let other = against.map(|config| plan::build(config, entrance)).transpose()?;
+        if other.as_ref().is_some_and(|other| other.source.reads != own.source.reads) {
+            let message = format!("{} reads another kind of data in each config", entrance.at);
+            return Err(
+                Diagnostic::error(code::NO_SUCH_COMPONENT, message).help("name one that both have")
+            );
+        }
+        Ok(Self { own, other })
+    }
 }
 
 /// The results of a piece of the sample.
@@ -70,19 +89,12 @@ impl Side {
 /// Gives each part to `show` as it ends, until that has had enough.
 pub fn run(
     request: &Request,
+    Plans { own: mut plan, other }: Plans,
     name: &str,
     input: impl BufRead,
     mut show: impl FnMut(Part) -> ControlFlow<()>,
 ) -> Result<Summary> {
     let Request { runner, entrance, labels, .. } = *request;
-    let mut plan = plan::build(request.config, entrance)?;
-    let other = request.against.map(|config| plan::build(config, entrance)).transpose()?;
-    if other.as_ref().is_some_and(|other| other.source.reads != plan.source.reads) {
-        let message = format!("{} reads another kind of data in each config", entrance.at);
-        return Err(
-            Diagnostic::error(code::NO_SUCH_COMPONENT, message).help("name one that both have")
-        );
-    }
     let input = source::decode(runner, &mut plan, &entrance.env, (name, request.is_text), input)?;
     let mut sample = Sample::new(name, plan.source.reads, input, !request.lines);
     let mut records = sample.chunk()?;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use alloy_host_diagnostic::text::count;
 
-use super::cost::{Leader, Totals};
+use super::cost::{Leader, Stream, Totals};
 use super::{Cost, Difference, Summary};
 use crate::item::{Braces, Change, Item, ItemKind, number};
 use crate::plan::Place;
@@ -16,17 +16,21 @@ const RED: &str = "31";
 const GREEN: &str = "32";
 const YELLOW: &str = "33";
 
-/// One line. Text from a sample must not drive the terminal, so its control characters are spelled out.
-fn row(indent: usize, colour: &str, text: &str) -> String {
-    let mut row = format!("{:indent$}\x1b[{colour}m", "");
+/// Text from a sample must not drive the terminal, so its control characters are spelled out.
+pub fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
     for character in text.chars() {
         if character.is_control() && character != '\t' {
-            row.extend(character.escape_debug())
+            shown.extend(character.escape_debug());
         } else {
-            row.push(character)
+            shown.push(character);
         }
     }
-    row + "\x1b[0m\n"
+    shown
+}
+
+fn row(indent: usize, colour: &str, text: &str) -> String {
+    format!("{:indent$}\x1b[{colour}m{}\x1b[0m\n", "", printable(text))
 }
 
 /// The lines of a text, one below the other after a title.
@@ -159,6 +163,12 @@ pub fn summary(summary: &Summary) -> String {
     );
     text +=
         &leaders("values by label", &cost.labels, &cost.all_labels, other.map(|it| &it.all_labels));
+    if cost.streams.len() > 1 && other.is_none() {
+        text += &row(2, "0", "bytes by stream:");
+        for Stream { name, entries, bytes } in &cost.streams {
+            text += &row(2, "0", &format!("{bytes:>10} in {:<12} {name}", count(*entries, "line")));
+        }
+    }
     if cost.is_partial {
         text += &row(0, DIM, "There are more series and values than were counted.");
     }

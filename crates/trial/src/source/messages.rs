@@ -21,6 +21,7 @@ const CONTAINER_ID: &str = "__meta_docker_container_id";
 const DATAGRAMS_AT_ONCE: usize = 50;
 const DATAGRAM_BYTES_AT_ONCE: usize = 32 << 10;
 const MAX_DATAGRAM: usize = 65_507;
+const MAX_SENT_AGAIN: usize = 10;
 const GELF_CHUNK: usize = 1400;
 
 /// One entry that the source made of a line.
@@ -31,8 +32,8 @@ pub struct Entry {
     pub relabelled: Option<Labels>,
 }
 
-/// For one line: its entries, or why it has none.
-pub type Reading = Result<Vec<Entry>, String>;
+/// For one line: its entries, or else what Alloy logged about it, if that is known.
+type Reading = Result<Vec<Entry>, Option<String>>;
 
 pub struct MessageSource<'a> {
     pub alloy: &'a Alloy,
@@ -45,7 +46,8 @@ pub struct MessageSource<'a> {
 }
 
 impl MessageSource<'_> {
-    pub fn read(&self, lines: &[&str]) -> Result<Vec<Reading>> {
+    /// For each line: its entries, or why it has none.
+    pub fn read(&self, lines: &[&str]) -> Result<Vec<Result<Vec<Entry>, String>>> {
         if !matches!(self.source, RealSource::Docker) {
             (self.load)(&self.components(0))?;
         }
@@ -56,14 +58,33 @@ impl MessageSource<'_> {
                 Some(read) => readings.extend(read),
                 None => {
                     for line in batch {
-                        let outputs = self.send(&[line])?.map(|entries| vec![entries]);
-                        readings.extend(self.readings(outputs));
+                        readings.extend(self.read_alone(line)?);
                     }
                 }
             }
             rest = after;
         }
-        Ok(readings)
+        // A line that is sent alone leaves no doubt which complaint is about it.
+        let unexplained = readings.iter_mut().zip(lines).filter(|(it, _)| matches!(it, Err(None)));
+        for (reading, line) in unexplained.take(MAX_SENT_AGAIN) {
+            if let Some(Err(complaint)) = self.read_alone(line)?.pop() {
+                *reading = Err(complaint);
+            }
+        }
+        Ok(readings.into_iter().map(|it| it.map_err(|complaint| self.reason(complaint))).collect())
+    }
+
+    fn read_alone(&self, line: &str) -> Result<Vec<Reading>> {
+        Ok(self.readings(self.send(&[line])?.map(|entries| vec![entries])))
+    }
+
+    fn reason(&self, complaint: Option<String>) -> String {
+        let reason = complaint.unwrap_or_else(|| "it is empty, or can't be parsed".to_owned());
+        match (self.source, self.plan.source.setting("syslog_format")) {
+            (RealSource::Syslog { .. }, "") => format!("{reason}; `syslog_format` is rfc5424"),
+            (RealSource::Syslog { .. }, format) => format!("{reason}; `syslog_format` is {format}"),
+            _ => reason,
+        }
     }
 
     fn is_udp(&self) -> bool {
@@ -133,18 +154,7 @@ impl MessageSource<'_> {
         }
         let mut reasons = complaints.iter().map(Complaint::message);
         let reading = |entries: Vec<Entry>| {
-            if !entries.is_empty() {
-                return Ok(entries);
-            }
-            let reason =
-                reasons.next().unwrap_or_else(|| "it is empty, or can't be parsed".to_owned());
-            Err(match (self.source, self.plan.source.setting("syslog_format")) {
-                (RealSource::Syslog { .. }, "") => format!("{reason}; `syslog_format` is rfc5424"),
-                (RealSource::Syslog { .. }, format) => {
-                    format!("{reason}; `syslog_format` is {format}")
-                }
-                _ => reason,
-            })
+            if entries.is_empty() { Err(reasons.next()) } else { Ok(entries) }
         };
         entries.into_iter().map(reading).collect()
     }

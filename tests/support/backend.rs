@@ -127,6 +127,15 @@ impl Backend {
         serde_json::from_value(self.ask_prometheus("series", "match[]", selector)).unwrap()
     }
 
+    /// The series that have had a sample in the last so many seconds.
+    pub fn recent_series(&self, seconds: u32) -> Vec<Labels> {
+        let query = format!("{{__name__!=''}}[{seconds}s]");
+        let answer = self.ask_prometheus("query", "query", &query);
+        list(&answer, "result")
+            .map(|it| serde_json::from_value(it["metric"].clone()).unwrap())
+            .collect()
+    }
+
     /// The samples of the last hour, as seconds since 1970 and a value, series after series.
     pub fn samples(&self, selector: &str) -> Vec<(f64, f64)> {
         let answer = self.ask_prometheus("query", "query", &format!("{selector}[1h]"));

@@ -1,7 +1,8 @@
 """Runs a config unchanged, and compares what its receivers get with what `try` gives.
 
 It must have network, mount and process namespaces of its own. The source reads a real file, port or
-journal. Prometheus receives remote write, and a second Alloy receives Loki's protocol and OTLP.
+journal, or a stand-in for Docker's API.
+Prometheus receives remote write, and a second Alloy receives Loki's protocol and OTLP.
 """
 
 import http.client
@@ -20,7 +21,8 @@ from typing import Any
 
 import samples
 
-BINARY, ALLOY, CONFIG, SOURCE, READS = sys.argv[1:]
+BINARY, ALLOY, CONFIG, SOURCE, READS = sys.argv[1:6]
+SAMPLE = samples.BY_NAME[sys.argv[6] if sys.argv[6:] else "lines"]
 TEXT = Path(CONFIG).read_text()
 WORK = Path("/run/work")
 LOKI, OTLP, RELAY, PROMETHEUS, WRITE_2, FRONT = 13100, 14318, 15318, 19090, 19091, 9009
@@ -92,9 +94,17 @@ def ask(
 
 
 class Front(BaseHTTPRequestHandler):
-    """Serves the sample to a scrape, and hands each push on as it is, whatever its path."""
+    """Serves the sample to a scrape or as Docker's log, and hands each push on as it is."""
+
+    def do_HEAD(self) -> None:
+        self.answer(200, [("Api-Version", "1.47")], b"")
 
     def do_GET(self) -> None:
+        if "/containers/" in self.path:
+            state = {"Running": False, "FinishedAt": "2000-01-01T00:00:00Z"}
+            container = json.dumps({"State": state, "Config": {"Tty": False}}).encode()
+            self.answer(200, [], samples.docker_log() if "/logs" in self.path else container)
+            return
         self.answer(200, [("Content-Type", "text/plain; version=0.0.4")], samples.METRICS.encode())
 
     def do_POST(self) -> None:
@@ -167,7 +177,7 @@ def make_host() -> None:
 
 
 def start_receivers() -> None:
-    for port in (80, 3100, 9001, 9090, FRONT):
+    for port in (80, 2375, 3100, 9001, 9090, FRONT):
         server = ThreadingHTTPServer(("127.0.0.1", port), Front)
         threading.Thread(target=server.serve_forever, daemon=True).start()
     Path("receiver.alloy").write_text(RECEIVER)
@@ -191,7 +201,26 @@ def write_journal() -> str:
     return subprocess.check_output(show, text=True)
 
 
-def prepare() -> tuple[str, list[str], Callable[[], None]]:
+def send_to_socket() -> None:
+    protocol, port = READS.split(":")
+    table, bound = Path(f"/proc/net/{protocol}"), f"0100007F:{int(port):04X}"
+    assert wait(lambda: bound in table.read_text())
+    if protocol == "tcp":
+        with socket.create_connection(("127.0.0.1", int(port))) as stream:
+            stream.sendall(SAMPLE)
+        return
+    with socket.socket(type=socket.SOCK_DGRAM) as sender:
+        for line in SAMPLE.splitlines():
+            sender.sendto(line, ("127.0.0.1", int(port)))
+
+
+def write_remotely() -> None:
+    assert wait(lambda: listens(int(READS)))
+    body = samples.remote_write({"__name__": "orders", "shop": "a"}, 7)
+    ask(int(READS), "/api/v1/metrics/write", body, {"Content-Type": "application/x-protobuf"})
+
+
+def prepare() -> tuple[bytes, list[str], Callable[[], None]]:
     """The sample, more options for `try`, and what sends it once Alloy runs."""
 
     def push(port: int, requests: Iterable[tuple[str, Any]]) -> None:
@@ -200,21 +229,25 @@ def prepare() -> tuple[str, list[str], Callable[[], None]]:
             ask(port, path, json.dumps(body).encode())
 
     if READS == "journal":
-        return write_journal(), [], lambda: None
+        return write_journal().encode(), [], lambda: None
     if READS.startswith("/"):
         Path(READS).parent.mkdir(parents=True, exist_ok=True)
-        Path(READS).write_text(samples.LINES)
-        return samples.LINES, ["--label", f"filename={READS}"] if "*" in TEXT else [], lambda: None
+        Path(READS).write_bytes(SAMPLE)
+        return SAMPLE, ["--label", f"filename={READS}"] if "*" in TEXT else [], lambda: None
+    if ":" in READS or READS == "docker":
+        return SAMPLE, [], send_to_socket if ":" in READS else lambda: None
     if SOURCE.startswith("loki"):
         values = [[str(time.time_ns()), line] for line in samples.LINES.splitlines()]
         stream = {"streams": [{"stream": {"app": "cart"}, "values": values}]}
         requests: list[tuple[str, Any]] = [("/loki/api/v1/push", stream)]
-        return samples.LINES, ["--label", "app=cart"], lambda: push(int(READS), requests)
+        return SAMPLE, ["--label", "app=cart"], lambda: push(int(READS), requests)
     if SOURCE.startswith("prometheus"):
-        return samples.METRICS, [], lambda: None
+        if "receive_http" in SOURCE:
+            return b'orders{shop="a"} 7', [], write_remotely
+        return samples.METRICS.encode(), [], lambda: None
     text = "".join(json.dumps(body) + "\n" for _, body in samples.otlp())
     # Made anew as it is sent: remote write passes over samples from before its start.
-    return text, [], lambda: push(RELAY if READS == "4317" else int(READS), samples.otlp())
+    return text.encode(), [], lambda: push(RELAY if READS == "4317" else int(READS), samples.otlp())
 
 
 def plain(value: dict[str, Any]) -> str:
@@ -230,7 +263,7 @@ def otlp_items(request: dict[str, Any]) -> Iterator[dict[str, Any]]:
     for kind, key in [("Logs", "logRecords"), ("Metrics", "metrics"), ("Spans", "spans")]:
         for resource in request.get(f"resource{kind}", []):
             for record in (it for scope in resource[f"scope{kind}"] for it in scope.get(key, [])):
-                item = {"resource": attributes(resource["resource"]), "name": record.get("name")}
+                item = {"resource": attributes(resource.get("resource", {})), "name": record.get("name")}
                 if kind != "Metrics":
                     line = plain(record["body"]) if kind == "Logs" else None
                     yield item | {"line": line, "labels": attributes(record)}
@@ -266,7 +299,7 @@ def rows(items: Iterable[dict[str, Any]]) -> list[str]:
     """A series counts once, however often it is scraped. Times count where the sample has them."""
     entries, series = [], set()
     for item in items:
-        when = "" if item.get("resource") else item.get("timestamp", "")
+        when = "" if SOURCE.startswith("otelcol") or item.get("resource") else item.get("timestamp", "")
         fields = {
             key: item.get(key) or None for key in ("name", "line", "labels", "metadata", "resource")
         }
@@ -285,7 +318,7 @@ def main() -> None:
     sample, options, send = prepare()
     command = [BINARY, "try", CONFIG, "--at", SOURCE, "--input", "-", "--alloy", ALLOY, *options]
     tried = subprocess.run(
-        [*command, "--format=json"], input=sample, text=True, stdout=subprocess.PIPE, check=False
+        [*command, "--format=json"], input=sample, stdout=subprocess.PIPE, check=False
     )
     expected = rows(json.loads(tried.stdout)["outputs"])
     assert expected, tried.stdout

@@ -1,6 +1,8 @@
 """Data that the corpus' pipelines have something to do to."""
 
+import gzip
 import json
+import struct
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -28,6 +30,50 @@ wait_seconds_bucket{le="+Inf"} 3
 wait_seconds_sum 4.5
 wait_seconds_count 3
 """
+
+SYSLOG = """\
+<34>1 2020-01-02T03:04:05Z sw1 sshd 12 - [a@1 site="b"] login ok
+<30>Dec 31 10:15:02 sw2 portd[88]: login ok
+<39>1 2020-01-02T03:04:06Z sw3 sshd 12 - - a debug message
+<34>1 2020-01-02T03:04:07Z sw1 sshd 12 - -
+<34>1 2020-01-02T03:04:08Z sw1 sshd 12 - - last words
+"""
+
+GELF = """\
+{"version": "1.1", "host": "a", "short_message": "one", "timestamp": 1577934245, "_user": 7}
+not JSON
+{"version": "1.1", "host": "b", "short_message": "two", "timestamp": 1577934246, "level": 7}
+"""
+
+# What a source reads, by the name that a test gives.
+BY_NAME = {
+    "lines": LINES.encode(),
+    "odd-lines": b"\xef\xbb\xbfa\r\n\n b \r\r\nc\n",
+    "latin1": LINES.encode("latin1"),
+    "utf16": LINES.encode("utf-16"),
+    "gzip": gzip.compress(LINES.rstrip().encode()),
+    "syslog": SYSLOG.encode(),
+    "gelf": GELF.encode(),
+}
+
+
+def remote_write(labels: dict[str, str], value: float) -> bytes:
+    """One sample as protobuf, in Snappy's format. Each part is under 128 bytes."""
+
+    def field(number: int, data: bytes) -> bytes:
+        return bytes([number << 3 | 2, len(data)]) + data
+
+    now = time.time_ns() // 10**6 + 2000
+    varint = bytes(now >> shift & 0x7F | 0x80 * (shift < 35) for shift in range(0, 42, 7))
+    pairs = (field(1, field(1, k.encode()) + field(2, v.encode())) for k, v in labels.items())
+    sample = field(2, b"\x09" + struct.pack("<d", value) + b"\x10" + varint)
+    request = field(1, b"".join(pairs) + sample)
+    return bytes([len(request), 60 << 2, len(request) - 1]) + request
+
+
+def docker_log() -> bytes:
+    lines = [f"2026-01-01T00:00:00Z {line}\n".encode() for line in LINES.splitlines()]
+    return b"".join(struct.pack(">B3xI", 1, len(line)) + line for line in lines)
 
 
 def attributes(pairs: dict[str, str]) -> dict[str, Any]:

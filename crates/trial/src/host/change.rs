@@ -5,6 +5,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use alloy_host_model::components::{Quality, facts};
+use alloy_host_runtime::admin::kind_of;
 use serde::Serialize;
 
 use super::{Input, Outcome, hide};
@@ -15,8 +17,6 @@ use crate::trace::{Event, Journey, Output};
 
 /// Of the differences, and of the series and the streams that come or go, this many are listed.
 const MAX_LISTED: usize = 1000;
-/// These sinks only print.
-const PRINTERS: [&str; 3] = ["loki.echo.", "prometheus.echo.", "otelcol.exporter.debug."];
 
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct Counts {
@@ -103,8 +103,7 @@ impl<'a> Identity<'a> {
 }
 
 fn is_printed(output: &Output) -> bool {
-    let component = output.sink.rsplit('/').next().unwrap_or_default();
-    PRINTERS.iter().any(|name| component.starts_with(name))
+    facts(kind_of(&output.sink)).has(Quality::OnlyPrints)
 }
 
 pub fn delivered(journey: &Journey) -> impl Iterator<Item = &Item> {

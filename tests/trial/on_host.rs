@@ -77,13 +77,15 @@ fn the_counts_are_what_then_changes_at_prometheus() {
     );
     let planned = with_data(&host, "plan", &spec).ok();
     with_data(&host, "apply", &spec).ok();
+    // A scrape during the reload may have had one of the changes and not yet the others.
     let is_outdated = |it: &Labels| {
-        it["__name__"] == "node_load1" || it.get("tier").is_some_and(|it| it == "web")
+        ["node_load1", "node_memory_Slab_bytes", "threads"].contains(&&*it["__name__"])
+            || it.get("tier").is_some_and(|it| it == "web")
     };
     let after = arriving(&backend, is_outdated);
 
     let (added, removed) = ((&after - &before).len(), (&before - &after).len());
-    assert!(added == 8 && removed > 12, "{added} {removed}");
+    assert!(added == 8 && removed > 13, "{added} added, {removed} removed");
     assert_eq!(
         planned.json["data"]["series"],
         json!({"added": added, "removed": removed}),

@@ -250,9 +250,15 @@ def prepare() -> tuple[bytes, list[str], Callable[[], None]]:
     return text.encode(), [], lambda: push(RELAY if READS == "4317" else int(READS), samples.otlp())
 
 
+def unwrapped(value: dict[str, Any]) -> object:
+    if "kvlistValue" in value:
+        return {pair["key"]: unwrapped(pair["value"]) for pair in value["kvlistValue"]["values"]}
+    return next(iter(value.values()), "")
+
+
 def plain(value: dict[str, Any]) -> str:
-    inner = next(iter(value.values()), "")
-    return inner if isinstance(inner, str) else json.dumps(inner)
+    inner = unwrapped(value)
+    return inner if isinstance(inner, str) else json.dumps(inner, separators=(",", ":"))
 
 
 def attributes(owner: dict[str, Any]) -> dict[str, str]:

@@ -184,7 +184,7 @@ impl Layout<'_> {
     /// A node's `forward_to` or `output`.
     fn wiring(&self, index: usize) -> String {
         let node = &self.plan.nodes[index];
-        let list = |signal: Option<Signal>| {
+        let list = |signal: Option<ItemKind>| {
             let is_recorded = self.plan.is_recorded(index, self.every_step);
             let tap = is_recorded.then(|| self.tap_receiver(Tap { node: index, step: None }));
             let next =

@@ -8,7 +8,7 @@ use alloy_host_diagnostic::Diagnostic;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::alloy::{Alloy, Complaint, Failure, Recording, Runner};
-use crate::item::{Item, Labels, Signal};
+use crate::item::{Item, ItemKind, Labels};
 use crate::plan::{Entrance, FILE, Family, JOURNAL, Plan, Timing};
 use crate::render::{self, Layout, Tap};
 use crate::sample::Record;

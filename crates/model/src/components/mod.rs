@@ -87,6 +87,9 @@ pub enum Quality {
     SelfTelemetry,
     /// A sink that only writes to Alloy's log.
     OnlyPrints,
+    /// It gives targets, and a second copy of it does no harm: it opens no port, and calls no cloud's
+    /// API. `plan --data` runs only these.
+    OnlyReads,
     /// A sink that drops everything unless it has an `endpoint` block.
     NeedsEndpointBlock,
     /// An exporter that can take its target from the scrape's URL.

@@ -33,16 +33,16 @@ pub(super) static COMPONENTS: &[ComponentFacts] = &[
     targets("discovery.consulagent").arguments(&[server("server")])
         .metrics(&[fault("discovery_consulagent_rpc_failures", "calls to Consul failed")]),
     targets("discovery.digitalocean").metrics(REFRESH),
-    targets("discovery.dns").metrics(REFRESH),
-    targets("discovery.docker").arguments(&[socket("host"), other("host_networking_host")]).metrics(REFRESH),
+    targets("discovery.dns").with(&[OnlyReads]).metrics(REFRESH),
+    targets("discovery.docker").with(&[OnlyReads]).arguments(&[socket("host"), other("host_networking_host")]).metrics(REFRESH),
     targets("discovery.dockerswarm").arguments(&[socket("host")]).metrics(REFRESH),
     targets("discovery.ec2").arguments(&[server("endpoint")]).metrics(REFRESH),
     targets("discovery.eureka").arguments(&[server("server")]).metrics(REFRESH),
-    targets("discovery.file").arguments(&[watched("files")])
+    targets("discovery.file").with(&[OnlyReads]).arguments(&[watched("files")])
         .metrics(&[fault("prometheus_sd_file_read_errors", "reads of a file of targets failed")]),
     targets("discovery.gce").metrics(REFRESH),
     targets("discovery.hetzner").metrics(REFRESH),
-    targets("discovery.http").arguments(&[server("url")]).metrics(REFRESH),
+    targets("discovery.http").with(&[OnlyReads]).arguments(&[server("url")]).metrics(REFRESH),
     targets("discovery.ionos").metrics(REFRESH),
     targets("discovery.kubelet").arguments(&[server("url")]),
     targets("discovery.kubernetes"),
@@ -54,7 +54,7 @@ pub(super) static COMPONENTS: &[ComponentFacts] = &[
     targets("discovery.nomad").arguments(&[server("server")]).metrics(REFRESH),
     targets("discovery.openstack").arguments(&[server("identity_endpoint")]).metrics(REFRESH),
     targets("discovery.ovhcloud").arguments(&[server("endpoint")]).metrics(REFRESH),
-    targets("discovery.process").only_on(&[Linux]).needs(PROCESSES),
+    targets("discovery.process").with(&[OnlyReads]).only_on(&[Linux]).needs(PROCESSES),
     targets("discovery.puppetdb").arguments(&[server("url")]).metrics(REFRESH),
     targets("discovery.relabel"),
     targets("discovery.scaleway").arguments(&[server("api_url"), file("secret_key_file")]).metrics(REFRESH),
@@ -74,7 +74,7 @@ pub(super) static COMPONENTS: &[ComponentFacts] = &[
     plain("labelstore"),
     plain("livedebugging"),
     plain("local.file").with(&[FetchesAtLoad]).arguments(&[followed("filename")]),
-    targets("local.file_match"),
+    targets("local.file_match").with(&[OnlyReads]),
     source("logging", LOGS).with(&[SelfTelemetry]),
     sink("loki.echo", LOGS).with(&[OnlyPrints]),
     pass("loki.enrich", LOGS),
@@ -241,48 +241,48 @@ pub(super) static COMPONENTS: &[ComponentFacts] = &[
     plain("otelcol.storage.file").with(&[Storage]).arguments(&[directory("directory", Usage::Written).anywhere()]),
     sink("prometheus.echo", METRICS).with(&[OnlyPrints]),
     pass("prometheus.enrich", METRICS),
-    targets("prometheus.exporter.apache").up("apache_up").arguments(&[server("scrape_uri")]),
+    targets("prometheus.exporter.apache").with(&[OnlyReads]).up("apache_up").arguments(&[server("scrape_uri")]),
     targets("prometheus.exporter.azure"),
-    targets("prometheus.exporter.blackbox").with(&[Prober]).up("probe_success").needs(&[(RawSockets, When::Prober("icmp"))])
+    targets("prometheus.exporter.blackbox").with(&[OnlyReads, Prober]).up("probe_success").needs(&[(RawSockets, When::Prober("icmp"))])
         .arguments(&[file("config_file"), server("address").within("target")]),
-    targets("prometheus.exporter.cadvisor").only_on(&[Linux])
+    targets("prometheus.exporter.cadvisor").with(&[OnlyReads]).only_on(&[Linux])
         .needs(&[(Processes, When::Always), (PerfEvents, When::Set("perf_events_config"))])
         .arguments(&[file("perf_events_config"), server("containerd_host"), socket("docker_host")]),
     targets("prometheus.exporter.catchpoint").up("catchpoint_up").arguments(&[other("webhook_path")]),
     targets("prometheus.exporter.cloudwatch"),
-    targets("prometheus.exporter.consul").up("consul_up").arguments(&[server("server")]),
+    targets("prometheus.exporter.consul").with(&[OnlyReads]).up("consul_up").arguments(&[server("server")]),
     targets("prometheus.exporter.databricks").up("databricks_exporter_up").arguments(&[server("server_hostname"), other("warehouse_http_path")]),
-    targets("prometheus.exporter.dnsmasq").arguments(&[server("address"), watched("leases_file")]),
-    targets("prometheus.exporter.elasticsearch").up("elasticsearch_node_stats_up").arguments(&[server("address")]),
+    targets("prometheus.exporter.dnsmasq").with(&[OnlyReads]).arguments(&[server("address"), watched("leases_file")]),
+    targets("prometheus.exporter.elasticsearch").with(&[OnlyReads]).up("elasticsearch_node_stats_up").arguments(&[server("address")]),
     targets("prometheus.exporter.gcp"),
     targets("prometheus.exporter.github").arguments(&[server("api_url"), file("api_token_file"), file("github_app_key_path")]),
-    targets("prometheus.exporter.kafka").arguments(&[
+    targets("prometheus.exporter.kafka").with(&[OnlyReads]).arguments(&[
         server("kafka_uris"), server("zookeeper_uris"), file("gssapi_kerberos_config_path"), file("gssapi_key_tab_path"),
     ]),
-    targets("prometheus.exporter.memcached").up("memcached_up").arguments(&[server("address")]),
-    targets("prometheus.exporter.mongodb").up("mongodb_up").arguments(&[server("mongodb_uri")]),
-    targets("prometheus.exporter.mssql").up("up").arguments(&[server("connection_string"), other("query_config")]),
-    targets("prometheus.exporter.mysql").up("mysql_up").arguments(&[server("data_source_name")]),
-    targets("prometheus.exporter.oracledb").up("oracledb_up").arguments(&[server("connection_string").anywhere()]),
-    targets("prometheus.exporter.postgres").up("pg_up").arguments(&[server("data_source_names"), file("custom_queries_config_path")]),
-    targets("prometheus.exporter.process").only_on(&[Linux]).needs(PROCESSES).arguments(&[kernel("procfs_path")]),
-    targets("prometheus.exporter.redis").up("redis_up").arguments(&[
+    targets("prometheus.exporter.memcached").with(&[OnlyReads]).up("memcached_up").arguments(&[server("address")]),
+    targets("prometheus.exporter.mongodb").with(&[OnlyReads]).up("mongodb_up").arguments(&[server("mongodb_uri")]),
+    targets("prometheus.exporter.mssql").with(&[OnlyReads]).up("up").arguments(&[server("connection_string"), other("query_config")]),
+    targets("prometheus.exporter.mysql").with(&[OnlyReads]).up("mysql_up").arguments(&[server("data_source_name")]),
+    targets("prometheus.exporter.oracledb").with(&[OnlyReads]).up("oracledb_up").arguments(&[server("connection_string").anywhere()]),
+    targets("prometheus.exporter.postgres").with(&[OnlyReads]).up("pg_up").arguments(&[server("data_source_names"), file("custom_queries_config_path")]),
+    targets("prometheus.exporter.process").with(&[OnlyReads]).only_on(&[Linux]).needs(PROCESSES).arguments(&[kernel("procfs_path")]),
+    targets("prometheus.exporter.redis").with(&[OnlyReads]).up("redis_up").arguments(&[
         server("redis_addr"), file("redis_password_file"), file("redis_password_map_file"), file("script_path"), file("script_paths"),
         file("tls_client_key_file"), file("tls_client_cert_file"), file("tls_ca_cert_file"),
     ]),
-    targets("prometheus.exporter.self"),
-    targets("prometheus.exporter.snmp").with(&[Prober]).arguments(&[file("config_file"), server("address").within("target")]),
+    targets("prometheus.exporter.self").with(&[OnlyReads]),
+    targets("prometheus.exporter.snmp").with(&[OnlyReads, Prober]).arguments(&[file("config_file"), server("address").within("target")]),
     targets("prometheus.exporter.snowflake").up("snowflake_up").arguments(&[file("private_key_path")]),
-    targets("prometheus.exporter.squid").up("squid_up").arguments(&[server("address")]),
-    targets("prometheus.exporter.static"),
+    targets("prometheus.exporter.squid").with(&[OnlyReads]).up("squid_up").arguments(&[server("address")]),
+    targets("prometheus.exporter.static").with(&[OnlyReads]),
     targets("prometheus.exporter.statsd").listens(&[tcp("", "listen_tcp", ":9125"), udp("", "listen_udp", ":9125")])
         .arguments(&[file("mapping_config_path"), written("listen_unixgram"), server("relay_addr")]),
-    targets("prometheus.exporter.unix").only_on(&[Linux, MacOs]).needs(&[(PerfEvents, When::Collector("perf"))]).arguments(&[
+    targets("prometheus.exporter.unix").with(&[OnlyReads]).only_on(&[Linux, MacOs]).needs(&[(PerfEvents, When::Collector("perf"))]).arguments(&[
         kernel("procfs_path"), kernel("sysfs_path"), kernel("rootfs_path"), kernel("udev_data_path"),
         directory("directory", Usage::Watched).within("textfile"), directory("service_dir", Usage::Watched).within("runit"),
         server("server").within("ntp"), server("url").within("supervisord"),
     ]),
-    targets("prometheus.exporter.windows").only_on(&[Windows]).arguments(&[
+    targets("prometheus.exporter.windows").with(&[OnlyReads]).only_on(&[Windows]).arguments(&[
         directory("text_file_directory", Usage::Watched).anywhere(), directory("directories", Usage::Watched).anywhere(),
     ]),
     source("prometheus.operator.podmonitors", METRICS),

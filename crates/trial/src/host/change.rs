@@ -10,7 +10,7 @@ use alloy_host_runtime::admin::kind_of;
 use serde::Serialize;
 
 use super::{Input, Outcome, hide};
-use crate::item::{Item, Labels, Signal};
+use crate::item::{Item, ItemKind, Labels};
 use crate::review::{Cost, Difference};
 use crate::secrets::Secrets;
 use crate::trace::{Event, Journey, Output};
@@ -68,7 +68,7 @@ pub struct DataChange {
 /// A series or a stream.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Identity<'a> {
-    signal: Signal,
+    signal: ItemKind,
     name: Option<&'a String>,
     labels: Option<&'a Labels>,
     resource: &'a Labels,
@@ -78,7 +78,7 @@ struct Identity<'a> {
 impl<'a> Identity<'a> {
     fn of(item: &'a Item) -> Self {
         // The attributes of an OTLP log record are not part of its stream.
-        let is_otlp_log = item.signal == Signal::Logs && !item.resource.is_empty();
+        let is_otlp_log = item.signal == ItemKind::Logs && !item.resource.is_empty();
         let labels = if is_otlp_log { None } else { Some(&item.labels) };
         let Item { signal, name, resource, details, .. } = item;
         Self {
@@ -158,7 +158,7 @@ fn differing<'a>(sides: [&'a Outcome; 2], known: &[BTreeSet<Identity>; 2]) -> Ve
             let Journey { line, item, .. } = &input.journey;
             let time = item.own_time();
             // A series is known by its labels, a journal entry by its time, and a line by its number.
-            let line = if item.signal == Signal::Logs && time.is_none() { *line } else { None };
+            let line = if item.signal == ItemKind::Logs && time.is_none() { *line } else { None };
             let key = (&input.origin, line, time, &item.name, &item.labels, &item.line);
             pairs.entry(key).or_default().0[side].push(input);
         }
@@ -169,7 +169,7 @@ fn differing<'a>(sides: [&'a Outcome; 2], known: &[BTreeSet<Identity>; 2]) -> Ve
             outputs[side].iter().any(|it| !known[1 - side].contains(&Identity::of(it)))
         };
         let [before, after] = outputs.each_ref().map(|items| {
-            let logs = items.iter().filter(|item| item.signal == Signal::Logs);
+            let logs = items.iter().filter(|item| item.signal == ItemKind::Logs);
             let mut fields: Vec<_> = logs.map(|item| item.fields()).collect();
             fields.sort();
             fields
@@ -188,11 +188,11 @@ impl Volume {
     fn of(outcome: &Outcome, identities: &BTreeSet<Identity>) -> Self {
         let count = |signal| identities.iter().filter(|it| it.signal == signal).count();
         let items = outcome.inputs.iter().flat_map(|input| delivered(&input.journey));
-        let logs: Vec<_> = items.filter(|item| item.signal == Signal::Logs).collect();
+        let logs: Vec<_> = items.filter(|item| item.signal == ItemKind::Logs).collect();
         Self {
-            series: count(Signal::Metrics),
+            series: count(ItemKind::Metrics),
             samples_per_minute: outcome.samples_per_minute.round() as usize,
-            streams: count(Signal::Logs),
+            streams: count(ItemKind::Logs),
             lines: logs.len(),
             log_bytes: logs.iter().map(|item| item.billed_bytes()).sum(),
         }
@@ -208,10 +208,10 @@ impl DataChange {
                 |all: &BTreeSet<Identity>| all.iter().filter(|it| it.signal == signal).count();
             Counts { added: count(&added), removed: count(&removed) }
         };
-        let (series, streams) = (counts(Signal::Metrics), counts(Signal::Logs));
+        let (series, streams) = (counts(ItemKind::Metrics), counts(ItemKind::Logs));
         let pairs = differing([&before, &after], &known);
         let (mut dropped, mut sent, mut rewritten, mut moves) = (0, 0, 0, BTreeSet::new());
-        let is_log = |item: &&Item| item.signal == Signal::Logs;
+        let is_log = |item: &&Item| item.signal == ItemKind::Logs;
         for pair in &pairs {
             match (pair.outputs(0).first(), pair.outputs(1).first()) {
                 (Some(old), None) => dropped += usize::from(is_log(old) && !pair.is_joined(1)),
@@ -230,7 +230,7 @@ impl DataChange {
         }
         let listed = |all: BTreeSet<Identity>| {
             let (series, streams): (Vec<_>, Vec<_>) =
-                all.into_iter().partition(|it| it.signal == Signal::Metrics);
+                all.into_iter().partition(|it| it.signal == ItemKind::Metrics);
             let first =
                 series.into_iter().take(MAX_LISTED).chain(streams.into_iter().take(MAX_LISTED));
             first.map(|it| hide::item(it.item(), secrets)).collect()
@@ -266,7 +266,7 @@ fn relabellings(moves: &BTreeSet<(Identity, Identity)>, secrets: &Secrets) -> Ve
     }
     let mut all: Vec<_> = counts.into_iter().collect();
     all.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
-    let relabelling = |((signal, changes), count): ((Signal, Vec<_>), _)| Relabelling {
+    let relabelling = |((signal, changes), count): ((ItemKind, Vec<_>), _)| Relabelling {
         signal: signal.as_str(),
         changes: changes.into_iter().map(|it| hide::change(it, secrets)).collect(),
         count,

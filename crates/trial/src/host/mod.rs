@@ -158,6 +158,7 @@ fn run(sides: [Option<&Side>; 2], options: Options) -> Result<Run> {
     // A source that only one side can sample would seem to come or go.
     for (_, _, batches) in sampled.iter_mut().flatten() {
         batches.retain(|(id, _)| !failed.contains(id));
+        batches.iter_mut().flat_map(|(_, own)| own).for_each(|it| sampler.leave_out_unsteady(it));
         sources.extend(batches.iter().map(|(id, _)| id.clone()));
     }
     let work = sampled

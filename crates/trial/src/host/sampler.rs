@@ -47,6 +47,8 @@ pub struct Sampler<'a> {
     /// The `path` and the `matches` of each journal source on either side.
     pub journal_queries: BTreeSet<(String, String)>,
     pub warnings: Vec<Diagnostic>,
+    /// The series that an exporter gave in some scrapes and not in others, each after its exporter's name.
+    pub unsteady: BTreeSet<(String, Option<String>, Labels)>,
     fetched: BTreeMap<String, Fetched>,
     started: Instant,
     lines: usize,
@@ -62,6 +64,7 @@ impl<'a> Sampler<'a> {
             now: Timestamp::now(),
             journal_queries: BTreeSet::new(),
             warnings: Vec::new(),
+            unsteady: BTreeSet::new(),
             fetched: BTreeMap::new(),
             started: Instant::now(),
             lines: 0,

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use alloy_host_model::components::facts;
 use alloy_host_syntax::quote;
 use jiff::SignedDuration;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -10,13 +11,14 @@ use super::sampler::{Batch, Fetched, Sampler, records};
 use super::targets::Found;
 use crate::Result;
 use crate::alloy::{Alloy, Failure};
-use crate::item::{Item, Labels, Signal};
+use crate::item::{Item, ItemKind, Labels};
 use crate::plan::{Reads, Support, fingerprint};
 use crate::render::component;
 use crate::sample::Record;
 
 /// An exporter's targets have this address, which Alloy serves in memory.
 const IN_MEMORY: &str = "alloy.internal:12345";
+const REPEATED_SCRAPES: usize = 3;
 /// A scrape prefers OpenMetrics by default, in which some exporters give more series.
 const ACCEPT: &str =
     "application/openmetrics-text;version=1.0.0;q=0.5,text/plain;version=0.0.4;q=0.2,*/*;q=0.1";
@@ -141,18 +143,43 @@ impl Sampler<'_> {
             Some(_) => None,
         };
         let live = self.live;
-        self.fetch(at_live.clone().unwrap_or(own.clone()), || {
+        let mut is_own = false;
+        let fetched = self.fetch(at_live.clone().unwrap_or(own.clone()), || {
             if let Some(text) = live.zip(at_live).and_then(|(live, path)| live.get(&path)) {
                 return Ok(Fetched::Text(text));
             }
             if alloy.load(&found.config).is_err() {
                 return Ok(Fetched::Failed("its exporter does not load".to_owned()));
             }
+            is_own = true;
             Ok(match alloy.admin(&own)? {
                 (200, text) => Fetched::Text(text),
                 (status, _) => Fetched::Failed(format!("it answers with HTTP {status}")),
             })
-        })
+        })?;
+        // One that asks a service is scraped only once.
+        if is_own
+            && self.sides.iter().all(Option::is_some)
+            && let (Fetched::Text(first), Some(exporter)) = (&fetched, exporter)
+            && facts(exporter.name).up_series.is_none()
+        {
+            let first = series_of(exporter.name, first);
+            for _ in 0..REPEATED_SCRAPES {
+                self.unsteady.extend(&first ^ &series_of(exporter.name, &alloy.admin(&own)?.1));
+            }
+        }
+        Ok(fetched)
+    }
+
+    /// Two configs that each run an exporter would seem to differ in the series that come and go anyway,
+    /// such as the count of processes in one state. Those are left out on both sides.
+    pub fn leave_out_unsteady(&self, batch: &mut Batch) {
+        if self.unsteady.iter().any(|(exporter, ..)| *exporter == batch.origin) {
+            let is_steady = |it: &Item| {
+                !self.unsteady.contains(&(batch.origin.clone(), it.name.clone(), it.labels.clone()))
+            };
+            batch.records.retain(|record| record.items.iter().all(is_steady));
+        }
     }
 
     /// If one exporter of a kind has changed, both sides run theirs, and so see the same host.
@@ -161,6 +188,14 @@ impl Sampler<'_> {
         let mut of_the_kind = all.filter(|it| it.name == name);
         self.live.is_some_and(|live| of_the_kind.all(|it| live.inventory.has(it)))
     }
+}
+
+fn series_of(exporter: &str, text: &str) -> BTreeSet<(String, Option<String>, Labels)> {
+    let items = records(exporter, Reads::Metrics, text)
+        .unwrap_or_default()
+        .into_iter()
+        .flat_map(|it| it.items);
+    items.map(|item| (exporter.to_owned(), item.name, item.labels)).collect()
 }
 
 fn request(alloy: &Alloy, found: &Found, url: &str, timeout: &str) -> Result<Fetched> {
@@ -211,7 +246,7 @@ fn with_report(exposed: Option<Vec<Record>>, has_extra_metrics: bool) -> Vec<Rec
         );
     }
     for (name, value) in report {
-        let (signal, name, value) = (Signal::Metrics, Some(name.to_owned()), Some(value));
+        let (signal, name, value) = (ItemKind::Metrics, Some(name.to_owned()), Some(value));
         let item = Item { signal, name, value, is_scrape_report: true, ..Item::default() };
         records.push(Record {
             line: records.last().map_or(1, |it| it.line + 1),

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use alloy_host_diagnostic::text::count;
 
 use super::DataChange;
-use crate::item::{Braces, Change, Item, Signal};
+use crate::item::{Braces, Change, Item, ItemKind};
 use crate::review::Difference;
 use crate::trace::Event;
 
@@ -39,7 +39,7 @@ impl DataChange {
                 format!("  {name:<18}{old:>9}{new:>9}{:>+9}   {remark}", new as i64 - old as i64);
             let _ = writeln!(text, "{}", row.trim_end());
         }
-        for (signal, what) in [(Signal::Metrics, "Series"), (Signal::Logs, "Streams")] {
+        for (signal, what) in [(ItemKind::Metrics, "Series"), (ItemKind::Logs, "Streams")] {
             for (items, verb) in [(&self.removed, "go"), (&self.added, "come")] {
                 let rows = items.iter().filter(|item| item.signal == signal).map(identity);
                 text += &section(&format!("{what} that {verb}"), rows.collect());

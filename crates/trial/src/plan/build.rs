@@ -9,7 +9,7 @@ use alloy_host_model::flow::{Graph, Role, Signals};
 use super::expression::{Writer, place};
 use super::find::find;
 use super::{Entrance, Family, Kind, Node, Plan, Source, Support, Timing, steps};
-use crate::item::Signal;
+use crate::item::ItemKind;
 use crate::{Config, Result, code};
 
 /// Bounds the depth of the walk, and the config that Alloy is given.

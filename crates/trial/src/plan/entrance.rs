@@ -65,7 +65,7 @@ impl Builder<'_> {
                 Kind::Rules { external_labels: None }
             };
             self.nodes.push(node(kind, steps, next));
-            next = vec![(self.nodes.len() - 1, Signal::Logs)];
+            next = vec![(self.nodes.len() - 1, ItemKind::Logs)];
         }
         self.notes.extend(source.assumption(at).map(|note| here.mark(note)));
         self.nodes.push(node(Kind::Source, Vec::new(), next));

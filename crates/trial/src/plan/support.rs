@@ -3,37 +3,11 @@
 use std::hash::{BuildHasher, Hash, RandomState};
 use std::sync::LazyLock;
 
+use alloy_host_model::components::{Quality, facts};
 use alloy_host_model::flow::{Node, Role};
 
 use crate::item::Labels;
 use crate::render::component;
-
-/// These only read, from this host or from the service that they watch. Any other exporter opens a
-/// port, or calls a cloud's API, which may be billed.
-const HARMLESS_EXPORTERS: [&str; 21] = [
-    "apache",
-    "blackbox",
-    "cadvisor",
-    "consul",
-    "dnsmasq",
-    "elasticsearch",
-    "kafka",
-    "memcached",
-    "mongodb",
-    "mssql",
-    "mysql",
-    "oracledb",
-    "postgres",
-    "process",
-    "redis",
-    "self",
-    "snmp",
-    "squid",
-    "static",
-    "unix",
-    "windows",
-];
-const HARMLESS_DISCOVERIES: [&str; 5] = ["dns", "docker", "file", "http", "process"];
 
 #[derive(Clone, Debug)]
 pub struct Support {
@@ -62,8 +36,8 @@ impl Support {
     /// Whether it finds targets, and its targets can be had without side effects: by running it, or
     /// from the Alloy that already does.
     pub(super) fn can_give_targets(node: Node) -> bool {
-        let exporter = node.builtin().strip_prefix("prometheus.exporter.");
-        node.role() == Role::Targets && exporter.is_none_or(|it| HARMLESS_EXPORTERS.contains(&it))
+        node.role() == Role::Targets
+            && (node.facts().has(Quality::OnlyReads) || node.builtin().starts_with("discovery."))
     }
 
     pub fn id(&self) -> String {
@@ -84,6 +58,6 @@ impl Support {
     }
 
     pub fn may_run(&self) -> bool {
-        !self.is_discovery() || HARMLESS_DISCOVERIES.contains(&&self.name["discovery.".len()..])
+        facts(self.name).has(Quality::OnlyReads)
     }
 }

@@ -98,7 +98,7 @@ impl Meter {
             self.first_duplicate
                 .get_or_insert_with(|| format!("{name}{} at {sink}", Braces(&item.labels)));
         }
-        if item.signal == Signal::Logs {
+        if item.signal == ItemKind::Logs {
             self.add_to_stream(own, item);
         }
         if !is_new {

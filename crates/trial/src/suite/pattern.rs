@@ -6,7 +6,7 @@ use regex::Regex;
 
 use super::yaml::{Kind, Node, TestNode, flow_map, quote};
 use crate::Result;
-use crate::item::{Labels, Signal, number};
+use crate::item::{ItemKind, Labels, number};
 use crate::secrets::Secrets;
 use crate::trace::Output;
 

@@ -14,7 +14,7 @@ use std::collections::{BTreeMap, BTreeSet};
 pub use journey::{Event, Journey, Output};
 
 use crate::alloy::{Complaint, Recording};
-use crate::item::{Item, Labels, Signal};
+use crate::item::{Item, ItemKind, Labels};
 use crate::plan::{JOURNAL, Kind, Place, Plan, Timing};
 use crate::render::Tap;
 

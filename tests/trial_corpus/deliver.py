@@ -269,7 +269,10 @@ def otlp_items(request: dict[str, Any]) -> Iterator[dict[str, Any]]:
     for kind, key in [("Logs", "logRecords"), ("Metrics", "metrics"), ("Spans", "spans")]:
         for resource in request.get(f"resource{kind}", []):
             for record in (it for scope in resource[f"scope{kind}"] for it in scope.get(key, [])):
-                item = {"resource": attributes(resource.get("resource", {})), "name": record.get("name")}
+                item = {
+                    "resource": attributes(resource.get("resource", {})),
+                    "name": record.get("name"),
+                }
                 if kind != "Metrics":
                     line = plain(record["body"]) if kind == "Logs" else None
                     yield item | {"line": line, "labels": attributes(record)}
@@ -305,7 +308,11 @@ def rows(items: Iterable[dict[str, Any]]) -> list[str]:
     """A series counts once, however often it is scraped. Times count where the sample has them."""
     entries, series = [], set()
     for item in items:
-        when = "" if SOURCE.startswith("otelcol") or item.get("resource") else item.get("timestamp", "")
+        when = (
+            ""
+            if SOURCE.startswith("otelcol") or item.get("resource")
+            else item.get("timestamp", "")
+        )
         fields = {
             key: item.get(key) or None for key in ("name", "line", "labels", "metadata", "resource")
         }

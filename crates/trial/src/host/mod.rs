@@ -1,13 +1,15 @@
 //! Takes a sample from the real sources of this host, and runs it through one config or two.
 //!
 //! Each config has a temporary Alloy of its own, with the account that its service has. `inventory`
-//! lists the sources, `targets` finds what they read, `sampler` reads it, and `change` compares the
-//! results. No source and no sink is run, so no read position moves and nothing is sent.
+//! lists the sources, `targets` finds what they read, `sampler` reads it, `pipelines` runs it, and
+//! `change` compares the results. No source and no sink is run, so no read position moves and nothing
+//! is sent.
 
 mod change;
 mod hide;
 mod inventory;
 mod logs;
+mod pipelines;
 mod sampler;
 mod scrapes;
 mod targets;
@@ -19,20 +21,14 @@ use std::net::SocketAddr;
 use alloy_host_diagnostic::Diagnostic;
 pub use change::{Counts, DataChange};
 pub use inventory::Inventory;
-use sampler::{Batch, Sampler};
+use sampler::Sampler;
 
-use crate::alloy::Alloy;
 use crate::item::Labels;
 use crate::review::cost::Meter;
-use crate::review::excerpt::Excerpt;
-use crate::review::{Part, Summary, findings};
+use crate::review::{Part, Summary};
 use crate::secrets::Secrets;
-use crate::session::{Mode, Session};
 use crate::trace::Journey;
 use crate::{Result, Runner, code};
-
-/// Of so many files of a source, an excerpt is followed through each step.
-const MAX_INSPECTED_FILES: usize = 5;
 
 /// A config, and how the service that has it runs.
 pub struct Side {
@@ -51,6 +47,7 @@ struct Outcome {
     findings: Vec<Diagnostic>,
 }
 
+#[derive(Clone)]
 struct Input {
     source: String,
     /// The file, journal or target that it was read from. It is the same on both sides.
@@ -161,10 +158,8 @@ fn run(sides: [Option<&Side>; 2], options: Options) -> Result<Run> {
         batches.iter_mut().flat_map(|(_, own)| own).for_each(|it| sampler.leave_out_unsteady(it));
         sources.extend(batches.iter().map(|(id, _)| id.clone()));
     }
-    let work = sampled
-        .map(|it| it.map(|(side, alloy, batches)| move || run_side(side, alloy, batches, options)));
-    let outcomes = in_parallel(work).map_err(|error| hide::diagnostic(error, &secrets))?;
-    let outcomes = outcomes.map(Option::unwrap_or_default);
+    let outcomes =
+        pipelines::run(sampled, options).map_err(|error| hide::diagnostic(error, &secrets))?;
     Ok(Run { outcomes, sources: sources.len(), failures, warnings: sampler.warnings, secrets })
 }
 
@@ -183,52 +178,4 @@ fn in_parallel<T: Send>(
         let first = thread.ok().and_then(|thread| thread.join().ok()).ok_or_else(no_thread)?;
         Ok([first.transpose()?, second.transpose()?])
     })
-}
-
-fn run_side(
-    side: &Side,
-    mut alloy: Alloy,
-    sources: Vec<(String, Vec<Batch>)>,
-    options: Options,
-) -> Result<Outcome> {
-    let mut outcome = Outcome::default();
-    let entrance = &side.inventory.entrance;
-    for (id, batches) in sources {
-        let (Some(plan), false) = (side.inventory.plan(&id), batches.is_empty()) else { continue };
-        let mode = Mode { every_step: options.every_step, separate_cases: false };
-        let mut session = Session::start(&side.runner, Some(alloy), plan.clone(), entrance, mode)?;
-        for (case, batch) in batches.iter().enumerate() {
-            session.set_target(&batch.target);
-            session.add(&batch.records, options.labels, case)?;
-        }
-        for journey in session.run(true)? {
-            let batch = &batches[journey.case];
-            outcome.meter.add(&journey);
-            outcome.samples_per_minute +=
-                batch.scrapes_per_minute * change::delivered(&journey).count() as f64;
-            outcome.inputs.push(Input {
-                source: id.clone(),
-                origin: batch.origin.clone(),
-                journey,
-            });
-        }
-        // The plan's notes say what is assumed about targets, and here they are the real ones.
-        session.tracer.plan.notes.clear();
-        outcome.findings.extend(findings::of(&session.tracer));
-        if options.inspects_parsers && !options.every_step && findings::has_parsers(plan) {
-            let mode = Mode { every_step: true, ..mode };
-            session =
-                Session::start(&side.runner, Some(session.end()), plan.clone(), entrance, mode)?;
-            for (case, batch) in batches.iter().enumerate().take(MAX_INSPECTED_FILES) {
-                let mut excerpt = Excerpt::default();
-                batch.records.iter().for_each(|record| excerpt.add(record));
-                session.set_target(&batch.target);
-                session.add(&excerpt.records(), options.labels, case)?;
-            }
-            session.run(true)?;
-            outcome.findings.extend(findings::of_excerpt(&session.tracer));
-        }
-        alloy = session.end();
-    }
-    Ok(outcome)
 }

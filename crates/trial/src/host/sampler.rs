@@ -21,6 +21,7 @@ const MAX_TIME: Duration = Duration::from_secs(60);
 const MAX_WARNINGS: usize = 20;
 
 /// What a source reads from one file, journal or target.
+#[derive(Debug)]
 pub struct Batch {
     pub origin: String,
     pub target: Labels,

@@ -206,6 +206,18 @@ impl Plan {
         self.source.reads.family()
     }
 
+    /// All that decides what becomes of a sample, as text. It leaves out where anything is written.
+    pub fn behaviour(&self) -> String {
+        let mut text =
+            format!("{:?}", (&self.source, &self.support, &self.questions, &self.directory));
+        for Node { place, kind, steps, next, .. } in &self.nodes {
+            let steps: Vec<_> =
+                steps.iter().map(|step| (step.name(), step.depth, &step.body)).collect();
+            text += &format!("{:?}", (&place.component, kind, steps, next));
+        }
+        text
+    }
+
     pub fn has_timer(&self) -> bool {
         self.nodes.iter().any(|node| matches!(node.timing(), Timing::Periodic(_)))
     }

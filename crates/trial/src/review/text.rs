@@ -176,7 +176,7 @@ pub fn summary(summary: &Summary) -> String {
         text += &row(
             0,
             DIM,
-            "In a sample this long, only `--stages` looks at each step for every input.",
+            "In a long sample, or one from the host, only `--stages` looks at each step for every input.",
         );
     }
     text

@@ -58,9 +58,10 @@ fn the_counts_are_what_then_changes_at_prometheus() {
     host.run("mkdir -p /run/udev/data /srv/alloy");
     host.write("/srv/alloy/app.alloy", OWN, 0o644);
     host.write("/srv/alloy/unwanted.txt", "queue", 0o644);
-    // Alloy's own series depend on its components, which no sample can foresee.
+    // Alloy's own series depend on its components, which no sample can foresee. And the series
+    // of the `processes` collector come and go by themselves.
     let spec = "enabled = true\npreset = 'host'\nconfig_source = '/srv/alloy'\nsettle_time = '0s'\n\
-                host_scrape_interval = '3s'\nself_metrics_enabled = false\n";
+                host_scrape_interval = '3s'\nself_metrics_enabled = false\nhost_disable_collectors = ['processes']\n";
     with_data(&host, "apply", spec).ok();
     let before = arriving(&backend, |_| false);
 
@@ -73,7 +74,8 @@ fn the_counts_are_what_then_changes_at_prometheus() {
     host.write("/srv/alloy/app.alloy", OWN.replace("\"web\"", "\"front\""), 0o644);
     host.write("/srv/alloy/unwanted.txt", "threads", 0o644);
     let spec = format!(
-        "{spec}host_disable_collectors = ['loadavg']\nhost_metrics_drop = 'node_memory_S.*'"
+        "{}host_metrics_drop = 'node_memory_S.*'",
+        spec.replace("['processes']", "['processes', 'loadavg']")
     );
     let planned = with_data(&host, "plan", &spec).ok();
     with_data(&host, "apply", &spec).ok();

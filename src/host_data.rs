@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use alloy_host_converge::planned_identity;
+use alloy_host_delivery::subject::{Request, Subject};
 use alloy_host_desired::{CREDENTIALS, Desired, SecretSource};
 use alloy_host_diagnostic::code::USAGE;
 use alloy_host_diagnostic::report::Report;
 use alloy_host_diagnostic::{Diagnostic, Level};
-use alloy_host_doctor::Subject;
 use alloy_host_host::files;
 use alloy_host_host::identity::{Disk, Identity};
 use alloy_host_model::load::{read_config, unreadable};
@@ -28,7 +28,7 @@ pub struct PresentAlloy(Subject);
 
 impl PresentAlloy {
     pub fn find() -> Option<Self> {
-        alloy_host_doctor::present_alloy().filter(|it| it.config.is_some()).map(Self)
+        Subject::find(&Request::default()).ok().filter(|it| it.config.is_some()).map(Self)
     }
 
     /// Its user can often write its config, so that is read with that user's rights.

@@ -127,6 +127,7 @@ pub struct RenderArgs {
 enum Rendered {
     Config,
     Unit,
+    Alerts,
 }
 
 pub fn render(args: &RenderArgs) -> Report {
@@ -147,6 +148,11 @@ pub fn render(args: &RenderArgs) -> Report {
         let text = match args.what {
             Rendered::Config => rendered.shown_config(&known),
             Rendered::Unit => rendered.unit,
+            Rendered::Alerts => {
+                let alerts = preset::alerts::alerts(spec)?;
+                diagnostics.extend(alerts.left_out);
+                alerts.text
+            }
         };
         Ok(Report::findings(diagnostics).detail("content", &text).text(text))
     };

@@ -91,7 +91,7 @@ enum Command {
     Teardown(install::SpecArgs),
     /// Show what is installed, what has drifted and whether it is healthy. Exits 1 if anything is off
     Status,
-    /// Print the config or the unit. Needs no root, host or secret
+    /// Print the config, the unit, or Prometheus rules that alert on the hosts. Needs no root, host or secret
     Render(install::RenderArgs),
     /// Say why telemetry does not arrive
     Doctor(doctor::Args),

@@ -4,6 +4,7 @@
 
 use test_support as support;
 
+mod alerts;
 mod any_host;
 mod benchmark;
 mod labels;

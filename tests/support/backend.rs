@@ -76,6 +76,11 @@ impl Backend {
         self.switch("revoked", is_revoked);
     }
 
+    /// Every push to Loki is answered with 400.
+    pub fn set_refusing_logs(&self, is_refusing: bool) {
+        self.switch("refusing", is_refusing);
+    }
+
     pub fn set_fleet_down(&self, is_down: bool) {
         self.switch("fleet-down", is_down);
     }
@@ -144,6 +149,13 @@ impl Backend {
             .flat_map(|series| list(series, "values"))
             .map(|sample| (sample[0].as_f64().unwrap(), number(&sample[1])))
             .collect()
+    }
+
+    /// The labels of each series that a PromQL expression gives now.
+    pub fn query(&self, expression: &str) -> Vec<Labels> {
+        let answer = self.ask_prometheus("query", "query", expression);
+        let labels = |series: &Value| serde_json::from_value(series["metric"].clone()).unwrap();
+        list(&answer, "result").map(labels).collect()
     }
 
     pub fn logs(&self) -> Vec<Record> {

@@ -50,7 +50,7 @@ const MINIMAL_SELF_METRICS: &[&str] = &[
 
 /// What waits in a batch is lost at a kill, so with the spool it does not wait long.
 const SPOOLED_BATCH_TIMEOUT: Duration = Duration::from_millis(200);
-const SPOOL_JOB: &str = "integrations/alloy-host-spool";
+pub(crate) const SPOOL_JOB: &str = "integrations/alloy-host-spool";
 
 /// Templates put values between double quotes.
 fn escape(text: &str, out: &mut dyn Write) -> std::io::Result<()> {

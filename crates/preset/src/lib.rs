@@ -1,5 +1,6 @@
 //! A spec in, a `Desired` out. It does not look at the host.
 
+pub mod alerts;
 pub mod backend;
 mod beside;
 mod config;

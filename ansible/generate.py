@@ -15,6 +15,8 @@ Property = dict[str, Any]
 COLLECTION = Path(__file__).resolve().parent
 PINS = COLLECTION.parent / "crates/preset/src/spec/pins.txt"
 FLAG = "decdn_grafana_cloud_enabled"
+# The binary treats these differently once they are set, so the role must pass no default on.
+UNSET = ("grafana_alloy_settle_time",)
 HEADER = "Generated from the spec by ansible/generate.py: do not edit."
 TYPES = {
     "array": "list",
@@ -56,7 +58,8 @@ def defaults(keys: list[Property]) -> str:
             key["description"], 100, initial_indent="# ", subsequent_indent="# "
         )
         exemption = "  # noqa: var-naming[no-role-prefix]" if key["x-variable"] == FLAG else ""
-        text += f"\n{comment}\n{key['x-variable']}:{yaml(key['default'])}{exemption}\n"
+        off = "# " if key["x-variable"] in UNSET else ""
+        text += f"\n{comment}\n{off}{key['x-variable']}:{yaml(key['default'])}{exemption}\n"
     return text
 
 
@@ -68,7 +71,7 @@ def option(key: Property) -> str:
         fields["elements"] = TYPES[key["items"]["type"]]
     if "enum" in key:
         fields["choices"] = key["enum"]
-    if is_own(key):
+    if is_own(key) and key["x-variable"] not in UNSET:
         fields["default"] = key["default"]
     if key.get("x-secret"):
         fields["no_log"] = True

@@ -43,6 +43,7 @@ PLAY = """
   tasks:
     - record:
         role: "{{ role | default('alloy') }}"
+      register: whole
 """
 
 
@@ -50,12 +51,7 @@ def play(files: dict[str, str], *options: str, vaulted: str = "") -> dict[str, A
     """Return the `spec` and the `message` of each host of the file `hosts`."""
     with tempfile.TemporaryDirectory() as directory:
         root = Path(directory)
-        given = {"site.yml": PLAY, "vars.yml": "", "password": "vault-password", **files}
-        for name, text in {**given, "action_plugins/record.py": RECORDER}.items():
-            (root / name).parent.mkdir(parents=True, exist_ok=True)
-            (root / name).write_text(text)
-        installed = root / "collections/ansible_collections/decdn/alloy_host"
-        shutil.copytree(COLLECTION / "plugins", installed / "plugins")
+        _lay_out(root, {**files, "action_plugins/record.py": RECORDER})
         (root / "seen").mkdir()
         if vaulted:
             _run(root, "vault", "encrypt", vaulted)
@@ -63,7 +59,26 @@ def play(files: dict[str, str], *options: str, vaulted: str = "") -> dict[str, A
         return {path.name: json.loads(path.read_text()) for path in (root / "seen").iterdir()}
 
 
-def _run(root: Path, program: str, *arguments: str) -> None:
+def failure(files: dict[str, str], *arguments: str) -> str:
+    """Return what ansible-playbook printed. It must fail before it connects to a host."""
+    with tempfile.TemporaryDirectory() as directory:
+        root = Path(directory)
+        _lay_out(root, files)
+        options = ["--inventory=hosts", "--extra-vars=ansible_ssh_executable=/bin/false"]
+        return _run(root, "playbook", *options, *arguments, status=2)
+
+
+def _lay_out(root: Path, files: dict[str, str]) -> None:
+    given = {"site.yml": PLAY, "vars.yml": "", "password": "vault-password", **files}
+    for name, text in given.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(text)
+    installed = root / "collections/ansible_collections/decdn/alloy_host"
+    for part in ("playbooks", "plugins", "roles"):
+        shutil.copytree(COLLECTION / part, installed / part)
+
+
+def _run(root: Path, program: str, *arguments: str, status: int = 0) -> str:
     environment = {
         "PATH": os.environ["PATH"],
         "LC_ALL": "C.UTF-8",
@@ -75,5 +90,6 @@ def _run(root: Path, program: str, *arguments: str) -> None:
     done = subprocess.run(
         command, cwd=root, env=environment, input="", capture_output=True, text=True, check=False
     )
-    if done.returncode != 0 or "DEPRECATION" in done.stderr:
+    if done.returncode != status or "DEPRECATION" in done.stderr:
         raise AssertionError(done.stdout + done.stderr)
+    return done.stdout + done.stderr

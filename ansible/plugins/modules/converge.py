@@ -45,7 +45,7 @@ changes:
   elements: dict
 diagnostics:
   description: Errors, warnings and notes, each with C(code), C(level), C(message) and C(help).
-  returned: always
+  returned: on success, and on a failure whose result the play registers or rescues
   type: list
   elements: dict
 """

@@ -33,9 +33,12 @@ class HostVars:
 
     def get(self, name: str) -> Any:  # noqa: ANN401
         """Return a variable's value, or None if it is unset or `omit`."""
+        # Most are plain defaults, and Ansible's templating is slow even where it has nothing to do.
+        if _is_plain(raw := self.raw.get(name)):
+            return raw
         try:
             # In a list, `omit` leaves the value out; before Ansible 2.19 it is a placeholder.
-            for value in self.template([self.raw.get(name)]):
+            for value in self.template([raw]):
                 if not _is_omitted(value):
                     return value
         except AnsibleError as error:
@@ -119,6 +122,13 @@ class HostVars:
         except TypeError:
             message = f"`{name}` is neither true nor false"
             raise RefusalError("invalid-value", message, "set it to true or false") from None
+
+
+def _is_plain(value: object) -> bool:
+    """Tell whether it surely holds no Jinja. A vault value is no `str`, so it is not plain."""
+    if isinstance(value, str):
+        return "{" not in value and not value.startswith("#jinja2:") and not _is_omitted(value)
+    return value is None or isinstance(value, (int, float))
 
 
 def _is_omitted(value: object) -> bool:

@@ -30,7 +30,7 @@ class Remote:
         """Run the command on `spec`: one execution, if the host has the right binary."""
         flag = "on" if enabled else "off"
         words = [*_digests(), str(len(self._binary)), str(len(source)), flag, *self.command]
-        command = shlex.join(["/bin/sh", "-c", _script(), "alloy-host", *words])
+        command = shlex.join(["/bin/sh", "-c", _script("remote.sh"), "alloy-host", *words])
         stdin = b"".join([self._binary, source, encode(spec)])
         reply = self._execute(command, stdin)
         said, printed = _split(reply["stdout"])
@@ -44,14 +44,27 @@ class Remote:
         return _report(reply, said, printed)
 
 
+def status(execute: Callable[[str, bytes], Json], spelling: str) -> tuple[Json, int]:
+    """Return what `alloy-host status` reports, and the host's time in seconds since 1970."""
+    reply = execute(shlex.join(["/bin/sh", "-c", _script("status.sh"), "status", spelling]), b"")
+    said, printed = _split(reply["stdout"])
+    if said.get("absent") == "binary":
+        message = "Alloy is installed, but no copy of alloy-host that only root can change is here"
+        fix = "make /usr/local/bin root's, with mode 0755, and run the role"
+        raise RefusalError("remote-failure", message, fix)
+    nothing = {"ok": True, "diagnostics": [], "changes": [], "installed": False}
+    fields = nothing if "absent" in said else _fields(reply, said, printed)
+    return fields, int(said["time"])
+
+
 def encode(spec: Json) -> bytes:
     """Return a spec as the binary reads it."""
     # A vault's value becomes text only when it is asked to.
     return json.dumps(spec, default=str).encode()
 
 
-def _script() -> str:
-    lines = (line.strip() for line in Path(__file__).with_suffix(".sh").read_text().splitlines())
+def _script(name: str) -> str:
+    lines = (line.strip() for line in Path(__file__).with_name(name).read_text().splitlines())
     return "\n".join(line for line in lines if line and not line.startswith("#"))
 
 
@@ -87,13 +100,21 @@ def _split(stdout: str) -> tuple[dict[str, str], str]:
     return said, "\n".join(printed)
 
 
-def _report(reply: Json, said: dict[str, str], printed: str) -> Report:
-    trouble = reply["stderr"].strip() or f"exit {said.get('exit', reply['rc'])}"
+def _trouble(reply: Json, said: dict[str, str]) -> str:
+    return str(reply["stderr"].strip() or f"exit {said.get('exit', reply['rc'])}")
+
+
+def _fields(reply: Json, said: dict[str, str], printed: str) -> Json:
     try:
-        fields = json.loads(printed)
+        return dict(json.loads(printed))
     except ValueError:
+        message = f"alloy-host gave no report: {_trouble(reply, said)}"
         fix = "it needs root, room in /var/tmp, and a 64-bit system with glibc 2.28 or later"
-        raise RefusalError("remote-failure", f"alloy-host gave no report: {trouble}", fix) from None
+        raise RefusalError("remote-failure", message, fix) from None
+
+
+def _report(reply: Json, said: dict[str, str], printed: str) -> Report:
+    fields = _fields(reply, said, printed)
     report = Report(fields["ok"], fields["changed"], fields["diagnostics"], fields["changes"])
     for found in report.diagnostics:
         if found["code"] == "needs-root":
@@ -102,6 +123,7 @@ def _report(reply: Json, said: dict[str, str], printed: str) -> Report:
         report.changed = True
         report.changes.append({"action": said["binary"], "target": BINARY_ON_HOST})
     if reply["rc"] != 0:
+        trouble = _trouble(reply, said)
         message = f"Alloy is as asked, but {BINARY_ON_HOST} could not be changed: {trouble}"
         failure = RefusalError("remote-failure", message, "fix that, and run again")
         report.ok = False

@@ -35,6 +35,13 @@ class Report:
     diagnostics: list[Json] = field(default_factory=list)
     changes: list[Json] = field(default_factory=list)
 
+    @classmethod
+    def of(cls, refusal: RefusalError) -> Report:
+        """Return the report of a run that was refused before it reached the host."""
+        report = cls()
+        report.refuse(refusal)
+        return report
+
     def take(self, code: str) -> bool:
         """Remove the diagnostics of this code, and return whether there was one."""
         others = [found for found in self.diagnostics if found["code"] != code]
@@ -49,7 +56,17 @@ class Report:
 
     def described(self, *levels: str) -> list[str]:
         """Return the diagnostics of these levels, as text."""
-        return [_describe(found) for found in self.diagnostics if found["level"] in levels]
+        return [describe(found) for found in self.diagnostics if found["level"] in levels]
+
+    def warnings(self) -> list[str]:
+        """Return what must show without `-v`. The notes of a failure are in its message."""
+        asks = [it for it in self.diagnostics if it["level"] == "note" and it.get("help")]
+        return self.described("warning") + ([describe(it) for it in asks] if self.ok else [])
+
+    def summary(self) -> str:
+        """Return one line on a failure whose whole text is printed above it."""
+        codes = dict.fromkeys(it["code"] for it in self.diagnostics if it["level"] == "error")
+        return f"Failed with {', '.join(codes)}. The error is printed above."
 
     def result(self, *, with_diff: bool) -> Json:
         """Return it as the result of a task."""
@@ -65,7 +82,8 @@ class Report:
         return result
 
 
-def _describe(found: Json) -> str:
+def describe(found: Json) -> str:
+    """Return a diagnostic as text."""
     text = f"{found['level']}[{found['code']}]: {found['message']}"
     # A place in standard input is in no file of the user's.
     if found.get("file") not in (None, "<stdin>"):

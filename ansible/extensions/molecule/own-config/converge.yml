@@ -79,6 +79,17 @@
       connection: local
       become: false
 
+    - name: The playbooks find this role's variables and files, and have nothing to change or to report
+      ansible.builtin.command: >-
+        ansible-playbook -i {{ lookup('env', 'MOLECULE_INVENTORY_FILE') | quote }} -e target={{ inventory_hostname }}
+        decdn.alloy_host.rollout decdn.alloy_host.status
+      when: inventory_hostname == 'debian-13'
+      register: both
+      changed_when: false
+      failed_when: both.rc != 0 or 'changed=1' in both.stdout or 'debian-13  ok ' not in both.stdout
+      connection: local
+      become: false
+
     - name: Uninstall
       ansible.builtin.import_role:
         name: decdn.alloy_host.alloy

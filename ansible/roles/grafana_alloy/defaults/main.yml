@@ -114,7 +114,7 @@ grafana_alloy_start_timeout: "60s"
 
 # How long a new Alloy must stay healthy before the run succeeds. If you set it, every change waits
 # so long.
-grafana_alloy_settle_time: "8s"
+# grafana_alloy_settle_time: "8s"
 
 # Let this one run stop data that was arriving, as when a service is about to move. It is never
 # stored.

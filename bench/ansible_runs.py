@@ -1,5 +1,7 @@
-"""Times no-change runs of four plays, interleaved. bench/ansible sets this up and runs it."""
+"""Times our roles against a `raw` task and grafana.grafana.alloy. bench/ansible runs this."""
 
+import argparse
+import itertools
 import json
 import os
 import re
@@ -19,13 +21,20 @@ PLAYS: dict[str, dict[str, object]] = {
     "configs": {"gather_facts": False, "roles": ["decdn.alloy_host.alloy"]},
     "theirs": {"roles": ["grafana.grafana.alloy"]},
 }
+ROLES = ("ours", "configs", "theirs")
+KINDS = ("no change", "config change", "first install", "rollout")
 CONFIG_FILES = 20
+# Those of the playbook `rollout`, for the other role.
+BATCHES = {"serial": [1, 2, 4, 8, 16, 32, 64], "any_errors_fatal": True}
+# Each config has `revision` in it, so a new number is a change of the config alone.
+revisions = itertools.count(1)
 
 
 @dataclass
 class Case:
-    """One play on so many hosts, and what it took each time."""
+    """One kind of run of one play on so many hosts, and what it took each time."""
 
+    kind: str
     play: str
     hosts: int
     pipelining: bool = False
@@ -33,7 +42,7 @@ class Case:
     cpu_seconds: list[float] = field(default_factory=list)
 
 
-def host_name(play: str, number: int) -> str:
+def host_name(play: str, number: int | str) -> str:
     """No two roles can share a host. The `raw` task runs on ours."""
     return f"b{os.getpid()}-{'ours' if play == 'raw' else play}-{number}"
 
@@ -42,19 +51,20 @@ def testhost(*arguments: str) -> str:
     return subprocess.check_output([TESTHOST, *arguments], text=True)
 
 
-def boot(name: str, play: str, work: Path) -> dict[str, object]:
-    """Boot a host that ends with this process, and return its variables."""
-    directory = json.loads(testhost("up", name, "--sink", "--owner", str(os.getpid())))["directory"]
-    package = json.loads(testhost("serve", name))
+def boot(name: str, play: str, work: Path, *package_options: str) -> None:
+    """Boot a host that ends with this process, and add it to the inventory."""
+    up = testhost("up", name, "--sink", "--minutes=240", f"--owner={os.getpid()}")
+    package = json.loads(testhost("serve", name, *package_options))
     secret = ("/opt/test/hosts/secret.env", "/etc/grafana-alloy.env")
     testhost("exec", name, "install", "-m", "600", *secret)
-    digests = {"amd64": package["sha256"]}
+    digests, version = {"amd64": package["sha256"]}, package["version"]
     variables: dict[str, dict[str, object]] = {
         "ours": {
             "decdn_grafana_cloud_enabled": True,
             "decdn_region": "US",
             "grafana_alloy_release_base": "https://releases.test",
             "grafana_alloy_sha256": digests,
+            "grafana_alloy_host_metrics_drop": "unused_{{ revision }}",
         },
         "configs": {
             "alloy_config_src": str(work / "configs"),
@@ -62,17 +72,20 @@ def boot(name: str, play: str, work: Path) -> dict[str, object]:
             "alloy_spec": {"release_base": "https://releases.test"},
         },
         "theirs": {
-            "alloy_version": package["version"],
-            "alloy_download_url_deb": package["deb_on_host"],
+            "alloy_version": version,
+            "alloy_download_url_deb": f"https://releases.test/v{version}/alloy-{version}-1.amd64.deb",
             "alloy_env_file_vars": {"CUSTOM_ARGS": "--disable-reporting"},
-            "alloy_config": 'prometheus.exporter.unix "host" { }',
+            "alloy_config": '// {{ revision }}\nprometheus.exporter.unix "host" { }',
         },
     }
-    return {
-        "ansible_ssh_common_args": f"-F {directory}/ssh_config",
+    connection = {
+        "ansible_ssh_common_args": f"-F {json.loads(up)['directory']}/ssh_config",
         "ansible_python_interpreter": "/usr/bin/python3",
-        **variables[play],
     }
+    inventory = work / "hosts.json"
+    hosts = json.loads(inventory.read_text())["all"]["hosts"] if inventory.exists() else {}
+    hosts[name] = connection | variables[play]
+    inventory.write_text(json.dumps({"all": {"hosts": hosts}}))
 
 
 def write_configs(directory: Path) -> None:
@@ -80,7 +93,7 @@ def write_configs(directory: Path) -> None:
     directory.mkdir()
     (directory / "sink.alloy.j2").write_text(
         'prometheus.remote_write "default" {\n'
-        '\texternal_labels = {"host" = "{{ inventory_hostname }}"}\n'
+        '\texternal_labels = {"host" = "{{ inventory_hostname }}", "run" = "{{ revision }}"}\n'
         '\tendpoint { url = "https://prometheus.test:9443/api/prom/push" }\n}\n'
     )
     for number in range(1, CONFIG_FILES):
@@ -91,17 +104,33 @@ def write_configs(directory: Path) -> None:
         )
 
 
-def run(case: Case, work: Path) -> int:
-    """Run a case once over new connections, note its times, and return how much it changed."""
+def measure(case: Case, work: Path) -> None:
+    """Run a case once, and check that it changed every host, or none."""
     hosts = [host_name(case.play, number) for number in range(case.hosts)]
-    playbook = work / "play.json"
-    playbook.write_text(json.dumps([{"hosts": hosts, "become": True, **PLAYS[case.play]}]))
+    if case.kind == "first install":
+        hosts = [host_name(case.play, "new")]
+        boot(hosts[0], case.play, work, "--whole")
+    changed = run(case, hosts, 0 if case.kind == "no change" else next(revisions), work)
+    if changed != (0 if case.kind == "no change" else len(hosts)):
+        sys.exit(f"{case.kind}: {case.play} changed {changed} of {len(hosts)} hosts")
+    if case.kind == "first install":
+        testhost("down", hosts[0])
+
+
+def run(case: Case, hosts: list[str], revision: int, work: Path) -> int:
+    """Run a play over new connections, note its times, and return how many hosts it changed."""
+    playbook = str(work / "play.json")
+    play = {"hosts": hosts, "become": True, **PLAYS[case.play]}
+    Path(playbook).write_text(json.dumps([play | BATCHES if case.kind == "rollout" else play]))
+    if case.kind == "rollout" and case.play != "theirs":
+        playbook = "decdn.alloy_host.rollout"
     sockets = Path(tempfile.mkdtemp(dir=work))
     environment = os.environ | {
         "ANSIBLE_SSH_CONTROL_PATH_DIR": str(sockets),
         "ANSIBLE_PIPELINING": str(case.pipelining),
     }
-    command = ["ansible-playbook", "-i", str(work / "hosts.json"), str(playbook)]
+    command = ["ansible-playbook", "-i", str(work / "hosts.json"), playbook]
+    command += ["-e", json.dumps({"target": hosts, "revision": revision})]
     cpu_before, started = cpu_seconds(), time.perf_counter()
     done = subprocess.run(
         command, env=environment, input="", capture_output=True, text=True, check=False
@@ -112,7 +141,7 @@ def run(case: Case, work: Path) -> int:
         subprocess.run(["ssh", "-O", "exit", "-S", socket, "x"], capture_output=True, check=False)
     if done.returncode != 0:
         sys.exit(done.stdout + done.stderr)
-    return sum(map(int, re.findall(r"changed=(\d+)", done.stdout)))
+    return len(re.findall(r"changed=[1-9]", done.stdout))
 
 
 def cpu_seconds() -> float:
@@ -121,43 +150,56 @@ def cpu_seconds() -> float:
 
 
 def report(cases: list[Case]) -> None:
-    print("| play | hosts | median | range | controller's CPU | ratio |")
-    print("|---|---|---|---|---|---|")
-    medians = {(case.play, case.hosts): statistics.median(case.seconds) for case in cases}
+    print("| run | play | hosts | median | range | controller's CPU | ratio |")
+    print("|---|---|---|---|---|---|---|")
+    medians = {(it.kind, it.play, it.hosts): statistics.median(it.seconds) for it in cases}
     for case in cases:
         median = statistics.median(case.seconds)
+        times = {play: medians.get((case.kind, play, case.hosts)) for play in PLAYS}
         if case.play == "theirs":
-            ratio = f"ours is {median / medians['ours', case.hosts]:.1f} times faster"
+            ratio = ", ".join(f"{median / (times[it] or 0):.1f} times {it}" for it in ROLES[:2])
         else:
-            ratio = f"{median / medians['raw', case.hosts]:.2f} times raw"
+            ratio = f"{median / times['raw']:.2f} times raw" if times["raw"] else ""
         print(
-            f"| {case.play}{', pipelining' if case.pipelining else ''} | {case.hosts} "
-            f"| {median:.2f} s | {min(case.seconds):.2f}-{max(case.seconds):.2f} s "
+            f"| {case.kind} | {case.play}{', pipelining' if case.pipelining else ''} "
+            f"| {case.hosts} | {median:.2f} s | {min(case.seconds):.2f}-{max(case.seconds):.2f} s "
             f"| {statistics.median(case.cpu_seconds):.2f} s | {ratio} |"
         )
 
 
+def cases_of(kind: str, fleet: int) -> list[Case]:
+    plays = [(play, False) for play in (PLAYS if kind == "no change" else ROLES)]
+    sizes = {"no change": sorted({1, fleet}), "rollout": [fleet]}.get(kind, [1])
+    plays.append(("theirs", True))
+    return [Case(kind, play, hosts, pipelining) for hosts in sizes for play, pipelining in plays]
+
+
 def main() -> None:
-    rounds = int(sys.argv[1]) if len(sys.argv) > 1 else 5
-    fleet = int(sys.argv[2]) if len(sys.argv) > 2 else 10
-    plays = [*((play, False) for play in PLAYS), ("theirs", True)]
-    cases = [
-        Case(play, hosts, pipelining) for hosts in sorted({1, fleet}) for play, pipelining in plays
-    ]
+    parser = argparse.ArgumentParser(prog="bench/ansible", description=__doc__)
+    parser.add_argument("rounds", type=int, nargs="?", default=3)
+    parser.add_argument("hosts", type=int, nargs="?", default=10)
+    parser.add_argument("--only", choices=KINDS, action="append", help="may be repeated")
+    arguments = parser.parse_args()
+    # The runs that change nothing come first, while every host has revision 0.
+    kinds = [kind for kind in KINDS if kind in (arguments.only or KINDS)]
+    done = []
     with tempfile.TemporaryDirectory() as directory:
         work = Path(directory)
         write_configs(work / "configs")
-        roles = [play for play in PLAYS if play != "raw"]
-        names = {host_name(play, number): play for play in roles for number in range(fleet)}
-        inventory = {"all": {"hosts": {it: boot(it, play, work) for it, play in names.items()}}}
-        (work / "hosts.json").write_text(json.dumps(inventory))
-        for play in roles:
-            run(Case(play, fleet, pipelining=True), work)
-        # The three quickest are closest, so they get the most samples.
-        for case in (cases[:3] * 8 + cases[3:]) * rounds:
-            if run(case, work) != 0:
-                sys.exit(f"{case.play} changed something, so this is no no-change run")
-    report(cases)
+        for play in ROLES:
+            hosts = [host_name(play, number) for number in range(arguments.hosts)]
+            for name in hosts:
+                boot(name, play, work)
+            run(Case("set-up", play, len(hosts), pipelining=True), hosts, 0, work)
+        for kind in kinds:
+            started, cases = time.monotonic(), cases_of(kind, arguments.hosts)
+            # The three quickest are closest, so they get the most samples.
+            further = cases[:3] * 7 if kind == "no change" else []
+            for case in (further + cases) * arguments.rounds:
+                measure(case, work)
+            done += cases
+            print(f"{kind}: {time.monotonic() - started:.0f} s", file=sys.stderr)
+    report(done)
 
 
 if __name__ == "__main__":

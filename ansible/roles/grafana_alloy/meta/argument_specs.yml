@@ -159,7 +159,6 @@ argument_specs:
       grafana_alloy_settle_time:
         description: "How long a new Alloy must stay healthy before the run succeeds. If you set it, every change waits so long."
         type: "str"
-        default: "8s"
       grafana_alloy_allow_data_stop:
         description: "Let this one run stop data that was arriving, as when a service is about to move. It is never stored."
         type: "bool"

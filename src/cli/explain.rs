@@ -65,11 +65,17 @@ pub fn run(args: &Args) -> Report {
     let (component, changes) = (catalogue::describe(name), history::changes(name));
     if component.is_some() || !changes.is_empty() {
         let mut text = component.as_ref().map_or(format!("{name}\n"), ToString::to_string);
+        let labels = alloy_host_model::components::facts(name).labels();
+        let labels: Vec<_> = labels.map(|label| label.to_string()).collect();
+        if !labels.is_empty() {
+            text += "\nLabels that it sets:\n";
+        }
+        text.extend(labels.iter().map(|label| format!("  {label}\n")));
         if !changes.is_empty() {
             text += "\nHistory since Alloy 1.0.0:\n";
         }
         text.extend(changes.iter().map(|change| format!("  {change}\n")));
-        let report = Report::default().text(text);
+        let report = Report::default().text(text).detail("labels", labels);
         return report.detail("component", component).detail("history", changes);
     }
     let blocks = nested::find(name);

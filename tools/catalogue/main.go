@@ -61,7 +61,12 @@ func run(root, output string, check bool) error {
 	if err != nil {
 		return err
 	}
+	labels, err := emitLabels(c)
+	if err != nil {
+		return err
+	}
 	return errors.Join(
+		write(filepath.Join(output, "labels.rs"), labels, check),
 		write(filepath.Join(output, "catalogue.rs"), table, check),
 		write(filepath.Join(output, "lists.rs"), lists, check),
 		write(filepath.Join(output, "yaml.rs"), shapes, check),

@@ -14,6 +14,8 @@ mod generated {
     #[rustfmt::skip]
     pub mod catalogue;
     #[rustfmt::skip]
+    pub mod labels;
+    #[rustfmt::skip]
     pub mod lists;
     pub mod observed;
     #[rustfmt::skip]
@@ -25,13 +27,14 @@ pub mod needs;
 mod options;
 mod signal;
 pub mod strings;
+pub mod surroundings;
 pub mod yaml;
 
 pub use analysis::{
     Attribute, Block, Component, ComponentId, ComponentKind, Config, Kind, Module, ModuleId,
     ModuleKind, Reference, Target, Value, analyse,
 };
-pub use options::{AlloyVersion, Options, Policy};
+pub use options::{AlloyVersion, Caller, Options, Policy};
 pub use signal::Signal;
 
 #[derive(Clone, Copy, Debug)]

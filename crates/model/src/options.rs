@@ -11,6 +11,7 @@ use super::load::Planned;
 /// The default is Alloy's own, and reads no file.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
+    pub caller: Caller,
     pub stability: Stability,
     pub community: bool,
     pub alloy_version: Option<AlloyVersion>,
@@ -42,6 +43,18 @@ impl Options {
     pub fn upgrade(&self) -> Option<(AlloyVersion, AlloyVersion)> {
         self.alloy_version.zip(self.upgrade_to)
     }
+}
+
+/// Who asks about a config. That decides what may be assumed, and which advice can be followed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Caller {
+    /// Nothing is assumed about where the config runs.
+    #[default]
+    Other,
+    /// `lint` or the editor. The files around the config may show where it runs.
+    Lint,
+    /// The config will run on a Linux host, whatever lies around it.
+    Installer,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

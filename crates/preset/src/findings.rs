@@ -8,7 +8,7 @@ use alloy_host_lint::driver::{self, Settings};
 use alloy_host_lint::rules::load::stability;
 use alloy_host_lint::rules::loss::{REQUIRED_LABEL, listen_port};
 use alloy_host_lint::rules::security::{open_listener, secret_in_file};
-use alloy_host_model::{Options, Source, analyse};
+use alloy_host_model::{Caller, Options, Source, analyse};
 
 use crate::WholeConfig;
 use crate::spec::Spec;
@@ -19,6 +19,7 @@ pub const COMMUNITY_FLAG: &str = "feature.community-components.enabled";
 /// How the unit runs Alloy.
 pub fn options(spec: &Spec) -> Options {
     Options {
+        caller: Caller::Installer,
         stability: spec.stability_level.as_str().parse().unwrap_or_default(),
         community: spec.has_flag(COMMUNITY_FLAG),
         alloy_version: spec.version.parse().ok(),

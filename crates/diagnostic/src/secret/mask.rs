@@ -201,8 +201,29 @@ fn is_bare(value: &str) -> bool {
         "json_path(",
         "otelcol.",
     ];
+    const OLD_FUNCTIONS: [&str; 14] = [
+        "base64_decode",
+        "concat",
+        "format",
+        "join",
+        "json_decode",
+        "replace",
+        "split",
+        "to_lower",
+        "to_upper",
+        "trim",
+        "trim_prefix",
+        "trim_space",
+        "trim_suffix",
+        "yaml_decode",
+    ];
     let quoted = value.starts_with(['"', '`', '\'', '“', '‘']) || value.starts_with("\\\"");
-    !quoted && !ROOTS.iter().any(|root| value.starts_with(root))
+    let starts_with_root = |text: &str| ROOTS.iter().any(|root| text.starts_with(root));
+    // The older functions, such as `join` and `format`, have no namespace.
+    let is_call = OLD_FUNCTIONS
+        .iter()
+        .any(|name| value.strip_prefix(name).is_some_and(|rest| rest.starts_with('(')));
+    !quoted && !is_call && !starts_with_root(value)
 }
 
 /// Whether the string between two texts names something: a variable, an index or a key.

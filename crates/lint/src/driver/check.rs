@@ -12,7 +12,8 @@ use crate::{Finding, Outcome, rules};
 
 /// Runs every rule on a config, and then applies its silencers and the settings' levels.
 pub fn check(config: &Config, settings: &Settings) -> Outcome {
-    apply_settings(config, crate::check(config, rules::all()), settings)
+    let outcome = rules::versions::for_pinned_image(config, crate::check(config, rules::all()));
+    apply_settings(config, outcome, settings)
 }
 
 /// Applies a config's silencers and the settings' levels to what its rules found.
@@ -24,6 +25,7 @@ pub fn apply_settings(config: &Config, mut outcome: Outcome, settings: &Settings
             "env-key-missing" => options.env_keys.is_some(),
             "required-label" => !options.required_labels.is_empty(),
             "not-in-version" => options.alloy_version.is_some(),
+            _ if rules::is_ruled_out_by_place(config, code) => false,
             _ if rules::versions::UPGRADE.iter().any(|rule| rule.code == code) => false,
             _ => !options.partial || rules::find(code).is_none(),
         };

@@ -8,7 +8,7 @@ use std::str::FromStr;
 use alloy_host_diagnostic::{Diagnostic, Level};
 use alloy_host_model::catalogue::Stability;
 use alloy_host_model::load::unreadable;
-use alloy_host_model::{AlloyVersion, Options, Policy};
+use alloy_host_model::{AlloyVersion, Caller, Options, Policy};
 use alloy_host_syntax::{self as syntax, Lines};
 use serde::{Deserialize, Deserializer, de};
 
@@ -157,6 +157,7 @@ impl Settings {
     /// The options for files on disk, whose imports are followed.
     pub fn options(&self) -> Options {
         Options {
+            caller: Caller::Lint,
             stability: self.stability_level.unwrap_or_default(),
             community: self.community_components.unwrap_or_default(),
             alloy_version: self.alloy_version,

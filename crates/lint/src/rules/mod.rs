@@ -2,11 +2,12 @@
 
 pub mod load;
 pub mod loss;
+mod overwritten;
 pub mod security;
 pub mod strings;
 pub mod versions;
 
-use alloy_host_model::Config;
+use alloy_host_model::{Caller, Config};
 
 use crate::Report;
 
@@ -30,4 +31,20 @@ pub fn of_loading() -> impl Iterator<Item = &'static Rule> {
 
 pub fn find(code: &str) -> Option<&'static Rule> {
     all().find(|rule| rule.code == code)
+}
+
+/// Whether a rule may be silent only because of where the config is taken to run. The same config
+/// may be linted elsewhere too, so a silencer for such a rule is not unused.
+pub fn is_ruled_out_by_place(config: &Config, code: &str) -> bool {
+    match code {
+        "wrong-system" => config.options.caller != Caller::Installer,
+        "dead-end" | "never-fed" => config.surroundings().has_siblings(),
+        "credentials-over-http"
+        | "deprecated"
+        | "loopback-instance"
+        | "open-listener"
+        | "overridden-label"
+        | "unexpanded-variable" => !config.surroundings().is_unknown(),
+        _ => false,
+    }
 }

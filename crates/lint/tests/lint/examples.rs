@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use alloy_host_lint::{Finding, Rule, rules};
 use alloy_host_model::catalogue::Stability;
-use alloy_host_model::{Options, Policy, Source};
+use alloy_host_model::{Caller, Options, Policy, Source};
 
 use crate::support::fixed;
 
@@ -19,6 +19,7 @@ fn run(rule: &Rule, example: &str) -> Vec<Finding> {
     let experimental = first.contains("--stability-level experimental");
     let version = |flag| first.split(' ').skip_while(|word| *word != flag).nth(1)?.parse().ok();
     let options = Options {
+        caller: if first.contains("`preflight`") { Caller::Installer } else { Caller::Other },
         alloy_version: version("--alloy-version"),
         upgrade_to: version("--upgrade-to"),
         stability: if experimental { Stability::Experimental } else { Stability::default() },

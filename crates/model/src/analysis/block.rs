@@ -7,6 +7,7 @@ use alloy_host_syntax::Location;
 
 use super::{Component, ComponentId, Config, Kind, Reference, Value};
 use crate::catalogue::{Field, Literal, Schema, Type};
+use crate::history;
 use crate::strings::{duration, size};
 
 pub(super) struct BlockData<'a> {
@@ -149,7 +150,11 @@ impl<'a> Block<'a> {
         self.value(name).map_or(self.span(), |value| value.at)
     }
 
+    /// An argument's default in the stated version of Alloy.
     pub fn default(self, name: &str) -> Literal {
+        if let Some(earlier) = history::earlier_default(self, name) {
+            return earlier;
+        }
         self.schema().and_then(|schema| schema.field(name)).map_or(Literal::Unknown, Field::default)
     }
 

@@ -4,6 +4,7 @@
 //! row, and does not list components' names itself.
 
 mod argument;
+mod labels;
 mod metric;
 #[rustfmt::skip]
 mod table;
@@ -13,11 +14,12 @@ mod tests;
 use std::sync::LazyLock;
 
 pub use argument::{Api, Argument, ListenArgument, Meaning, Usage};
+pub use labels::{LabelPattern, OverwrittenLabel};
 pub use metric::{Filter, Measure, Metric};
 use rustc_hash::FxHashMap;
 
 use crate::flow::Role;
-use crate::{Attribute, Component};
+use crate::{AlloyVersion, Attribute, Component};
 
 /// One row of the table.
 #[derive(Debug)]
@@ -37,6 +39,9 @@ pub struct ComponentFacts {
     pub endpoint_label: Option<&'static str>,
     /// The series among an exporter's own that is 0 while it can't reach its service.
     pub up_series: Option<&'static str>,
+    /// The labels without `__` that it gives by itself. `labels` adds the generated ones.
+    plain_labels: &'static [&'static str],
+    pub overwritten_label: Option<OverwrittenLabel>,
     /// On any other system it loads, and does nothing or fails.
     pub systems: &'static [System],
     pub qualities: &'static [Quality],
@@ -80,6 +85,12 @@ pub enum Quality {
     ReadsJournal,
     /// It follows log files as they grow.
     TailsFiles,
+    /// It keeps its place in its input in memory, unless it is given `storage`.
+    PositionInMemory,
+    /// It gives each line as the program wrote it, without a container runtime's wrapper.
+    UnwrappedLines,
+    /// Its targets or its data may have any label, besides those that `labels` lists.
+    AnyLabels,
     /// It fetches a value as it loads. If that fails, a running Alloy keeps the last value, but a
     /// new one does not start.
     FetchesAtLoad,
@@ -124,6 +135,8 @@ impl ComponentFacts {
             metrics: &[],
             endpoint_label: None,
             up_series: None,
+            plain_labels: &[],
+            overwritten_label: None,
             systems: &[System::Linux, System::MacOs, System::Windows],
             qualities: &[],
         }
@@ -155,6 +168,14 @@ impl ComponentFacts {
 
     const fn up(self, series: &'static str) -> Self {
         Self { up_series: Some(series), ..self }
+    }
+
+    const fn sets(self, plain_labels: &'static [&'static str]) -> Self {
+        Self { plain_labels, ..self }
+    }
+
+    const fn overwrites(self, name: &'static str, first: AlloyVersion, last: AlloyVersion) -> Self {
+        Self { overwritten_label: Some(OverwrittenLabel { name, first, last }), ..self }
     }
 
     const fn only_on(self, systems: &'static [System]) -> Self {

@@ -38,11 +38,11 @@ pub(super) static COMPONENTS: &[ComponentFacts] = &[
     targets("discovery.dockerswarm").arguments(&[socket("host")]).metrics(REFRESH),
     targets("discovery.ec2").arguments(&[server("endpoint")]).metrics(REFRESH),
     targets("discovery.eureka").arguments(&[server("server")]).metrics(REFRESH),
-    targets("discovery.file").with(&[OnlyReads]).arguments(&[watched("files")])
+    targets("discovery.file").with(&[AnyLabels, OnlyReads]).arguments(&[watched("files")])
         .metrics(&[fault("prometheus_sd_file_read_errors", "reads of a file of targets failed")]),
     targets("discovery.gce").metrics(REFRESH),
     targets("discovery.hetzner").metrics(REFRESH),
-    targets("discovery.http").with(&[OnlyReads]).arguments(&[server("url")]).metrics(REFRESH),
+    targets("discovery.http").with(&[AnyLabels, OnlyReads]).arguments(&[server("url")]).metrics(REFRESH),
     targets("discovery.ionos").metrics(REFRESH),
     targets("discovery.kubelet").arguments(&[server("url")]),
     targets("discovery.kubernetes"),
@@ -54,7 +54,7 @@ pub(super) static COMPONENTS: &[ComponentFacts] = &[
     targets("discovery.nomad").arguments(&[server("server")]).metrics(REFRESH),
     targets("discovery.openstack").arguments(&[server("identity_endpoint")]).metrics(REFRESH),
     targets("discovery.ovhcloud").arguments(&[server("endpoint")]).metrics(REFRESH),
-    targets("discovery.process").with(&[OnlyReads]).only_on(&[Linux]).needs(PROCESSES),
+    targets("discovery.process").with(&[AnyLabels, OnlyReads]).only_on(&[Linux]).needs(PROCESSES),
     targets("discovery.puppetdb").arguments(&[server("url")]).metrics(REFRESH),
     targets("discovery.relabel"),
     targets("discovery.scaleway").arguments(&[server("api_url"), file("secret_key_file")]).metrics(REFRESH),
@@ -84,18 +84,18 @@ pub(super) static COMPONENTS: &[ComponentFacts] = &[
         .metrics(&[fault("loki_rules_events_failed", "changes of rules failed")]),
     pass("loki.secretfilter", LOGS).arguments(&[file("gitleaks_config")])
         .metrics(&[fault("loki_secretfilter_lines_timed_out", "lines took too long to search")]),
-    source("loki.source.api", LOGS).listens(HTTP_AND_GRPC).metrics(&[metric("loki_source_api_entries_written", Passed)]),
-    source("loki.source.awsfirehose", LOGS).listens(HTTP_AND_GRPC).metrics(&[
+    source("loki.source.api", LOGS).with(&[AnyLabels]).listens(HTTP_AND_GRPC).metrics(&[metric("loki_source_api_entries_written", Passed)]),
+    source("loki.source.awsfirehose", LOGS).with(&[AnyLabels]).listens(HTTP_AND_GRPC).metrics(&[
         metric("loki_source_awsfirehose_entries_written", Passed),
         fault("loki_source_awsfirehose_request_errors", "requests could not be read"),
         fault("loki_source_awsfirehose_record_errors", "records could not be read"),
     ]),
     source("loki.source.azure_event_hubs", LOGS).arguments(&[server("connection_string").within("authentication")]),
     source("loki.source.cloudflare", LOGS).metrics(&[metric("loki_source_cloudflare_target_entries", Passed)]),
-    source("loki.source.docker", LOGS).arguments(&[socket("host")]).metrics(&[
+    source("loki.source.docker", LOGS).with(&[UnwrappedLines]).arguments(&[socket("host")]).metrics(&[
         metric("loki_source_docker_target_entries", Passed), fault("loki_source_docker_target_parsing_errors", UNPARSED),
     ]),
-    source("loki.source.file", LOGS).with(&[TailsFiles]).arguments(&[other("legacy_positions_file")]).metrics(&[
+    source("loki.source.file", LOGS).sets(&["filename"]).with(&[TailsFiles]).arguments(&[other("legacy_positions_file")]).metrics(&[
         metric("loki_source_file_read_lines", Passed), metric("loki_source_file_files_active", Active),
     ]),
     source("loki.source.gcplog", LOGS).listens(HTTP_AND_GRPC).under("push").metrics(&[
@@ -108,7 +108,8 @@ pub(super) static COMPONENTS: &[ComponentFacts] = &[
     source("loki.source.heroku", LOGS).listens(HTTP_AND_GRPC).metrics(&[
         metric("loki_source_heroku_drain_entries", Passed), fault("loki_source_heroku_drain_parsing_errors", UNPARSED),
     ]),
-    source("loki.source.journal", LOGS).only_on(&[Linux]).with(&[ReadsJournal])
+    source("loki.source.journal", LOGS).sets(&["job"]).overwrites("job", release(1, 19, 0), release(1, 19, 2))
+        .only_on(&[Linux]).with(&[UnwrappedLines, ReadsJournal])
         .arguments(&[directory("path", Usage::Watched), other("file").within("legacy_position")])
         .metrics(&[
             metric("loki_source_journal_target_lines", Passed),
@@ -116,14 +117,15 @@ pub(super) static COMPONENTS: &[ComponentFacts] = &[
             fault("loki_source_journal_target_parsing_errors", UNPARSED).filtered(Filter::Except("error", "empty_labels")),
         ]),
     source("loki.source.kafka", LOGS).arguments(&[server("brokers")]),
-    source("loki.source.kubernetes", LOGS),
-    source("loki.source.kubernetes_events", LOGS),
-    source("loki.source.podlogs", LOGS),
+    source("loki.source.kubernetes", LOGS).sets(&["job", "instance"]).with(&[UnwrappedLines]),
+    source("loki.source.kubernetes_events", LOGS).sets(&["job", "instance", "namespace"]),
+    source("loki.source.podlogs", LOGS).with(&[UnwrappedLines, AnyLabels]),
     source("loki.source.syslog", LOGS).listens(&[tcp("listener", "address", "")]).metrics(&[
         metric("loki_source_syslog_entries", Passed), fault("loki_source_syslog_parsing_errors", UNPARSED),
         fault("loki_source_syslog_empty_messages", "messages were empty"),
     ]),
-    source("loki.source.windowsevent", LOGS).only_on(&[Windows]).arguments(&[written("bookmark_path"), other("legacy_bookmark_path")]),
+    source("loki.source.windowsevent", LOGS).sets(&["channel", "computer"])
+        .only_on(&[Windows]).arguments(&[written("bookmark_path"), other("legacy_bookmark_path")]),
     sink("loki.write", LOGS).arguments(&[sends("url", Api::Loki).within("endpoint")]).by_endpoint("host").metrics(&[
         metric("loki_write_sent_entries", Passed),
         metric("loki_write_dropped_entries", Failed),
@@ -209,14 +211,14 @@ pub(super) static COMPONENTS: &[ComponentFacts] = &[
         fault("otelcol_processor_tail_sampling_traces_dropped_too_large", "traces were too large"),
     ]),
     pass("otelcol.processor.transform", OTEL),
-    receiver("otelcol.receiver.awscloudwatch", LOGS.and(METRICS)).arguments(&[server("imds_endpoint")]),
+    receiver("otelcol.receiver.awscloudwatch", LOGS.and(METRICS)).with(&[PositionInMemory]).arguments(&[server("imds_endpoint")]),
     receiver("otelcol.receiver.awsecscontainermetrics", METRICS),
     receiver("otelcol.receiver.awss3", OTEL).arguments(&[server("endpoint").anywhere(), server("queue_url").within("sqs")]),
     receiver("otelcol.receiver.cloudflare", LOGS).listens(&[tcp("", "endpoint", "")]),
     receiver("otelcol.receiver.datadog", OTEL).listens(&[tcp("", "endpoint", "localhost:8126")]),
     receiver("otelcol.receiver.faro", LOGS.and(TRACES)).listens(&[tcp("", "endpoint", "localhost:8080")]),
     receiver("otelcol.receiver.file_stats", METRICS).arguments(&[watched("include")]),
-    receiver("otelcol.receiver.filelog", LOGS).with(&[TailsFiles]).arguments(&[watched("include")]),
+    receiver("otelcol.receiver.filelog", LOGS).with(&[PositionInMemory, TailsFiles]).arguments(&[watched("include")]),
     receiver("otelcol.receiver.fluentforward", LOGS).listens(&[tcp("", "endpoint", "")]),
     receiver("otelcol.receiver.googlecloudpubsub", OTEL).arguments(&[server("endpoint")]),
     receiver("otelcol.receiver.influxdb", METRICS).listens(&[tcp("", "endpoint", "localhost:8086")]),

@@ -40,6 +40,12 @@ impl<'a> Address<'a> {
         self.path.is_empty() && self.place.ends_with(super::UNKNOWN)
     }
 
+    /// What is written after the host's colon, whether it is a port or not.
+    pub fn port_text(&self) -> Option<&'a str> {
+        let (host, port) = split_last(self.place, b':')?;
+        (host.ends_with(']') || !host.contains(':')).then_some(port)
+    }
+
     pub fn has_scheme(&self, scheme: &str) -> bool {
         self.scheme.eq_ignore_ascii_case(scheme)
     }
@@ -60,6 +66,13 @@ pub fn is_loopback(host: &str) -> bool {
     last_word.eq_ignore_ascii_case("localhost")
         || name.eq_ignore_ascii_case("ip6-localhost")
         || host.parse::<IpAddr>().is_ok_and(|address| address.to_canonical().is_loopback())
+}
+
+/// The name under which a container reaches the machine that it runs on.
+pub const DOCKER_HOST: &str = "host.docker.internal";
+
+pub fn is_kubernetes_service(host: &str) -> bool {
+    [".svc", ".svc.cluster.local"].iter().any(|end| host.trim_end_matches('.').ends_with(end))
 }
 
 /// Whether listening on this host means listening on every interface.

@@ -86,6 +86,12 @@ impl<'a> Node<'a> {
         }
     }
 
+    /// False only if it runs, and nothing can send it any data.
+    pub fn may_be_fed(self) -> bool {
+        let is_in_module = self.config.options.module || self.user().is_some() || !self.runs();
+        !self.data.may_arrive.is_empty() || is_in_module
+    }
+
     /// It has no output for any telemetry.
     pub fn sends_nothing(self) -> bool {
         self.outputs().all(|edge| edge.signal() == Signals::TARGETS)

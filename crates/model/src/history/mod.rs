@@ -11,7 +11,7 @@ pub use changes::{Change, changes};
 pub use table::{Kind, Name, State, Syntax, newest, top};
 pub use uses::{Place, Use, visit_uses};
 
-use crate::catalogue::Function;
+use crate::catalogue::{Function, Literal};
 use crate::{AlloyVersion, Attribute, Block, Config};
 
 /// The stated version, if it may differ from the catalogue.
@@ -44,6 +44,20 @@ pub fn stated_function(config: &Config, function: &Function) -> Option<&'static 
 pub fn stated_field(block: Block, name: &str) -> Option<&'static State> {
     let version = older_version(block.config)?;
     of_block(block)?.inner(name)?.at(version)
+}
+
+/// An argument's default in the stated version, if the catalogue has another.
+pub fn earlier_default(block: Block, name: &str) -> Option<Literal> {
+    let version = older_version(block.config)?;
+    let argument = of_block(block)?.inner(name)?;
+    let (then, _) = argument.at(version)?.default_change(argument.at(newest())?)?;
+    let text = then.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    Some(match (then, text) {
+        (State::NO_DEFAULT, _) => Literal::Unset,
+        ("true" | "false", _) => Literal::Bool(then == "true"),
+        (_, Some(text)) if !text.contains('\\') => Literal::Text(text),
+        _ => then.parse().map_or(Literal::Unknown, Literal::Number),
+    })
 }
 
 /// Whether the stated version is older, and gives a component this export.

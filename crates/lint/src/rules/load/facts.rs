@@ -139,7 +139,7 @@ pub fn is_set(block: Block, name: &str) -> Option<bool> {
             ty,
             Type::String | Type::OptionalSecret | Type::Any | Type::Number | Type::Bool
         );
-    match (block.value(name).map(|value| &value.kind), field.default()) {
+    match (block.value(name).map(|value| &value.kind), block.default(name)) {
         (Some(Kind::Null), _) => Some(false),
         (
             Some(

@@ -2,6 +2,8 @@ use alloy_host_model::catalogue::{ENTRIES, Entry};
 use alloy_host_model::{Component, ComponentKind, Config, catalogue, history};
 
 use super::wording::{Advice, did_you_mean, list, unknown};
+use alloy_host_model::Caller;
+
 use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
@@ -80,7 +82,11 @@ fn advice(report: &Report, component: Component) -> Advice {
         format!("this block belongs inside a component, such as `{}`", owner.name).into()
     } else {
         did_you_mean(report, name, known.chain(declared)).unwrap_or_else(|| {
-            format!("{LIST}; if it is declared elsewhere, pass `--partial`").into()
+            match config.options.caller {
+                Caller::Lint => format!("{LIST}; if it is declared elsewhere, pass `--partial`"),
+                _ => format!("{LIST}; if it is your own, add its `declare` or `import`"),
+            }
+            .into()
         })
     }
 }

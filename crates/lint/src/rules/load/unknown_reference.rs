@@ -3,6 +3,8 @@ use alloy_host_model::{Component, Config, Reference, Target, catalogue};
 use alloy_host_syntax::Span;
 
 use super::wording::{Advice, did_you_mean, unknown};
+use alloy_host_model::Caller;
+
 use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
@@ -65,12 +67,16 @@ fn missing_component(config: &Config, report: &mut Report, reference: &Reference
             .filter(|(front, _)| front.contains('.'))
             .map_or(path, |(front, _)| front),
     };
-    let help = (!report.is_flooded()).then(|| advice(config, report, reference, id)).flatten();
-    help.unwrap_or(
-        "define it, or pass `--partial` if it stands in a file that is not linted with this one"
-            .into(),
-    )
-    .give(report.error(reference.at, format!("there is no `{id}` in scope")), id.len());
+    let advice = if report.is_flooded() { None } else { advice(config, report, reference, id) };
+    let otherwise = match config.options.caller {
+        Caller::Lint => {
+            "define it, or pass `--partial` if it stands in a file that is not linted with this one"
+        }
+        Caller::Installer => "define it, or add the file that defines it to the spec",
+        Caller::Other => "define it, or correct the name",
+    };
+    let finding = report.error(reference.at, format!("there is no `{id}` in scope"));
+    advice.unwrap_or(otherwise.into()).give(finding, id.len());
 }
 
 fn advice(config: &Config, report: &Report, reference: &Reference, id: &str) -> Option<Advice> {

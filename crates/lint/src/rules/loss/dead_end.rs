@@ -41,12 +41,16 @@ fn check(config: &Config, report: &mut Report) {
                 };
                 report.warning(node.outlet(), format!("{what} `{name}` go nowhere")).help(help);
             }
+            DeadEnd::Unread if config.surroundings().is_used_by_sibling(*node) => {}
             DeadEnd::Unread => {
                 let export =
                     if node.builtin() == "discovery.relabel" { "output" } else { "targets" };
-                report
-                    .warning(node.span(), format!("nothing reads the targets of `{name}`"))
-                    .help(format!("give `{}.{export}` to a scrape or a log source", node.path()));
+                report.warning(node.span(), format!("nothing reads the targets of `{name}`")).help(
+                    format!(
+                        "give `{}.{export}` to a scrape or a log source, or remove it",
+                        node.path()
+                    ),
+                );
             }
             DeadEnd::NoEndpoint => {
                 report

@@ -7,7 +7,7 @@ pub const RULE: Rule = Rule {
     code: "expiring-counter",
     why: "`stage.metrics` deletes a series that has not changed for `max_idle_duration`, 5 minutes \
           by default. A counter of a rare event then starts at 1 each time, and `increase` sees \
-          no rise.",
+          no rise. A gauge that is added to loses its total in the same way.",
     bad: r#"loki.process "app" {
 	forward_to = []
 
@@ -46,11 +46,18 @@ pub const RULE: Rule = Rule {
 
 fn check(config: &Config, report: &mut Report) {
     for node in Graph::of(config).processes() {
-        let counters = node.descendants().filter(|it| it.name() == "metric.counter");
-        for counter in counters.filter(|it| it.attribute("max_idle_duration").is_none()) {
-            if counts_some_lines(counter) {
+        for metric in node.descendants() {
+            let kind = match metric.name() {
+                "metric.counter" if counts_some_lines(metric) => "counter",
+                "metric.gauge" if metric.text("action").is_some_and(|it| it != "set") => "gauge",
+                _ => continue,
+            };
+            if metric.attribute("max_idle_duration").is_none() {
                 report
-                    .note(counter.span(), "this counter is deleted after 5 minutes with no match")
+                    .note(
+                        metric.span(),
+                        format!("this {kind} is deleted after 5 minutes with no match"),
+                    )
                     .help("set `max_idle_duration` above the longest pause between two matches");
             }
         }

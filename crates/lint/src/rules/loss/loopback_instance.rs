@@ -1,16 +1,20 @@
+use alloy_host_diagnostic::Level;
 use alloy_host_model::components::Api;
-use alloy_host_model::flow::address::{Address, is_loopback};
+use alloy_host_model::flow::address::{Address, DOCKER_HOST, is_loopback};
 use alloy_host_model::flow::labels::{Relabel, Tracer};
 use alloy_host_model::flow::{Graph, Node, Signals};
-use alloy_host_model::{Config, Kind};
+use alloy_host_model::{Caller, Config, Kind};
 
+use super::backend::Backend;
 use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "loopback-instance",
     why: "A target's `instance` is its address, unless it is set. `127.0.0.1:9113` is the same on \
           every host, so the series of all hosts that run this config collide at the backend. An \
-          `instance` in `external_labels` does not help, as the data's own label beats it.",
+          `instance` in `external_labels` does not help, as the data's own label beats it. `lint` \
+          says nothing if the backend is in the same Compose stack, and gives a note if the config \
+          runs in a container.",
     bad: r#"prometheus.scrape "nginx" {
 	targets    = [{"__address__" = "127.0.0.1:9113"}]
 	forward_to = [prometheus.remote_write.central.receiver]
@@ -51,13 +55,13 @@ fn check(config: &Config, report: &mut Report) {
         };
         let keeps = |node: Node| !names_the_host(node);
         let reached = scrape.downstream(Signals::METRICS, keeps);
-        if let Some(sink) = reached.into_iter().find(|node| is_remote(*node) && keeps(*node)) {
+        let sinks = reached.into_iter().filter(|node| keeps(*node));
+        let risks = sinks.filter_map(|sink| Some((risk(sink)?, sink)));
+        if let Some((level, sink)) = risks.max_by_key(|(level, _)| *level) {
             let (instance, sink) = (&origin.text, sink.full_path());
+            let message = format!("`instance` reaches `{sink}` as `{instance}` from every host");
             report
-                .warning(
-                    origin.at,
-                    format!("`instance` reaches `{sink}` as `{instance}` from every host"),
-                )
+                .add(level, origin.at, message)
                 .help("set `instance` on the target, to `constants.hostname` for example");
         }
     }
@@ -81,12 +85,31 @@ fn names_the_host(node: Node) -> bool {
             && node.builtin() != "otelcol.processor.batch"
 }
 
-fn is_remote(node: Node) -> bool {
-    let Some((argument, Api::RemoteWrite | Api::OtlpGrpc | Api::OtlpHttp)) =
-        node.facts().destinations().next()
+/// How likely it is that other hosts send the same `instance` to a sink's backend.
+fn risk(sink: Node) -> Option<Level> {
+    let (argument, Api::RemoteWrite | Api::OtlpGrpc | Api::OtlpHttp) =
+        sink.facts().destinations().next()?
     else {
-        return false;
+        return None;
     };
-    let mut urls = node.blocks(argument.block).filter_map(|block| block.value(argument.name));
-    urls.any(|url| !is_loopback(Address::parse(&node.sketch(url)).host))
+    let urls = sink.blocks(argument.block).filter_map(|block| block.value(argument.name));
+    urls.filter_map(|url| risk_at(sink.config, Address::parse(&sink.sketch(url)).host)).max()
+}
+
+fn risk_at(config: &Config, host: &str) -> Option<Level> {
+    if is_loopback(host) {
+        return None;
+    }
+    if config.options.caller != Caller::Lint {
+        return Some(Level::Warning);
+    }
+    // Compose names a service without a domain, and such a name is mostly the backend's own.
+    let is_backend_beside = !host.contains('.') && Backend::named(host).is_some();
+    if is_backend_beside || host == DOCKER_HOST || config.surroundings().has_service(host) {
+        None
+    } else if config.surroundings().is_in_docker() {
+        Some(Level::Note)
+    } else {
+        Some(Level::Warning)
+    }
 }

@@ -1,6 +1,7 @@
 //! Configs that load, and then lose data in silence.
 
 mod address_is_url;
+mod backend;
 mod collects_nothing;
 mod dead_end;
 mod delta_to_prometheus;
@@ -19,6 +20,7 @@ mod match_never_matches;
 mod missing_target_label;
 mod miswritten_regex;
 mod never_fed;
+mod nothing_to_unwrap;
 mod overridden_label;
 mod port_conflict;
 mod probe_timeout;
@@ -36,9 +38,11 @@ mod unbounded_label;
 mod unexpanded_glob;
 mod unexpanded_variable;
 mod unlabelled_logs;
+mod unreachable_address;
 mod unused_module;
 mod unused_rule;
 mod unused_value;
+mod wrong_system;
 
 pub use required_label::RULE as REQUIRED_LABEL;
 
@@ -64,6 +68,7 @@ pub const RULES: &[Rule] = &[
     missing_target_label::RULE,
     miswritten_regex::RULE,
     never_fed::RULE,
+    nothing_to_unwrap::RULE,
     overridden_label::RULE,
     port_conflict::RULE,
     probe_timeout::RULE,
@@ -81,7 +86,9 @@ pub const RULES: &[Rule] = &[
     unexpanded_glob::RULE,
     unexpanded_variable::RULE,
     unlabelled_logs::RULE,
+    unreachable_address::RULE,
     unused_module::RULE,
     unused_rule::RULE,
     unused_value::RULE,
+    wrong_system::RULE,
 ];

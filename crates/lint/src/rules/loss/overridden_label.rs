@@ -3,13 +3,14 @@ use alloy_host_model::flow::labels::{Origin, Tracer};
 use alloy_host_model::flow::{Graph, Node, Role};
 use alloy_host_model::{Config, Value};
 
+use crate::rules::overwritten::WrittenLabel;
 use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "overridden-label",
     why: "Some ways to set a label have no effect. `external_labels` never replace a label that \
-          the data has, and every scraped series has `instance` and `job`. The journal source \
-          replaces the `job` in `labels` with its own name, and the targets of a built-in \
+          the data has, and every scraped series has `instance` and `job`. In Alloy 1.19.0 to \
+          1.19.2 the journal source replaces the `job` in `labels` with its own name, and the targets of a built-in \
           exporter carry one that beats `job_name`.",
     bad: r#"prometheus.exporter.unix "host" { }
 
@@ -45,45 +46,29 @@ fn check(config: &Config, report: &mut Report) {
             external_labels(sink, report);
         }
     }
-    for node in graph.sources() {
-        match node.builtin() {
-            "loki.source.journal" => {
-                let Some(job) = node.value("labels").and_then(|labels| labels.get("job")) else {
-                    continue;
-                };
-                if Tracer::new("job").leaving(node).origins.iter().any(|it| it.at == node.span()) {
-                    report
-                        .note(
-                            job.at,
-                            format!(
-                                "the journal source replaces this `job` with `{}`",
-                                node.path()
-                            ),
-                        )
-                        .help("set `job` in `relabel_rules`, which run later");
-                }
-            }
-            "prometheus.scrape" => {
-                let Some(name) = node.value("job_name") else { continue };
-                let exporter = node
-                    .inputs()
-                    .map(|edge| edge.from())
-                    .find(|it| it.builtin().starts_with("prometheus.exporter."));
-                // Converters name the job as the exporter does.
-                if let Some(exporter) =
-                    exporter.filter(|_| !node.sketch(name).starts_with("integrations/"))
-                {
-                    let message = format!(
-                        "the targets of `{}` carry a `job` that beats this one",
-                        exporter.full_path()
-                    );
-                    report
-                        .note(name.at, message)
-                        .help("set `job` on the targets with `discovery.relabel`");
-                }
-            }
-            _ => {}
+    for source in graph.sources() {
+        if source.builtin() == "prometheus.scrape" {
+            job_name(source, report);
+        } else if let Some(label) = WrittenLabel::of(source)
+            && label.is_overwritten_in(config.options.alloy_version)
+        {
+            label.warn(report);
         }
+    }
+}
+
+fn job_name(scrape: Node, report: &mut Report) {
+    let Some(name) = scrape.value("job_name") else { return };
+    // Converters name the job as the exporter does.
+    if scrape.sketch(name).starts_with("integrations/") {
+        return;
+    }
+    let mut givers = scrape.inputs().map(|edge| edge.from());
+    if let Some(exporter) = givers.find(|it| it.builtin().starts_with("prometheus.exporter.")) {
+        let exporter = exporter.full_path();
+        report
+            .note(name.at, format!("the targets of `{exporter}` carry a `job` that beats this one"))
+            .help("set `job` on the targets with `discovery.relabel`");
     }
 }
 

@@ -3,12 +3,13 @@ use alloy_host_model::flow::address::Address;
 use alloy_host_model::flow::{Graph, Node, Role, Signals, UNKNOWN};
 use alloy_host_model::{Block, Config};
 
+use super::backend::Backend;
 use crate::{Report, Rule};
 
 pub const RULE: Rule = Rule {
     code: "push-url",
     why: "Loki and Prometheus clients post to their URL as it is written, while OTLP over HTTP \
-          and Pyroscope add a path of their own. With the wrong path, port or protocol every push \
+          and Pyroscope add a path of their own. With the wrong path, port, protocol or backend every push \
           fails, and the component stays healthy.",
     bad: r#"loki.write "central" {
 	endpoint {
@@ -30,46 +31,74 @@ type Fault = (String, &'static str);
 
 fn check(config: &Config, report: &mut Report) {
     for sink in Graph::of(config).with_role(|role| matches!(role, Role::Sink(_))) {
-        let mut judge = |block: Block, name, judge: &dyn Fn(Address) -> Option<Fault>| {
+        let mut judge = |block: Block,
+                         name,
+                         signals,
+                         by_form: &dyn Fn(Address) -> Option<Fault>| {
             let Some(value) = block.value(name) else { return };
-            let url = sink.sketch(value);
-            let fault = match url.contains('$') || url.is_empty() || url.starts_with('<') {
-                true => None,
-                false if url.trim() != url => {
-                    Some(("has a blank at its edge".into(), "remove the blank"))
+            let text = sink.sketch(value);
+            let is_placeholder = text.contains('$') || text.is_empty() || text.starts_with('<');
+            if is_placeholder {
+                return;
+            }
+            let mut faults = Vec::new();
+            if text.trim() == text {
+                let url = Address::parse(&text);
+                faults.extend(wrong_backend(url, signals));
+                // Correcting the path is of no use if the backend takes none of the signals.
+                if faults.is_empty() || Backend::of(url).is_some_and(|it| signals.has(it.takes())) {
+                    faults.extend(by_form(url));
                 }
-                false => judge(Address::parse(&url)),
-            };
-            if let Some((cause, help)) = fault {
-                report
-                    .warning(value.at, format!("the `{name}` of `{}` {cause}", sink.full_path()))
-                    .help(help);
+            } else {
+                faults.extend(fault("has a blank at its edge", "remove the blank"));
+            }
+            for (cause, help) in faults {
+                let message = format!("the `{name}` of `{}` {cause}", sink.full_path());
+                report.warning(value.at, message).help(help);
             }
         };
         for block in sink.children() {
             match (sink.facts().api(), block.name()) {
                 (Some(Api::Loki), "endpoint") => {
-                    judge(block, "url", &|url| http(url).or_else(|| loki(url)))
+                    judge(block, "url", Signals::LOGS, &|url| http(url).or_else(|| loki(url)));
                 }
                 (Some(Api::RemoteWrite), "endpoint") => {
-                    judge(block, "url", &|url| http(url).or_else(|| remote_write(url)));
+                    let by_form = |url: Address| http(url).or_else(|| remote_write(url));
+                    judge(block, "url", Signals::METRICS, &by_form);
                 }
                 (Some(Api::Pyroscope), "endpoint") => {
-                    judge(block, "url", &|url| http(url).or_else(|| pyroscope(url)))
+                    let by_form = |url: Address| http(url).or_else(|| pyroscope(url));
+                    judge(block, "url", Signals::PROFILES, &by_form);
                 }
                 (Some(Api::OtlpGrpc), "client") => {
-                    judge(block, "endpoint", &|url| grpc(sink, block, url))
+                    judge(block, "endpoint", sink.arrives(), &|url| grpc(sink, block, url));
                 }
-                (Some(Api::OtlpHttp), "client") if uses_base(sink) => {
-                    judge(block, "endpoint", &|url| http(url).or_else(|| otlp_http(url)));
+                (Some(Api::OtlpHttp), "client") => {
+                    let own = with_own_endpoint(sink);
+                    let signals = sink.arrives().without(own);
+                    if own.is_empty() || !signals.is_empty() {
+                        let by_form = |url: Address| http(url).or_else(|| otlp_http(url));
+                        judge(block, "endpoint", signals, &by_form);
+                    }
                 }
                 _ => {}
             }
         }
-        for (name, _, path) in OWN_ENDPOINTS {
-            judge(**sink, name, &|url| http(url).or_else(|| one_signal(url, path)));
+        for (name, signal, path) in OWN_ENDPOINTS {
+            judge(**sink, name, signal, &|url| http(url).or_else(|| one_signal(url, path)));
         }
     }
+}
+
+fn wrong_backend(url: Address, signals: Signals) -> Option<Fault> {
+    let backend = Backend::of(url)?;
+    let refused = signals.without(backend.takes());
+    if refused.is_empty() {
+        return None;
+    }
+    let (name, takes) = (backend.name(), backend.takes());
+    let cause = format!("is {name}, which takes only {takes} and refuses the {refused} sent to it");
+    Some((cause, "send each signal to its own backend, through an exporter of its own"))
 }
 
 const OWN_ENDPOINTS: [(&str, Signals, &str); 3] = [
@@ -78,11 +107,10 @@ const OWN_ENDPOINTS: [(&str, Signals, &str); 3] = [
     ("traces_endpoint", Signals::TRACES, "/v1/traces"),
 ];
 
-/// Whether some signal has no endpoint of its own.
-fn uses_base(sink: Node) -> bool {
+/// The signals that do not go to the client's `endpoint`.
+fn with_own_endpoint(sink: Node) -> Signals {
     let own = OWN_ENDPOINTS.iter().filter(|(name, ..)| sink.value(name).is_some());
-    let own = own.fold(Signals::NONE, |all, (_, signal, _)| all | *signal);
-    own.is_empty() || !sink.arrives().without(own).is_empty()
+    own.fold(Signals::NONE, |all, (_, signal, _)| all | *signal)
 }
 
 /// The API that a path belongs to.
@@ -241,7 +269,12 @@ fn otlp_http(url: Address) -> Option<Fault> {
              `traces_endpoint`",
         ),
         (found @ (PathKind::Loki | PathKind::RemoteWrite), _) => wrong_path(found, base),
-        (PathKind::Root, Some(3200)) => fault("is Tempo's port for queries", "use port 4318"),
+        (PathKind::Root | PathKind::Otlp, Some(3200)) => {
+            fault("is Tempo's port for queries", "use port 4318")
+        }
+        (PathKind::Otlp, Some(9090)) if path == "/otlp" && !url.host.contains("mimir") => {
+            fault("is Mimir's path on the port of Prometheus", base)
+        }
         (PathKind::Root, _) if needs_base => {
             fault("lacks the path under which this server takes OTLP", base)
         }
@@ -262,7 +295,7 @@ fn one_signal(url: Address, end: &str) -> Option<Fault> {
 }
 
 fn grpc(sink: Node, client: Block, url: Address) -> Option<Fault> {
-    let use_http = "use port 4317, or `otelcol.exporter.otlphttp`";
+    let use_http = "use port 4317, or `otelcol.exporter.otlphttp` with port 4318";
     let is_plain = client.block("tls").map_or(Some(false), |tls| tls.bool("insecure"));
     let other_signals = sink.arrives().without(Signals::TRACES);
     match url.port {
@@ -271,7 +304,12 @@ fn grpc(sink: Node, client: Block, url: Address) -> Option<Fault> {
         Some(4318) => {
             fault("is 4318, the port of OTLP over HTTP, and this exporter speaks gRPC", use_http)
         }
-        Some(3100 | 3200 | 9009 | 9090 | 9411 | 14268) => {
+        Some(3100 | 9009 | 9090) => fault(
+            "is a port for HTTP, and this exporter speaks gRPC",
+            "use `otelcol.exporter.otlphttp`, with the path /otlp for Loki and Mimir, or \
+             /api/v1/otlp for Prometheus",
+        ),
+        Some(3200 | 9411 | 14268) => {
             fault("is a port for HTTP, and this exporter speaks gRPC", use_http)
         }
         _ if cloud(url) == "otlp" => {

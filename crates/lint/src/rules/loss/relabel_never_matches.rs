@@ -1,6 +1,6 @@
-use alloy_host_model::Config;
 use alloy_host_model::flow::labels::{Action, Relabel, Tracer};
 use alloy_host_model::flow::{Graph, Node};
+use alloy_host_model::{Config, Value, components};
 
 use crate::{Report, Rule};
 
@@ -52,9 +52,9 @@ fn check(config: &Config, report: &mut Report) {
                 {
                     by_itself(node, rule)
                 }
-                Some(Action::Drop | Action::Replace | Action::Compute) => {
-                    by_itself(node, rule).or_else(|| by_its_input(node, rule))
-                }
+                Some(Action::Drop | Action::Replace | Action::Compute) => by_itself(node, rule)
+                    .or_else(|| by_its_input(node, rule))
+                    .or_else(|| reads_unknown_label(node, rule)),
                 Some(Action::LabelMap) => maps_nothing(node, rule),
                 _ => None,
             };
@@ -115,6 +115,22 @@ fn by_its_input(node: Node, rule: Relabel) -> Option<Fault> {
     fault.filter(|_| !works)
 }
 
+/// One of several source labels is a `__meta_` label that no component has.
+fn reads_unknown_label(node: Node, rule: Relabel) -> Option<Fault> {
+    let sources = rule.sources.filter(|sources| sources.len() > 1)?;
+    let runner = node.runners().next()?;
+    let labels = sources.iter().filter_map(Value::text);
+    for label in labels.filter(|label| label.starts_with("__meta_")) {
+        let trace = |runner| Tracer::for_module_of(label, node).before(node, rule.block, runner);
+        if node.runners().all(|runner| trace(runner).is_never_set())
+            && !components::all().iter().any(|row| row.sets_label(label))
+        {
+            return Some(trace(runner).explain_absence(label, runner));
+        }
+    }
+    None
+}
+
 /// A `labelmap` of the labels that only targets and sources have.
 fn maps_nothing(node: Node, rule: Relabel) -> Option<Fault> {
     let regex = rule.regex?.trim_start_matches('^');
@@ -127,11 +143,10 @@ fn maps_nothing(node: Node, rule: Relabel) -> Option<Fault> {
         return None;
     }
     let mut runners = node.runners();
-    let values =
-        runners
-            .next()
-            .filter(|runner| runner.id == node.id && runners.next().is_none())
-            .map(|runner| Tracer::for_module_of(start, node).before(node, rule.block, runner))?;
+    if runners.next()?.id != node.id || runners.next().is_some() {
+        return None;
+    }
+    let values = Tracer::for_module_of(start, node).before(node, rule.block, node);
     let help =
         "map them before they are gone: in `discovery.relabel`, or in the source's `relabel_rules`";
     values

@@ -13,8 +13,12 @@ use crate::{Report, Rule};
 pub const RULE: Rule = Rule {
     code: "unbounded-label",
     why: "Each value of a label opens a stream or a series. An id, a time, a client's address or \
-          a message has no end of values, so limits are reached, and then data is refused.",
-    bad: r#"loki.process "fields" {
+          a message takes ever new values, so limits are reached, and then data is refused.",
+    bad: r#"loki.source.journal "host" {
+	forward_to = [loki.process.fields.receiver]
+}
+
+loki.process "fields" {
 	forward_to = [loki.echo.out.receiver]
 
 	stage.logfmt {
@@ -28,7 +32,11 @@ pub const RULE: Rule = Rule {
 
 loki.echo "out" { }
 "#,
-    good: r#"loki.process "fields" {
+    good: r#"loki.source.journal "host" {
+	forward_to = [loki.process.fields.receiver]
+}
+
+loki.process "fields" {
 	forward_to = [loki.echo.out.receiver]
 
 	stage.logfmt {
@@ -46,7 +54,7 @@ loki.echo "out" { }
 };
 
 /// What has an id of its own for each request, event or person.
-const THINGS: &str = "trace span parent request req correlation session user enduser customer \
+const ID_OWNERS: &str = "trace span parent request req correlation session user enduser customer \
        order \
     transaction txn tx payment cart message msg query connection conn invocation thread visitor";
 
@@ -80,22 +88,26 @@ fn is_unbounded(name: &str) -> bool {
     let length =
         plain.iter_mut().zip(letters).map(|(to, from)| *to = from.to_ascii_lowercase()).count();
     let plain = std::str::from_utf8(&plain[..length]).unwrap_or_default();
-    let thing = plain.strip_suffix("uuid").or(plain.strip_suffix("id"));
-    let is_thing = |thing: &str| {
-        THINGS.split(' ').any(|it| thing == it || it.len() > 4 && thing.ends_with(it))
+    let owner = plain.strip_suffix("uuid").or(plain.strip_suffix("id"));
+    let has_own_id = |owner: &str| {
+        ID_OWNERS.split(' ').any(|it| owner == it || it.len() > 4 && owner.ends_with(it))
     };
     static KNOWN: LazyLock<FxHashSet<&str>> = LazyLock::new(|| NAMES.split(' ').collect());
-    KNOWN.contains(plain) || thing.is_some_and(is_thing)
+    KNOWN.contains(plain) || owner.is_some_and(has_own_id)
 }
 
 fn check(config: &Config, report: &mut Report) {
     for node in Graph::of(config).nodes() {
+        // `never-fed` tells of a component that gets no data, and so makes no labels.
+        if !node.may_be_fed() && node.borrowers().next().is_none() {
+            continue;
+        }
         let mut found = |name: &str, at, help| {
             report
                 .warning(
                     at,
                     format!(
-                        "`{name}` has no end of values, and each one opens a new stream or series"
+                        "`{name}` takes ever new values, and each one opens a new stream or series"
                     ),
                 )
                 .help(help);
@@ -145,19 +157,15 @@ fn staged(node: Node, stage: Block, visit: &mut dyn FnMut(&str, Location)) {
                 else {
                     continue;
                 };
-                let mut earlier = node
+                let earlier = node
                     .descendants()
                     .take_while(|it| it.span() != stage.span() && node.graph.spend(1));
-                // A file's name has few values, and a template may have cut them down.
-                let is_from_line = |setter: Block| {
-                    setter.name() != "stage.template" && setter.text("source") != Some("filename")
-                };
-                let is_suspect = is_unbounded(name) || is_unbounded(source);
-                let setter = is_suspect.then(|| {
-                    earlier.by_ref().filter(|it| extracts(*it, source) != Some(false)).last()
-                });
+                if !is_unbounded(name) && !is_unbounded(source) {
+                    continue;
+                }
+                let setter = earlier.filter(|it| extracts(*it, source) != Some(false)).last();
                 let is_metadata = stage.text("source_type") == Some("structured_metadata");
-                if setter.is_some_and(|setter| is_metadata || setter.is_some_and(is_from_line)) {
+                if is_metadata || setter.is_some_and(|setter| takes_any_value(setter, source)) {
                     visit(name, entry.value.at.with(entry.key.span));
                 }
             }
@@ -171,11 +179,20 @@ fn staged(node: Node, stage: Block, visit: &mut dyn FnMut(&str, Location)) {
             };
             names
                 .into_iter()
-                .filter(|name| is_unbounded(name))
+                .filter(|name| is_unbounded(name) && takes_any_value(stage, name))
                 .for_each(|name| visit(name, value.at));
         }
         _ => {}
     }
+}
+
+/// A file's name has few values, as has a group that lists its own. A template may have cut them
+/// down.
+fn takes_any_value(setter: Block, name: &str) -> bool {
+    let group = setter.text("expression").and_then(|it| it.split_once(&format!("<{name}>")));
+    let choices = group.and_then(|(_, rest)| pattern::choices(rest.split_once(')')?.0));
+    let lists_values = choices.is_some_and(|mut all| all.all(|choice| choice.rest.is_none()));
+    !lists_values && setter.name() != "stage.template" && setter.text("source") != Some("filename")
 }
 
 /// The label into which a rule copies what is different on each line.

@@ -1,4 +1,5 @@
 use alloy_host_model::catalogue::Type;
+use alloy_host_model::surroundings::Substitution;
 use alloy_host_model::{Attribute, Config, Value};
 use alloy_host_syntax::ExprKind;
 
@@ -7,7 +8,8 @@ use crate::{Report, Rule};
 pub const RULE: Rule = Rule {
     code: "unexpanded-variable",
     why: "Alloy expands nothing inside a string. `${NAME}`, and a call or a reference in quotes, \
-          are sent as they are written.",
+          are sent as they are written. A variable is passed over if the files around the \
+          config show that Flux, `envsubst`, Compose or Terraform fills it in first.",
     bad: r#"remotecfg {
 	id = "edge-${REGION}"
 }
@@ -52,32 +54,44 @@ fn variables(attribute: Attribute, value: &Value, text: &str, report: &mut Repor
         )
         || matches!(block.name(), "statements" | "argument" | "export")
         || block.schema().is_none();
+    let is_filled_in = |is_braced| match block.config.surroundings().substitution {
+        Substitution::None => false,
+        Substitution::Braced => is_braced,
+        Substitution::All => true,
+    };
     let found = text.match_indices('$').find_map(|(at, _)| {
-        let (name, is_braced) = variable(text, at)?;
+        let (name, is_bracketed) = variable(text, at)?;
         let is_upper = !name.contains(char::is_lowercase);
         let stands_alone = at == 0 || text[..at].ends_with(['/', ':', '=', ' ', '@', '-']);
-        let is_meant = match is_braced {
-            true => is_upper || !has_own_dollars,
-            false => is_upper && name.len() > 2 && stands_alone && !has_own_dollars,
+        let is_meant = if is_bracketed {
+            is_upper || !has_own_dollars
+        } else {
+            is_upper && name.len() > 2 && stands_alone && !has_own_dollars
         };
-        is_meant.then_some((at, name))
+        (is_meant && !is_filled_in(text[at..].starts_with("${"))).then_some((at, name))
     });
-    if let Some((at, name)) = found {
-        let call = format!("sys.env(\"{name}\")");
-        let is_whole = at == 0 && text.trim_end_matches(['}', ')']).ends_with(name);
-        let help = match text.contains(":-") {
-            true => format!("write `coalesce({call}, \"default\")`, outside the quotes"),
-            false if is_whole => format!("write `{call}`, without quotes around it"),
-            false => format!("close the string, and join the parts: `\"…\" + {call} + \"…\"`"),
-        };
-        let message = format!("Alloy does not expand the variable `{name}` in a string");
-        report.warning(value.at_offset(at), message).help(help);
-    }
+    let Some((at, name)) = found else { return };
+    let call = format!("sys.env(\"{name}\")");
+    let is_whole = at == 0 && text.trim_end_matches(['}', ')']).ends_with(name);
+    let rewrite = if text.contains(":-") {
+        format!("write `coalesce({call}, \"default\")`, outside the quotes")
+    } else if is_whole {
+        format!("write `{call}`, without quotes around it")
+    } else {
+        format!("close the string, and join the parts: `\"…\" + {call} + \"…\"`")
+    };
+    let message = format!("Alloy does not expand the variable `{name}` in a string");
+    report
+        .warning(value.at_offset(at), message)
+        .help(format!("{rewrite}, and set `{name}` in Alloy's environment"));
 }
 
 /// The name after the `$` at `at`, and whether it stands in brackets.
 fn variable(text: &str, at: usize) -> Option<(&str, bool)> {
-    let rest = text.get(at + 1..).filter(|_| !text[..at].ends_with(['$', '\\']))?;
+    if text[..at].ends_with(['$', '\\']) {
+        return None;
+    }
+    let rest = text.get(at + 1..)?;
     let braced = rest.strip_prefix(['{', '(']);
     let inner = braced.map_or(rest, |inner| inner.strip_prefix("env:").unwrap_or(inner));
     let end = inner.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(inner.len());

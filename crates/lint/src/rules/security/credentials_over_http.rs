@@ -1,8 +1,9 @@
+use alloy_host_diagnostic::Level;
 use alloy_host_diagnostic::secret::names::names_secret;
-use alloy_host_model::flow::address::{Address, is_loopback};
+use alloy_host_model::flow::address::{Address, DOCKER_HOST, is_kubernetes_service, is_loopback};
 use alloy_host_model::flow::labels::Tracer;
 use alloy_host_model::flow::{Graph, Node};
-use alloy_host_model::{Attribute, Block, Config, Kind};
+use alloy_host_model::{Attribute, Block, Caller, Config, Kind};
 use alloy_host_syntax::Location;
 
 use crate::{Report, Rule};
@@ -10,7 +11,8 @@ use crate::{Report, Rule};
 pub const RULE: Rule = Rule {
     code: "credentials-over-http",
     why: "Alloy sends a password or a token to whatever address it is given. Without TLS, anyone \
-          on the way to another host can read it.",
+          on the way to another host can read it. A Compose service beside Alloy's is on the same \
+          host, and a Service of the same Kubernetes cluster gets only a note.",
     bad: r#"remotecfg {
 	url          = "http://fleet.example.com"
 	bearer_token = sys.env("FLEET_TOKEN")
@@ -26,29 +28,54 @@ pub const RULE: Rule = Rule {
 
 fn check(config: &Config, report: &mut Report) {
     for node in Graph::of(config).with_role(|_| true).filter(|node| node.entry().is_some()) {
-        let mut say = |at: Location, what: &str, help: &str| {
-            report.warning(at, format!("{what} crosses the network in the clear")).help(help);
+        let mut say = |level: Level, at: Location, what: &str, help: &str| {
+            report.add(level, at, format!("{what} crosses the network in the clear")).help(help);
         };
         for block in std::iter::once(**node).chain(node.descendants()) {
             for attribute in block.attributes().filter(|it| is_address(it.name())) {
-                if let Some((what, help)) = exposed(node, attribute) {
-                    say(attribute.value().at, &what, help);
+                if let Some((what, help)) = exposed(node, attribute)
+                    && let Some(level) = risk(config, &node.sketch(attribute.value()))
+                {
+                    say(level, attribute.value().at, &what, help);
                 }
             }
-            if is_plain_sasl(node, block) {
-                say(block.span(), "this Kafka password", "turn on TLS, or use a SCRAM mechanism");
+            if is_plain_sasl(node, block)
+                && let Some(level) = risk_of_brokers(node)
+            {
+                let help = "turn on TLS, or use a SCRAM mechanism";
+                say(level, block.span(), "this Kafka password", help);
             }
         }
         if node.builtin().ends_with(".scrape")
-            && let Some(name) = scrapes_in_clear(node)
+            && let Some((name, level)) = scrapes_in_clear(node)
         {
-            say(
-                node.span_of("scheme"),
-                &format!("the `{name}` of this scrape"),
-                "set `scheme = \"https\"`",
-            );
+            let what = format!("the `{name}` of this scrape");
+            say(level, node.span_of("scheme"), &what, "set `scheme = \"https\"`");
         }
     }
+}
+
+/// How bad it is to send credentials to an address in the clear. `None` if they stay on the host.
+fn risk(config: &Config, address: &str) -> Option<Level> {
+    let host = Address::parse(address).host;
+    if is_loopback(host) {
+        return None;
+    }
+    if config.options.caller != Caller::Lint {
+        return Some(Level::Warning);
+    }
+    if host == DOCKER_HOST || config.surroundings().has_service(host) {
+        None
+    } else if is_kubernetes_service(host) {
+        Some(Level::Note)
+    } else {
+        Some(Level::Warning)
+    }
+}
+
+fn risk_of_brokers(node: Node) -> Option<Level> {
+    let Some(brokers) = node.texts("brokers") else { return Some(Level::Warning) };
+    brokers.iter().filter_map(|broker| risk(node.config, broker)).max()
 }
 
 fn is_address(name: &str) -> bool {
@@ -70,7 +97,7 @@ fn exposed<'a>(node: Node<'a>, attribute: Attribute<'a>) -> Option<(String, &'st
         return None;
     }
     let url = Address::parse(&text);
-    if is_loopback(url.host) || url.has_scheme("https") || is_grpc && !is_plain_grpc {
+    if url.has_scheme("https") || is_grpc && !is_plain_grpc {
         return None;
     }
     let help = if is_grpc { "remove `insecure`, so that TLS is used" } else { "use https://" };
@@ -78,9 +105,11 @@ fn exposed<'a>(node: Node<'a>, attribute: Attribute<'a>) -> Option<(String, &'st
         return Some(("the password in this URL".to_owned(), help));
     }
     // A proxy only relays TLS, and is sent none of the server's credentials.
-    let name = credentials(block).or_else(|| credentials(block.block("client")?));
-    name.filter(|_| attribute.name() != "proxy_url")
-        .map(|name| (format!("the `{name}` for this address"), help))
+    if attribute.name() == "proxy_url" {
+        return None;
+    }
+    let name = credentials(block).or_else(|| credentials(block.block("client")?))?;
+    Some((format!("the `{name}` for this address"), help))
 }
 
 /// The name of a block's setting that holds credentials.
@@ -114,14 +143,15 @@ fn is_authentication(auth: Attribute) -> bool {
     }
 }
 
-fn scrapes_in_clear(scrape: Node<'_>) -> Option<&str> {
-    let name = credentials(**scrape).filter(|_| scrape.text("scheme") == Some("http"))?;
+fn scrapes_in_clear(scrape: Node<'_>) -> Option<(&str, Level)> {
+    let name = credentials(**scrape)?;
     let schemes = Tracer::new("__scheme__").in_targets(scrape);
-    let is_plain = schemes.all()?.iter().all(|scheme| *scheme != "https");
+    if scrape.text("scheme") != Some("http") || schemes.all()?.contains(&"https") {
+        return None;
+    }
     let addresses = Tracer::new("__address__").in_targets(scrape).origins;
-    let is_remote =
-        addresses.iter().any(|address| !is_loopback(Address::parse(&address.text).host));
-    (is_plain && is_remote).then_some(name)
+    let level = addresses.iter().filter_map(|address| risk(scrape.config, &address.text)).max()?;
+    Some((name, level))
 }
 
 fn is_plain_sasl(node: Node, block: Block) -> bool {
@@ -136,8 +166,5 @@ fn is_plain_sasl(node: Node, block: Block) -> bool {
         }
         _ => false,
     };
-    let is_remote = |broker: &&str| !is_loopback(Address::parse(broker).host);
-    is_plain
-        && block.value("password").is_some()
-        && node.texts("brokers").is_none_or(|all| all.iter().any(is_remote))
+    is_plain && block.value("password").is_some()
 }

@@ -9,7 +9,8 @@ pub const RULE: Rule = Rule {
     code: "open-listener",
     why: "Whoever can reach a receiver can write to your account through it. Many listen on \
           every interface by default, and some open a gRPC port even when only `http` is set. \
-          This is a note, and an error under `--policy loopback`.",
+          This is a note, and an error under `--policy loopback`. There is no note for a container \
+          that has a network of its own, as it must listen so to be reached at all.",
     bad: r#"loki.source.api "push" {
 	forward_to = []
 
@@ -38,6 +39,9 @@ fn check(config: &Config, report: &mut Report) {
     let is_strict = config.options.policy == Some(Policy::Loopback);
     let level = if is_strict { Level::Error } else { Level::Note };
     for socket in graph.sockets().iter().filter(|socket| !socket.listener.is_loopback()) {
+        if !is_strict && config.surroundings().has_own_network() {
+            break;
+        }
         let (listener, name) = (&socket.listener, &socket.listener.component);
         let place = match listener.host.as_deref() {
             Some(host) if is_wildcard(host) && socket.is_default => {

@@ -1,6 +1,7 @@
 //! What differs between Alloy's releases.
 
 mod not_in_version;
+mod pinned;
 mod upgrade_breaks;
 mod upgrade_changes_behaviour;
 mod upgrade_changes_default;
@@ -9,6 +10,7 @@ mod upgrade_deprecates;
 use alloy_host_model::history::Use;
 use alloy_host_model::{AlloyVersion, Config, history};
 
+pub use self::pinned::for_pinned_image;
 use crate::Rule;
 
 pub const RULES: &[Rule] = &[not_in_version::RULE];

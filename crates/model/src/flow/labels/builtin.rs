@@ -1,6 +1,9 @@
 //! The labels that Alloy's own components give their targets and their data.
 
+use std::borrow::Cow;
+
 use super::{Effect, Tracer};
+use crate::components::Quality;
 use crate::flow::{Leaf, Node};
 
 /// The journal's fields that start with an underscore, and so have two in their labels.
@@ -33,50 +36,6 @@ const PLAIN_FIELDS: [&str; 7] = [
     "unit",
 ];
 
-/// How the names after `__meta_kubernetes_pod_` start.
-const POD_LABELS: [&str; 21] = [
-    "annotation_",
-    "annotationpresent_",
-    "container_id",
-    "container_image",
-    "container_init",
-    "container_name",
-    "container_port_",
-    "controller_kind",
-    "controller_name",
-    "cronjob_name",
-    "deployment_name",
-    "host_ip",
-    "ip",
-    "job_name",
-    "label_",
-    "labelpresent_",
-    "name",
-    "node_name",
-    "phase",
-    "ready",
-    "uid",
-];
-
-const SYSLOG_LABELS: [&str; 11] = [
-    "connection_hostname",
-    "connection_ip_address",
-    "message_app_name",
-    "message_facility",
-    "message_hostname",
-    "message_msg_counter",
-    "message_msg_id",
-    "message_proc_id",
-    "message_sd_",
-    "message_sequence",
-    "message_severity",
-];
-
-/// A name that ends in `_` is the start of many.
-fn is_listed(names: &[&str], name: &str) -> bool {
-    names.iter().any(|known| *known == name || known.ends_with('_') && name.starts_with(known))
-}
-
 impl<'a> Tracer<'a, '_> {
     /// What leaves a component that has neither rules nor stages of its own.
     pub(super) fn builtin(&mut self, node: Node<'a>) {
@@ -85,8 +44,8 @@ impl<'a> Tracer<'a, '_> {
         if let Some(source) = component.strip_prefix("loki.source.") {
             return self.log_source(node, source);
         }
-        if let Some(service) = component.strip_prefix("discovery.") {
-            return self.know(node, discovered(node, service, name));
+        if component.starts_with("discovery.") {
+            return self.know(node, discovered(node, name));
         }
         if let Some(exporter) = component.strip_prefix("prometheus.exporter.") {
             return self.know(node, exported(exporter, name));
@@ -153,16 +112,18 @@ impl<'a> Tracer<'a, '_> {
 
     /// What a log source shows to its `relabel_rules`.
     pub(super) fn before_relabelling(&mut self, node: Node<'a>) {
-        let (name, source) = (self.name, node.builtin().trim_start_matches("loki.source."));
-        match (source, name) {
-            ("journal", "job") if node.user().is_none() => {
-                let mut effect = Effect::default();
-                effect.set(node.path().into(), node.span(), false, true);
-                self.apply(effect, node, |_| {});
-            }
-            _ if is_own(source, name) => self.know(node, Some(true)),
-            ("file" | "kubernetes", _) => self.targets(node),
-            ("syslog" | "gcplog", _) => {
+        let (name, facts) = (self.name, node.facts());
+        if let Some(overwritten) = facts.overwritten_label.filter(|label| label.name == name) {
+            let is_overwritten = overwritten.applies_to(node.config.options.alloy_version);
+            let written = if is_overwritten { None } else { node.value("labels") };
+            return self.apply(self.member(node, written), node, |tracer| tracer.own_name(node));
+        }
+        if is_own(node, name) {
+            return self.know(node, Some(true));
+        }
+        match node.builtin().trim_start_matches("loki.source.") {
+            "file" | "kubernetes" => self.targets(node),
+            "syslog" | "gcplog" => {
                 for block in
                     node.children().filter(|it| matches!(it.name(), "listener" | "pull" | "push"))
                 {
@@ -170,40 +131,34 @@ impl<'a> Tracer<'a, '_> {
                     self.apply(effect, node, |tracer| tracer.know(node, Some(false)));
                 }
             }
-            _ => self.apply(self.member(node, node.value("labels")), node, |tracer| match source {
-                "docker" => tracer.targets(node),
-                "azure_event_hubs" | "cloudflare" | "gelf" | "heroku" | "journal" | "kafka"
-                | "kubernetes_events" | "windowsevent"
-                    if name != "__tenant_id__" =>
-                {
-                    tracer.know(node, Some(false))
+            source => self.apply(self.member(node, node.value("labels")), node, |tracer| {
+                if source == "docker" {
+                    tracer.targets(node);
+                } else if facts.has(Quality::AnyLabels) || name == "__tenant_id__" {
+                    tracer.know(node, None);
+                } else {
+                    tracer.know(node, Some(false));
                 }
-                _ => tracer.know(node, None),
             }),
         }
+    }
+
+    /// Records that a source sets the label to its own name.
+    fn own_name(&mut self, node: Node<'a>) {
+        let mut effect = Effect::default();
+        if node.user().is_none() {
+            effect.set(node.path().into(), node.span(), false, true);
+        } else {
+            // Within a module, the name starts with those of the module's users.
+            effect.set(Cow::Borrowed("\0"), node.span(), true, true);
+        }
+        self.apply(effect, node, |_| {});
     }
 }
 
 /// Whether a log source makes a label of this name itself.
-fn is_own(source: &str, name: &str) -> bool {
-    match source {
-        "awsfirehose" => name.starts_with("__aws_"),
-        "azure_event_hubs" => name.starts_with("__azure_event_hubs_"),
-        "docker" => name == "__meta_docker_container_log_stream",
-        "file" => name == "filename",
-        "gcplog" => name.starts_with("__gcp_") || name == "__tenant_id__",
-        "gelf" => name.starts_with("__gelf_message_"),
-        "heroku" => name.starts_with("__heroku_drain_"),
-        "journal" => name == "job" || name.strip_prefix("__journal_").is_some_and(is_journal_field),
-        "kafka" => name.starts_with("__meta_kafka_"),
-        "kubernetes" => matches!(name, "job" | "instance"),
-        "kubernetes_events" => matches!(name, "job" | "instance" | "namespace"),
-        "syslog" => {
-            name.strip_prefix("__syslog_").is_some_and(|rest| is_listed(&SYSLOG_LABELS, rest))
-        }
-        "windowsevent" => matches!(name, "channel" | "computer"),
-        _ => false,
-    }
+fn is_own(source: Node, name: &str) -> bool {
+    source.facts().sets_label(name) && name.strip_prefix("__journal_").is_none_or(is_journal_field)
 }
 
 /// A program may log any field, so only a known one with the wrong underscores is ruled out.
@@ -227,50 +182,48 @@ fn exported(exporter: &str, name: &str) -> Option<bool> {
     }
 }
 
-fn discovered(node: Node, service: &str, name: &str) -> Option<bool> {
-    let service = match service {
-        "file" | "http" | "process" => return (name == "__name__").then_some(false),
-        "aws" => "ec2",
-        "kubelet" => "kubernetes",
-        other => other,
-    };
+/// Whether a discovery gives its targets a label. `None` if it may.
+fn discovered(node: Node, name: &str) -> Option<bool> {
+    let facts = node.facts();
+    if name == "__name__" {
+        return Some(false);
+    }
+    if facts.has(Quality::AnyLabels) {
+        return None;
+    }
     let Some(meta) = name.strip_prefix("__meta_") else {
+        let has_only_reserved = matches!(
+            node.builtin(),
+            "discovery.kubernetes" | "discovery.kubelet" | "discovery.docker"
+        );
         return match name {
             "__address__" => Some(true),
-            "__name__" | "__path__" => Some(false),
+            "__path__" => Some(false),
             "instance" => None,
-            _ => (matches!(service, "kubernetes" | "docker") && !name.starts_with("__"))
-                .then_some(false),
+            _ => (has_only_reserved && !name.starts_with("__")).then_some(false),
         };
     };
     // Discovery turns every other character of a name into `_`.
-    let is_clean = meta.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-    let own = meta.strip_prefix(service).and_then(|rest| rest.strip_prefix('_'));
-    Some(
-        own.is_some_and(|own| {
-            is_clean && (service != "kubernetes" || is_kubernetes_label(node, own))
-        }),
-    )
+    if !meta.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
+        return Some(false);
+    }
+    if !facts.sets_label(name) {
+        // A release after the catalogue's may give more labels.
+        return (!node.config.options.is_newer_than_catalogue()).then_some(false);
+    }
+    Some(meta.strip_prefix("kubernetes_").is_none_or(|rest| fits_role(node, rest)))
 }
 
-fn is_kubernetes_label(node: Node, name: &str) -> bool {
-    let (object, rest) = name.split_once('_').unwrap_or((name, ""));
-    let role = if node.builtin() == "discovery.kubelet" { Some("pod") } else { node.text("role") };
-    let objects: &[&str] = match role {
-        Some("node") => &["node"],
-        Some("pod") => &["namespace", "node", "pod"],
-        Some("service") => &["namespace", "service"],
-        Some("ingress") => &["namespace", "ingress"],
-        _ => &[
-            "endpoint",
-            "endpoints",
-            "endpointslice",
-            "ingress",
-            "namespace",
-            "node",
-            "pod",
-            "service",
-        ],
-    };
-    objects.contains(&object) && (object != "pod" || is_listed(&POD_LABELS, rest))
+/// Whether the `role` of `discovery.kubernetes` finds the kind of object that a label is about.
+fn fits_role(node: Node, label: &str) -> bool {
+    let object = label.split('_').next().unwrap_or_default();
+    match node.text("role") {
+        Some("node") => object == "node",
+        Some("pod") => matches!(object, "namespace" | "node" | "pod"),
+        Some("service") => matches!(object, "namespace" | "service"),
+        Some("ingress") => matches!(object, "namespace" | "ingress"),
+        Some("endpoints") => !matches!(object, "endpointslice" | "ingress"),
+        Some("endpointslice") => !matches!(object, "endpoint" | "endpoints" | "ingress"),
+        _ => true,
+    }
 }

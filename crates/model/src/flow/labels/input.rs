@@ -1,6 +1,9 @@
 //! What a relabel rule is tried on, and why it can't match that.
 
+use alloy_host_diagnostic::text::nearest;
+
 use super::{Relabel, Tracer, Values};
+use crate::components::{self, LabelPattern};
 use crate::flow::{Node, Role};
 
 /// More values than this are not tried one by one.
@@ -113,6 +116,9 @@ impl Values<'_> {
                 "write `__journal_` and the field in lower case: `_PID` is `__journal__pid`, and \
                  `PRIORITY` is `__journal_priority`",
             ),
+            _ if is_reserved && from.facts().labels().next().is_some() => {
+                return explain_unknown_label(label, from);
+            }
             _ => (
                 format!("nothing before it sets `{label}`"),
                 "check the name against the labels that come here",
@@ -120,4 +126,28 @@ impl Values<'_> {
         };
         (cause, help.to_owned())
     }
+}
+
+/// Why a discovery or a source does not give a reserved label, and what to do about it.
+fn explain_unknown_label(label: &str, giver: Node) -> (String, String) {
+    let (facts, name) = (giver.facts(), giver.builtin());
+    if facts.sets_label(label) {
+        let cause = format!("`{}` gives no `{label}`", giver.full_path());
+        let help = "read a label of the `role` that it has, with `_` for each `.`, `-` and `/`";
+        return (cause, help.to_owned());
+    }
+    let cause = format!("`{name}` gives no label `{label}`");
+    let other = components::all().iter().find(|row| row.sets_label(label));
+    let help = match other {
+        Some(source) if source.is_source() => format!(
+            "only `{}` sets it: give these rules to that source as its `relabel_rules`",
+            source.name
+        ),
+        Some(discovery) => format!("that is a label of `{}`", discovery.name),
+        None => match nearest(label, facts.labels().filter_map(LabelPattern::exact)) {
+            Some(meant) => format!("did you mean `{meant}`?"),
+            None => format!("remove this, or read a label that `alloy-host explain {name}` lists"),
+        },
+    };
+    (cause, help)
 }

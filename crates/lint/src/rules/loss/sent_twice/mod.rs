@@ -1,7 +1,7 @@
-use std::borrow::Cow;
+mod same_input;
 
-use alloy_host_model::flow::labels::{Action, Relabel, Tracer};
-use alloy_host_model::flow::{Edge, Graph, Node, Role, Signals, UNKNOWN};
+use alloy_host_model::flow::labels::{Action, Relabel};
+use alloy_host_model::flow::{Edge, Graph, Node, Role, Signals};
 use alloy_host_model::{Block, Config};
 use alloy_host_syntax::Location;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -12,7 +12,8 @@ pub const RULE: Rule = Rule {
     code: "sent-twice",
     why: "Each receiver in a list gets its own copy. When two ways lead to one sink and one of \
           them drops nothing, data is stored and billed twice, and a filter, a sampler or a \
-          redaction on the other way has no effect.",
+          redaction on the other way has no effect. Two sources whose paths or globs match the \
+          same file send its lines twice too.",
     bad: r#"loki.source.journal "host" {
 	forward_to = [loki.process.quiet.receiver, loki.echo.out.receiver]
 }
@@ -53,9 +54,10 @@ fn check(config: &Config, report: &mut Report) {
         let has_many = fork.outputs().nth(8).is_some();
         let mut readers = FxHashSet::default();
         for edge in fork.outputs().filter(|edge| has_many || is_rival(edge)) {
-            let Some(to) = edge.to().filter(|_| edge.may_carry() && !edge.is_one_of()) else {
+            let Some(to) = edge.to() else { continue };
+            if !edge.may_carry() || edge.is_one_of() {
                 continue;
-            };
+            }
             // A reader that is given one target twice takes it once.
             if edge.signal() == Signals::TARGETS && !readers.insert(to.id) {
                 continue;
@@ -71,7 +73,7 @@ fn check(config: &Config, report: &mut Report) {
             }
         }
     }
-    same_input(graph, report);
+    same_input::check(graph, report);
     for sink in graph.with_role(|role| matches!(role, Role::Sink(_))) {
         let mut seen = FxHashSet::default();
         let is_repeat = |endpoint: &Block| !seen.insert(settings(*endpoint));
@@ -89,46 +91,6 @@ fn twice(at: Location, what: &str, sink: Node, report: &mut Report) {
     report.warning(at, format!("two ways take {what} to `{}`", sink.full_path())).help(
         "keep one of them: to process data, send it to the processor alone, and from there on",
     );
-}
-
-/// Two sources that read the same file, or the whole journal.
-fn same_input(graph: Graph, report: &mut Report) {
-    let reads = |node: &Node| match node.builtin() {
-        "loki.source.journal" => node.value("relabel_rules").is_none(),
-        "loki.source.file" | "local.file_match" => true,
-        _ => false,
-    };
-    if graph.nodes().filter(reads).nth(1).is_none() {
-        return;
-    }
-    let mut readers = FxHashMap::<(u32, Cow<str>), Vec<(Node, Location)>>::default();
-    for node in graph.nodes().filter(reads) {
-        let mut add = |input: Cow<'_, str>, at| {
-            if !input.contains(UNKNOWN) {
-                readers
-                    .entry((node.run_group(), input.into_owned().into()))
-                    .or_default()
-                    .push((node, at));
-            }
-        };
-        if node.builtin() == "loki.source.journal" {
-            let part = |name| node.value(name).map(|value| node.sketch(value)).unwrap_or_default();
-            add(format!("{} {}", part("path"), part("matches")).into(), node.span());
-        } else if Tracer::new("__path_exclude__").in_targets(node).is_never_set() {
-            let paths = Tracer::new("__path__").in_targets(node).origins;
-            paths.into_iter().for_each(|path| add(path.text, path.at));
-        }
-    }
-    for mut same in readers.into_values().filter(|same| same.len() > 1) {
-        // Readers that share their targets are a fork.
-        same.dedup_by(|b, a| a.0.id == b.0.id || a.1 == b.1);
-        let mut ways = Ways::default();
-        for (node, at) in same {
-            if let Some(sink) = ways.add(node, Signals::TARGETS) {
-                twice(at, "the same logs, which another component reads too,", sink, report);
-            }
-        }
-    }
 }
 
 /// A block's body without its blanks, which two blocks share if they say the same.
@@ -153,11 +115,13 @@ impl Ways {
     fn add<'a>(&mut self, first: Node<'a>, signal: Signals) -> Option<Node<'a>> {
         let mut reached = Vec::new();
         let (mut next, mut seen) = (vec![(first, signal, true)], FxHashSet::default());
-        while let Some((node, signal, whole)) = next.pop().filter(|_| first.graph.spend(1)) {
+        while let Some((node, signal, whole)) = next.pop()
+            && first.graph.spend(1)
+        {
             if let Role::Sink(_) = node.role() {
                 reached.push((node, signal, whole));
-            } else if let Some(passes_all) =
-                passes(node, signal).filter(|_| seen.insert((node.id, whole)))
+            } else if let Some(passes_all) = passes(node, signal)
+                && seen.insert((node.id, whole))
             {
                 let is_read = signal == Signals::TARGETS && node.role() != Role::Targets;
                 let onward = node
@@ -172,9 +136,10 @@ impl Ways {
         let key = |(sink, signal, _): &(Node, Signals, bool)| {
             let size = sink.syntax().span.range().len();
             let is_comparable = sink.user().is_none() && sink.graph.spend(size / 8);
-            let destination = match is_comparable {
-                true => Destination::Settings(sink.builtin(), settings(***sink)),
-                false => Destination::Sink(sink.id),
+            let destination = if is_comparable {
+                Destination::Settings(sink.builtin(), settings(***sink))
+            } else {
+                Destination::Sink(sink.id)
             };
             (destination, *signal)
         };
@@ -217,6 +182,7 @@ fn passes(node: Node, signal: Signals) -> Option<bool> {
         | "loki.source.kubernetes"
         | "loki.source.journal"
         | "local.file_match" => Some(true),
+        "otelcol.receiver.filelog" => Some(node.value("operators").is_none()),
         "loki.source.docker" => Some(node.value("relabel_rules").is_none()),
         "discovery.relabel" => Some(passes_all),
         "otelcol.processor.filter"

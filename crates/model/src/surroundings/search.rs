@@ -1,0 +1,121 @@
+//! Finds and reads the files near a config, within fixed limits.
+
+use std::path::{Path, PathBuf};
+
+use crate::load;
+
+const MAX_LEVELS_UP: usize = 8;
+const MAX_ENTRIES_OF_A_DIRECTORY: usize = 1000;
+const MAX_BYTES_OF_SIBLINGS: usize = 256 << 10;
+const MAX_FILES_READ: usize = 200;
+const MAX_MEGABYTES_OF_A_FILE: usize = 1;
+
+/// The directories, beside those above a config, in which projects keep their Compose files.
+const DEPLOYMENT_DIRECTORIES: [&str; 6] =
+    ["compose", "deploy", "deployment", "docker", "infra", ".devcontainer"];
+
+pub(super) struct Search {
+    /// An absolute path without links.
+    pub config: PathBuf,
+    /// The config's own directory, and those above it up to the top of its repository.
+    pub directories: Vec<PathBuf>,
+    files_read: usize,
+}
+
+impl Search {
+    /// `None` if the config is no file on this machine.
+    pub(super) fn around(config: &Path) -> Option<Self> {
+        let config = config.canonicalize().ok()?;
+        let mut directories = Vec::new();
+        for directory in config.ancestors().skip(1).take(MAX_LEVELS_UP) {
+            if is_open_to_all(directory) {
+                break;
+            }
+            directories.push(directory.to_owned());
+            if directory.join(".git").exists() {
+                break;
+            }
+        }
+        Some(Self { config, directories, files_read: 0 })
+    }
+
+    pub(super) fn nearby_files(&self) -> Vec<PathBuf> {
+        let mut files = Vec::new();
+        for path in self.directories.iter().flat_map(|directory| entries(directory)) {
+            if DEPLOYMENT_DIRECTORIES.contains(&file_name(&path))
+                && !self.directories.contains(&path)
+            {
+                files.extend(entries(&path));
+            } else {
+                files.push(path);
+            }
+        }
+        files
+    }
+
+    /// The texts of the other configs in the same directory.
+    pub(super) fn siblings(&mut self) -> Vec<String> {
+        let mut paths = self.directories.first().map_or(Vec::new(), |own| entries(own));
+        paths.retain(|path| load::is_alloy_file(path) && *path != self.config);
+        let mut texts: Vec<_> = paths.iter().filter_map(|path| self.read(path)).collect();
+        // Each unused component searches all of them.
+        if texts.iter().map(String::len).sum::<usize>() > MAX_BYTES_OF_SIBLINGS {
+            texts.clear();
+        }
+        texts
+    }
+
+    pub(super) fn read(&mut self, path: &Path) -> Option<String> {
+        if self.is_exhausted() {
+            return None;
+        }
+        let file = alloy_host_fs::open_regular(path).ok()?;
+        self.files_read += 1;
+        let bytes = alloy_host_fs::read_limited(file, MAX_MEGABYTES_OF_A_FILE).ok()?;
+        Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+    }
+
+    pub(super) fn is_exhausted(&self) -> bool {
+        self.files_read >= MAX_FILES_READ
+    }
+}
+
+pub(super) fn entries(directory: &Path) -> Vec<PathBuf> {
+    let Ok(entries) = directory.read_dir() else { return Vec::new() };
+    let entries = entries.flatten().take(MAX_ENTRIES_OF_A_DIRECTORY);
+    let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
+    paths.sort();
+    paths
+}
+
+pub(super) fn file_name(path: &Path) -> &str {
+    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+}
+
+pub(super) fn is_yaml(name: &str) -> bool {
+    name.ends_with(".yaml") || name.ends_with(".yml")
+}
+
+/// Whether a path that is written in `file` names the config, or a directory that holds it.
+pub(super) fn leads_to(file: &Path, written: &str, config: &Path) -> bool {
+    let relative = written.trim_start_matches("${PWD}/").trim_start_matches("$PWD/");
+    // An absolute path, such as `/` for the host's metrics, is one of another machine.
+    if relative.is_empty() || Path::new(relative).has_root() {
+        return false;
+    }
+    let path = file.with_file_name(relative).canonicalize();
+    path.is_ok_and(|path| config.starts_with(path))
+}
+
+/// Anyone can leave a file in a directory such as /tmp, and so hide another user's warnings.
+#[cfg(unix)]
+fn is_open_to_all(directory: &Path) -> bool {
+    use std::os::unix::fs::MetadataExt;
+
+    directory.metadata().is_ok_and(|metadata| metadata.mode() & 0o1002 == 0o1002)
+}
+
+#[cfg(not(unix))]
+fn is_open_to_all(_: &Path) -> bool {
+    false
+}

@@ -11,6 +11,7 @@ mod limits;
 mod manual;
 mod silencers;
 mod support;
+mod surroundings;
 mod templates;
 mod versions;
 mod yaml;

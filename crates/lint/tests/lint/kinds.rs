@@ -8,7 +8,7 @@ use std::path::Path;
 use alloy_host_diagnostic::Level;
 use alloy_host_lint as lint;
 use alloy_host_model::catalogue::Stability;
-use alloy_host_model::{Options, Policy, Source};
+use alloy_host_model::{Caller, Options, Policy, Source};
 
 /// Each is added to a config that refers to it.
 const SINKS: [(&str, &str); 3] = [
@@ -29,7 +29,11 @@ const SINKS: [(&str, &str); 3] = [
 /// What was missed, and what was not expected.
 fn differences(case: &str) -> Vec<String> {
     let flags = case.lines().next().unwrap();
+    let version = |flag| flags.split([' ', ':']).skip_while(|it| *it != flag).nth(1)?.parse().ok();
     let options = Options {
+        caller: if flags.contains("preflight") { Caller::Installer } else { Caller::Other },
+        alloy_version: version("--alloy-version"),
+        upgrade_to: version("--upgrade-to"),
         stability: Stability::Experimental,
         policy: flags.contains("--policy").then_some(Policy::Loopback),
         partial: flags.contains("--partial"),

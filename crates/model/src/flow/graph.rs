@@ -118,6 +118,12 @@ impl<'a> Graph<'a> {
         self.flow.fuel.set(left);
         left > 0
     }
+
+    /// Takes one step for each item, and ends early when the rule's allowance is used up.
+    pub fn within_budget<I: IntoIterator>(self, items: I) -> impl Iterator<Item = I::Item> {
+        let mut items = items.into_iter();
+        std::iter::from_fn(move || if self.spend(1) { items.next() } else { None })
+    }
 }
 
 /// A component as it runs. It is a `Component` too.

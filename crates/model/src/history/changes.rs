@@ -26,7 +26,9 @@ impl fmt::Display for Change {
 pub fn changes(name: &str) -> Vec<Change> {
     let mut found = Vec::new();
     let known = top(name).or_else(|| top(&format!("{name}()")));
-    known.into_iter().for_each(|name| collect(name, &mut Vec::new(), &mut found));
+    if let Some(name) = known {
+        collect(name, &mut Vec::new(), &mut found);
+    }
     found.sort_by_key(|(release, ..)| *release);
     let change = |(release, path, change): (AlloyVersion, _, _)| Change {
         version: release.to_string(),

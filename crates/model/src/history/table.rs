@@ -237,7 +237,9 @@ mod tests {
             let entry = catalogue::entry(name.name);
             let level = entry.map(|it| (it.stability, it.community));
             assert_eq!(now.map(|it| (it.stability, it.community)), level, "{}", name.name);
-            entry.into_iter().for_each(|entry| compare(name, entry.schema, name.name));
+            if let Some(entry) = entry {
+                compare(name, entry.schema, name.name);
+            }
         }
     }
 }

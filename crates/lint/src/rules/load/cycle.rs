@@ -52,11 +52,10 @@ fn check(config: &Config, report: &mut Report) {
                 ),
             };
             let is_of_modules = group.iter().any(|index| component(*index).body().is_some());
-            let help = match is_of_modules {
-                true => "a module can't contain itself; remove one of these uses",
-                false => {
-                    "remove one of the references; data flows one way, from a source to a sink"
-                }
+            let help = if is_of_modules {
+                "a module can't contain itself; remove one of these uses"
+            } else {
+                "remove one of the references; data flows one way, from a source to a sink"
             };
             for index in group {
                 report.error(component(*index).span(), &message).help(help);

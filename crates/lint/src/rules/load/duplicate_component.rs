@@ -16,9 +16,10 @@ prometheus.exporter.self "alloy" { }"#,
 fn check(config: &Config, report: &mut Report) {
     for component in config.all_components() {
         let Some(first) = component.duplicate_of() else { continue };
-        let place = match report.is_flooded() {
-            true => String::new(),
-            false => format!(" on {}", config.line_of(first.span(), component.span())),
+        let place = if report.is_flooded() {
+            String::new()
+        } else {
+            format!(" on {}", config.line_of(first.span(), component.span()))
         };
         let help = if component.label().is_empty() {
             "merge the two"

@@ -52,7 +52,7 @@ impl Case<'_> {
 
     /// Reports a failure, and adds to its message why the check applies here.
     pub fn report(self, report: &mut Report, at: Location, mut message: String) -> &mut Finding {
-        // What a field is like in itself needs no reason.
+        // A condition on the checked field itself would only repeat the message.
         let names = self.check.names();
         let is_reason = |condition: &&Condition| match condition {
             Condition::Set(name) | Condition::Positive(name) => !names.contains(name),

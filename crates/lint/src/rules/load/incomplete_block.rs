@@ -105,7 +105,7 @@ fn check(config: &Config, report: &mut Report) {
     }
 }
 
-/// What seems to be missing is then most likely there, misspelt, and reported as that.
+/// In such a block, the missing name is most likely misspelt, which another rule reports.
 fn has_typo(block: Block) -> bool {
     block.attributes().any(|attribute| attribute.field().is_none())
         || block.children().any(|child| child.schema().is_none())

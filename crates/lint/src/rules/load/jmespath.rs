@@ -9,7 +9,7 @@ const OPERATORS: [&str; 18] = [
 /// It knows no precedence, so it takes a few expressions that the library does not.
 pub fn may_compile(text: &str) -> bool {
     let text = text.replace('−', "-");
-    // The reader recurses, and knows no `let`.
+    // The reader is recursive, and does not know `let`, so these are passed over.
     if text.matches(['(', '[', '{']).count() > 64 || text.contains("let $") {
         return true;
     }
@@ -22,7 +22,9 @@ struct Reader<'a>(&'a str);
 
 impl Reader<'_> {
     fn eat(&mut self, sign: &str) -> bool {
-        self.0.trim_ascii_start().strip_prefix(sign).map(|rest| self.0 = rest).is_some()
+        let Some(rest) = self.0.trim_ascii_start().strip_prefix(sign) else { return false };
+        self.0 = rest;
+        true
     }
 
     fn expect(&mut self, sign: &str) -> Option<()> {
@@ -182,7 +184,11 @@ mod tests {
             "a..b",
             "a?b:c",
         ];
-        taken.into_iter().for_each(|text| assert!(may_compile(text), "{text}"));
-        refused.into_iter().for_each(|text| assert!(!may_compile(text), "{text}"));
+        for text in taken {
+            assert!(may_compile(text), "{text}");
+        }
+        for text in refused {
+            assert!(!may_compile(text), "{text}");
+        }
     }
 }

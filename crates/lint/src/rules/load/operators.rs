@@ -33,7 +33,8 @@ pub fn check(operator: &Value, found: &mut dyn FnMut(Location, &str, &str)) {
             found(operator.at, &format!("holds a `{kind}` without `{key}`"), "add it");
         }
     }
-    if let Some(value) = operator.get("regex").filter(|_| kind == "regex_parser")
+    if kind == "regex_parser"
+        && let Some(value) = operator.get("regex")
         && let Some(pattern) = value.text().filter(|pattern| !pattern.is_empty())
     {
         match re2::check(pattern) {
@@ -49,7 +50,8 @@ pub fn check(operator: &Value, found: &mut dyn FnMut(Location, &str, &str)) {
         }
     }
     for key in ["field", "from", "to", "parse_from", "parse_to"] {
-        if let Some(value) = operator.get(key).filter(|_| takes(kind, key))
+        if takes(kind, key)
+            && let Some(value) = operator.get(key)
             && value.text().is_some_and(|field| !is_field(field))
         {
             let help = "start it with `body`, `attributes` or `resource`, as in `attributes.level`";

@@ -70,7 +70,7 @@ pub fn quantity_text(block: Block, name: &str) -> String {
     written.unwrap_or_else(|| quantity(block, name).unwrap_or_default().to_string())
 }
 
-/// The same, and whether it is the default.
+/// A quantity as a config writes it, with "by default" if it is not written.
 pub fn shown(block: Block, name: &str) -> String {
     let (block, name) = facts::inward(block, name).unwrap_or((block, name));
     let text = quantity_text(block, name);

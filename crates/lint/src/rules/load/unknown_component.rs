@@ -1,8 +1,7 @@
 use alloy_host_model::catalogue::{ENTRIES, Entry};
-use alloy_host_model::{Component, ComponentKind, Config, catalogue, history};
+use alloy_host_model::{Caller, Component, ComponentKind, Config, catalogue, history};
 
 use super::wording::{Advice, did_you_mean, list, unknown};
-use alloy_host_model::Caller;
 
 use crate::{Report, Rule};
 

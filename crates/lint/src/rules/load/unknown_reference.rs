@@ -1,9 +1,8 @@
 use alloy_host_model::catalogue::FUNCTIONS;
-use alloy_host_model::{Component, Config, Reference, Target, catalogue};
+use alloy_host_model::{Caller, Component, Config, Reference, Target, catalogue};
 use alloy_host_syntax::Span;
 
 use super::wording::{Advice, did_you_mean, unknown};
-use alloy_host_model::Caller;
 
 use crate::{Report, Rule};
 

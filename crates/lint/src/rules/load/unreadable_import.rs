@@ -21,7 +21,10 @@ pub const RULE: Rule = Rule {
 };
 
 fn check(config: &Config, report: &mut Report) {
-    for import in config.components("import.file").filter(|_| !config.options.partial) {
+    if config.options.partial {
+        return;
+    }
+    for import in config.components("import.file") {
         let Some(Import::Unreadable { path, cause, beside_config }) = import.import() else {
             continue;
         };

@@ -42,7 +42,9 @@ impl Advice {
     /// Gives it to a finding that starts with the wrong name, which is `length` bytes long.
     pub fn give(self, found: &mut Finding, length: usize) {
         let start = found.at.span.start as usize;
-        if let Some(meant) = self.meant.filter(|_| length <= found.at.span.range().len()) {
+        if let Some(meant) = self.meant
+            && length <= found.at.span.range().len()
+        {
             found.suggest(Span::new(start, start + length), meant);
         }
         found.help(self.help);
@@ -108,10 +110,10 @@ fn path_to(schema: &'static Schema, name: &str, depth: u8) -> Option<String> {
 /// "`targets`", or for a module's argument, also where the module gives it its type.
 pub fn subject(config: &Config, report: &Report, mismatch: &Mismatch) -> String {
     let name = mismatch.attribute.name();
-    match mismatch.used_at.filter(|_| !report.is_flooded()) {
-        Some(used_at) => {
+    match mismatch.used_at {
+        Some(used_at) if !report.is_flooded() => {
             format!("`{name}`, as it is used on {},", config.line_of(used_at, mismatch.value.at))
         }
-        None => format!("`{name}`"),
+        _ => format!("`{name}`"),
     }
 }

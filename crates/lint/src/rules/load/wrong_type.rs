@@ -70,9 +70,10 @@ fn advise(found: &mut Finding, &Mismatch { attribute, value, expected, .. }: &Mi
     let help = match (expected, value.ty()) {
         (Type::List(item), _) if fits(value, *item) => {
             // A string may well hold several items, and an object may be meant as its members.
-            let is_one_item = match value.ty().is_text() {
-                true => value.text().is_some_and(|text| !text.contains([',', ' '])),
-                false => *item != Type::Any,
+            let is_one_item = if value.ty().is_text() {
+                value.text().is_some_and(|text| !text.contains([',', ' ']))
+            } else {
+                *item != Type::Any
             };
             if is_one_item {
                 found.fix(Span::empty(span.start), "[").fix(Span::empty(span.end), "]");

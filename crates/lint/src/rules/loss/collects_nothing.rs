@@ -57,7 +57,7 @@ fn collectors(node: Node, report: &mut Report) {
         };
         let is_on =
             if set.is_empty() { !OFF_BY_DEFAULT.contains(&name) } else { set.contains(&name) };
-        // Who disables a collector by name means it.
+        // A collector that is disabled by name is off on purpose.
         if !is_on && !enabled.contains(&name) && !disabled.contains(&name) {
             report
                 .warning(block.span(), format!("the collector `{name}` is off, so this is unused"))
@@ -70,7 +70,10 @@ fn modules(node: Node, report: &mut Report) {
     let yaml = node.value("config").and_then(|it| it.text());
     let yaml = yaml.filter(|it| node.block("target").is_some() && node.graph.spend(it.len() / 8));
     let Some(modules) = yaml.and_then(blackbox::modules) else { return };
-    for target in node.blocks("target").take_while(|_| node.graph.spend(modules.len())) {
+    for target in node.blocks("target") {
+        if !node.graph.spend(modules.len()) {
+            return;
+        }
         let Some(name) = target.text("module") else { continue };
         let name = if name.is_empty() { "http_2xx" } else { name };
         if modules.iter().all(|module| module.name != name) {

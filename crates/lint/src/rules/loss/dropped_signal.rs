@@ -88,7 +88,7 @@ fn check(config: &Config, report: &mut Report) {
     }
 }
 
-/// A receiver need not take every signal, but a way on that waits for one shows that it should.
+/// A receiver may leave a signal out. That is a mistake only if a later component is wired for it.
 fn left_out(receiver: Node, report: &mut Report) {
     let missing = Signals::OTEL.without(receiver.wired());
     let next = receiver.outputs().take(8).filter_map(|edge| edge.to());

@@ -98,11 +98,14 @@ fn by_itself(node: Node, rule: Relabel) -> Option<Fault> {
         }
         action @ (Action::Keep | Action::Drop) if rule.sources?.is_empty() => {
             let drops = rule.matches(node, "")? == (action == Action::Drop);
-            fault(
-                "without `source_labels`, its regex is tried on an empty text",
-                "add `source_labels`",
-            )
-            .filter(|_| drops)
+            if drops {
+                fault(
+                    "without `source_labels`, its regex is tried on an empty text",
+                    "add `source_labels`",
+                )
+            } else {
+                None
+            }
         }
         Action::Keep => {
             let (cause, help) = rule.flaw()?;
@@ -113,11 +116,14 @@ fn by_itself(node: Node, rule: Relabel) -> Option<Fault> {
         }
         action @ (Action::LabelDrop | Action::LabelKeep) if is_metrics => {
             let removes = rule.matches(node, "__name__")? == (action == Action::LabelDrop);
-            fault(
-                "it removes `__name__`, and a sample without a name is refused",
-                "let `__name__` stay",
-            )
-            .filter(|_| removes)
+            if removes {
+                fault(
+                    "it removes `__name__`, and a sample without a name is refused",
+                    "let `__name__` stay",
+                )
+            } else {
+                None
+            }
         }
         _ => None,
     }
@@ -129,15 +135,20 @@ fn excludes(node: Node, earlier: Relabel, rule: Relabel) -> Option<Fault> {
         && rule.is_beside(earlier)
         && rule.separator == earlier.separator
         && rule.sources?.iter().map(Value::text).eq(earlier.sources?.iter().map(Value::text));
-    let (first, second) = (earlier.regex.filter(|_| is_same)?, rule.regex?);
+    if !is_same {
+        return None;
+    }
+    let (first, second) = (earlier.regex?, rule.regex?);
     let (mut firsts, seconds) = (pattern::choices(first)?, pattern::choices(second)?);
     let affordable = node.graph.spend(first.len() * second.len() / 64);
     let overlap = !affordable || firsts.any(|a| seconds.clone().any(|b| a.overlaps(b)));
+    if overlap {
+        return None;
+    }
     fault(
         "nothing matches both this `keep` and the one before it",
         "join the two regexes with `|` in one rule",
     )
-    .filter(|_| !overlap)
 }
 
 fn by_its_input(node: Node, rule: Relabel) -> Option<Fault> {
@@ -170,19 +181,28 @@ fn stage(stage: Block) -> Option<Fault> {
             let is_anchored = stage.text("expression")?.starts_with('^') && expression != ".*";
             let any =
                 is_flat && !is_anchored && expression.split('|').any(|it| matches!(it, "" | ".*"));
-            fault(
-                "its expression matches every line",
-                "remove the empty alternative, or narrow the expression",
-            )
-            .filter(|_| any)
+            if any {
+                fault(
+                    "its expression matches every line",
+                    "remove the empty alternative, or narrow the expression",
+                )
+            } else {
+                None
+            }
         }
         "stage.match" if stage.text("action")? == "drop" => {
             let selector = logql::parse(stage.text("selector")?).ok()?;
             let any = |it: &logql::Matcher| {
                 it.operator == Operator::Matches && pattern::matches_everything(&it.value)
             };
-            fault("its selector matches every line", "narrow the selector, or add a line filter")
-                .filter(|_| selector.filters == 0 && selector.matchers.iter().all(any))
+            if selector.filters == 0 && selector.matchers.iter().all(any) {
+                fault(
+                    "its selector matches every line",
+                    "narrow the selector, or add a line filter",
+                )
+            } else {
+                None
+            }
         }
         _ => None,
     }

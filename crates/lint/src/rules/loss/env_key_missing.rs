@@ -26,17 +26,19 @@ fn check(config: &Config, report: &mut Report) {
     let Some(keys) = &config.options.env_keys else { return };
     for read in config.env_reads().iter().filter(|read| !keys.contains(&read.key)) {
         let key = &read.key;
-        let similar = keys.iter().map(String::as_str).filter(|_| !report.is_flooded());
-        let help = match (key.as_str(), nearest(key, similar)) {
+        let meant =
+            if report.is_flooded() { None } else { nearest(key, keys.iter().map(String::as_str)) };
+        let help = match (key.as_str(), meant) {
             (_, Some(nearest)) => format!("did you mean `{nearest}`?"),
             ("HOSTNAME", _) => {
                 "use `constants.hostname`, or lint the unit that sets it too".to_owned()
             }
             _ => format!("add a line `{key}=…` to the env file"),
         };
-        let (level, result) = match read.has_fallback {
-            true => (Level::Note, "the fallback is used"),
-            false => (Level::Error, "this is an empty string"),
+        let (level, result) = if read.has_fallback {
+            (Level::Note, "the fallback is used")
+        } else {
+            (Level::Error, "this is an empty string")
         };
         report
             .add(level, read.at, format!("the env file does not set `{key}`, so {result}"))

@@ -64,7 +64,7 @@ fn check(config: &Config, report: &mut Report) {
     }
 }
 
-/// One that counts every line is idle only when its whole log is.
+/// A counter of every line is idle only when the whole log is, so it is not reported.
 fn counts_some_lines(counter: Block) -> bool {
     let mut around = std::iter::successors(counter.parent(), |block| block.parent());
     counter.bool("match_all") == Some(false) || around.any(|it| it.name() == "stage.match")

@@ -63,7 +63,7 @@ fn check(config: &Config, report: &mut Report) {
                     .iter()
                     .any(|it| it.id == sink.id)
             };
-            let own = sockets.iter().take_while(|_| graph.spend(1)).find(|socket| {
+            let own = graph.within_budget(sockets.iter()).find(|socket| {
                 let listener = &socket.listener;
                 (listener.protocol, listener.port) == (Protocol::Tcp, url.port)
                     && listener.host.as_deref().is_some_and(takes_it)

@@ -41,7 +41,7 @@ const INPUT_NOT_LAST: [(&str, usize); 7] = [
     ("TrimSuffix", 1),
 ];
 
-/// Each is compared with every group.
+/// This is a limit, as each of them is compared with every group.
 const MAX_REFERENCES: usize = 32;
 
 fn check(config: &Config, report: &mut Report) {

@@ -44,7 +44,7 @@ fn check(config: &Config, report: &mut Report) {
     let scrapes = Graph::of(config).sources().filter(|node| node.builtin() == "prometheus.scrape");
     for scrape in scrapes {
         let instances = Tracer::new("instance").in_targets(scrape);
-        // Of targets that differ, it is not known which has which address.
+        // If only some targets set `instance`, we can't tell which addresses the others have.
         let is_unset = instances.is_never_set();
         let values =
             if is_unset { Tracer::new("__address__").in_targets(scrape) } else { instances };

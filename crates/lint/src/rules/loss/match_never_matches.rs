@@ -85,7 +85,7 @@ fn fault<'a>(node: Node<'a>, stage: Block<'a>, matcher: &Matcher) -> Option<(Str
         return None;
     }
     let is_earlier = |other: &Block| other.span() != stage.span();
-    let stages = || node.descendants().take_while(|_| node.graph.spend(1));
+    let stages = || node.graph.within_budget(node.descendants());
     let mut later = stages().skip_while(is_earlier).filter(|other| !holds(stage, *other));
     if let Some(setter) = later.find(|other| labels(*other, name) == Some(true)) {
         let setter = setter.name();

@@ -36,7 +36,7 @@ prometheus.receive_http "push" {
 const ADMIN_PORT: u16 = 12345;
 
 fn check(config: &Config, report: &mut Report) {
-    // By port, and by host too. The host `None` stands for any listener on the port.
+    // The key is the port and the host. The host `None` stands for any listener on the port.
     let mut taken = FxHashMap::<_, &Socket>::default();
     let graph = Graph::of(config);
     for socket in graph.sockets() {
@@ -53,9 +53,10 @@ fn check(config: &Config, report: &mut Report) {
         let rivals = if host.is_empty() { [None, None] } else { [Some(host), Some("")] };
         if let Some(first) = rivals.into_iter().find_map(|host| taken.get(&key(host))) {
             let (name, other) = (&listener.component, &first.listener.component);
-            let message = match name == other {
-                true => format!("`{name}` listens on {listener} twice"),
-                false => format!("`{name}` listens on {listener}, and so does `{other}`"),
+            let message = if name == other {
+                format!("`{name}` listens on {listener} twice")
+            } else {
+                format!("`{name}` listens on {listener}, and so does `{other}`")
             };
             report.error(listener.at, message).help("give one of them another port");
         } else if let Some(level) = repeated(node) {

@@ -46,7 +46,7 @@ fn check(config: &Config, report: &mut Report) {
     for node in Graph::of(config).nodes() {
         for rule in Relabel::all(node) {
             let fault = match rule.action {
-                // It keeps a label that clashes, and is there for data that may never come.
+                // Such a rule saves a label that clashes with another, so its source is often absent.
                 Some(Action::Replace)
                     if rule.target.is_some_and(|it| it.starts_with("exported_")) =>
                 {
@@ -87,7 +87,7 @@ fn by_itself(node: Node, rule: Relabel) -> Option<Fault> {
     Some((cause.to_owned(), help.to_owned()))
 }
 
-/// Rules that are shared need not work for every user, but may harm none.
+/// A shared rule is reported if it works for none of its users, or wipes out a label for one.
 fn by_its_input(node: Node, rule: Relabel) -> Option<Fault> {
     let (mut fault, mut works) = (None, false);
     for runner in node.runners() {
@@ -112,7 +112,7 @@ fn by_its_input(node: Node, rule: Relabel) -> Option<Fault> {
         }
         fault = fault.or(Some((cause, help)));
     }
-    fault.filter(|_| !works)
+    if works { None } else { fault }
 }
 
 /// One of several source labels is a `__meta_` label that no component has.

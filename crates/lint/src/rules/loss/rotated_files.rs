@@ -45,7 +45,7 @@ fn check(config: &Config, report: &mut Report) {
     }
 }
 
-/// `given` is given the paths that `reader` reads.
+/// `given` is the component whose targets hold the paths, and `reader` reads the files.
 fn paths(given: Node, reader: Node, report: &mut Report) {
     let unpacks = reader.block("decompression").map_or(Some(false), |it| it.bool("enabled"));
     let Some(unpacks) = unpacks else { return };

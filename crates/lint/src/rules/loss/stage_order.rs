@@ -107,7 +107,7 @@ fn split<'a>(node: Node<'a>, multiline: Block<'a>) -> Option<Fault<'a>> {
         node.giver(labels, source).is_some_and(|it| it.name() == "stage.regex" && parses_line(it))
     };
     let mut found = None;
-    for stage in node.stages_before(multiline).take_while(|_| node.graph.spend(1)) {
+    for stage in node.graph.within_budget(node.stages_before(multiline)) {
         match stage.name() {
             "stage.labels" if follows(multiline, stage) => {
                 let mut entries = stage.value("values").map_or(&[][..], Value::members).iter();

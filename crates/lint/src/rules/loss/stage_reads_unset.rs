@@ -71,7 +71,7 @@ fn check(config: &Config, report: &mut Report) {
 fn metadata<'a>(node: Node<'a>, reader: Block<'a>, report: &mut Report) {
     for entry in reader.value("values").map_or(&[][..], Value::members) {
         let Some(name) = source_of(entry.key.text, &entry.value) else { continue };
-        // An internal label is never sent, so it only looks at metadata that may be there.
+        // A label that starts with `__` is never sent. It only tests whether the metadata is there.
         if entry.key.text.starts_with("__") {
             continue;
         }
@@ -158,8 +158,7 @@ fn unset<'a>(node: Node<'a>, reader: Block<'a>, name: &str) -> Option<(String, S
     if !sent.origins.is_empty() {
         return None;
     }
-    let mut later =
-        node.descendants().skip_while(is_earlier).skip(1).take_while(|_| node.graph.spend(1));
+    let mut later = node.graph.within_budget(node.descendants().skip_while(is_earlier).skip(1));
     let words = |cause: &str, help: &str| Some((cause.to_owned(), help.to_owned()));
     if let Some(setter) =
         later.find(|it| it.name() != "stage.template" && extracts(*it, name) == Some(true))

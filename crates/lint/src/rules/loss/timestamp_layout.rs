@@ -120,8 +120,11 @@ fn has_fixed_offset(format: &str) -> bool {
 fn by_source<'a>(node: Node<'a>, stage: Block<'a>, format: &str) -> Option<Fault> {
     let (source, layout) = (stage.text("source")?, named(format).unwrap_or(format));
     let giver = node.giver(stage, source).filter(|it| it.name() == "stage.regex")?;
-    let expression = giver.text("expression").filter(|_| !layout.is_empty())?;
-    // With several givers, this layout may be for another's lines.
+    if layout.is_empty() {
+        return None;
+    }
+    let expression = giver.text("expression")?;
+    // If several stages extract the value, this layout may be for the lines of another.
     let is_alone = node.giver(giver, source).is_none() && node.graph.spend(PARSE_STEPS);
     (is_alone && time_shape::never_fits(expression, source, layout)).then(|| {
         let cause = format!("nothing that the group `{source}` captures has this layout");

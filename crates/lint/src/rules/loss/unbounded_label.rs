@@ -116,7 +116,7 @@ fn check(config: &Config, report: &mut Report) {
             "loki.process" => {
                 for stage in node.descendants() {
                     staged(node, stage, &mut |name, at| {
-                        // `loki.write` sends no label that starts so.
+                        // `loki.write` sends no label that starts with `__`.
                         if !name.starts_with("__") && stays(node, name, 0) {
                             found(
                                 name,

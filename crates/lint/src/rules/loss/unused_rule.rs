@@ -45,7 +45,7 @@ fn check(config: &Config, report: &mut Report) {
     let mut unread: Vec<Relabel> = Vec::new();
     for node in Graph::of(config).nodes() {
         unread.clear();
-        for rule in Relabel::all(node).take_while(|_| node.graph.spend(1)) {
+        for rule in node.graph.within_budget(Relabel::all(node)) {
             if !node.graph.spend(unread.len() / 4) {
                 return;
             }
@@ -69,7 +69,11 @@ fn check(config: &Config, report: &mut Report) {
             unread.push(rule);
         }
         let is_late = node.builtin() != "discovery.relabel" && node.borrowers().next().is_none();
-        unread.iter().filter(|_| is_late).for_each(|rule| too_late(node, *rule, report));
+        if is_late {
+            for rule in &unread {
+                too_late(node, *rule, report);
+            }
+        }
     }
 }
 
@@ -84,7 +88,9 @@ fn too_late(node: Node, rule: Relabel, report: &mut Report) {
         matches!(*label, "__address__" | "__metrics_path__" | "__scheme__" | "__path__")
             || label.starts_with("__param_")
     };
-    if let Some(label) = rule.target.filter(steers).filter(|_| !rule.replacement(node).is_empty()) {
+    if let Some(label) = rule.target.filter(steers)
+        && !rule.replacement(node).is_empty()
+    {
         report
             .warning(rule.block.span(), format!("`{label}` is set after the data has been read"))
             .help("move the rule to a `discovery.relabel` that the targets pass through");

@@ -62,12 +62,17 @@ fn values<'a>(node: Node<'a>, stage: Block<'a>, report: &mut Report) {
     let is_read = |name: &&str| {
         node.stages_after(stage).is_none_or(|mut later| later.any(|it| may_read(it, name)))
     };
-    let Some(first) = names.first().filter(|_| !names.iter().any(is_read)) else { return };
+    let Some(first) = names.first() else { return };
+    if names.iter().any(is_read) {
+        return;
+    }
     let is_change = matches!(stage.name(), "stage.replace" | "stage.template");
     let reader = node.stages_before(stage).filter(|it| may_read(*it, first)).last();
-    let help = match reader.filter(|_| is_change) {
-        Some(reader) => format!("move this stage before the `{}` that reads it", reader.name()),
-        None => "use it in `stage.labels`, `stage.structured_metadata` or `stage.output`, or as a \
+    let help = match reader {
+        Some(reader) if is_change => {
+            format!("move this stage before the `{}` that reads it", reader.name())
+        }
+        _ => "use it in `stage.labels`, `stage.structured_metadata` or `stage.output`, or as a \
                  later stage's `source`"
             .to_owned(),
     };

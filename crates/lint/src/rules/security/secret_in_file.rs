@@ -23,7 +23,7 @@ pub const RULE: Rule = Rule {
     check,
 };
 
-/// Secrets by their type, but only a password within them is one.
+/// These arguments have the type of a secret, but only a password within them is one.
 const CONTAINERS: [&str; 8] = [
     "connection_string",
     "data_source_name",
@@ -52,7 +52,9 @@ fn check(config: &Config, report: &mut Report) {
                        file was shared",
             );
         };
-        if let Some(name) = secret_name(attribute).filter(|_| is_written(value)) {
+        if let Some(name) = secret_name(attribute)
+            && is_written(value)
+        {
             say(value.at, &format!("the value of `{name}`"));
             continue;
         }
@@ -124,17 +126,14 @@ fn within(attribute: Attribute, text: &str) -> Option<usize> {
     let is_real = |secret: &str| {
         !is_placeholder(secret) && !secret.contains(['*', '(', '[', '\\']) || secret.len() > 200
     };
-    if text.len() < SHORTEST {
+    if text.len() < SHORTEST || PATTERNS.contains(&attribute.name()) {
         return None;
     }
     let shaped = embedded_secrets(text)
         .into_iter()
         .find(|range| text.get(range.clone()).is_some_and(is_real));
     let assigned = || CONTAINERS.contains(&attribute.name()).then(|| assigned(text))?;
-    shaped
-        .map(|range| range.start)
-        .or_else(assigned)
-        .filter(|_| !PATTERNS.contains(&attribute.name()))
+    shaped.map(|range| range.start).or_else(assigned)
 }
 
 /// `password=…` in a connection string, or `password: …` in YAML.

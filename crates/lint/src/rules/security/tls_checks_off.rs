@@ -68,7 +68,7 @@ fn is_turned_off(tls: Block) -> bool {
 fn is_beyond_reach(graph: Graph, settings: Block) -> bool {
     let client = settings.parent().unwrap_or(settings);
     if client.name() == "prometheus.scrape" {
-        let mut sources = graph.sources().take_while(|_| graph.spend(1));
+        let mut sources = graph.within_budget(graph.sources());
         let scrape = sources.find(|node| node.span() == client.span() && node.user().is_none());
         return scrape.is_some_and(is_plain_or_local_scrape);
     }

@@ -68,7 +68,10 @@ fn check_target(rule: Block, action: &str, report: &mut Report) {
         action,
         "replace" | "hashmod" | "lowercase" | "uppercase" | "keepequal" | "dropequal"
     );
-    let Some(target) = rule.text("target_label").filter(|_| needs_target) else { return };
+    if !needs_target {
+        return;
+    }
+    let Some(target) = rule.text("target_label") else { return };
     let at = || rule.span_of("target_label");
     if target.is_empty() {
         let help = match rule.value("action") {

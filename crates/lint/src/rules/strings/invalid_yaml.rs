@@ -31,7 +31,9 @@ fn check(config: &Config, report: &mut Report) {
             _ => continue,
         };
         check_attribute(*component, inline, "YAML", &|text| yaml::check(text, shape), report);
-        if let Some(path) = component.value(file).filter(|_| config.options.read_imports) {
+        if config.options.read_imports
+            && let Some(path) = component.value(file)
+        {
             check_file(config, path, shape, report);
         }
     }
@@ -47,7 +49,9 @@ fn check_file(
     let name = value.text()?;
     let path = Path::new(config.files().get(value.at.file as usize)?.name).parent()?.join(name);
     // Opening a pipe or a device could block for ever.
-    path.is_file().then_some(())?;
+    if !path.is_file() {
+        return None;
+    }
     let bytes = File::open(path).and_then(alloy_host_syntax::read).ok()?;
     let text = alloy_host_syntax::decode(&bytes).ok()?;
     let fault = yaml::check(text, shape).err()?;

@@ -52,7 +52,7 @@ fn check(config: &Config, report: &mut Report) {
 }
 
 fn check_default(rule: Block, groups: &Groups, report: &mut Report) {
-    // Without a target, the rule is refused for that.
+    // `invalid-relabel` reports a rule that has no target.
     let is_valid =
         || rule.value("target_label").is_some() || rule.text("action") != Some("replace");
     if groups.count() == 0 && rule.value("replacement").is_none() && is_valid() {

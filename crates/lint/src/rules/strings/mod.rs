@@ -61,7 +61,7 @@ fn check_value(value: &Value, level: Level, language: &str, check: Checker, repo
         Kind::Call { function, arguments } if function.name == "array.concat" => {
             arguments.iter().for_each(|list| within(list, level));
         }
-        // A fallback stops Alloy only on the day that it is needed.
+        // An invalid fallback makes Alloy fail only when the fallback is used.
         Kind::Call { function, arguments } if function.name == "coalesce" => {
             let fallbacks = arguments.iter().filter(|argument| argument.text() != Some(""));
             fallbacks.for_each(|fallback| within(fallback, Level::Warning));

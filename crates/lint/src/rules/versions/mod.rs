@@ -30,7 +30,8 @@ fn visit_upgrade(config: &Config, mut visit: impl FnMut(&Use, AlloyVersion, Allo
     }
 }
 
-/// The release that changed one aspect of a name on the way, or else, going back, the target.
+/// The release between the two versions that changed one aspect of a name. For a downgrade, it is
+/// the target.
 fn changed_in<T: PartialEq>(
     used: &Use,
     (from, to): (AlloyVersion, AlloyVersion),

@@ -30,20 +30,26 @@ fn check(config: &Config, report: &mut Report) {
 
 /// What holds for the newest release too is left to the rules that read the catalogue.
 fn fault(used: &Use, version: AlloyVersion) -> Option<(String, String)> {
-    let now = used.state(history::newest()).filter(|_| is_in_catalogue(used));
+    let now = if is_in_catalogue(used) { used.state(history::newest()) } else { None };
     let Some(then) = used.state(version) else {
         let is_reported = now.is_none() && is_in_catalogue(used);
         return (used.is_written() && !is_reported).then(|| absence(used, version));
     };
-    let wanted = |state| used.wanted_type(state);
     let (fault, help) = if used.is_left_out() && then.required {
-        now.is_none_or(|now| !now.required).then(|| ("is required".to_owned(), "add it"))?
+        if now.is_some_and(|now| now.required) {
+            return None;
+        }
+        ("is required".to_owned(), "add it")
     } else if let Some(misfit) = used.misfit(then) {
-        now.is_none_or(|now| used.misfit(now).is_none())
-            .then(|| (misfit.to_owned(), "write it as that release takes it"))?
+        if now.is_some_and(|now| used.misfit(now).is_some()) {
+            return None;
+        }
+        (misfit.to_owned(), "write it as that release takes it")
     } else {
-        let syntax = wanted(then).filter(|_| now.is_none_or(|now| now.syntax != then.syntax))?;
-        (format!("takes {}", syntax.noun()), "give it a value of that type")
+        if now.is_some_and(|now| now.syntax == then.syntax) {
+            return None;
+        }
+        (format!("takes {}", used.wanted_type(then)?.noun()), "give it a value of that type")
     };
     Some((format!("{} {fault} in Alloy {version}", used.subject()), help.to_owned()))
 }

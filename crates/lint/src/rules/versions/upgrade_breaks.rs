@@ -55,11 +55,12 @@ fn fault(
         let release = changed_in(used, way, |state| state.is_some());
         return Some((says(what, release), "replace it or remove it first"));
     };
-    let is_refused = |state: &State| match state.community {
-        true => !options.community,
-        false => state.stability < options.stability,
+    let is_refused = |state: &State| {
+        if state.community { !options.community } else { state.stability < options.stability }
     };
-    if let Some(misfit) = used.misfit(after).filter(|_| used.misfit(before).is_none()) {
+    if let Some(misfit) = used.misfit(after)
+        && used.misfit(before).is_none()
+    {
         let release = changed_in(used, way, |state| used.misfit(state?));
         Some((says(misfit, release), REWRITE))
     } else if let Some(syntax) = used.wanted_type(after).filter(|it| before.syntax != Some(*it)) {

@@ -26,7 +26,10 @@ prometheus.remote_write "cloud" {
 
 fn check(config: &Config, report: &mut Report) {
     visit_upgrade(config, |used, from, to| {
-        let states = used.state(from).zip(used.state(to)).filter(|_| !used.is_written());
+        if used.is_written() {
+            return;
+        }
+        let states = used.state(from).zip(used.state(to));
         let Some((old, new)) = states.and_then(|(before, after)| before.default_change(after))
         else {
             return;

@@ -77,7 +77,9 @@ impl<'a> Effect<'a> {
             *self = Self { settled: true, ..Self::default() };
         }
         // Only the last is new, as each earlier one was marked in its turn.
-        self.origins.last_mut().into_iter().for_each(|last| last.may_be_replaced = true);
+        if let Some(last) = self.origins.last_mut() {
+            last.may_be_replaced = true;
+        }
         self.origins.push(Origin { text, at, from_data, may_be_replaced: false });
     }
 
@@ -227,7 +229,10 @@ impl<'a, 'n> Tracer<'a, 'n> {
         if node.is_fed_elsewhere() || !affordable {
             self.values.unseen.push(node);
         }
-        for edge in node.inputs().take_while(|_| affordable) {
+        if !affordable {
+            return;
+        }
+        for edge in node.inputs() {
             if edge.signal() != Signals::TARGETS && edge.may_carry() {
                 self.after(edge.from());
             }

@@ -63,7 +63,7 @@ impl<'a> Relabel<'a> {
     pub fn all(node: Node<'a>) -> impl Iterator<Item = Self> {
         let has_rules =
             node.builtin().ends_with(".relabel") || node.builtin() == "prometheus.remote_write";
-        let blocks = node.descendants().take_while(move |_| has_rules);
+        let blocks = node.descendants().take(if has_rules { usize::MAX } else { 0 });
         blocks.filter(|block| is_rule(*block)).map(Self::of)
     }
 
@@ -125,7 +125,7 @@ pub(super) fn apply<'a>(node: Node<'a>, block: Block<'a>, name: &str, effect: &m
                 effect.remove(block.span(), always);
             } else if rule.uses_groups(node) {
                 let text = without_groups(&text);
-                // What comes to nothing removes the label, so the old value goes either way.
+                // An empty result removes the label, so the old value goes either way.
                 effect.set(text, at, true, always);
             } else {
                 let text = if text.contains('$') { text.replace("$$", "$").into() } else { text };
@@ -148,7 +148,7 @@ pub(super) fn apply<'a>(node: Node<'a>, block: Block<'a>, name: &str, effect: &m
 /// Whether a name that is filled in from groups can come to `name`.
 fn may_make(template: &str, name: &str) -> bool {
     match template.find(['$', UNKNOWN]) {
-        // Nobody makes a reserved name without writing its start.
+        // A rule that makes a name with `__` has that start in its replacement.
         Some(0) => !name.starts_with("__") || template.starts_with(UNKNOWN),
         Some(end) => name.starts_with(&template[..end]),
         None => template == name,

@@ -64,7 +64,7 @@ fn transform(node: Node, signal: Signals, level: Level, key: &str) -> Effect {
         let context = block.text("context").unwrap_or_default();
         let is_conditional =
             block.value("conditions").is_some_and(|it| it.list().is_none_or(|all| !all.is_empty()));
-        // In a context within the owner, a statement runs only where there is such a thing.
+        // A statement of an inner context runs only for data that has such an item.
         let always = !is_conditional && context != "spanevent";
         let edit = Edit { node, key, owner, is_own_context: context == owner };
         for statement in statements {

@@ -32,6 +32,9 @@ const ON_A_HOST: [&str; 3] = [
     "alloy/config.alloy:15 warning credentials-over-http",
 ];
 
+const ON_ONE_HOST: [&str; 3] =
+    [LISTENER, "alloy/config.alloy:9 note loopback-instance", ON_A_HOST[2]];
+
 /// A Compose file in which Alloy's service has this tag and these lines.
 fn compose(tag: &str, lines: &str) -> String {
     format!("services:\n  store:\n    image: db\n  alloy:\n    image: grafana/alloy:{tag}\n{lines}")
@@ -47,6 +50,7 @@ fn a_compose_stack_keeps_its_traffic_to_itself() {
     for (path, text) in [
         ("compose.yaml", compose("latest", MOUNT)),
         ("compose.yaml", saved_on_windows),
+        ("compose.yaml", compose("latest", &format!("{MOUNT}    command: [\n      run\n    ]\n"))),
         ("docker-compose.prod.yml", compose("latest", long_form)),
         ("compose.yaml", compose("latest", as_config)),
         ("deploy/compose.yaml", compose("latest", &MOUNT.replace("./", "../"))),
@@ -67,7 +71,16 @@ fn a_compose_file_that_does_not_run_the_config_changes_nothing() {
 fn the_search_ends_at_the_top_of_the_repository() {
     let above = compose("latest", MOUNT);
     let files = [(CONFIG, STACK), ("alloy/.git/HEAD", ""), ("compose.yaml", &above)];
-    Project::with(&files).expect(CONFIG, 0, &ON_A_HOST);
+    Project::with(&files).expect(CONFIG, 0, &ON_ONE_HOST);
+}
+
+#[test]
+fn a_shared_instance_is_a_warning_where_several_hosts_may_run_the_config() {
+    let project = Project::with(&[(CONFIG, STACK), (".git/HEAD", "")]);
+    project.expect(CONFIG, 0, &ON_ONE_HOST);
+
+    project.write("ansible.cfg", "");
+    project.expect(CONFIG, 0, &ON_A_HOST);
 }
 
 #[test]

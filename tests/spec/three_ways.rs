@@ -61,3 +61,38 @@ fn the_same_text_gets_the_same_gates_and_the_same_unit() {
         assert_eq!(outcome(&keys, "config_source", json!(directory.path())), first, "{text}");
     }
 }
+
+#[test]
+fn the_installer_judges_for_a_linux_host_whatever_lies_around_the_config() {
+    let directory = tempfile::tempdir().unwrap();
+    let compose =
+        "services:\n  loki: {}\n  alloy: {image: grafana/alloy, volumes: ['.:/etc/alloy']}\n";
+    let config = r#"loki.source.windowsevent "a" {
+        eventlog_name = "System"
+        forward_to    = [loki.write.a.receiver]
+    }
+    loki.write "a" {
+        endpoint {
+            url          = "http://loki:3100/loki/api/v1/push"
+            bearer_token = sys.env("HOSTNAME")
+        }
+    }"#;
+    std::fs::write(directory.path().join("compose.yaml"), compose).unwrap();
+    std::fs::write(directory.path().join("own.alloy"), config).unwrap();
+
+    let (findings, _) = outcome(&json!({}), "config_source", json!(directory.path()));
+
+    let has = |code: &str| findings.iter().any(|it| it["code"] == code && it["level"] == "warning");
+    assert!(has("wrong-system") && has("credentials-over-http"), "{findings:?}");
+}
+
+#[test]
+fn the_installer_advises_no_flag_of_lint() {
+    let config =
+        "mine \"a\" { }\nloki.source.journal \"a\" { forward_to = [loki.write.x.receiver] }\n";
+
+    let (findings, _) = outcome(&json!({}), "extra_config", json!(config));
+
+    let helps: Vec<_> = findings.iter().filter_map(|it| it["help"].as_str()).collect();
+    assert!(helps.len() >= 2 && helps.iter().all(|help| !help.contains("--")), "{helps:?}");
+}

@@ -20,6 +20,8 @@ pub struct Options {
     pub policy: Option<Policy>,
     /// The sources may refer to components and declares that stand elsewhere.
     pub partial: bool,
+    /// The other files of a source's directory are configs of their own.
+    pub each_file: bool,
     /// The sources are a module's body, as a Fleet Management pipeline is.
     pub module: bool,
     /// Follow `import.file` on this machine's disk.

@@ -164,6 +164,7 @@ impl Settings {
             upgrade_to: self.upgrade_to,
             policy: self.policy.map(|PolicyName::Loopback| Policy::Loopback),
             partial: self.partial.unwrap_or_default(),
+            each_file: self.each_file.unwrap_or_default(),
             module: self.module.unwrap_or_default(),
             read_imports: true,
             required_labels: self.required_labels.clone(),

@@ -8,7 +8,7 @@ mod kubernetes;
 mod search;
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use self::search::{Search, file_name};
 use crate::{AlloyVersion, Caller, Component, Config, load};
@@ -22,6 +22,8 @@ pub struct Surroundings {
     /// The release of each image of Alloy that runs it. `None` is a tag such as `latest`.
     versions: BTreeSet<Option<AlloyVersion>>,
     pub substitution: Substitution,
+    is_in_repository: bool,
+    is_deployed_by_ansible: bool,
     /// The other `.alloy` files of its directory.
     siblings: Vec<String>,
 }
@@ -68,7 +70,10 @@ impl Surroundings {
         if let Some(mut search) = given.first().and_then(|file| Search::around(file.name.as_ref()))
         {
             found.read_deployments(&mut search);
-            if given.len() == 1 && load::is_alloy_file(&search.config) {
+            found.is_in_repository = search.is_in_repository;
+            found.is_deployed_by_ansible = is_deployed_by_ansible(&search);
+            if given.len() == 1 && !config.options.each_file && load::is_alloy_file(&search.config)
+            {
                 found.siblings = search.siblings();
             }
         }
@@ -154,9 +159,10 @@ impl Surroundings {
         !self.places.is_empty() && self.places.iter().all(|place| *place == Place::ComposeService)
     }
 
-    /// Whether it runs in a container, and not on Kubernetes.
-    pub fn is_in_docker(&self) -> bool {
-        !self.places.is_empty() && !self.places.contains(&Place::Kubernetes)
+    /// Whether the files show a project or a container, and no sign of a fleet of hosts.
+    pub fn suggests_one_host(&self) -> bool {
+        let is_fleet = self.is_deployed_by_ansible || self.places.contains(&Place::Kubernetes);
+        (self.is_in_repository || !self.places.is_empty()) && !is_fleet
     }
 
     /// Whether a host's name is that of a Compose service beside Alloy's.
@@ -179,6 +185,12 @@ impl Surroundings {
         let (reference, header) = (format!("{name}.{label}."), format!("{name} \"{label}\""));
         self.siblings.iter().any(|text| text.contains(&reference) && !text.contains(&header))
     }
+}
+
+fn is_deployed_by_ansible(search: &Search) -> bool {
+    const SIGNS: [&str; 5] = ["ansible.cfg", "group_vars", "inventory", "playbooks", "tasks"];
+    let has_sign = |directory: &PathBuf| SIGNS.iter().any(|sign| directory.join(sign).exists());
+    file_name(&search.config).ends_with(".j2") || search.directories.iter().any(has_sign)
 }
 
 fn is_alloy_image(image: &str) -> bool {

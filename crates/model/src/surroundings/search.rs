@@ -19,6 +19,7 @@ pub(super) struct Search {
     pub config: PathBuf,
     /// The config's own directory, and those above it up to the top of its repository.
     pub directories: Vec<PathBuf>,
+    pub is_in_repository: bool,
     files_read: usize,
 }
 
@@ -26,17 +27,18 @@ impl Search {
     /// `None` if the config is no file on this machine.
     pub(super) fn around(config: &Path) -> Option<Self> {
         let config = config.canonicalize().ok()?;
-        let mut directories = Vec::new();
+        let (mut directories, mut is_in_repository) = (Vec::new(), false);
         for directory in config.ancestors().skip(1).take(MAX_LEVELS_UP) {
             if is_open_to_all(directory) {
                 break;
             }
             directories.push(directory.to_owned());
-            if directory.join(".git").exists() {
+            is_in_repository = directory.join(".git").exists();
+            if is_in_repository {
                 break;
             }
         }
-        Some(Self { config, directories, files_read: 0 })
+        Some(Self { config, directories, is_in_repository, files_read: 0 })
     }
 
     pub(super) fn nearby_files(&self) -> Vec<PathBuf> {

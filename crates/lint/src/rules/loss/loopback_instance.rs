@@ -14,7 +14,7 @@ pub const RULE: Rule = Rule {
           every host, so the series of all hosts that run this config collide at the backend. An \
           `instance` in `external_labels` does not help, as the data's own label beats it. `lint` \
           says nothing if the backend is in the same Compose stack, and gives a note if the config \
-          runs in a container.",
+          runs in Docker or lies in a repository, and nothing there suggests several hosts.",
     bad: r#"prometheus.scrape "nginx" {
 	targets    = [{"__address__" = "127.0.0.1:9113"}]
 	forward_to = [prometheus.remote_write.central.receiver]
@@ -107,7 +107,9 @@ fn risk_at(config: &Config, host: &str) -> Option<Level> {
     let is_backend_beside = !host.contains('.') && Backend::named(host).is_some();
     if is_backend_beside || host == DOCKER_HOST || config.surroundings().has_service(host) {
         None
-    } else if config.surroundings().is_in_docker() {
+    } else if config.surroundings().suggests_one_host()
+        && config.components("remotecfg").next().is_none()
+    {
         Some(Level::Note)
     } else {
         Some(Level::Warning)

@@ -122,7 +122,9 @@ fn reads_unknown_label(node: Node, rule: Relabel) -> Option<Fault> {
     let labels = sources.iter().filter_map(Value::text);
     for label in labels.filter(|label| label.starts_with("__meta_")) {
         let trace = |runner| Tracer::for_module_of(label, node).before(node, rule.block, runner);
+        let is_discovered = |giver: &Node| giver.facts().labels().next().is_some();
         if node.runners().all(|runner| trace(runner).is_never_set())
+            && trace(runner).lacking.iter().all(is_discovered)
             && !components::all().iter().any(|row| row.sets_label(label))
         {
             return Some(trace(runner).explain_absence(label, runner));

@@ -32,6 +32,12 @@ ONLINE: Property = {
     "type": "boolean",
     "default": False,
 }
+PLAN_DATA: Property = {
+    "x-variable": "grafana_alloy_plan_data",
+    "description": "In check mode, also show what the change does to the series and log streams.",
+    "type": "boolean",
+    "default": False,
+}
 
 
 def is_own(key: Property) -> bool:
@@ -53,7 +59,7 @@ def yaml(value: object, indent: str = "") -> str:
 def defaults(keys: list[Property]) -> str:
     """Return defaults/main.yml."""
     text = f"---\n# {HEADER}\n"
-    for key in filter(is_own, [*keys, ONLINE]):
+    for key in filter(is_own, [*keys, ONLINE, PLAN_DATA]):
         comment = textwrap.fill(
             key["description"], 100, initial_indent="# ", subsequent_indent="# "
         )
@@ -80,7 +86,8 @@ def option(key: Property) -> str:
 
 def argument_specs(keys: list[Property]) -> str:
     """Return meta/argument_specs.yml."""
-    options = "".join(option(key) for key in keys if key["x-variable"] != "inventory_hostname")
+    listed = [key for key in keys if key["x-variable"] != "inventory_hostname"]
+    options = "".join(map(option, [*listed, PLAN_DATA]))
     return f"""---
 # {HEADER}
 argument_specs:

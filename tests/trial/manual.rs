@@ -14,7 +14,10 @@ fn the_manual_shows_what_the_commands_print() {
         if let Some((_, name)) = info.split_once(" title=") {
             project.write(name.trim_matches('"'), &format!("{body}\n"));
         }
-        for session in format!("\n{body}").split("\n$ ").skip(1).filter(|_| info == "console") {
+        if info != "console" {
+            continue;
+        }
+        for session in format!("\n{body}").split("\n$ ").skip(1) {
             let (script, expected) = session.split_once('\n').unwrap_or((session, ""));
             let printed = project.run(script).stdout;
             assert!(printed.trim_end() == expected.trim_end(), "$ {script}\n{printed}");

@@ -33,8 +33,11 @@ class ActionModule(Action):
 
     def _run_role(self, variables: Json) -> Report:
         role = self._task.args.get("role", "grafana_alloy")
-        remote = Remote(self._execute, [*self._command(), f"--spelling={role}"])
         host = self._host_vars(variables)
+        command = self._command()
+        if command == ["plan"] and host.is_true(f"{role}_plan_data"):
+            command.append("--data")
+        remote = Remote(self._execute, [*command, f"--spelling={role}"])
         is_preflight = remote.command[0] == "preflight"
         if role == "grafana_alloy":
             enabled = is_preflight or host.is_true(decdn_role.FLAG)

@@ -50,6 +50,8 @@ class Action(ActionBase):
         """Return the task's result, or raise it. Each diagnostic is printed once."""
         for text in report.warnings():
             Display().warning(f"{host}: {text}")
+        if data := report.data_in_words():
+            Display().display(f"{host}: {data}")
         result = report.result(with_diff=bool(self._task.diff))
         if report.ok or self._is_result_read():
             return result

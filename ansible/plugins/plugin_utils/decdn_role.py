@@ -10,7 +10,7 @@ from .variables import PASSED_ON
 
 PREFIX = "grafana_alloy_"
 FLAG = "decdn_grafana_cloud_enabled"
-ROLE_ONLY = ("grafana_alloy_preflight_online",)
+ROLE_ONLY = ("grafana_alloy_preflight_online", "grafana_alloy_plan_data")
 
 
 def collect(host: HostVars, *, enabled: bool) -> Json:

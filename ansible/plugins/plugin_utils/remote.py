@@ -116,6 +116,7 @@ def _fields(reply: Json, said: dict[str, str], printed: str) -> Json:
 def _report(reply: Json, said: dict[str, str], printed: str) -> Report:
     fields = _fields(reply, said, printed)
     report = Report(fields["ok"], fields["changed"], fields["diagnostics"], fields["changes"])
+    report.data = {name: fields[name] for name in ("data", "data_details") if name in fields}
     for found in report.diagnostics:
         if found["code"] == "needs-root":
             found["help"] = "set `become: true` on the play"

@@ -34,6 +34,8 @@ class Report:
     changed: bool = False
     diagnostics: list[Json] = field(default_factory=list)
     changes: list[Json] = field(default_factory=list)
+    # The fields that `plan --data` adds.
+    data: Json = field(default_factory=dict)
 
     @classmethod
     def of(cls, refusal: RefusalError) -> Report:
@@ -63,6 +65,15 @@ class Report:
         asks = [it for it in self.diagnostics if it["level"] == "note" and it.get("help")]
         return self.described("warning") + ([describe(it) for it in asks] if self.ok else [])
 
+    def data_in_words(self) -> str | None:
+        """Return one line on what the planned change does to the data, if that is known."""
+        if not self.data.get("data"):
+            return None
+        counts = self.data["data"].items()
+        parts = [f"{name}: {it['added']} added, {it['removed']} removed" for name, it in counts]
+        dropped = self.data["data_details"]["lines_newly_dropped"]
+        return "; ".join([*parts, f"lines of the sample that are newly dropped: {dropped}"])
+
     def summary(self) -> str:
         """Return one line on a failure whose whole text is printed above it."""
         codes = dict.fromkeys(it["code"] for it in self.diagnostics if it["level"] == "error")
@@ -76,6 +87,7 @@ class Report:
             "msg": "\n".join(self.described("error") + self.described("note")),
             "diagnostics": self.diagnostics,
             "changes": [{key: one[key] for key in ("action", "target")} for one in self.changes],
+            **self.data,
         }
         if with_diff and self.changes:
             result["diff"] = {"prepared": "".join(map(_show, self.changes))}

@@ -38,6 +38,15 @@
       register: installed
       failed_when: installed is failed or installed.changes != planned.changes or 'planted' in installed | string
 
+    - name: Plan again, with the data
+      decdn.alloy_host.converge:
+        role: alloy
+      check_mode: true
+      vars:
+        alloy_plan_data: true
+      register: sampled
+      failed_when: "sampled is failed or sampled.data.series != {'added': 0, 'removed': 0} or 'planted' in sampled | string"
+
     - name: Ask the host
       ansible.builtin.raw: >-
         head -n 1 /etc/alloy/main.alloy && grep -o '"host" = [^}]*' /etc/alloy/sink.alloy &&

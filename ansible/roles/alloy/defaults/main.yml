@@ -9,4 +9,5 @@ alloy_user_groups: []
 alloy_allow_listeners: []
 alloy_adopt: false
 alloy_uninstall: false
+alloy_plan_data: false
 alloy_spec: {}

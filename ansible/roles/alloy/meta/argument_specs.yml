@@ -40,6 +40,9 @@ argument_specs:
       alloy_uninstall:
         description: Remove what this role made, and put back an Alloy that it took over.
         type: bool
+      alloy_plan_data:
+        description: In check mode, also show what the change does to the series and log streams.
+        type: bool
       alloy_spec:
         description: Any further keys of alloy-host's spec, such as C(memory_max).
         type: dict

@@ -539,3 +539,6 @@ grafana_alloy_decdn_gateway_metrics_drop: ""
 
 # In the `preflight` entry point, also try the credentials at each endpoint.
 grafana_alloy_preflight_online: false
+
+# In check mode, also show what the change does to the series and log streams.
+grafana_alloy_plan_data: false

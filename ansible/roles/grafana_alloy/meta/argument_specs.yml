@@ -769,6 +769,10 @@ argument_specs:
       decdn_gateway_metrics_port:
         description: "The port of the metrics of decdn-gateway."
         type: "int"
+      grafana_alloy_plan_data:
+        description: "In check mode, also show what the change does to the series and log streams."
+        type: "bool"
+        default: false
 
   preflight:
     short_description: Run every gate as if the flag were on, and change nothing

@@ -44,7 +44,7 @@ pub fn find_alloy(named: Option<&Path>, version: &str) -> Result<PathBuf> {
 fn installed() -> Option<PathBuf> {
     let text = std::fs::read_to_string("/etc/systemd/system/alloy.service").unwrap_or_default();
     let unit = Unit::parse([text.as_str()]);
-    let program = unit.program().filter(|_| unit.runs_alloy());
+    let program = if unit.runs_alloy() { unit.program() } else { None };
     Some(program.unwrap_or("/usr/bin/alloy").into())
 }
 

@@ -77,6 +77,8 @@ fn each_branch_is_checked_at_its_own_line() {
     let mut lines = found(&journal(body));
     lines.retain(|it| it.ends_with("error unknown-argument"));
     assert_eq!(lines, [4, 6, 9, 12, 15, 17].map(|line| format!("{line} error unknown-argument")));
+    let either = "{% if a or b %}{% if not a %}\naa = 1\n{% endif %}{% endif %}";
+    expect(&journal(either), &["4 error unknown-argument"]);
     for value in [
         "{{ '1h' if a else '1d' }}",
         "{{ a | default('1d') }}",
@@ -160,6 +162,7 @@ fn mistakes_in_jinja_itself_are_errors() {
     expect(&journal("// {{ .Value }}"), &["3 error syntax"]);
     expect(&format!("#jinja2: trim: True\n{CLEAN}"), &["1 error syntax"]);
     expect(&format!("{{{{ ansible_managed | comment }}}}\n{CLEAN}"), &["1 error syntax"]);
+    expect(&format!("\u{feff}#jinja2: trim_blocks: True\n{CLEAN}"), &["1 error syntax"]);
     let header = "#jinja2: variable_start_string: '[[', variable_end_string: ']]'\n";
     let body = "// {{ .Value }}\nmax_agee = \"[[ age ]]\"";
     expect(&format!("{header}{}", journal(body)), &["5 error unknown-argument"]);
@@ -326,6 +329,14 @@ fn the_templates_of_a_directory_may_be_alternatives_or_parts() {
         ("parts/out.j2", SINK),
     ]);
     project.expect("", 0, &[]);
+
+    project.expect(
+        "either/default.alloy.j2",
+        0,
+        &["either/default.alloy.j2:null warning not-linted"],
+    );
+    let compose = format!("configs:\n  a:\n    content: {source:?}\n  b:\n    content: {SINK:?}\n");
+    Project::with(&[("compose.yml", &compose)]).expect("compose.yml", 0, &[]);
 
     project.write("parts/in.alloy.j2", source.replace("echo.out", "echo.absent"));
     project.expect("", 1, &["parts/in.alloy.j2:2 error unknown-reference"]);

@@ -7,12 +7,39 @@ pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         return None;
     }
     let lowered = name.to_lowercase();
-    candidates
-        .into_iter()
-        .map(|known| (strsim::damerau_levenshtein(&lowered, &known.to_lowercase()), known))
-        .filter(|(distance, known)| *distance <= most_edits(name, known))
-        .min_by_key(|(distance, _)| *distance)
-        .map(|(_, known)| known)
+    let mut best = None;
+    for known in candidates {
+        // A later candidate must be nearer than the best so far, so the first of equals wins.
+        let limit = match best {
+            Some((0, _)) => break,
+            Some((distance, _)) => most_edits(name, known).min(distance - 1),
+            None => most_edits(name, known),
+        };
+        if fewest_edits(name, known) > limit {
+            continue;
+        }
+        let distance = strsim::damerau_levenshtein(&lowered, &known.to_lowercase());
+        if distance <= limit {
+            best = Some((distance, known));
+        }
+    }
+    best.map(|(_, known)| known)
+}
+
+/// A quick lower bound of the edit distance: each letter that one name has more of needs an edit.
+fn fewest_edits(one: &str, other: &str) -> usize {
+    if !one.is_ascii() || !other.is_ascii() {
+        return 0;
+    }
+    let mut spare = [0_usize; 128];
+    one.bytes().for_each(|letter| spare[usize::from(letter.to_ascii_lowercase())] += 1);
+    let mut shared = 0;
+    for letter in other.bytes() {
+        let count = &mut spare[usize::from(letter.to_ascii_lowercase())];
+        shared += usize::from(*count > 0);
+        *count = count.saturating_sub(1);
+    }
+    one.len().max(other.len()) - shared
 }
 
 /// At most a third of the name, and half of what follows the dotted words that both start with.

@@ -41,9 +41,9 @@ impl Explorer {
             let mut other = Branch { is_taken: !branch.is_taken, ..branch.clone() };
             let Some((question, answer)) = other.answers.pop() else { continue };
             let mut path = rendering.conditions_around(branch.parent);
-            let mut needed = path.iter().flat_map(|outer| &outer.answers);
-            if needed.any(|needed| *needed == (question, answer)) {
-                continue;
+            // A condition around it may have used that answer, and must then hold in another way.
+            for outer in &mut path {
+                outer.answers.retain(|(asked, _)| *asked != question);
             }
             other.answers.retain(|(asked, _)| *asked != question);
             other.answers.push((question, !answer));

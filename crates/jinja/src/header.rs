@@ -23,6 +23,14 @@ pub struct Header {
 }
 
 pub fn read(text: &str) -> Result<Header, Error> {
+    if text.strip_prefix('\u{feff}').is_some_and(|rest| rest.starts_with(MARKER)) {
+        return Err(Error {
+            span: Span::new(0, '\u{feff}'.len_utf8() + MARKER.len()),
+            message: "Ansible does not see this header, because a byte order mark is before it"
+                .into(),
+            help: "save the file as UTF-8 without a byte order mark",
+        });
+    }
     let line = match text.split_inclusive('\n').next() {
         Some(line) if line.starts_with(MARKER) => line,
         _ => "",

@@ -126,7 +126,10 @@ pub fn item(container: &Value, key: &Value) -> Value {
             None => Value::unknown((container, key)),
         },
         (Value::List(list), Value::Int(index)) => at(&list.items, *index),
-        (Value::Text(_), Value::Int(index)) => at(&container.items().unwrap_or_default(), *index),
+        (Value::Text(_), Value::Int(index)) => match container.items() {
+            Some(characters) => at(&characters, *index),
+            None => Value::unknown((container, key)),
+        },
         _ if container.is_known() && key.is_known() => Value::Undefined,
         _ => Value::unknown((container, key)),
     }

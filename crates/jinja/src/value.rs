@@ -9,6 +9,8 @@ use crate::{Origin, Piece, python};
 /// A value that would be larger, in bytes, or nested deeper, is taken as unknown.
 pub const MAX_SIZE: usize = 8 << 20;
 const MAX_DEPTH: usize = 70;
+/// A longer text is not taken apart into its characters.
+const MAX_SPELLED_OUT: usize = 64 << 10;
 /// What each value adds to a size, whatever it holds.
 const OVERHEAD: usize = 8;
 
@@ -82,7 +84,7 @@ impl Value {
     }
 
     pub fn list(items: impl IntoIterator<Item = Self>) -> Self {
-        let items: Vec<_> = items.into_iter().collect();
+        let items: Vec<_> = items.into_iter().take(MAX_SIZE / OVERHEAD + 1).collect();
         match measure(items.iter()) {
             Some((size, depth, is_known)) => {
                 Self::List(Rc::new(Collection { items, size, depth, is_known }))
@@ -178,6 +180,7 @@ impl Value {
         Some(match self {
             Self::List(list) => list.items.clone(),
             Self::Map(map) => map.items.iter().map(|(key, _)| key.clone()).collect(),
+            Self::Text(text) if text.len() > MAX_SPELLED_OUT => return None,
             Self::Text(text) => text.chars().map(|it| Self::text(it.to_string())).collect(),
             _ => return None,
         })

@@ -39,7 +39,7 @@ impl Document {
             Some(Kind::Yaml) => Kind::Yaml,
             // A template of something else, such as `/etc/default/alloy`.
             _ if template::has_suffix(path)
-                && Kind::by_content(self.text.as_bytes()) != Kind::Alloy =>
+                && template::renders(self.text.as_bytes()) != Kind::Alloy =>
             {
                 Kind::Env
             }

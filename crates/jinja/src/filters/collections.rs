@@ -177,7 +177,7 @@ fn mapped(items: Vec<Value>, arguments: &Arguments) -> Option<Vec<Value>> {
     };
     let (name, rest) = (short_name(name.as_str()?), passed_on(arguments, 1));
     // A filter that itself goes through items would multiply the work that was counted.
-    if matches!(name, "map" | "select" | "reject" | "selectattr" | "rejectattr") {
+    if super::applies_to_each(name) {
         return None;
     }
     let (mut results, mut size) = (Vec::new(), 0);

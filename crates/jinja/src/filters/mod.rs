@@ -15,7 +15,7 @@ pub use collections::map_of;
 pub use methods::{changed, changes_its_input, function, method};
 pub use predicates::{is_defined, test};
 
-use crate::value::Value;
+use crate::value::{MAX_SIZE, Value};
 
 #[derive(Default)]
 pub struct Arguments {
@@ -99,29 +99,37 @@ pub fn short_name(name: &str) -> &str {
 
 /// The work that a call may take at most, in bytes handled.
 pub fn cost(name: &str, input: &Value, arguments: &Arguments) -> usize {
-    /// Compiling a regex takes about as long as handling so many bytes.
-    const REGEX: usize = 8_000;
     let uses_regex = |name: &str| {
         let name = short_name(name);
         name.starts_with("regex") || matches!(name, "match" | "search")
     };
-    let given = arguments.values().map(Value::size).fold(0, usize::saturating_add);
-    let each = match (name, input) {
-        ("map" | "select" | "reject" | "selectattr" | "rejectattr", Value::List(list)) => {
-            list.items.len()
-        }
-        ("map" | "select" | "reject" | "selectattr" | "rejectattr", _) => input.size(),
-        // These look only at the surface of a value, however large it is.
-        ("default" | "d" | "defined" | "undefined" | "mapping" | "get", Value::Map(map)) => {
-            return map.items.len() + given;
-        }
-        ("length" | "default" | "d" | "defined" | "undefined", Value::List(_)) => return given,
-        _ => 1,
-    };
     let has_regex =
         uses_regex(name) || arguments.values().filter_map(Value::as_str).any(uses_regex);
-    let of_one = given.saturating_add(if has_regex { REGEX } else { 0 });
-    input.size().saturating_add(each.saturating_mul(of_one))
+    let given = arguments.values().map(Value::size).fold(0, usize::saturating_add);
+    let of_one = |input: &Value| {
+        let search = if has_regex { patterns::cost(input, arguments) } else { 0 };
+        input.size().saturating_add(given).saturating_add(search)
+    };
+    match (name, input) {
+        // These look only at the surface of a value, however large it is.
+        ("default" | "d" | "defined" | "undefined" | "mapping" | "get", Value::Map(map)) => {
+            map.items.len() + given
+        }
+        ("length" | "default" | "d" | "defined" | "undefined", Value::List(_)) => given,
+        _ if applies_to_each(name) => match input.items() {
+            Some(items) if items.len().saturating_mul(given) <= MAX_SIZE => {
+                items.iter().map(of_one).fold(input.size(), usize::saturating_add)
+            }
+            Some(_) => usize::MAX,
+            None => of_one(input),
+        },
+        _ => of_one(input),
+    }
+}
+
+/// Whether a filter applies another filter, or a test, to each item.
+fn applies_to_each(name: &str) -> bool {
+    matches!(name, "map" | "select" | "reject" | "selectattr" | "rejectattr")
 }
 
 pub fn filter(name: &str, input: &Value, arguments: &Arguments) -> Option<Value> {

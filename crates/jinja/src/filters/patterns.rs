@@ -5,9 +5,30 @@ use regex::{Captures, Regex, RegexBuilder};
 use super::Arguments;
 use crate::value::{MAX_SIZE, Value};
 
-/// A search takes time in proportion to the compiled pattern and to the text, so both are limited.
+const MAX_PATTERN_BYTES: usize = 1000;
 const MAX_COMPILED_BYTES: usize = 256 << 10;
-const MAX_TEXT_BYTES: usize = 4 << 10;
+/// The most `steps` that one search may take.
+const MAX_STEPS: usize = 4_000_000;
+
+/// At worst, each match in a text reads the rest of it, with each state of the pattern.
+fn steps(text_bytes: usize, pattern: &str) -> usize {
+    // A count, as in `a{100}`, multiplies the states.
+    let counts = pattern.split('{').skip(1).filter_map(|rest| {
+        let (counts, _) = rest.split_once('}')?;
+        counts.split(',').filter_map(|count| count.trim().parse::<usize>().ok()).max()
+    });
+    let states = counts.fold(pattern.len(), |states, count| states.saturating_mul(count.max(1)));
+    states.saturating_mul(text_bytes).saturating_mul(text_bytes)
+}
+
+/// The work of one search with a pattern that is among the arguments, in bytes handled.
+pub fn cost(input: &Value, arguments: &Arguments) -> usize {
+    const COMPILING: usize = 8_000;
+    const STEPS_OF_A_BYTE: usize = 8;
+    let patterns = arguments.values().filter_map(Value::as_str);
+    let most = patterns.map(|pattern| steps(input.size(), pattern)).max().unwrap_or(0);
+    COMPILING + most.min(MAX_STEPS) / STEPS_OF_A_BYTE
+}
 
 pub fn filter(name: &str, input: &Value, arguments: &Arguments) -> Option<Value> {
     if !name.starts_with("regex_") {
@@ -54,7 +75,7 @@ pub fn filter(name: &str, input: &Value, arguments: &Arguments) -> Option<Value>
 /// The pattern that is the first argument, for a search in `text`.
 pub fn compile(text: &str, arguments: &Arguments) -> Option<Regex> {
     let pattern = arguments.get(0, "pattern")?.as_str()?;
-    if text.len() > MAX_TEXT_BYTES || pattern.len() > MAX_TEXT_BYTES {
+    if steps(text.len().max(1), pattern) > MAX_STEPS || pattern.len() > MAX_PATTERN_BYTES {
         return None;
     }
     RegexBuilder::new(pattern)

@@ -93,12 +93,17 @@ fn indent(text: &str, arguments: &Arguments) -> Option<String> {
 }
 
 fn json(name: &str, input: &Value, arguments: &Arguments) -> Option<Value> {
+    // Indentation can make deep data many times larger.
     const MAX_INDENT: i64 = 8;
+    const MAX_INDENTED_BYTES: usize = 64 << 10;
     let indent = match arguments.by_name("indent") {
         Some(width) => Some(width.as_int().filter(|it| (0..=MAX_INDENT).contains(it))? as usize),
         None if name == "to_nice_json" => Some(4),
         None => None,
     };
+    if indent.is_some() && input.size() > MAX_INDENTED_BYTES {
+        return None;
+    }
     let sorts_keys = arguments.flag(usize::MAX, "sort_keys", name != "to_json")?;
     let style = JsonStyle { indent, sorts_keys, escapes_html: name == "tojson" };
     python::json(input, style, 0).map(Value::text)

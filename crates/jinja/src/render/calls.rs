@@ -34,16 +34,17 @@ impl<'t> Renderer<'_, '_, 't> {
         arguments: Arguments,
         run: fn(&str, &Value, &Arguments) -> Option<Value>,
     ) -> Value {
+        let (input, arguments) = (input.flattened(), arguments.flattened());
         if !self.spend(filters::cost(name, &input, &arguments)) {
             return Value::Undefined;
         }
-        let (input, arguments) = (input.flattened(), arguments.flattened());
         if let Some(result) = run(name, &input, &arguments)
             && arguments.were_all_read()
         {
             self.spend(result.size());
             return result;
         }
+        self.spend(input.size());
         if input.is_known() && arguments.values().all(Value::is_known) {
             self.skip(Skipped::Call(name.to_owned()), at);
         }

@@ -46,6 +46,10 @@ impl<'t> Renderer<'_, '_, 't> {
             Expr::Call(call) => self.call(call, None),
         };
         self.state.depth -= 1;
+        // Whoever uses output, if only to test it, may go through all of its pieces.
+        if let Value::Output(_) = value {
+            self.spend(value.size());
+        }
         value
     }
 

@@ -54,14 +54,6 @@ impl Rendering {
         path.reverse();
         path
     }
-
-    /// The output, if all of it is known.
-    pub fn text(&self) -> Option<String> {
-        if self.is_cut_short || self.pieces.iter().any(Piece::is_unknown) {
-            return None;
-        }
-        Some(self.pieces.iter().map(|piece| &*piece.text).collect())
-    }
 }
 
 impl Template<'_> {

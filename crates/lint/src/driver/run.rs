@@ -164,6 +164,16 @@ impl Run<'_> {
         {
             document.name.clone_from(name);
         }
+        if self.request.kind.is_none()
+            && template::has_suffix(Path::new(&document.name))
+            && template::renders(&document.bytes) == Kind::Env
+        {
+            let skipped = Diagnostic::warning(NOT_LINTED, "this is the template of an env file")
+                .help("lint the file that Ansible renders");
+            let settings = self.settings(document.directory())?;
+            self.report([skipped.file(&document.name)], &settings);
+            return None;
+        }
         let kind = self.request.kind.unwrap_or_else(|| kind_of(&document));
         Some(Job::of_one(kind, document, true))
     }

@@ -1,13 +1,16 @@
 //! Lints the configs within a YAML file, and reports at that file's own places.
 
+use std::path::Path;
+
 use alloy_host_diagnostic::Level;
 use alloy_host_jinja::Dialect;
+use alloy_host_model::yaml::{self, Cause};
 use alloy_host_model::{Options, Source, analyse};
 use alloy_host_syntax::{Edit, Lines, Location, Span};
 
 use super::check::{decoded, with_levels, with_moved_lines};
 use super::embedded::{self, Embedded, Filler};
-use super::template::{self, Context};
+use super::template::{self, Context, Names, Neighbours};
 use super::{NOT_LINTED, finding};
 use crate::{Finding, Outcome};
 
@@ -27,15 +30,33 @@ pub fn check(source: Source, context: Context) -> Option<Outcome> {
         Ok(configs) if configs.is_empty() => return None,
         Ok(configs) => configs,
         Err(error) => {
-            let at = Location { file: 0, span: lines.span(error.marker().line()) };
-            let message = format!("this is not valid YAML: {}", error.info());
-            let help = "if it is a Helm template, pipe `helm template` into `alloy-host lint -`";
+            let mut line = error.marker().line();
+            let mut cause = error.info().to_owned();
+            let mut help =
+                "if it is a Helm template, pipe `helm template` into `alloy-host lint -`";
+            if let Err(fault) = yaml::parse(text)
+                && matches!(fault.cause, Cause::OddSpace(_))
+            {
+                (line, cause) = (fault.line, fault.cause.words());
+                help = fault.cause.help().unwrap_or(help);
+            }
+            let at = Location { file: 0, span: lines.span(line) };
+            let message = format!("this is not valid YAML: {cause}");
             let findings = vec![finding("syntax", Level::Error, at, &message, help)];
             return Some(Outcome { findings, ..Outcome::default() });
         }
     };
     let mut all = Outcome { rules_ran: true, ..Outcome::default() };
-    for files in &configs {
+    // Compose and Ansible may put several values into one directory of Alloy's.
+    let names_of = |files: &Vec<Embedded>| match files.as_slice() {
+        [file] if matches!(file.filler, Filler::Ansible | Filler::Compose) => Names::of(&file.text),
+        _ => Names::default(),
+    };
+    let (names, mut neighbours) =
+        (Vec::from_iter(configs.iter().map(names_of)), Neighbours::default());
+    names.iter().for_each(|names| neighbours.add(names));
+    for (files, names) in configs.iter().zip(&names) {
+        let context = Context { relation: neighbours.relation_to(Path::new(""), names), ..context };
         let inner_lines: Vec<_> = files.iter().map(|file| Lines::new(&file.text)).collect();
         for found in check_config(source.name, files, context) {
             let index = found.at.file as usize;

@@ -13,7 +13,11 @@ const OTHER_KINDS: [&str; 8] = ["yaml", "yml", "json", "md", "sh", "service", "e
 
 /// Whether the name marks a Jinja template, of any kind of file.
 pub fn has_suffix(path: &Path) -> bool {
-    path.extension().is_some_and(|suffix| SUFFIXES.iter().any(|known| suffix == *known))
+    has_extension(path, &SUFFIXES)
+}
+
+fn has_extension(path: &Path, wanted: &[&str]) -> bool {
+    path.extension().is_some_and(|own| wanted.iter().any(|wanted| own.eq_ignore_ascii_case(wanted)))
 }
 
 pub fn is_template(path: &Path, bytes: &[u8]) -> bool {
@@ -21,28 +25,38 @@ pub fn is_template(path: &Path, bytes: &[u8]) -> bool {
         return is_unmarked_template(path, bytes);
     }
     let inner = path.with_extension("");
-    if inner.extension().is_some_and(|suffix| OTHER_KINDS.iter().any(|other| suffix == *other)) {
+    if has_extension(&inner, &OTHER_KINDS) {
         return false;
     }
     let plain = without_tags(&String::from_utf8_lossy(bytes));
-    // A header such as `{{ ansible_managed | comment }}` says nothing of the kind.
-    let content = plain.trim_start_matches(|it: char| it == '_' || it.is_whitespace());
-    match Kind::by_content(content.as_bytes()) {
+    match rendered_kind(&plain) {
         // `/etc/default/alloy` is often made from `default.alloy.j2`.
         Kind::Env | Kind::Unit => false,
-        _ if Kind::by_suffix(&inner) == Some(Kind::Alloy) => true,
-        kind => kind == Kind::Alloy && looks_like_alloy(content),
+        _ if has_extension(&inner, &["alloy", "river"]) => true,
+        kind => kind == Kind::Alloy && looks_like_alloy(&plain),
     }
+}
+
+/// The kind of file that a template renders, by its content.
+pub fn renders(bytes: &[u8]) -> Kind {
+    rendered_kind(&without_tags(&String::from_utf8_lossy(bytes)))
+}
+
+fn rendered_kind(without_tags: &str) -> Kind {
+    // A header such as `{{ ansible_managed | comment }}` says nothing of the kind.
+    let content = without_tags.trim_start_matches(|it: char| it == '_' || it.is_whitespace());
+    Kind::by_content(content.as_bytes())
 }
 
 /// Ansible needs no suffix, so `templates/config.alloy` is a template if it has Jinja's tags.
 fn is_unmarked_template(path: &Path, bytes: &[u8]) -> bool {
-    let has = |tag: &[u8]| memchr::memmem::find(bytes, tag).is_some();
-    if Kind::by_suffix(path) != Some(Kind::Alloy) || !has(b"{{") && !has(b"{%") {
+    if !has_extension(path, &["alloy"]) {
         return false;
     }
+    let has = |tag: &[u8]| memchr::memmem::find(bytes, tag).is_some();
     let path = std::path::absolute(path).unwrap_or_default();
     let mut above = path.ancestors().skip(1).take(2);
     above.any(|directory| directory.ends_with("templates"))
+        && (has(b"{{") || has(b"{%"))
         && std::str::from_utf8(bytes).is_ok_and(|text| Template::parse(text, Dialect::File).is_ok())
 }

@@ -20,7 +20,7 @@ use alloy_host_jinja::{Dialect, Explorer, Otherwise, Plan, Rendering, Template, 
 use alloy_host_model::Options;
 use alloy_host_syntax::{Location, Span};
 pub use compose::check as check_compose;
-pub use files::{has_suffix, is_template};
+pub use files::{has_suffix, is_template, renders};
 pub use neighbours::{Names, Neighbours, Relation};
 pub use variables::{KnownVariables, read_given};
 
@@ -34,7 +34,7 @@ use crate::Finding;
 const COUNTEREXAMPLES: u32 = 12;
 /// The work of all renderings of a template is limited to this, and to `WORK_OF_A_BYTE` for each of
 /// its bytes. The unit is that of `Rendering::work`.
-const BASE_WORK: usize = 4_000_000;
+const BASE_WORK: usize = 8_000_000;
 const WORK_OF_A_BYTE: usize = 40;
 
 /// All that a template is checked with.

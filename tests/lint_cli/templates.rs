@@ -53,6 +53,27 @@ fn an_unknown_string_is_still_a_string() {
 }
 
 #[test]
+fn a_value_in_pythons_spelling_gets_the_filter_that_mends_it() {
+    let cases = [("{{ a | default(true) }}", "| lower"), ("{{ ['a'] }}", "| to_json")];
+    for (value, filter) in cases {
+        let template = journal(&format!("format_as_json = {value}"));
+        let output = Project::with(&[("a.alloy.j2", &template)]).run("lint");
+        assert!(output.exit == 1 && output.stdout.contains(filter), "{}", output.stdout);
+    }
+}
+
+#[test]
+fn a_roles_extra_file_may_use_the_sink_of_another_role() {
+    let source = CLEAN.replace(SINK, "");
+    let project = Project::with(&[
+        ("a/templates/app.alloy.j2", &source),
+        ("b/templates/config.alloy.j2", &source),
+    ]);
+    project.expect("a", 0, &["a/templates/app.alloy.j2:2 note unknown-reference"]);
+    project.expect("b", 1, &["b/templates/config.alloy.j2:2 error unknown-reference"]);
+}
+
+#[test]
 fn labels_and_references_may_be_unknown() {
     let files = r#"{% for log in logs %}
 local.file_match "{{ log.name }}" {
@@ -92,6 +113,10 @@ fn each_branch_is_checked_at_its_own_line() {
 fn branches_that_no_host_combines_give_no_error() {
     let source = CLEAN.replace(SINK, "");
     let clean = [
+        format!("{source}{{% if a == 'x' %}}\n{SINK}{{% elif a == 'y' %}}\n{SINK}{{% endif %}}\n"),
+        format!("{{% for a in b if a == c %}}\n{CLEAN}{{% endfor %}}\n"),
+        format!("{{% for a in [1, 2] if a == c %}}\n{CLEAN}{{% endfor %}}\n"),
+        format!("{{% for a in [1, 2] %}}\n{CLEAN}{{% break %}}{{% endfor %}}\n"),
         format!(
             "{{% if a %}}\n{SINK}{{% endif %}}\n{{% for b in c %}}\n{}{{% endfor %}}\n",
             source.replace("host", "{{ b }}")

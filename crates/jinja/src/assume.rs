@@ -113,6 +113,14 @@ impl<'p> Assumptions<'p> {
         })
     }
 
+    /// As `holds`, but the value is assumed to be true unless a plan or an earlier answer objects.
+    pub fn holds_if_possible(&mut self, value: &Value) -> bool {
+        let outer_wish = std::mem::replace(&mut self.wish, true);
+        let holds = self.holds(value);
+        self.wish = outer_wish;
+        holds
+    }
+
     fn ask(&mut self, question: Question, wish: bool) -> bool {
         if let Some((cause, answer)) = self.implied(question) {
             self.used.push((cause, answer));

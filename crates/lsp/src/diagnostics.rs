@@ -26,7 +26,8 @@ fn findings(open: &OpenConfig) -> Result<Vec<Finding>, diagnostic::Diagnostic> {
     let neighbours = if open.kind == Kind::Yaml { None } else { open.neighbours() };
     let relation =
         neighbours.as_ref().map_or_else(Relation::default, |(own, all)| all.relation_to(path, own));
-    let (options, source) = (&settings.options(), Source::new("", open.text()));
+    let name = path.to_string_lossy();
+    let (options, source) = (&settings.options(), Source::new(&name, open.text()));
     let outcome = match open.kind {
         Kind::Alloy => {
             let partial = options.partial || relation.is_part;

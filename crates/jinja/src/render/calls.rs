@@ -54,10 +54,15 @@ impl<'t> Renderer<'_, '_, 't> {
     pub(super) fn filter(&mut self, filter: &'t Spanned<ast::Filter<'t>>, input: Value) -> Value {
         let (name, at) = (filters::short_name(filter.name), self.place(filter.span()));
         let arguments = self.arguments(&filter.args);
-        // The text in `x | default("30s")` is checked too, so it is a branch.
+        // The value in `x | default("30s")` is checked too, so it is a branch.
+        let is_worth_checking = |fallback: &Value| match fallback {
+            Value::Text(text) => !text.is_empty(),
+            Value::Bool(_) => self.is_emitting,
+            _ => false,
+        };
         if let ("default" | "d", Value::Unknown(_)) = (name, &input)
-            && let Some(fallback @ Value::Text(text)) = arguments.positional.first()
-            && !text.is_empty()
+            && let Some(fallback) = arguments.positional.first()
+            && is_worth_checking(fallback)
         {
             let is_set = match arguments.flag(1, "boolean", false) {
                 Some(false) => filters::is_defined(&input),

@@ -10,10 +10,9 @@ use crate::{BranchKind, Dialect, filters, operators};
 impl<'t> Renderer<'_, '_, 't> {
     /// Evaluates the expression of a `{{ }}`.
     pub(super) fn emitted(&mut self, expr: &'t Expr<'t>) -> Value {
-        let keeps = self.template.dialect == Dialect::Variable;
-        let outer = std::mem::replace(&mut self.keeps_backslashes, keeps);
+        let outer = std::mem::replace(&mut self.is_emitting, true);
         let value = self.evaluate(expr);
-        self.keeps_backslashes = outer;
+        self.is_emitting = outer;
         value
     }
 
@@ -61,10 +60,11 @@ impl<'t> Renderer<'_, '_, 't> {
         let value = &constant.value;
         if let Some(text) = value.as_str() {
             self.spend(text.len());
+            let keeps_backslashes = self.is_emitting && self.template.dialect == Dialect::Variable;
             let at = constant.span();
             let within_quotes = at.start_offset as usize + 1..at.end_offset as usize - 1;
             return match self.template.body.get(within_quotes) {
-                Some(written) if self.keeps_backslashes && written.contains('\\') => {
+                Some(written) if keeps_backslashes && written.contains('\\') => {
                     Value::text(written)
                 }
                 _ => Value::text(text),

@@ -2,7 +2,7 @@
 
 use minijinja::machinery::ast::{ForLoop, Spanned};
 
-use super::{Renderer, Scope};
+use super::{Jump, Renderer, Scope};
 use crate::BranchKind;
 use crate::assume::Question;
 use crate::value::{Unknown, Value};
@@ -30,7 +30,8 @@ impl<'t> Renderer<'_, '_, 't> {
     fn over_unknown(&mut self, each: &'t Spanned<ForLoop<'t>>, collection: Unknown) {
         let at = self.place(each.span());
         let has_several = |this: &mut Self| {
-            if this.unknown_loops > MAX_DOUBLED_LOOPS {
+            // A loop with an `if` of its own may be meant to pick one item.
+            if this.unknown_loops > MAX_DOUBLED_LOOPS || each.filter_expr.is_some() {
                 return Value::Bool(false);
             }
             Value::Unknown(Unknown::answer_to(Question::HasSeveralItems(collection.id)))
@@ -51,9 +52,7 @@ impl<'t> Renderer<'_, '_, 't> {
         if each.else_body.is_empty() {
             // The template gives no sign that there may be no items, so there are some unless
             // another condition has said otherwise.
-            let outer_wish = std::mem::replace(&mut self.state.assumptions.wish, true);
-            let has_items = self.state.assumptions.holds(&Value::Unknown(collection));
-            self.state.assumptions.wish = outer_wish;
+            let has_items = self.state.assumptions.holds_if_possible(&Value::Unknown(collection));
             run_unless_empty(self, has_items);
         } else {
             let has_items = |_: &mut Self| Value::Unknown(collection);
@@ -61,13 +60,14 @@ impl<'t> Renderer<'_, '_, 't> {
         }
     }
 
-    /// The items that pass the loop's own `if`. Those for which that is unknown stay.
+    /// The items that pass the loop's own `if`. Where that is unknown, they are assumed to.
     fn selected(&mut self, each: &'t ForLoop<'t>, mut items: Vec<Value>) -> Vec<Value> {
         let Some(condition) = &each.filter_expr else { return items };
         self.scopes.push(Scope::default());
         items.retain(|item| {
             self.assign(&each.target, item.clone());
-            self.evaluate(condition).truth() != Ok(false)
+            let passes = self.evaluate(condition);
+            self.state.assumptions.holds_if_possible(&passes)
         });
         self.scopes.pop();
         items
@@ -108,6 +108,9 @@ impl<'t> Renderer<'_, '_, 't> {
             self.assign(&each.target, item.clone());
             self.run(&each.body);
             self.scopes.pop();
+            if self.jump.take() == Some(Jump::Break) {
+                return;
+            }
         }
     }
 }

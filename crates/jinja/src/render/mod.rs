@@ -96,8 +96,16 @@ struct Renderer<'r, 's, 't> {
     output: Vec<Piece>,
     /// How many loops over unknown items are running.
     unknown_loops: usize,
-    /// Whether a backslash in a string is just a backslash.
-    keeps_backslashes: bool,
+    /// Whether the expression of a `{{ }}` is being evaluated.
+    is_emitting: bool,
+    /// Set by `break` or `continue`, until the loop has seen it.
+    jump: Option<Jump>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Jump {
+    Break,
+    Continue,
 }
 
 #[derive(Clone, Copy)]
@@ -118,7 +126,8 @@ impl<'r, 's, 't> Renderer<'r, 's, 't> {
             macros,
             output,
             unknown_loops: 0,
-            keeps_backslashes: false,
+            is_emitting: false,
+            jump: None,
         }
     }
 

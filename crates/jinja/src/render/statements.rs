@@ -3,7 +3,7 @@
 use alloy_host_syntax::Span;
 use minijinja::machinery::ast::{self, Expr, Spanned, Stmt};
 
-use super::{Macro, Renderer, Scope, Skipped};
+use super::{Jump, Macro, Renderer, Scope, Skipped};
 use crate::filters::Arguments;
 use crate::value::Value;
 use crate::{BranchKind, Origin, Piece, filters, operators};
@@ -19,7 +19,7 @@ impl<'t> Renderer<'_, '_, 't> {
     pub(super) fn run(&mut self, body: &'t [Stmt<'t>]) {
         self.state.depth += 1;
         for statement in body {
-            if !self.spend(0) {
+            if !self.spend(0) || self.jump.is_some() {
                 break;
             }
             self.statement(statement);
@@ -72,6 +72,8 @@ impl<'t> Renderer<'_, '_, 't> {
                 self.write(&value, self.place(block.call_expr_span));
             }
             Stmt::Do(statement) => _ = self.call(&statement.call, None),
+            Stmt::Break(_) => self.jump = Some(Jump::Break),
+            Stmt::Continue(_) => self.jump = Some(Jump::Continue),
             Stmt::Template(root) => self.run(&root.children),
             Stmt::Block(block) => self.run(&block.body),
             Stmt::AutoEscape(block) => self.run(&block.body),

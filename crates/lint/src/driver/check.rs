@@ -1,5 +1,7 @@
 //! Lints one config, one template or one unit, with its settings and silencers.
 
+use std::path::Path;
+
 use alloy_host_diagnostic::Level;
 use alloy_host_jinja::Dialect;
 use alloy_host_model::{Config, Source};
@@ -48,7 +50,8 @@ pub(super) fn apply_settings_in_template(
 }
 
 /// Lints a file that is a Jinja template.
-pub fn template_file(source: Source, context: template::Context) -> Outcome {
+pub fn template_file(source: Source, mut context: template::Context) -> Outcome {
+    context.relation.may_be_drop_in = template::may_be_drop_in(Path::new(source.name));
     let findings = match decoded(&[source]) {
         Ok(texts) => template::check(texts[0], Dialect::File, context),
         Err(outcome) => return outcome,

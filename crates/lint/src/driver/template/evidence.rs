@@ -189,10 +189,10 @@ impl Evidence {
         findings
     }
 
-    /// Whether a branch lies in a loop over unknown items that does not hold `offset` too.
-    fn is_in_other_loop(&self, branch: Span, offset: u32) -> bool {
-        self.branches.keys().any(|(at, kind, _)| {
-            *kind == BranchKind::Loop && at.contains(branch.start) && !at.contains(offset)
+    /// Whether a branch lies within another that does not hold `offset` too.
+    fn is_in_other_branch(&self, branch: Span, offset: u32) -> bool {
+        self.branches.keys().any(|(other, ..)| {
+            *other != branch && other.contains(branch.start) && !other.contains(offset)
         })
     }
 
@@ -212,10 +212,10 @@ impl Evidence {
         let is_cause = |&(at, kind, _): &(Span, BranchKind, bool)| {
             // A branch outside the finding's own may never be combined with it.
             let is_within = suspect.innermost.is_none_or(|own| own.contains(at.start));
-            // The items that we make up for a loop may be alike, or lack something, as no real ones do.
+            // No host may get past the last `elif`, or have items like those that we make up.
             let is_plausible = || match kind {
                 BranchKind::Loop => suspect.innermost == Some(at),
-                BranchKind::Condition => !self.is_in_other_loop(at, start),
+                BranchKind::Condition => !self.is_in_other_branch(at, start),
             };
             is_within && (is_syntax || is_plausible())
         };

@@ -60,3 +60,10 @@ fn is_unmarked_template(path: &Path, bytes: &[u8]) -> bool {
         && (has(b"{{") || has(b"{%"))
         && std::str::from_utf8(bytes).is_ok_and(|text| Template::parse(text, Dialect::File).is_ok())
 }
+
+/// Whether a template is a role's, and is not named as the main config. Roles often add such a file
+/// to Alloy's directory, and use a sink that another role has put there.
+pub fn may_be_drop_in(path: &Path) -> bool {
+    let is_main = path.file_name().is_some_and(|name| name.to_string_lossy().contains("config"));
+    !is_main && super::variables::role_of(path).is_some()
+}

@@ -20,7 +20,7 @@ use alloy_host_jinja::{Dialect, Explorer, Otherwise, Plan, Rendering, Template, 
 use alloy_host_model::Options;
 use alloy_host_syntax::{Location, Span};
 pub use compose::check as check_compose;
-pub use files::{has_suffix, is_template, renders};
+pub use files::{has_suffix, is_template, may_be_drop_in, renders};
 pub use neighbours::{Names, Neighbours, Relation};
 pub use variables::{KnownVariables, read_given};
 

@@ -70,6 +70,8 @@ pub struct Relation<'a> {
     pub is_included: bool,
     /// It is included, and holds only a piece of a component.
     pub is_fragment: bool,
+    /// It may be added to a config that comes from another role.
+    pub may_be_drop_in: bool,
     neighbours: Option<&'a Neighbours>,
 }
 
@@ -87,7 +89,13 @@ impl Neighbours {
             || !file.needed.is_disjoint(&self.0.defined)
             || !file.defined.is_disjoint(&self.0.needed);
         let is_fragment = is_included && !file.has_components;
-        Relation { is_part, is_included, is_fragment, neighbours: Some(self) }
+        Relation {
+            is_part,
+            is_included,
+            is_fragment,
+            may_be_drop_in: false,
+            neighbours: Some(self),
+        }
     }
 }
 

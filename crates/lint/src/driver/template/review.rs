@@ -8,6 +8,7 @@ use alloy_host_diagnostic::text::nearest;
 use alloy_host_jinja::{Origin, Piece, Rendering};
 use alloy_host_model::{Config, Options, Source, analyse, catalogue};
 use alloy_host_syntax::{Edit, Lines, Span};
+use rustc_hash::FxHashSet;
 
 use super::Context;
 use super::draft::Draft;
@@ -88,6 +89,9 @@ impl<'a> Reviewer<'a> {
                 }
                 *text = without_stand_ins(text);
             }
+            if let Some(help) = help_for_python_value(&finding, &draft) {
+                finding.help(help);
+            }
             reviewed.push(Reviewed { finding: self.placed(finding, &draft), line, is_doubtful });
         }
         Review { findings: reviewed, rules_ran, unknown_code }
@@ -158,10 +162,13 @@ impl<'a> Reviewer<'a> {
         findings: &mut Vec<Finding>,
     ) -> bool {
         const MAX_SEARCHES: usize = 100;
+        if findings.iter().all(|finding| finding.code != UNKNOWN_REFERENCE) {
+            return false;
+        }
         let with_unknown_label = config.all_components().filter(|it| it.label().contains(PREFIX));
-        let with_unknown_label: rustc_hash::FxHashSet<_> =
-            with_unknown_label.map(|it| it.name()).collect();
-        let (before, mut searches) = (findings.len(), 0);
+        let with_unknown_label: FxHashSet<_> = with_unknown_label.map(|it| it.name()).collect();
+        let names: FxHashSet<_> = config.all_components().map(|it| it.name()).collect();
+        let (before, mut searches, mut is_drop_in) = (findings.len(), 0, false);
         findings.retain_mut(|finding| {
             let path = finding.at.span.text(&draft.text);
             if finding.code != UNKNOWN_REFERENCE {
@@ -181,6 +188,11 @@ impl<'a> Reviewer<'a> {
             {
                 return false;
             }
+            if self.context.relation.may_be_drop_in && !names.contains(entry.name) {
+                is_drop_in = true;
+                finding.level = Level::Note;
+                return true;
+            }
             if !draft.stand_ins.may_define_components && !self.context.relation.is_included {
                 return true;
             }
@@ -190,7 +202,7 @@ impl<'a> Reviewer<'a> {
             let namesakes = config.components(entry.name).map(|component| component.label());
             searches <= MAX_SEARCHES && nearest(label, namesakes).is_some()
         });
-        findings.len() < before
+        is_drop_in || findings.len() < before
     }
 }
 
@@ -213,6 +225,20 @@ fn is_doubtful(finding: &Finding, draft: &Draft) -> bool {
     is_about_stand_in
         || draft.is_in_open_block(span) && may_be_supplied()
         || finding.code == "secret-in-file" && draft.holds_value(span)
+}
+
+/// Jinja writes values as Python does, and the usual help would not say how to change that.
+fn help_for_python_value(finding: &Finding, draft: &Draft) -> Option<&'static str> {
+    if !draft.holds_value(finding.at.span) {
+        return None;
+    }
+    match (finding.code, finding.at.span.text(&draft.text)) {
+        (UNKNOWN_REFERENCE, "True" | "False") => {
+            Some("Jinja writes a boolean as `True` or `False`: add `| lower`")
+        }
+        ("syntax", "'") => Some("Jinja writes a list with single quotes: add `| to_json`"),
+        _ => None,
+    }
 }
 
 /// A message may quote a stand-in, which the reader has never seen.

@@ -118,7 +118,7 @@ impl KnownVariables {
 }
 
 /// The directory that holds the `templates/` which holds the template.
-fn role_of(template: &Path) -> Option<PathBuf> {
+pub fn role_of(template: &Path) -> Option<PathBuf> {
     let directory = Path::new(".").join(template.parent()?).canonicalize().ok()?;
     let mut above = directory.ancestors().take(MAX_SUBDIRECTORIES + 1);
     above.find(|directory| directory.ends_with("templates"))?.parent().map(Path::to_owned)

@@ -121,9 +121,7 @@ fn branches_that_no_host_combines_give_no_error() {
             "{{% if a %}}\n{SINK}{{% endif %}}\n{{% for b in c %}}\n{}{{% endfor %}}\n",
             source.replace("host", "{{ b }}")
         ),
-        format!(
-            "loki.source.file \"a\" {{\n{{% for k, v in o.items() %}}{{% if k == 'to' %}}\nforward_to = {{{{ v }}}}\n{{% else %}}\n{{{{ k }}}} = 1\n{{% endif %}}{{% endfor %}}\n}}\n"
-        ),
+        "loki.source.file \"a\" {\n{% for k, v in o.items() %}{% if k == 'to' %}\nforward_to = {{ v }}\n{% else %}\n{{ k }} = 1\n{% endif %}{% endfor %}\n}\n".to_owned(),
         format!("{source}{{% if a %}}\n{SINK}{{% else %}}\n{SINK}{{% endif %}}\n"),
         format!(
             "{{% if a | bool %}}\n{source}{{% endif %}}\n{{% if a | length > 0 %}}\n{SINK}{{% endif %}}\n"

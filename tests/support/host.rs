@@ -71,6 +71,11 @@ impl TestHost {
         Self { name, directory: path("directory"), image: path("image") }
     }
 
+    /// Its name, and the file with which `ssh -F` reaches it by that name.
+    pub fn ssh(&self) -> (&str, PathBuf) {
+        (&self.name, self.directory.join("ssh_config"))
+    }
+
     /// Runs a shell script as root. It must succeed; returns its output, trimmed.
     #[track_caller]
     pub fn run(&self, script: &str) -> String {

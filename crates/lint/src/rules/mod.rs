@@ -38,7 +38,7 @@ pub fn find(code: &str) -> Option<&'static Rule> {
 pub fn is_ruled_out_by_place(config: &Config, code: &str) -> bool {
     match code {
         "wrong-system" => config.options.caller != Caller::Installer,
-        "dead-end" | "never-fed" => config.surroundings().has_siblings(),
+        "dead-end" | "never-fed" => !config.siblings().is_empty(),
         "credentials-over-http"
         | "deprecated"
         | "loopback-instance"

@@ -34,6 +34,7 @@ pub struct Config<'a> {
     pub(super) id_lengths: u64,
     /// Whatever the rules of data flow work out once, and share.
     pub flow: OnceCell<crate::flow::Flow>,
+    pub(crate) siblings: OnceCell<Vec<String>>,
     pub(crate) surroundings: OnceCell<crate::surroundings::Surroundings>,
 }
 
@@ -103,6 +104,7 @@ impl<'a> Config<'a> {
             ids: FxHashMap::default(),
             id_lengths: 0,
             flow: OnceCell::new(),
+            siblings: OnceCell::new(),
             surroundings: OnceCell::new(),
         }
     }

@@ -57,10 +57,12 @@ fn kustomization(search: &mut Search) -> Option<String> {
 }
 
 fn has_flux_substitution(search: &mut Search) -> bool {
-    search.directories.clone().iter().flat_map(|directory| entries(directory)).any(|path| {
-        let is_of_flux = FLUX_DIRECTORIES.contains(&file_name(&path));
-        substitutes(search, &path, if is_of_flux { MAX_LEVELS_DOWN + 1 } else { 0 })
-    })
+    search.directories.clone().iter().flat_map(|directory| entries(directory, |_| true)).any(
+        |path| {
+            let is_of_flux = FLUX_DIRECTORIES.contains(&file_name(&path));
+            substitutes(search, &path, if is_of_flux { MAX_LEVELS_DOWN + 1 } else { 0 })
+        },
+    )
 }
 
 /// Whether a file is a Flux Kustomization with `postBuild`, or a directory holds one.
@@ -71,7 +73,7 @@ fn substitutes(search: &mut Search, path: &Path, levels: u8) -> bool {
     }
     levels > 0
         && !search.is_exhausted()
-        && entries(path).iter().any(|entry| substitutes(search, entry, levels - 1))
+        && entries(path, |_| true).iter().any(|entry| substitutes(search, entry, levels - 1))
 }
 
 /// This goes by lines, as these files hold several documents, and patches within strings.

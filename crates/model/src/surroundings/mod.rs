@@ -24,8 +24,6 @@ pub struct Surroundings {
     pub substitution: Substitution,
     is_in_repository: bool,
     is_deployed_by_ansible: bool,
-    /// The other `.alloy` files of its directory.
-    siblings: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,6 +59,27 @@ impl<'a> Config<'a> {
             }
         })
     }
+
+    /// The texts of the other `.alloy` files of its directory, if it was named as a single file.
+    /// This reads files too.
+    pub fn siblings(&self) -> &[String] {
+        self.siblings.get_or_init(|| {
+            let ([file], _) = self.given_and_imported() else { return Vec::new() };
+            let path = Path::new(file.name);
+            let is_alone = self.options.each_file || !load::is_alloy_file(path);
+            if self.options.caller != Caller::Lint || is_alone {
+                return Vec::new();
+            }
+            Search::around(path).map_or(Vec::new(), |mut search| search.siblings())
+        })
+    }
+
+    /// Whether one of its `siblings` uses a component, and has none of that name itself.
+    pub fn is_used_by_sibling(&self, component: Component) -> bool {
+        let (name, label) = (component.name(), component.label());
+        let (reference, header) = (format!("{name}.{label}."), format!("{name} \"{label}\""));
+        self.siblings().iter().any(|text| text.contains(&reference) && !text.contains(&header))
+    }
 }
 
 impl Surroundings {
@@ -72,10 +91,6 @@ impl Surroundings {
             found.read_deployments(&mut search);
             found.is_in_repository = search.is_in_repository;
             found.is_deployed_by_ansible = is_deployed_by_ansible(&search);
-            if given.len() == 1 && !config.options.each_file && load::is_alloy_file(&search.config)
-            {
-                found.siblings = search.siblings();
-            }
         }
         if found.places.is_empty() && kubernetes::is_in_cluster(config) {
             found.places.push(Place::Kubernetes);
@@ -84,18 +99,12 @@ impl Surroundings {
     }
 
     fn read_deployments(&mut self, search: &mut Search) {
-        for path in search.nearby_files() {
+        for path in search.nearby_files(may_deploy) {
             let name = file_name(&path).to_ascii_lowercase();
-            let is_dockerfile = name.contains("dockerfile") || name.contains("containerfile");
-            let is_script = name.ends_with(".sh") || name.ends_with(".tf") || name == "makefile";
-            let is_compose = compose::is_compose_file(&name);
-            if !(is_dockerfile || is_script || is_compose) {
-                continue;
-            }
             let Some(text) = search.read(&path) else { continue };
-            if is_compose {
+            if compose::is_compose_file(&name) {
                 compose::read(&path, &text, &search.config, self);
-            } else if is_dockerfile {
+            } else if is_dockerfile(&name) {
                 self.read_dockerfile(&path, &text, &search.config);
             }
             self.read_commands(&text, &search.config);
@@ -174,17 +183,21 @@ impl Surroundings {
     pub fn pinned_version(&self) -> Option<AlloyVersion> {
         if self.versions.len() == 1 { *self.versions.first()? } else { None }
     }
+}
 
-    pub fn has_siblings(&self) -> bool {
-        !self.siblings.is_empty()
+/// Whether a file of this name may say how a config is deployed.
+fn may_deploy(name: &str) -> bool {
+    // A directory may hold hundreds of configs, and this is the quickest test.
+    if name.ends_with(".alloy") {
+        return false;
     }
+    let name = name.to_ascii_lowercase();
+    let is_script = name.ends_with(".sh") || name.ends_with(".tf") || name == "makefile";
+    is_script || is_dockerfile(&name) || compose::is_compose_file(&name)
+}
 
-    /// Whether another file of its directory uses a component, and has none of that name itself.
-    pub fn is_used_by_sibling(&self, component: Component) -> bool {
-        let (name, label) = (component.name(), component.label());
-        let (reference, header) = (format!("{name}.{label}."), format!("{name} \"{label}\""));
-        self.siblings.iter().any(|text| text.contains(&reference) && !text.contains(&header))
-    }
+fn is_dockerfile(name: &str) -> bool {
+    name.contains("dockerfile") || name.contains("containerfile")
 }
 
 fn is_deployed_by_ansible(search: &Search) -> bool {

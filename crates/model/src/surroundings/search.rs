@@ -41,15 +41,17 @@ impl Search {
         Some(Self { config, directories, is_in_repository, files_read: 0 })
     }
 
-    pub(super) fn nearby_files(&self) -> Vec<PathBuf> {
+    /// The files with such a name in `directories`, and in the deployment directories there.
+    pub(super) fn nearby_files(&self, is_wanted: fn(&str) -> bool) -> Vec<PathBuf> {
+        let is_deployment = |name: &str| DEPLOYMENT_DIRECTORIES.contains(&name);
         let mut files = Vec::new();
-        for path in self.directories.iter().flat_map(|directory| entries(directory)) {
-            if DEPLOYMENT_DIRECTORIES.contains(&file_name(&path))
-                && !self.directories.contains(&path)
-            {
-                files.extend(entries(&path));
-            } else {
-                files.push(path);
+        for directory in &self.directories {
+            for path in entries(directory, |name| is_wanted(name) || is_deployment(name)) {
+                if !is_deployment(file_name(&path)) {
+                    files.push(path);
+                } else if !self.directories.contains(&path) {
+                    files.extend(entries(&path, is_wanted));
+                }
             }
         }
         files
@@ -57,8 +59,9 @@ impl Search {
 
     /// The texts of the other configs in the same directory.
     pub(super) fn siblings(&mut self) -> Vec<String> {
-        let mut paths = self.directories.first().map_or(Vec::new(), |own| entries(own));
-        paths.retain(|path| load::is_alloy_file(path) && *path != self.config);
+        let Some(own) = self.directories.first() else { return Vec::new() };
+        let mut paths = entries(own, |name| load::is_alloy_file(Path::new(name)));
+        paths.retain(|path| *path != self.config);
         let mut texts: Vec<_> = paths.iter().filter_map(|path| self.read(path)).collect();
         // Each unused component searches all of them.
         if texts.iter().map(String::len).sum::<usize>() > MAX_BYTES_OF_SIBLINGS {
@@ -82,12 +85,13 @@ impl Search {
     }
 }
 
-pub(super) fn entries(directory: &Path) -> Vec<PathBuf> {
+pub(super) fn entries(directory: &Path, is_wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
     let Ok(entries) = directory.read_dir() else { return Vec::new() };
     let entries = entries.flatten().take(MAX_ENTRIES_OF_A_DIRECTORY);
-    let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
-    paths.sort();
-    paths
+    let mut names: Vec<_> = entries.map(|entry| entry.file_name()).collect();
+    names.retain(|name| name.to_str().is_some_and(&is_wanted));
+    names.sort();
+    names.iter().map(|name| directory.join(name)).collect()
 }
 
 pub(super) fn file_name(path: &Path) -> &str {

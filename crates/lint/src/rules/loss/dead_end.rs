@@ -41,7 +41,7 @@ fn check(config: &Config, report: &mut Report) {
                 };
                 report.warning(node.outlet(), format!("{what} `{name}` go nowhere")).help(help);
             }
-            DeadEnd::Unread if config.surroundings().is_used_by_sibling(*node) => {}
+            DeadEnd::Unread if config.is_used_by_sibling(*node) => {}
             DeadEnd::Unread => {
                 let export =
                     if node.builtin() == "discovery.relabel" { "output" } else { "targets" };

@@ -40,7 +40,7 @@ fn check(config: &Config, report: &mut Report) {
         let Some(starved) = node.starved() else { continue };
         let name = node.full_path();
         let (message, help) = match starved {
-            Starved::Unwired if config.surroundings().is_used_by_sibling(*node) => continue,
+            Starved::Unwired if config.is_used_by_sibling(*node) => continue,
             Starved::Unwired => {
                 let export = node.entry().and_then(|entry| entry.exports.first());
                 let export = export.map_or("receiver", |export| export.name);

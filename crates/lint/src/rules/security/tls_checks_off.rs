@@ -1,8 +1,12 @@
+use std::cell::LazyCell;
+
 use alloy_host_model::components::{Api, Meaning};
 use alloy_host_model::flow::address::{Address, is_loopback};
 use alloy_host_model::flow::labels::Tracer;
 use alloy_host_model::flow::{Graph, Node, sketch};
 use alloy_host_model::{Attribute, Block, Config};
+use alloy_host_syntax::Location;
+use rustc_hash::FxHashMap;
 
 use crate::{Report, Rule};
 
@@ -31,11 +35,14 @@ pub const RULE: Rule = Rule {
 };
 
 fn check(config: &Config, report: &mut Report) {
-    let graph = Graph::of(config);
+    let sources = LazyCell::new(|| -> FxHashMap<_, _> {
+        let sources = Graph::of(config).sources();
+        sources.filter(|node| node.user().is_none()).map(|node| (node.span(), node)).collect()
+    });
     for attribute in config.attributes() {
         let (name, block) = (attribute.name(), attribute.block());
         if attribute.value().bool() == Some(true) && skips_checks(attribute) {
-            if !is_turned_off(block) && !is_beyond_reach(graph, block) {
+            if !is_turned_off(block) && !is_beyond_reach(&sources, block) {
                 let message = format!("`{name}` turns off the check of the server's certificate");
                 report.warning(attribute.span(), message).help(help(block));
             }
@@ -65,12 +72,10 @@ fn is_turned_off(tls: Block) -> bool {
 }
 
 /// Whether each server that these settings are for speaks plain HTTP, or is on loopback.
-fn is_beyond_reach(graph: Graph, settings: Block) -> bool {
+fn is_beyond_reach(sources: &FxHashMap<Location, Node>, settings: Block) -> bool {
     let client = settings.parent().unwrap_or(settings);
     if client.name() == "prometheus.scrape" {
-        let mut sources = graph.within_budget(graph.sources());
-        let scrape = sources.find(|node| node.span() == client.span() && node.user().is_none());
-        return scrape.is_some_and(is_plain_or_local_scrape);
+        return sources.get(&client.span()).copied().is_some_and(is_plain_or_local_scrape);
     }
     let is_server = |attribute: &Attribute| {
         matches!(attribute.meaning(), Some(Meaning::Destination(_) | Meaning::Server))

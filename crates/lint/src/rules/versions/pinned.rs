@@ -34,5 +34,6 @@ pub fn for_pinned_image(config: &Config, mut outcome: Outcome) -> Outcome {
 
 fn may_depend_on_version(finding: &Finding) -> bool {
     finding.level == Level::Error
-        || matches!(finding.code, "deprecated" | "overridden-label" | "match-never-matches")
+        || finding.level == Level::Warning
+            && matches!(finding.code, "deprecated" | "overridden-label" | "match-never-matches")
 }

@@ -21,6 +21,8 @@ struct Input<'a> {
     text: Cow<'a, str>,
     at: Location,
     is_glob: bool,
+    /// The length of the text before the first sign of a glob.
+    plain_length: usize,
 }
 
 pub(super) fn check(graph: Graph, report: &mut Report) {
@@ -80,8 +82,9 @@ fn report_overlap(
 
 fn inputs_of<'a>(node: Node<'a>) -> Vec<Input<'a>> {
     let input = |text: Cow<'a, str>, at, expands| {
-        let is_glob = expands && text.contains(GLOB_SIGNS);
-        Input { node, text, at, is_glob }
+        let plain_length = text.find(GLOB_SIGNS).unwrap_or(text.len());
+        let is_glob = expands && plain_length < text.len();
+        Input { node, text, at, is_glob, plain_length }
     };
     match node.builtin() {
         "loki.source.journal" if node.value("relabel_rules").is_none() => {
@@ -105,7 +108,7 @@ fn inputs_of<'a>(node: Node<'a>) -> Vec<Input<'a>> {
 impl Input<'_> {
     /// Its text before the first sign of a glob.
     fn start(&self) -> &str {
-        self.text.split(GLOB_SIGNS).next().unwrap_or_default()
+        &self.text[..self.plain_length]
     }
 
     /// Whether it reads all that another does.

@@ -345,7 +345,7 @@ spec! {
     buffer_size_mb: Whole<16, 1048576> = 1024;
     /// The port on 127.0.0.1 where the spool takes Alloy's requests.
     spool_port: Port = 12399, Host;
-    /// Send the spool's books as metrics.
+    /// Send the spool's statistics as metrics.
     spool_metrics_enabled: bool = true;
 
     /// The share of traces that is kept, chosen by trace id. `preset` is 0.25 for `decdn`, and else 1.

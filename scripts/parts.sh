@@ -18,6 +18,8 @@ in_part() (
     tools=()
     inputs=()
     needs_release=false
+    is_too_slow_for_ci=
+    prepare() { :; }
     check() { :; }
     check_alone() { :; }
     # shellcheck source=/dev/null
@@ -27,6 +29,7 @@ in_part() (
 
 print_about() { echo "$about"; }
 print_tools() { echo "${tools[@]}"; }
+print_why_too_slow() { echo "$is_too_slow_for_ci"; }
 uses_release() { $needs_release; }
 
 # Prints the file that records a pass with the part's present inputs. Fails if it can't read them all.

@@ -89,7 +89,7 @@ impl Traffic {
         if fault == Fault::SpoolFull && is_on {
             host.run("head -c 10M /dev/urandom | base64 -w 20000 | systemd-cat");
             eventually("a full spool", || {
-                host.books()["loki"]["last_push_back"].as_str().map(drop)
+                host.spool_stats()["loki"]["last_push_back"].as_str().map(drop)
             });
             let status = host.alloy_host(&["status"]).report();
             assert_eq!(status.codes(), ["spool-full"]);

@@ -28,8 +28,8 @@ fn message(report: &Report, code: &str) -> String {
 fn with_backlog(scene: &Scene, lines: usize) {
     scene.backend.set_down(true);
     log_as(&scene.host, NODE, &numbered(lines));
-    scene.host.wait_for_books("/loki/waiting/items", lines as u64 - 1);
-    scene.host.wait_for_books("/prom/waiting/items", 0);
+    scene.host.wait_for_spool("/loki/waiting/items", lines as u64 - 1);
+    scene.host.wait_for_spool("/prom/waiting/items", 0);
 }
 
 fn count_of_numbered(scene: &Scene) -> usize {
@@ -59,7 +59,7 @@ fn only_the_spool_has_the_token_and_a_rotation_restarts_only_the_spool() {
     assert_eq!(host.exec(&post).user("ops").output().stdout, "403");
 
     log_as(host, NODE, &numbered(10));
-    host.wait_for_books("/loki/last_attempt/status", 400);
+    host.wait_for_spool("/loki/last_attempt/status", 400);
     assert!(status(host).codes().contains(&"spool-rejected"));
     host.run(&format!("sed -i s/glc_revoked/{TOKEN}/ {SECRET_FILE}"));
     assert!(status(host).codes().contains(&"secret-changed"));
@@ -166,7 +166,7 @@ fn the_manuals_own_config_and_fleets_pipelines_go_through_it() {
     let span = r#"[{"traceId":"5b8efff798038103d269b633813fc60c","id":"eee19b7ec3c1b174","name":"from fleet"}]"#;
     host.wait_until(&format!("curl -sf --json '{span}' 127.0.0.1:9411/api/v2/spans"));
     for endpoint in ["loki", "otlp_traces"] {
-        host.wait_for_books(&format!("/{endpoint}/waiting/items"), 0);
+        host.wait_for_spool(&format!("/{endpoint}/waiting/items"), 0);
     }
     host.run("systemctl kill -s KILL alloy; systemctl stop alloy");
     backend.set_down(false);

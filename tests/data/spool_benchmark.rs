@@ -35,7 +35,7 @@ fn peak_memory(host: &TestHost) -> String {
 }
 
 fn loki(host: &TestHost, field: &str) -> u64 {
-    host.books()["loki"].pointer(field).unwrap().as_u64().unwrap()
+    host.spool_stats()["loki"].pointer(field).unwrap().as_u64().unwrap()
 }
 
 fn await_empty_queue(host: &TestHost) {
@@ -86,7 +86,7 @@ fn measure_the_spools_memory_by_its_backlog() {
         while loki(&host, "/waiting/bytes") < megabytes * 1_000_000 {
             let before = loki(&host, "/waiting/bytes");
             host.run(&if megabytes == 10 { noise.replace("48M", "8M") } else { noise.into() });
-            host.wait_for_books("/loki/waiting/bytes", before + megabytes.min(55) * 1_000_000);
+            host.wait_for_spool("/loki/waiting/bytes", before + megabytes.min(55) * 1_000_000);
         }
         let waiting = loki(&host, "/waiting/bytes") / 1_000_000;
         println!("with {waiting} MB waiting, peak memory: {}", peak_memory(&host));
@@ -114,7 +114,7 @@ fn measure_the_spools_catching_up() {
     let _sink = sink(&host, "0.1");
 
     // The pause before its next try is no part of the rate.
-    host.wait_for_books("/loki/delivered/items", delivered);
+    host.wait_for_spool("/loki/delivered/items", delivered);
     let started = Instant::now() - Duration::from_millis(100);
     await_empty_queue(&host);
 

@@ -5,6 +5,7 @@
 mod changes;
 mod standing;
 mod startup;
+mod versions;
 
 use test_support::{Backend, Package, Report, TestHost, assert_has, eventually};
 

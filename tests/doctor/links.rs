@@ -94,9 +94,9 @@ fn the_manual_shows_what_is_printed() {
     host.apply(&spec(BUSY)).ok();
     loki.answer(refusal("invalid authentication credentials"));
     (0..2).for_each(|_| send_span(host));
-    host.wait_for_books("/otlp_traces/delivered/items", 1);
-    host.wait_for_books("/loki/last_attempt/status", 0);
-    host.wait_for_books("/prom/delivered/items", 1);
+    host.wait_for_spool("/otlp_traces/delivered/items", 1);
+    host.wait_for_spool("/loki/last_attempt/status", 0);
+    host.wait_for_spool("/prom/delivered/items", 1);
 
     let printed = text(host);
 
@@ -341,8 +341,8 @@ fn what_the_backend_refuses_the_spool_is_a_broken_delivery_while_that_lasts() {
     loki.answer_alloy(reply(429, ""));
     host.run("echo a line | systemd-cat");
     send_span(host);
-    host.wait_for_books("/otlp_traces/given_up/refused/items", 0);
-    host.wait_for_books("/loki/last_attempt/status", 400);
+    host.wait_for_spool("/otlp_traces/given_up/refused/items", 0);
+    host.wait_for_spool("/loki/last_attempt/status", 400);
 
     let report = doctor(host, &["--window", "5s"]);
     assert_eq!(first_broken(&report), ["logs: delivery", "traces: delivery"]);

@@ -146,3 +146,18 @@ fn all_that_is_written_is_labelled_before_alloy_starts() {
         assert!(labelled.lines().any(|line| line == format!("{path} inactive")), "{labelled}");
     }
 }
+
+#[test]
+#[ignore = "needs root and other systems: run scripts/test --part systems"]
+fn an_upgrade_by_rpm_does_not_bring_the_stock_config_back() {
+    let package = Package::new("1.19.20", Fault::None);
+    let host = rpm_host(&package);
+    let own = "preset = 'none'\nconfig_files.'mine.alloy' = 'logging { }'";
+    host.apply(&spec_for(&package, own)).ok();
+    let placeholder = host.read("/etc/alloy/config.alloy");
+    assert!(placeholder.lines().all(|line| line.starts_with("//")), "{placeholder}");
+
+    let newer = Package::new("1.19.21", Fault::None);
+    host.run(&format!("rpm --upgrade --nodeps {}", newer.rpm().rpm_on_host));
+    assert_eq!(host.read("/etc/alloy/config.alloy"), placeholder);
+}

@@ -147,16 +147,16 @@ impl TestHost {
         self.run(&format!("systemctl show --value --property {property} alloy-host-spool.service"))
     }
 
-    /// The spool's books, by endpoint.
-    pub fn books(&self) -> serde_json::Value {
-        let books = self.run("curl -sSf -m 60 127.0.0.1:12399/books");
-        books.parse::<serde_json::Value>().unwrap()["endpoints"].take()
+    /// The spool's statistics, by endpoint.
+    pub fn spool_stats(&self) -> serde_json::Value {
+        let stats = self.run("curl -sSf -m 60 127.0.0.1:12399/books");
+        stats.parse::<serde_json::Value>().unwrap()["endpoints"].take()
     }
 
-    /// Polls until a number in the books, such as `/loki/waiting/items`, is above this.
+    /// Polls until a number in the statistics, such as `/loki/waiting/items`, is above this.
     #[track_caller]
-    pub fn wait_for_books(&self, pointer: &str, above: u64) {
-        eventually(pointer, || self.books().pointer(pointer)?.as_u64().filter(|it| *it > above));
+    pub fn wait_for_spool(&self, pointer: &str, above: u64) {
+        eventually(pointer, || self.spool_stats().pointer(pointer)?.as_u64().filter(|it| *it > above));
     }
 
     /// By default, journald keeps only 10,000 lines of a unit in 30 s.

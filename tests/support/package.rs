@@ -82,6 +82,11 @@ impl Package {
         WHOLE.get_or_init(|| Self::build(&["--whole"]))
     }
 
+    /// The real Alloy of an earlier minor version, whole. The first call on a machine builds it.
+    pub fn previous() -> Self {
+        Self::build(&["--previous"])
+    }
+
     /// A stand-in.
     pub fn new(version: &str, fault: Fault) -> Self {
         Self::build(&["--version", version, "--fault", &fault.name()])

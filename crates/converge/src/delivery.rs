@@ -105,7 +105,7 @@ pub fn after_change(
     let mut installed = spool::Installed::find().unwrap_or_default();
     let is_restarted = steps.iter().any(|step| step.starts(layout::SPOOL));
     if is_restarted {
-        for stats in installed.books.endpoints.values_mut() {
+        for stats in installed.report.endpoints.values_mut() {
             stats.last_attempt.take_if(|attempt| attempt.at < started);
         }
     }

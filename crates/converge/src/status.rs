@@ -36,7 +36,7 @@ struct Status {
     listeners: Vec<Listener>,
     components: Vec<Component>,
     secret_changed: bool,
-    /// Its books, where there is one.
+    /// Its statistics, where there is one.
     spool: Option<SpoolReport>,
     /// One for each endpoint and signal.
     delivery: Vec<Flow>,
@@ -132,7 +132,7 @@ pub fn status_by_markers(loaded: &Loaded) -> Result<Report, Diagnostic> {
     let package = package::manager().and_then(|manager| manager.installed().ok()?);
     let installed = spool::Installed::find().map_err(unreadable)?;
     found.extend(installed.outage());
-    found.extend(installed.books.endpoints.iter().flat_map(|(to, it)| spool::findings(*to, it)));
+    found.extend(installed.report.endpoints.iter().flat_map(|(to, it)| spool::findings(*to, it)));
     let delivery = delivery::observe_without_spec(&unit, service.pid, &health);
     found.extend(delivery.diagnostics());
     let mut status = Status::of(&service, health, package.as_ref());
@@ -156,7 +156,7 @@ impl Status {
     }
 
     fn add_spool(&mut self, installed: &spool::Installed) {
-        self.spool = installed.address.map(|_| installed.books.clone());
+        self.spool = installed.address.map(|_| installed.report.clone());
         self.healthy &= installed.outage().is_none();
         let endpoints = self.spool.iter().flat_map(|report| &report.endpoints);
         self.delivery.extend(endpoints.filter_map(|(to, stats)| spool::flow(*to, stats)));
@@ -195,8 +195,8 @@ impl Status {
                 }
                 None => "spool       does not answer\n".into(),
             };
-            for (to, books) in endpoints {
-                table += &format!("  {:<13} {}\n", to.name(), spool::books_in_words(*to, books));
+            for (to, stats) in endpoints {
+                table += &format!("  {:<13} {}\n", to.name(), spool::stats_in_words(*to, stats));
             }
         }
         for Flow { signal, endpoint, state, last_delivery, .. } in &self.delivery {

@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 
 use alloy_host_converge::SPOOL;
-use alloy_host_converge::spool::{Installed, books_in_words, findings};
+use alloy_host_converge::spool::{Installed, stats_in_words, findings};
 use alloy_host_delivery::spooled::Spooled;
 use alloy_host_delivery::subject::Request;
 use alloy_host_delivery::survey::Sink;
@@ -16,7 +16,7 @@ use crate::link::{Link, State};
 
 pub struct Spool {
     installed: Installed,
-    /// Its books as the examination began.
+    /// Its statistics as the examination began.
     earlier: Report,
     pub backends: Spooled,
 }
@@ -27,7 +27,7 @@ impl Spool {
         alloy_host_converge::spool::installed_address()?;
         let (installed, backends) =
             (Installed::find().ok()?, Spooled::find(request.env_file.as_deref())?);
-        Some(Self { earlier: installed.books.clone(), installed, backends })
+        Some(Self { earlier: installed.report.clone(), installed, backends })
     }
 
     pub fn address(&self) -> Option<SocketAddr> {
@@ -58,18 +58,18 @@ impl Spool {
     /// What became of a sink's data behind Alloy. `reach` are the links from here to its backend.
     pub fn books_link(&self, sink: &Sink, reach: &[Link]) -> Option<Link> {
         let to = sink.spooled?;
-        let books = self.installed.books.stats(to);
-        let detail = books_in_words(to, &books);
-        let has_lost = books.all_given_up() != self.earlier.stats(to).all_given_up();
+        let stats = self.installed.report.stats(to);
+        let detail = stats_in_words(to, &stats);
+        let has_lost = stats.all_given_up() != self.earlier.stats(to).all_given_up();
         // Nothing arrives while there is a problem, and a loss that has ended is in the detail.
         let is_current = |found: &Diagnostic| found.is_error() || found.code == BACKLOG || has_lost;
         let as_error = |found: Diagnostic| match found.code {
             SPOOL_FULL => found,
             _ => Diagnostic { code: DELIVERY_FAILING, level: Level::Error, ..found },
         };
-        let found = findings(to, &books).into_iter().rfind(is_current).map(as_error);
+        let found = findings(to, &stats).into_iter().rfind(is_current).map(as_error);
         let Some(found) = self.installed.outage().or(found) else {
-            let state = if books.last_attempt.is_some() { State::Ok } else { State::Idle };
+            let state = if stats.last_attempt.is_some() { State::Ok } else { State::Idle };
             return Some(Link::new("delivery", &sink.id, state, detail));
         };
         let is_explained = found.code == DELIVERY_FAILING;
@@ -82,6 +82,6 @@ impl Spool {
     }
 
     pub fn report(&self) -> Report {
-        self.installed.books.clone()
+        self.installed.report.clone()
     }
 }

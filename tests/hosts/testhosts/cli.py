@@ -52,6 +52,9 @@ def _parser() -> argparse.ArgumentParser:
         parsers[name].add_argument(
             "--whole", action="store_true", help="with Alloy's binary in it, not a link to that"
         )
+        parsers[name].add_argument(
+            "--previous", action="store_true", help="the real Alloy of tools/alloy/previous.sum"
+        )
         parsers[name].add_argument("--format", choices=("deb", "rpm"), default="deb")
         group = parsers[name].add_argument_group("any of these asks for the stand-in, not Alloy")
         group.add_argument("--version")
@@ -78,7 +81,12 @@ def _package(arguments: argparse.Namespace) -> None:
 
 def _chosen_package(arguments: argparse.Namespace) -> dict[str, str]:
     version = arguments.version or PINNED_VERSION
-    if (arguments.version, arguments.fault, arguments.padding_mb) == (None, None, None):
+    if arguments.previous:
+        from . import deb, go_module
+
+        version = go_module.version(go_module.PREVIOUS_SUMS)
+        built = deb.describe(go_module.build_previous())
+    elif (arguments.version, arguments.fault, arguments.padding_mb) == (None, None, None):
         from .alloy import alloy, linked  # Slow to load, and no other command needs it
 
         built, _ = alloy()

@@ -1,9 +1,10 @@
-"""Builds Alloy and its .deb from the Go modules that tools/alloy/modules.sum pins."""
+"""Builds Alloy and its .deb from the Go modules that the files in tools/alloy pin."""
 
 import json
 import os
 import shutil
 import sys
+from functools import partial
 from pathlib import Path
 
 from . import deb
@@ -17,13 +18,8 @@ ORIGIN = (
 )
 MODULE = "github.com/grafana/alloy"
 OURS = TESTS.parent / "tools/alloy"
-# With inlining and DWARF off, it compiles sooner.
-FLAGS = (
-    *("-trimpath", "-buildvcs=false", "-tags", "gore2regex promtail_journal_enabled"),
-    *("-gcflags=all=-l -dwarf=false", "-ldflags"),
-    f"-s -w -X {MODULE}/internal/build.Version=v{PINNED_VERSION}"
-    f" -X {MODULE}/syntax/internal/stdlib.Version=v{PINNED_VERSION}",
-)
+PINNED_SUMS = OURS / "modules.sum"
+PREVIOUS_SUMS = OURS / "previous.sum"
 # Where the package has each file of the module's `packaging/`.
 LAYOUT = {
     "etc/alloy/config.alloy": "config.alloy",
@@ -32,33 +28,60 @@ LAYOUT = {
     "DEBIAN/postinst": "deb/control/postinst",
     "DEBIAN/prerm": "deb/control/prerm",
 }
-INPUTS: list[str | Path] = [*FLAGS, *LAYOUT, *sorted(OURS.iterdir())]
 
 
 def is_built() -> bool:
     """Whether `build` would return at once."""
-    return location("alloy-module", INPUTS).exists()
+    return location("alloy-module", _inputs(PINNED_SUMS)).exists()
 
 
 def build() -> Path:
     """Return the directory of the package."""
-    return cached("alloy-module", INPUTS, _build)
+    if version(PINNED_SUMS) != PINNED_VERSION:
+        raise HostError(f"{PINNED_SUMS} does not pin Alloy {PINNED_VERSION}: see docs/releasing.md")
+    return cached("alloy-module", _inputs(PINNED_SUMS), partial(_build, PINNED_SUMS))
 
 
-def _build(target: Path) -> None:
-    print("building Alloy from its Go module: about 15 minutes on 2 cores", file=sys.stderr)
+def build_previous() -> Path:
+    """Return the directory of an earlier version's package, to upgrade from."""
+    return cached("alloy-previous", _inputs(PREVIOUS_SUMS), partial(_build, PREVIOUS_SUMS))
+
+
+def version(sums: Path) -> str:
+    """Return the version of Alloy that the first line of this file pins."""
+    return sums.read_text().split()[1].removeprefix("v")
+
+
+def _flags(sums: Path) -> list[str]:
+    # With inlining and DWARF off it compiles sooner. Nothing times the earlier version, so that
+    # is not optimised either.
+    optimisation = "-l" if sums == PINNED_SUMS else "-N -l"
+    return [
+        *("-trimpath", "-buildvcs=false", "-tags", "gore2regex promtail_journal_enabled"),
+        *(f"-gcflags=all={optimisation} -dwarf=false", "-ldflags"),
+        f"-s -w -X {MODULE}/internal/build.Version=v{version(sums)}"
+        f" -X {MODULE}/syntax/internal/stdlib.Version=v{version(sums)}",
+    ]
+
+
+def _inputs(sums: Path) -> list[str | Path]:
+    return [*_flags(sums), *LAYOUT, OURS / "main.go.in", sums, OURS / "pattern.go.in"]
+
+
+def _build(sums: Path, target: Path) -> None:
+    print(f"building Alloy {version(sums)}: about 15 minutes on 2 cores", file=sys.stderr)
     run(TESTS.parent / "scripts/setup", "alloy")
     source, root = target / "source", target / "root"
-    _fetch_modules(source)
+    _fetch_modules(sums, source)
     (source / "cmd").mkdir(exist_ok=True)
     shutil.copyfile(OURS / "main.go.in", source / "cmd/main.go")
     _leave_out_loki(source / "internal/component")
-    run(*_go(source), "build", *FLAGS, "-o", root / "usr/bin/alloy", "./cmd")
+    run(*_go(source), "build", *_flags(sums), "-o", root / "usr/bin/alloy", "./cmd")
     for path, origin in LAYOUT.items():
         (root / path).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source / "packaging" / origin, root / path)
     shutil.rmtree(source)
-    deb.pack(target, PINNED_VERSION, "Grafana Alloy, built for test hosts only", "zstd")
+    deb.pack(target, version(sums), "Grafana Alloy, built for test hosts only", "zstd")
 
 
 def _go(directory: Path) -> list[str]:
@@ -66,18 +89,12 @@ def _go(directory: Path) -> list[str]:
     return ["env", f"--chdir={directory}", path, "CGO_ENABLED=1", "CC=gcc", "go"]
 
 
-def _fetch_modules(source: Path) -> None:
+def _fetch_modules(sums: Path, source: Path) -> None:
     """Make a writable copy: Alloy's go.mod has `replace` lines, so it must be the main module."""
-    sums = OURS / "modules.sum"
-    pins = [line.split() for line in sums.read_text().splitlines()]
-    if pins[0][:2] != [MODULE, f"v{PINNED_VERSION}"]:
-        raise HostError(f"{sums} does not pin Alloy {PINNED_VERSION}: see docs/releasing.md")
-    for module, version, pinned in pins:
-        got = json.loads(
-            output(*_go(source.parent), "mod", "download", "-json", f"{module}@{version}")
-        )
+    for module, tag, pinned in map(str.split, sums.read_text().splitlines()):
+        got = json.loads(output(*_go(source.parent), "mod", "download", "-json", f"{module}@{tag}"))
         if got["Sum"] != pinned:
-            raise HostError(f"{module} {version} has the checksum {got['Sum']}, not {pinned}")
+            raise HostError(f"{module} {tag} has the checksum {got['Sum']}, not {pinned}")
         run("cp", "-r", "--no-preserve=mode", got["Dir"], source / Path(module).relative_to(MODULE))
 
 

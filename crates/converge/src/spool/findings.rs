@@ -1,4 +1,4 @@
-//! What `status`, `apply` and `doctor` say of the spool's books.
+//! What `status`, `apply` and `doctor` say of the spool's statistics.
 
 use alloy_host_backend::endpoint::Protocol;
 use alloy_host_backend::fault::span;
@@ -12,7 +12,7 @@ use jiff::Timestamp;
 
 use crate::layout::SPOOL;
 
-/// How many seconds a loss is spoken of. The books keep it for good.
+/// A loss is reported for this many seconds. The statistics count it for ever.
 const RECENT: i64 = 3600;
 
 fn age(time: Timestamp) -> i64 {
@@ -20,11 +20,11 @@ fn age(time: Timestamp) -> i64 {
 }
 
 /// An outage that the spool rides out is a warning. What loses data, or can't end by itself, is an error.
-pub fn findings(to: Destination, books: &Stats) -> Vec<Diagnostic> {
+pub fn findings(to: Destination, stats: &Stats) -> Vec<Diagnostic> {
     let mut found = Vec::new();
     let name = to.name();
-    if let Some(problem) = books.problem() {
-        let waiting = in_words(books.waiting, to);
+    if let Some(problem) = stats.problem() {
+        let waiting = in_words(stats.waiting, to);
         let message = format!("{}; the spool holds {waiting} for it", problem.message);
         let finding = match problem.is_rejection {
             true => Diagnostic::error(code::SPOOL_REJECTED, message),
@@ -32,12 +32,12 @@ pub fn findings(to: Destination, books: &Stats) -> Vec<Diagnostic> {
         };
         found.push(finding.help(&problem.help));
     }
-    if books.is_full() {
+    if stats.is_full() {
         let message = format!("the spool has no room for more of {name}, so Alloy must hold it");
         let help = "bring the backend back, raise `key:buffer_size_mb`, or free space in /var/lib";
         found.push(Diagnostic::error(code::SPOOL_FULL, message).help(help));
     }
-    if let Some(Loss { at, reason, status }) = books.last_loss.filter(|it| age(it.at) < RECENT) {
+    if let Some(Loss { at, reason, status }) = stats.last_loss.filter(|it| age(it.at) < RECENT) {
         let status = status.map(|status| format!(" (HTTP {status})")).unwrap_or_default();
         let cause = match reason {
             Reason::Refused => format!("the backend refused them{status}"),
@@ -46,33 +46,33 @@ pub fn findings(to: Destination, books: &Stats) -> Vec<Diagnostic> {
             }
             Reason::Damaged => "their file was damaged".into(),
         };
-        let (all, ago) = (in_words(books.all_given_up(), to), span(age(at)));
+        let (all, ago) = (in_words(stats.all_given_up(), to), span(age(at)));
         let message =
             format!("the spool has given up {all} of {name}, the last {ago} ago, as {cause}");
         let help = format!("`journalctl -u {SPOOL}` says more");
-        let level = if books.is_refusing() { Level::Error } else { Level::Warning };
+        let level = if stats.is_refusing() { Level::Error } else { Level::Warning };
         found.push(Diagnostic::new(level, code::DATA_DROPPED, message).help(help));
     }
     found
 }
 
 /// Such as "120 lines delivered, 0 waiting, 0 given up; HTTP 204, 2 s ago".
-pub fn books_in_words(to: Destination, books: &Stats) -> String {
+pub fn stats_in_words(to: Destination, stats: &Stats) -> String {
     let reasons =
-        books.given_up.iter().map(|(reason, it)| format!("{} {}", it.items, reason.name()));
+        stats.given_up.iter().map(|(reason, it)| format!("{} {}", it.items, reason.name()));
     let reasons = match Vec::from_iter(reasons).join(", ") {
         none if none.is_empty() => none,
         some => format!(" ({some})"),
     };
-    let last = books.last_attempt.as_ref().map_or("nothing sent yet".into(), |attempt| {
+    let last = stats.last_attempt.as_ref().map_or("nothing sent yet".into(), |attempt| {
         let answer = attempt.status.map_or("no reply".into(), |status| format!("HTTP {status}"));
         format!("{answer}, {} ago", span(age(attempt.at)))
     });
     format!(
         "{} delivered, {} waiting, {} given up{reasons}; {last}",
-        in_words(books.delivered, to),
-        books.waiting.items,
-        books.all_given_up().items,
+        in_words(stats.delivered, to),
+        stats.waiting.items,
+        stats.all_given_up().items,
     )
 }
 

@@ -13,7 +13,7 @@ use alloy_host_host::{progress, signals, tree};
 use alloy_host_spool::report::Report;
 use alloy_host_spool::{Destination, read_settings};
 use anyhow::Result;
-pub use findings::{books_in_words, findings, flow};
+pub use findings::{stats_in_words, findings, flow};
 use jiff::Timestamp;
 
 use crate::cause;
@@ -34,7 +34,7 @@ pub struct Installed {
     pub address: Option<SocketAddr>,
     pub settings: Option<Settings>,
     /// From the service if it answers, and else from its files.
-    pub books: Report,
+    pub report: Report,
     pub answers: bool,
     /// The process does not run the installed copy of this program.
     pub is_binary_stale: bool,
@@ -57,7 +57,7 @@ impl Installed {
             address,
             settings: read_settings(SETTINGS_FILE).ok(),
             answers: asked.is_some(),
-            books: asked.unwrap_or_else(|| Report::read(STATE_DIRECTORY.as_ref())),
+            report: asked.unwrap_or_else(|| Report::read(STATE_DIRECTORY.as_ref())),
             ..Self::default()
         }
     }
@@ -89,7 +89,7 @@ impl Installed {
     pub(crate) fn findings(&self, desired: &Desired) -> Vec<Diagnostic> {
         let Some(wanted) = &desired.spool else { return Vec::new() };
         let routed = self
-            .books
+            .report
             .endpoints
             .iter()
             .filter(|(to, _)| wanted.settings.routes.contains_key(&to.sink()));
@@ -111,7 +111,7 @@ impl Installed {
     /// What a run that takes the spool away, or some of its sinks, will find waiting.
     pub(crate) fn backlog_warning(&self, desired: &Desired) -> Option<Diagnostic> {
         let leaving = self.leaving(desired);
-        let waiting = self.books.waiting(|to| leaving.contains(&to.sink()))?;
+        let waiting = self.report.waiting(|to| leaving.contains(&to.sink()))?;
         let rest = if desired.spool.is_some() { "stays there" } else { "is dropped" };
         let seconds = DRAIN_LIMIT.as_secs();
         let message = format!(
@@ -171,24 +171,24 @@ pub fn drain(sinks: &[Sink]) -> Result<Option<String>> {
     let is_meant = |to: Destination| sinks.contains(&to.sink());
     let requests = |report: &Report| -> u64 {
         let meant = report.endpoints.iter().filter(|(to, _)| is_meant(**to));
-        meant.map(|(_, books)| books.waiting.requests).sum()
+        meant.map(|(_, stats)| stats.waiting.requests).sum()
     };
-    let Installed { mut books, answers, address, .. } = Installed::find()?;
-    let is_stalled = !answers || books.endpoints.values().any(|it| it.problem().is_some());
+    let Installed { mut report, answers, address, .. } = Installed::find()?;
+    let is_stalled = !answers || report.endpoints.values().any(|it| it.problem().is_some());
     // A new process tries at once, and with the secrets as they are now.
-    if requests(&books) > 0 && is_stalled && start(STALL_LIMIT).is_err() {
-        return Ok(books.waiting(is_meant));
+    if requests(&report) > 0 && is_stalled && start(STALL_LIMIT).is_err() {
+        return Ok(report.waiting(is_meant));
     }
     let (started, mut moved) = (Instant::now(), Instant::now());
-    while requests(&books) > 0 && started.elapsed() < DRAIN_LIMIT && moved.elapsed() < STALL_LIMIT {
+    while requests(&report) > 0 && started.elapsed() < DRAIN_LIMIT && moved.elapsed() < STALL_LIMIT {
         signals::pause(PAUSE)?;
         let Some(now) = address.and_then(|it| Report::ask(it, ANSWER_TIME).ok()) else { continue };
-        if requests(&now) < requests(&books) {
+        if requests(&now) < requests(&report) {
             moved = Instant::now();
         }
-        books = now;
+        report = now;
     }
-    Ok(books.waiting(is_meant))
+    Ok(report.waiting(is_meant))
 }
 
 /// What a drain has left, once the run stands.
@@ -213,17 +213,17 @@ pub fn undelivered_since(since: SystemTime) -> (Vec<String>, bool) {
     let routes = read_settings(SETTINGS_FILE).map(|settings| settings.routes).unwrap_or_default();
     let is_new = |time: Option<Timestamp>| time > Timestamp::try_from(since).ok();
     let (mut missing, mut is_refused) = (Vec::new(), false);
-    for (to, books) in report.endpoints.iter().filter(|(to, _)| routes.contains_key(&to.sink())) {
+    for (to, stats) in report.endpoints.iter().filter(|(to, _)| routes.contains_key(&to.sink())) {
         let (name, items) = (to.protocol().name(), to.item());
-        if let Some(problem) = books.problem() {
+        if let Some(problem) = stats.problem() {
             missing.push(format!("{items}s wait in the spool, as {}", problem.message));
             is_refused |= problem.is_rejection;
-        } else if is_new(books.last_delivery) {
+        } else if is_new(stats.last_delivery) {
             continue;
-        } else if is_new(books.last_loss.map(|loss| loss.at)) {
+        } else if is_new(stats.last_loss.map(|loss| loss.at)) {
             missing.push(format!("{items}s were refused by {name}"));
             is_refused = true;
-        } else if books.waiting.requests > 0 {
+        } else if stats.waiting.requests > 0 {
             missing.push(format!("{items}s wait for an answer from {name}"));
         }
     }

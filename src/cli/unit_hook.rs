@@ -8,7 +8,7 @@ use alloy_host_diagnostic::report::Report;
 pub enum Hook {
     /// Before Alloy starts: put the last whole config back, if a run was cut off as it wrote a new one
     RestoreConfig { directory: String },
-    /// After Alloy has started: restart it once one of these paths appears or is replaced
+    /// After Alloy has started: let it see each of these paths that appears or is replaced
     WatchMounts {
         /// Alloy's process
         #[arg(long, env = "MAINPID")]
@@ -16,7 +16,12 @@ pub enum Hook {
         /// Do not go into the background
         #[arg(long)]
         wait: bool,
-        paths: Vec<PathBuf>,
+        /// A path that is mounted for reading
+        #[arg(long, value_name = "PATH")]
+        read: Vec<PathBuf>,
+        /// A path that is mounted for writing
+        #[arg(long, value_name = "PATH")]
+        write: Vec<PathBuf>,
     },
 }
 
@@ -52,14 +57,16 @@ fn act(hook: &Hook) -> anyhow::Result<String> {
                 .into())
         }
         // The child stays in the unit's control group, so systemd ends it with Alloy.
-        Hook::WatchMounts { wait: false, pid, paths } => {
+        Hook::WatchMounts { wait: false, pid, .. } => {
             let mut child = std::process::Command::new(std::env::current_exe()?);
-            child.args(["unit-hook", "watch-mounts", "--wait", "--pid", &pid.to_string(), "--"]);
-            child.args(paths).env_clear().spawn()?;
+            child.args(std::env::args_os().skip(1)).arg("--wait");
+            child.env_clear().env("MAINPID", pid.to_string()).spawn()?;
             Ok(String::new())
         }
-        Hook::WatchMounts { pid, paths, .. } => {
-            let Some(path) = mounts::wait_for_stale(*pid, paths) else { return Ok(String::new()) };
+        Hook::WatchMounts { pid, read, write, .. } => {
+            let Some(path) = mounts::keep_current(*pid, read, write) else {
+                return Ok(String::new());
+            };
             // The restart ends this process, so the reason is logged first.
             eprintln!("{} is new, so Alloy is restarted to see it.", path.display());
             systemd::queue_restart(systemd::ALLOY)?;

@@ -82,7 +82,7 @@ fn each_rule_matches_the_series_of_a_real_fault() {
 
     // The series of a rejection wait too, so they are looked for once they have arrived.
     backend.set_revoked(true);
-    host.wait_for_books("/prom/last_attempt/status", 400);
+    host.wait_for_spool("/prom/last_attempt/status", 400);
     let scrapes = backend.scrapes_served();
     eventually("a scrape of the spool", || (backend.scrapes_served() > scrapes + 4).then_some(()));
     backend.set_revoked(false);

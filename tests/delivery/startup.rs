@@ -22,8 +22,13 @@ fn a_directory_that_appears_later_or_is_replaced_is_read() {
     host.run("mkdir /home/ops/logs; echo appeared later > /home/ops/logs/a.log");
     backend.wait_for_log("appeared later");
     doctor(&host).ok();
-    host.run("cd /home/ops; mv logs old; mkdir logs; echo replaced > logs/a.log");
-    backend.wait_for_log("replaced");
+    let pid = host.service("MainPID");
+    // Each new file is shorter or longer than Alloy's position in the one before.
+    for (away, line) in [("mv logs old", "replaced"), ("rm -r logs", "deleted and made again")] {
+        host.run(&format!("cd /home/ops; {away}; mkdir logs; echo {line} > logs/a.log"));
+        assert_eq!(backend.wait_for_log(line).text, line);
+    }
+    assert_eq!(host.service("MainPID"), pid);
     assert!(!host.apply(&spec).ok().changed());
 
     host.write("/run/token", "a", 0o600);

@@ -13,7 +13,7 @@ local.file_match "app" {
 }
 
 loki.source.file "app" {
-	targets    = array.concat(local.file_match.app.targets, [{__path__ = "/tmp/app.log"}])
+	targets    = array.concat(local.file_match.app.targets, [{__path__ = sys.env("APP_LOG")}])
 	forward_to = [loki.write.cloud.receiver]
 }
 '''
@@ -24,6 +24,8 @@ node_enabled = false"#;
 fn each_file_is_tried_and_the_fix_that_is_given_works() {
     let host = &TestHost::with_alloy_release();
     let backend = Backend::start(host);
+    // A gate refuses a hidden path that it knows. It does not look into the secret file for one.
+    set_secret(host, "APP_LOG", "/tmp/app.log");
     host.apply(&spec(SOURCES)).ok();
     let assert_unreadable = |words: &str| {
         let report = doctor(host, &[]);
@@ -37,7 +39,7 @@ fn each_file_is_tried_and_the_fix_that_is_given_works() {
     assert_eq!(link(&doctor(host, &[]).ok(), "logs", "files")["state"], "ok");
 
     host.write("/tmp/app.log", "hidden\n", 0o644);
-    assert_unreadable("sandbox hides /tmp/app.log (1 of 2 files");
+    assert_unreadable("sandbox hides PATH (1 of 2 files");
     host.run("rm /tmp/app.log");
 
     // Alloy does not even find this one.

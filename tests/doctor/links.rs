@@ -91,7 +91,8 @@ fn the_manual_shows_what_is_printed() {
     host.write(NODE_CONFIG, NODE_TOML, 0o600);
     let _node = Mock::http(host, 9090, reply(200, NODE_METRICS));
     loki.answer_alloy(refusal("invalid authentication credentials"));
-    host.apply(&spec(BUSY)).ok();
+    // The install stands. It is red if the first lines are rejected before it ends.
+    assert!(host.apply(&spec(BUSY)).changed());
     loki.answer(refusal("invalid authentication credentials"));
     (0..2).for_each(|_| send_span(host));
     host.wait_for_spool("/otlp_traces/delivered/items", 1);

@@ -40,6 +40,9 @@ impl Scene {
         scene.host.write(NODE_CONFIG, NODE_TOML, 0o600);
         let node = Mock::http(&scene.host, 9090, reply(200, NODE_METRICS));
         scene.host.apply(&spec(keys)).ok();
+        for endpoint in [&scene.prometheus, &scene.loki, &scene.otlp] {
+            assert!(endpoint.requests().len() <= 1, "an install probes an endpoint once");
+        }
         (scene, node)
     }
 }

@@ -222,7 +222,9 @@ fn with_rpm_their_file_runs_alone_and_then_beside_the_host_preset() {
     let (backend, before) = (Backend::start(&host), host.snapshot());
     put(&host, "app.alloy", "logging { }");
     host.apply(&own("")).ok();
-    assert_installed(&host);
+    // The other is the placeholder that keeps rpm from bringing its own config back.
+    assert_eq!(host.run("ls /etc/alloy"), "app.alloy\nconfig.alloy");
+    assert_eq!(host.read("/etc/alloy/app.alloy"), "logging { }");
 
     let scrape = r#"prometheus.scrape "app" {
 	targets         = [{__address__ = "127.0.0.1:19101"}]

@@ -19,7 +19,10 @@ fn a_secret_in_a_file_is_never_in_the_environment_and_rotates() {
     host.write("/etc/loki-password", "expired-password\n", 0o644);
     refusal(&host, &spec, "secret-mode");
     host.run("chmod 600 /etc/loki-password");
+    assert_has(&said(&host.apply(&spec), "credentials-rejected"), &["`password_file` on line"]);
+    backend.set_down(true);
     host.apply(&spec).ok();
+    backend.set_down(false);
 
     host.write("/etc/loki-password", format!("{TOKEN}\n"), 0o600);
     assert_has(&said(&status(&host), "secret-changed"), &["/etc/loki-password"]);

@@ -98,12 +98,14 @@ fn require_delivery(buffer: &str, rejected: &str, [metrics, traces]: [&str; 2]) 
     assert!(!backend.series("up").is_empty() && !backend.logs().is_empty());
     let before = host.snapshot();
 
-    // It loads and is healthy, and every line is refused.
-    let report = host.apply(&keys("loki_username = 9\nmemory_max = '2G'"));
+    // It loads, is healthy and passes the probes, and every line is refused.
+    backend.set_unscoped(true);
+    let report = host.apply(&keys("memory_max = '2G'"));
     assert_red(&report, 3, "not-delivered", rejected);
     assert!(!report.printed.contains(metrics), "{report:?}");
     host.snapshot().assert_same(&before);
 
+    backend.set_unscoped(false);
     backend.set_down(true);
     let pid = host.service("MainPID");
     let span = r#"{"resourceSpans":[{"scopeSpans":[{"spans":[{"traceId":"ID","spanId":"0000000000000001","name":"a"}]}]}]}"#;

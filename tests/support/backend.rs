@@ -81,6 +81,11 @@ impl Backend {
         self.switch("refusing", is_refusing);
     }
 
+    /// Loki accepts a probe, and answers 401 to lines, as a gateway may for a token without the scope.
+    pub fn set_unscoped(&self, is_unscoped: bool) {
+        self.switch("unscoped", is_unscoped);
+    }
+
     pub fn set_fleet_down(&self, is_down: bool) {
         self.switch("fleet-down", is_down);
     }

@@ -106,8 +106,9 @@ pub fn origin(block: Block, names: &[&str]) -> String {
     let Some((name, value)) = names.iter().find_map(|name| Some((name, block.value(name)?))) else {
         return format!("`{}` in `{}`", names.first().unwrap_or(&""), block.name());
     };
-    match variables_in(value).as_slice() {
-        [] => format!("`{name}` on {}", block.config.line_of(value.at, block.span())),
-        [first, ..] => (*first).to_owned(),
+    // systemd sets that one, so the operator can't have got it wrong.
+    match variables_in(value).into_iter().find(|name| *name != "CREDENTIALS_DIRECTORY") {
+        Some(variable) => variable.to_owned(),
+        None => format!("`{name}` on {}", block.config.line_of(value.at, block.span())),
     }
 }

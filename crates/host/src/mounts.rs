@@ -8,7 +8,11 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use anyhow::Result;
+
+use crate::command::{MINUTE, command, run};
 use crate::process;
+use crate::systemd::ALLOY;
 
 const PAUSE: Duration = Duration::from_secs(1);
 
@@ -16,20 +20,35 @@ fn inode(path: &Path) -> Option<(u64, u64)> {
     path.metadata().ok().map(|file| (file.dev(), file.ino()))
 }
 
-/// Waits until one of the paths is new on the host, and gives it. `None` once the process has ended.
-pub fn wait_for_stale(pid: i32, paths: &[PathBuf]) -> Option<&Path> {
-    let first: Vec<_> = paths.iter().map(|path| inode(path)).collect();
-    if let Some(path) = paths.iter().find(|path| was_just_missed(pid, path)) {
+/// Mounts a path of `read` again whenever it is replaced. Returns the first path that Alloy can see
+/// only after a restart, or `None` once its process has ended.
+pub fn keep_current<'a>(pid: i32, read: &'a [PathBuf], write: &'a [PathBuf]) -> Option<&'a Path> {
+    let mut mounted: Vec<_> = read.iter().chain(write).map(|path| (path, inode(path))).collect();
+    if let Some((path, _)) = mounted.iter().find(|(path, _)| was_just_missed(pid, path)) {
         return Some(path);
     }
     while process::age(pid).is_some() {
         std::thread::sleep(PAUSE);
-        let is_new = |(path, old): &(&PathBuf, _)| inode(path).is_some_and(|now| Some(now) != *old);
-        if let Some((path, _)) = paths.iter().zip(first.iter().copied()).find(is_new) {
-            return Some(path);
+        for (path, old) in &mut mounted {
+            let now = inode(path);
+            if now.is_none() || now == *old {
+                continue;
+            }
+            if old.is_none() || !read.contains(path) || mount_again(pid, path).is_err() {
+                return Some(path);
+            }
+            *old = now;
         }
     }
     None
+}
+
+/// A running Alloy reads a replaced log from its first line. A restarted one would seek to its old
+/// position in it. This needs systemd 248.
+fn mount_again(pid: i32, path: &Path) -> Result<()> {
+    let mut unmount = command("nsenter", ["--mount", "--target", &pid.to_string()]);
+    run(unmount.args(["umount", "--lazy", "--"]).arg(path), MINUTE)?;
+    run(command("systemctl", ["bind", "--read-only", "--", ALLOY]).arg(path), MINUTE).map(drop)
 }
 
 /// It came between the mount and our first look. An older one that is not mounted never will be, so

@@ -20,6 +20,7 @@ MODULE = "github.com/grafana/alloy"
 OURS = TESTS.parent / "tools/alloy"
 PINNED_SUMS = OURS / "modules.sum"
 PREVIOUS_SUMS = OURS / "previous.sum"
+TRIM = OURS / "trim-previous"
 # Where the package has each file of the module's `packaging/`.
 LAYOUT = {
     "etc/alloy/config.alloy": "config.alloy",
@@ -43,8 +44,8 @@ def build() -> Path:
 
 
 def build_previous() -> Path:
-    """Return the directory of an earlier version's package, to upgrade from."""
-    return cached("alloy-previous", _inputs(PREVIOUS_SUMS), partial(_build, PREVIOUS_SUMS))
+    """Return the directory of an earlier version's package, with the presets' components alone."""
+    return cached("alloy-previous", [*_inputs(PREVIOUS_SUMS), TRIM], partial(_build, PREVIOUS_SUMS))
 
 
 def version(sums: Path) -> str:
@@ -69,13 +70,15 @@ def _inputs(sums: Path) -> list[str | Path]:
 
 
 def _build(sums: Path, target: Path) -> None:
-    print(f"building Alloy {version(sums)}: about 15 minutes on 2 cores", file=sys.stderr)
+    print(f"building Alloy {version(sums)}: up to 15 minutes on 2 cores", file=sys.stderr)
     run(TESTS.parent / "scripts/setup", "alloy")
     source, root = target / "source", target / "root"
     _fetch_modules(sums, source)
     (source / "cmd").mkdir(exist_ok=True)
     shutil.copyfile(OURS / "main.go.in", source / "cmd/main.go")
     _leave_out_loki(source / "internal/component")
+    if sums == PREVIOUS_SUMS:
+        run("env", f"--chdir={source}", TRIM)
     run(*_go(source), "build", *_flags(sums), "-o", root / "usr/bin/alloy", "./cmd")
     for path, origin in LAYOUT.items():
         (root / path).parent.mkdir(parents=True, exist_ok=True)

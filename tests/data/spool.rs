@@ -44,8 +44,11 @@ fn only_the_spool_has_the_token_and_a_rotation_restarts_only_the_spool() {
     host.run(&format!(
         "sed -i s/{TOKEN}/glc_revoked/ {SECRET_FILE}; echo OTHER=kept >>{SECRET_FILE}"
     ));
-    let first = scene.apply(&format!("{QUIET}settle_time = '5s'")).ok();
-    assert!(first.codes_at("warning").contains(&"spool-rejected"), "{first:?}");
+    assert!(scene.apply(QUIET).codes_at("error").contains(&"credentials-rejected"));
+    // Only while the backend is out can a revoked token be installed.
+    backend.set_down(true);
+    scene.apply(QUIET).ok();
+    backend.set_down(false);
     let (alloy, spool) = (host.service("MainPID"), host.spool("MainPID"));
     let variables = host.read(&format!("/proc/{alloy}/environ"));
     assert!(variables.contains("OTHER=kept") && !variables.contains("GC_"), "{variables}");
@@ -59,8 +62,7 @@ fn only_the_spool_has_the_token_and_a_rotation_restarts_only_the_spool() {
     assert_eq!(host.exec(&post).user("ops").output().stdout, "403");
 
     log_as(host, NODE, &numbered(10));
-    host.wait_for_spool("/loki/last_attempt/status", 400);
-    assert!(status(host).codes().contains(&"spool-rejected"));
+    eventually("a rejection", || status(host).codes().contains(&"spool-rejected").then_some(()));
     host.run(&format!("sed -i s/glc_revoked/{TOKEN}/ {SECRET_FILE}"));
     assert!(status(host).codes().contains(&"secret-changed"));
     let report = scene.apply(QUIET).ok();
@@ -216,7 +218,8 @@ fn a_host_with_the_otlp_queue_moves_over_once_that_is_delivered() {
     log_as(host, NODE, &numbered(300));
     host.run("systemctl daemon-reload; systemctl start alloy");
     host.wait_until("curl -s 127.0.0.1:12345/metrics | grep -E '^loki_source_journal_target_lines_total.* [3-9]..$'");
-    assert!(message(&host.plan(&spec("disk")).ok(), "backlog").contains("OTLP queue holds"));
+    let plan = host.plan(&spec("disk")).ok();
+    assert!(plan.printed.contains("OTLP queue holds"), "{plan:?}");
 
     host.run("systemctl stop alloy");
     let before = host.snapshot();

@@ -140,8 +140,9 @@ fn a_broken_wal_is_red_and_apply_makes_the_restart_that_cures_it() {
     let newest = || backend.samples(exposed).last().map_or(0.0, |(time, _)| *time);
     let stopped_at = newest();
     eventually("new samples", || {
-        host.apply(&own("")).ok();
-        (newest() > stopped_at + 8.0).then_some(())
+        // It is red for a moment if the backend refuses samples that the WAL gives twice.
+        let is_green = host.apply(&own("")).exit == 0;
+        (is_green && newest() > stopped_at + 8.0).then_some(())
     });
 
     let positions = format!("{data}/loki.source.file.app/positions.yml");

@@ -156,7 +156,9 @@ impl TestHost {
     /// Polls until a number in the statistics, such as `/loki/waiting/items`, is above this.
     #[track_caller]
     pub fn wait_for_spool(&self, pointer: &str, above: u64) {
-        eventually(pointer, || self.spool_stats().pointer(pointer)?.as_u64().filter(|it| *it > above));
+        eventually(pointer, || {
+            self.spool_stats().pointer(pointer)?.as_u64().filter(|it| *it > above)
+        });
     }
 
     /// By default, journald keeps only 10,000 lines of a unit in 30 s.

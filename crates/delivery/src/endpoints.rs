@@ -248,7 +248,7 @@ impl Outlet<'_> {
 
     fn outage(&self, signs: Signs) -> Diagnostic {
         let (name, signal) = (&self.name, self.signal.name());
-        let message = format!("the {signal} of {name} wait in memory: {}", answer(signs.status));
+        let message = format!("the {signal} of {name} wait in Alloy: {}", answer(signs.status));
         Diagnostic::warning(code::BACKLOG, message).help(advice(signs.status))
     }
 

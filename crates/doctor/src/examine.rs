@@ -104,7 +104,7 @@ pub fn examine(request: &Request, wiring: Wiring) -> Result<Examination, Diagnos
             let meter = Meter::new(&sink.id, signal, &path.intervals(&sink.id), window);
             let meter = meter.map(|meter| meter.to_spool(sink.spooled.is_some()));
             let delivery = delivery_link(sink, meter, watch.as_ref(), &reach);
-            match spool.as_ref().and_then(|spool| spool.books_link(sink, &reach)) {
+            match spool.as_ref().and_then(|spool| spool.delivery_link(sink, &reach)) {
                 Some(spooled) => links.extend([delivery].into_iter().chain(reach).chain([spooled])),
                 None => links.extend(reach.into_iter().chain([delivery])),
             }

@@ -1,9 +1,10 @@
 //! Follows a sink that sends to the spool on to its backend.
 
 use std::net::SocketAddr;
+use std::time::{Duration, Instant};
 
 use alloy_host_converge::SPOOL;
-use alloy_host_converge::spool::{Installed, stats_in_words, findings};
+use alloy_host_converge::spool::{Installed, findings, stats_in_words};
 use alloy_host_delivery::spooled::Spooled;
 use alloy_host_delivery::subject::Request;
 use alloy_host_delivery::survey::Sink;
@@ -13,6 +14,8 @@ use alloy_host_diagnostic::{Diagnostic, Level};
 use alloy_host_spool::report::Report;
 
 use crate::link::{Link, State};
+
+const FIRST_ANSWER_TIME: Duration = Duration::from_secs(3);
 
 pub struct Spool {
     installed: Installed,
@@ -34,9 +37,20 @@ impl Spool {
         self.installed.address
     }
 
-    /// Reads the spool's counts again, since a long watch may have passed.
-    pub fn refreshed(self) -> Self {
-        Self { installed: Installed::find().unwrap_or(self.installed), ..self }
+    /// Reads the spool's counts again, since a long watch may have passed. The watch ends as Alloy
+    /// hands its first data over, so the backend's answer to that may still be on its way.
+    pub fn refreshed(mut self) -> Self {
+        let started = Instant::now();
+        loop {
+            self.installed = Installed::find().unwrap_or(self.installed);
+            let mut endpoints = self.installed.report.endpoints.values();
+            let is_sending =
+                endpoints.any(|stats| stats.waiting.requests > 0 && stats.last_attempt.is_none());
+            if !is_sending || started.elapsed() > FIRST_ANSWER_TIME {
+                return self;
+            }
+            std::thread::sleep(FIRST_ANSWER_TIME / 20);
+        }
     }
 
     /// The links that every signal needs.
@@ -56,7 +70,7 @@ impl Spool {
     }
 
     /// What became of a sink's data behind Alloy. `reach` are the links from here to its backend.
-    pub fn books_link(&self, sink: &Sink, reach: &[Link]) -> Option<Link> {
+    pub fn delivery_link(&self, sink: &Sink, reach: &[Link]) -> Option<Link> {
         let to = sink.spooled?;
         let stats = self.installed.report.stats(to);
         let detail = stats_in_words(to, &stats);

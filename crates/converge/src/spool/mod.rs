@@ -13,7 +13,7 @@ use alloy_host_host::{progress, signals, tree};
 use alloy_host_spool::report::Report;
 use alloy_host_spool::{Destination, read_settings};
 use anyhow::Result;
-pub use findings::{stats_in_words, findings, flow};
+pub use findings::{findings, flow, stats_in_words};
 use jiff::Timestamp;
 
 use crate::cause;
@@ -180,7 +180,8 @@ pub fn drain(sinks: &[Sink]) -> Result<Option<String>> {
         return Ok(report.waiting(is_meant));
     }
     let (started, mut moved) = (Instant::now(), Instant::now());
-    while requests(&report) > 0 && started.elapsed() < DRAIN_LIMIT && moved.elapsed() < STALL_LIMIT {
+    while requests(&report) > 0 && started.elapsed() < DRAIN_LIMIT && moved.elapsed() < STALL_LIMIT
+    {
         signals::pause(PAUSE)?;
         let Some(now) = address.and_then(|it| Report::ask(it, ANSWER_TIME).ok()) else { continue };
         if requests(&now) < requests(&report) {

@@ -13,7 +13,7 @@ local.file_match "app" {
 }
 
 loki.source.file "app" {
-	targets    = array.concat(local.file_match.app.targets, [{__path__ = sys.env("APP_LOG")}])
+	targets    = array.concat(local.file_match.app.targets, [{__path__ = "/var/log/app/other.log"}])
 	forward_to = [loki.write.cloud.receiver]
 }
 '''
@@ -24,9 +24,10 @@ node_enabled = false"#;
 fn each_file_is_tried_and_the_fix_that_is_given_works() {
     let host = &TestHost::with_alloy_release();
     let backend = Backend::start(host);
-    // A gate refuses a hidden path that it knows. It does not look into the secret file for one.
-    set_secret(host, "APP_LOG", "/tmp/app.log");
     host.apply(&spec(SOURCES)).ok();
+    // A gate refuses a path that the sandbox hides, so only an edit by hand brings one.
+    host.run("sed -i s,/var/log/app/other.log,/tmp/app.log, /etc/alloy/config.alloy");
+    host.run("curl -sf -X POST 127.0.0.1:12345/-/reload");
     let assert_unreadable = |words: &str| {
         let report = doctor(host, &[]);
         assert_error(&report, "file-unreadable", words);
@@ -39,7 +40,7 @@ fn each_file_is_tried_and_the_fix_that_is_given_works() {
     assert_eq!(link(&doctor(host, &[]).ok(), "logs", "files")["state"], "ok");
 
     host.write("/tmp/app.log", "hidden\n", 0o644);
-    assert_unreadable("sandbox hides PATH (1 of 2 files");
+    assert_unreadable("sandbox hides /tmp/app.log (1 of 2 files");
     host.run("rm /tmp/app.log");
 
     // Alloy does not even find this one.

@@ -113,9 +113,10 @@ impl Walk {
                 let problem = "is a link to something that its owner does not own";
                 return Err(refusal(&path, problem, "put the file itself there"));
             }
-            match path.is_dir() {
-                true => self.directory(&path, &format!("{prefix}{name}/"))?,
-                false => self.file(&path, format!("{prefix}{name}"))?,
+            if path.is_dir() {
+                self.directory(&path, &format!("{prefix}{name}/"))?
+            } else {
+                self.file(&path, format!("{prefix}{name}"))?
             }
         }
         Ok(())

@@ -32,9 +32,10 @@ fn spec() -> String {
             Json::String(text) => format!("`{}`", cell(text)),
             other => format!("`{}`", other.to_string().replace(',', ", ")),
         };
-        let variable = match key.variable.starts_with(keys::PREFIX) {
-            true => String::new(),
-            false => format!(" In an inventory: `{}`.", key.variable),
+        let variable = if key.variable.starts_with(keys::PREFIX) {
+            String::new()
+        } else {
+            format!(" In an inventory: `{}`.", key.variable)
         };
         page +=
             &format!("| `{}` | {kind} | {default} | {}{variable} |\n", key.name, cell(&key.about));

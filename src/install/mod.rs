@@ -68,9 +68,10 @@ impl<'a> Run<'a> {
         self,
         command: impl FnOnce(Desired, &SpecHooks) -> Result<Report, Diagnostic>,
     ) -> Result<Report, Diagnostic> {
-        match self.checked.fits_host {
-            true => self.of(command),
-            false => Ok(Report::refused(self.checked.diagnostics.clone())),
+        if self.checked.fits_host {
+            self.of(command)
+        } else {
+            Ok(Report::refused(self.checked.diagnostics.clone()))
         }
     }
 }

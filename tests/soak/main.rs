@@ -169,9 +169,10 @@ impl Soak {
                 self.host.run(&format!("echo '{line}' >>{CONFIG}"));
             }
             Step::ToggleFile => {
-                match self.host.exists(READ_FILE) {
-                    true => drop(self.host.run(&format!("rm {READ_FILE}"))),
-                    false => self.host.write(READ_FILE, "text", 0o644),
+                if self.host.exists(READ_FILE) {
+                    drop(self.host.run(&format!("rm {READ_FILE}")))
+                } else {
+                    self.host.write(READ_FILE, "text", 0o644)
                 }
                 if Health::of(&self.host).is_ready
                     || self.host.service("SubState") == "auto-restart"

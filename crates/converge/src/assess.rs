@@ -109,9 +109,10 @@ impl<'a> Assessment<'a> {
         }
         let Some(queue) = &self.host.old_queue else { return };
         let Err(refusal) = queue.await_delivery(self.host.service.is_active()) else { return };
-        self.diagnostics.push(match self.desired.enabled {
-            true => refusal,
-            false => Diagnostic::warning(code::DATA_DROPPED, refusal.message + "; that is dropped"),
+        self.diagnostics.push(if self.desired.enabled {
+            refusal
+        } else {
+            Diagnostic::warning(code::DATA_DROPPED, refusal.message + "; that is dropped")
         });
     }
 

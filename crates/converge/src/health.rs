@@ -199,9 +199,10 @@ pub fn look(expected: &Expected, service: &Service, all: &[sockets::Listener]) -
     let Some(address) = expected.admin else { return Health::default() };
     let sockets = sockets::of_service(all, service);
     // Until the socket is Alloy's, whoever answers there is not.
-    let mut health = match sockets.iter().any(|socket| socket.blocks("tcp", address)) {
-        true => ask(address, expected.is_remote, service.pid),
-        false => Health { problems: vec![Problem::Starting], ..Health::default() },
+    let mut health = if sockets.iter().any(|socket| socket.blocks("tcp", address)) {
+        ask(address, expected.is_remote, service.pid)
+    } else {
+        Health { problems: vec![Problem::Starting], ..Health::default() }
     };
     let is_open = |socket: &&sockets::Listener| {
         expected.allowed.as_ref().is_some_and(|allowed| !is_allowed(socket.address, allowed))

@@ -132,9 +132,10 @@ fn edit(setting: &Setting, is_wanted: bool) -> Result<()> {
     let pinned = PinnedPath::open(&setting.file)?;
     let file = pinned.open_file()?;
     let text = String::from_utf8(files::read_limited(&file)?).ok().context("it is not UTF-8")?;
-    let edited = match is_wanted {
-        true => setting::add(setting, &text).context("it has no place for the key")?,
-        false => setting::remove(setting, &text),
+    let edited = if is_wanted {
+        setting::add(setting, &text).context("it has no place for the key")?
+    } else {
+        setting::remove(setting, &text)
     };
     if edited != text {
         pinned.rewrite(&file, edited.as_bytes())?;

@@ -88,9 +88,10 @@ pub fn marked_resources(desired: &Desired, text: &UnitText) -> anyhow::Result<Fo
     {
         ours.push(Resource::Group(group.to_owned()));
     }
-    let home = match is_old_roles {
-        true => line.flag("storage.path").and_then(|path| path.strip_suffix("/data")),
-        false => account.as_ref().map(|account| &*account.home),
+    let home = if is_old_roles {
+        line.flag("storage.path").and_then(|path| path.strip_suffix("/data"))
+    } else {
+        account.as_ref().map(|account| &*account.home)
     };
     if let Some(home) = home.filter(|home| is_own_directory(home, "/var/lib") && made(MADE_HOME)) {
         let data = format!("{home}/data");

@@ -288,9 +288,10 @@ fn state(host: &mut Observed, resource: &Resource) -> Result<State> {
         Resource::Secret(path) => State::present(files::metadata(path)?.is_some()),
         Resource::Contents(path) => {
             let is_directory = files::metadata(path)?.is_some_and(|found| found.is_dir());
-            match is_directory && std::fs::read_dir(path)?.next().is_some() {
-                true => State::Entries(files::names(path)),
-                false => State::Absent,
+            if is_directory && std::fs::read_dir(path)?.next().is_some() {
+                State::Entries(files::names(path))
+            } else {
+                State::Absent
             }
         }
         Resource::Setting(it) => match files::text(&it.file).unwrap_or_default() {
@@ -364,9 +365,10 @@ fn others(host: &mut Observed, desired: &Desired, sockets: &[sockets::Listener])
 
     host.first_unprivileged_port = sockets::first_unprivileged_port();
 
-    let own = match host.is_installed() || desired.adopt {
-        true => sockets::of_service(sockets, &host.service),
-        false => Vec::new(),
+    let own = if host.is_installed() || desired.adopt {
+        sockets::of_service(sockets, &host.service)
+    } else {
+        Vec::new()
     };
     for wanted in &desired.listeners {
         let blocks = |it: &&sockets::Listener| {

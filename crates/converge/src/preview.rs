@@ -51,9 +51,10 @@ pub fn preflight(
             assessment.diagnostics.extend(probes::all(assessment.case()));
         }
     }
-    Ok(match assessment.is_refused() {
-        true => Report::refused(assessment.diagnostics),
-        false => Report::findings(assessment.diagnostics).text("No gate refuses.\n"),
+    Ok(if assessment.is_refused() {
+        Report::refused(assessment.diagnostics)
+    } else {
+        Report::findings(assessment.diagnostics).text("No gate refuses.\n")
     })
 }
 

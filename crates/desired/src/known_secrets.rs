@@ -52,9 +52,12 @@ impl KnownSecrets {
     /// As `hide`, but the lines of `ours` stay whole: a word there may equal a value by chance.
     pub fn hide_beside(&self, text: &str, ours: &str) -> String {
         let ours = BTreeSet::from_iter(ours.lines());
-        let shown = |line: &str| match ours.contains(line.trim_end_matches('\n')) {
-            true => line.to_owned(),
-            false => self.hide(line),
+        let shown = |line: &str| {
+            if ours.contains(line.trim_end_matches('\n')) {
+                line.to_owned()
+            } else {
+                self.hide(line)
+            }
         };
         text.split_inclusive('\n').map(shown).collect()
     }

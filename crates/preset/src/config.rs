@@ -221,9 +221,10 @@ fn names_batch(spec: &Spec, own_files: Option<&Files>) -> bool {
 }
 
 fn batch_timeout(spec: &Spec) -> Json {
-    match spec.has_spool() && spec.batch_timeout.length > SPOOLED_BATCH_TIMEOUT {
-        true => json!(format!("{}ms", SPOOLED_BATCH_TIMEOUT.as_millis())),
-        false => json!(spec.batch_timeout),
+    if spec.has_spool() && spec.batch_timeout.length > SPOOLED_BATCH_TIMEOUT {
+        json!(format!("{}ms", SPOOLED_BATCH_TIMEOUT.as_millis()))
+    } else {
+        json!(spec.batch_timeout)
     }
 }
 

@@ -26,9 +26,10 @@ pub fn findings(to: Destination, stats: &Stats) -> Vec<Diagnostic> {
     if let Some(problem) = stats.problem() {
         let waiting = in_words(stats.waiting, to);
         let message = format!("{}; the spool holds {waiting} for it", problem.message);
-        let finding = match problem.is_rejection {
-            true => Diagnostic::error(code::SPOOL_REJECTED, message),
-            false => Diagnostic::warning(code::BACKLOG, message),
+        let finding = if problem.is_rejection {
+            Diagnostic::error(code::SPOOL_REJECTED, message)
+        } else {
+            Diagnostic::warning(code::BACKLOG, message)
         };
         found.push(finding.help(&problem.help));
     }

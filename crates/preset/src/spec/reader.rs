@@ -86,9 +86,10 @@ impl<'a> KeyReader<'a> {
     }
 
     pub fn missing(&mut self, key: &str, reason: &str, help: &str) {
-        let (code, state) = match self.is_given(key) {
-            true => (code::INVALID_VALUE, "empty"),
-            false => (code::MISSING_KEY, "not set"),
+        let (code, state) = if self.is_given(key) {
+            (code::INVALID_VALUE, "empty")
+        } else {
+            (code::MISSING_KEY, "not set")
         };
         self.record(
             key,

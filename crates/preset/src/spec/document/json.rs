@@ -52,9 +52,10 @@ fn with_exact_numbers(text: &str) -> Result<String, Malformed> {
         {
             return Err(refusal(Cause::RepeatedKey));
         }
-        match token.starts_with(is_in_number) && token != "e" {
-            true => exact += &scalar(token).to_string(),
-            false => exact += token,
+        if token.starts_with(is_in_number) && token != "e" {
+            exact += &scalar(token).to_string()
+        } else {
+            exact += token
         }
         rest = after;
     }

@@ -24,32 +24,23 @@ text_type!(
     FileName,
     |path| {
         let is_name = |name: &str| !matches!(name, "" | "." | "..") && name.len() <= 200;
-        match path.len() <= 1024 && path.split('/').all(is_name) && !path.contains(char::is_control) {
-            true => Ok(path),
-            false => Err(Invalid::expected(
-                "a plain relative path",
-                "names of up to 200 bytes between slashes, with no `.`, `..` or control character",
-            )),
-        }
+        if path.len() <= 1024 && path.split('/').all(is_name) && !path.contains(char::is_control) { Ok(path) } else { Err(Invalid::expected(
+            "a plain relative path",
+            "names of up to 200 bytes between slashes, with no `.`, `..` or control character",
+        )) }
     }
 );
 
 text_type!(
     /// The name of a variable, or of a systemd credential.
     SecretName,
-    |name| match is_word(&name, 100, "._-") && !name.starts_with(['.', '-']) {
-        true => Ok(name),
-        false => Err(Invalid::expected("a name", "the secret's name, not its value: A-Z a-z 0-9 . _ -")),
-    }
+    |name| if is_word(&name, 100, "._-") && !name.starts_with(['.', '-']) { Ok(name) } else { Err(Invalid::expected("a name", "the secret's name, not its value: A-Z a-z 0-9 . _ -")) }
 );
 
 text_type!(
     /// What Mimir, Loki and Tempo take in `X-Scope-OrgID`.
     Tenant,
-    |name| match is_word(&name, 150, "!-_.*'()") && !matches!(&*name, "." | "..") {
-        true => Ok(name),
-        false => Err(Invalid::expected("a tenant", "1 to 150 of A-Z a-z 0-9 ! - _ . * ' ( )")),
-    }
+    |name| if is_word(&name, 150, "!-_.*'()") && !matches!(&*name, "." | "..") { Ok(name) } else { Err(Invalid::expected("a tenant", "1 to 150 of A-Z a-z 0-9 ! - _ . * ' ( )")) }
 );
 
 text_type!(

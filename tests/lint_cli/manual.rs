@@ -18,7 +18,10 @@ fn run_examples(page: &str) {
         if let Some((_, name)) = info.split_once(" title=") {
             project.write(name.trim_matches('"'), format!("{body}\n"));
         }
-        for session in body.split("$ alloy-host ").skip(1).filter(|_| info == "console") {
+        if info != "console" {
+            continue;
+        }
+        for session in body.split("$ alloy-host ").skip(1) {
             let (arguments, expected) = session.split_once('\n').unwrap();
             assert_eq!(
                 project.run(arguments).stdout.trim_end(),

@@ -45,7 +45,7 @@ impl State {
         }
         let is_limited = path.starts_with("v1/accesspolicies")
             || (self.tokens_share_the_budget && path.starts_with("v1/tokens"));
-        if let Some(budget) = self.policy_budget.as_mut().filter(|_| is_limited) {
+        if is_limited && let Some(budget) = self.policy_budget.as_mut() {
             let spent = Reply::error(429, "TooManyRequests", "slow down").with("Retry-After: 3000");
             *budget = budget.checked_sub(1).ok_or(spent)?;
         }

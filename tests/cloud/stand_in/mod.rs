@@ -196,7 +196,7 @@ impl State {
                 .then_some(policy)
         });
         let is_served = self.stacks.get(&stack).is_none_or(Stack::is_in_service);
-        let policy = policy.filter(|_| is_served).ok_or("invalid token")?;
+        let (Some(policy), true) = (policy, is_served) else { return Err("invalid token") };
         let holds = |list: &str, item: Value| policy[list].as_array().unwrap().contains(&item);
         if !holds("realms", json!({ "type": "stack", "identifier": stack.to_string() })) {
             return Err("invalid authentication credentials");

@@ -354,7 +354,7 @@ grafana_alloy_buffer_size_mb: 1024
 # The port on 127.0.0.1 where the spool takes Alloy's requests.
 grafana_alloy_spool_port: 12399
 
-# Send the spool's books as metrics.
+# Send the spool's statistics as metrics.
 grafana_alloy_spool_metrics_enabled: true
 
 # The share of traces that is kept, chosen by trace id. `preset` is 0.25 for `decdn`, and else 1.

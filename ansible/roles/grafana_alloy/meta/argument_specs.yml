@@ -490,7 +490,7 @@ argument_specs:
         type: "int"
         default: 12399
       grafana_alloy_spool_metrics_enabled:
-        description: "Send the spool's books as metrics."
+        description: "Send the spool's statistics as metrics."
         type: "bool"
         default: true
       grafana_alloy_trace_sampling_ratio:

@@ -1,16 +1,18 @@
-//! `alloy-host explain`: one gate, rule or Alloy component, or a list of them all.
+//! `alloy-host explain`: one gate, rule, spec key or Alloy component, or a list of them all.
 
-use alloy_host_diagnostic::report::Report;
+use alloy_host_diagnostic::report::{Report, Spelling};
 use alloy_host_diagnostic::text::nearest;
 use alloy_host_diagnostic::{Diagnostic, Topic, code};
 use alloy_host_lint::rules;
 use alloy_host_model::catalogue::nested;
 use alloy_host_model::{catalogue, history};
+use alloy_host_preset::spec::keys::{self, Key};
+use alloy_host_preset::spec::spelling;
 use serde::Serialize;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// A diagnostic's code, such as `secret-mode`, a component, such as `loki.write`, or a block, such as `stage.regex`
+    /// A diagnostic's code, such as `secret-mode`, a spec key or a role's variable, such as `adopt`, a component, such as `loki.write`, or a block, such as `stage.regex`
     name: Option<String>,
 }
 
@@ -62,6 +64,9 @@ pub fn run(args: &Args) -> Report {
         );
         return Report::default().text(text).detail("explanation", found);
     }
+    if let Some(key) = keys::find(name).or_else(|| spelling::key_of_alloy_role(name)) {
+        return describe_key(key);
+    }
     let (component, changes) = (catalogue::describe(name), history::changes(name));
     if component.is_some() || !changes.is_empty() {
         let mut text = component.as_ref().map_or(format!("{name}\n"), ToString::to_string);
@@ -95,12 +100,32 @@ pub fn run(args: &Args) -> Report {
     let blocks = blocks.iter().flat_map(|block| [block.name(), block.path.as_str()]);
     let known = explanations().map(|found| found.code).chain(catalogue::names());
     let known = known.map(|name| -> &str { name }).chain(blocks);
+    let known = known.chain(keys::all().iter().flat_map(|key| [&*key.name, &*key.variable]));
     let help = match nearest(name, known) {
         Some(near) => format!("did you mean `{near}`?"),
         None => "`alloy-host explain` lists them".into(),
     };
-    let message = format!("`{name}` is no gate, rule, component or block");
+    let message = format!("`{name}` is no gate, rule, key, component or block");
     Report::usage(Diagnostic::error(code::USAGE, message).help(help))
+}
+
+fn describe_key(key: &Key) -> Report {
+    let in_alloy_role = spelling::spelled(&format!("`key:{}`", key.name), Spelling::AlloyRole);
+    let mut text = format!("{}\n\n{}\n\n", key.name, key.about);
+    if let Some(choices) = (key.schema)()["enum"].as_array() {
+        let choices: Vec<_> = choices.iter().map(ToString::to_string).collect();
+        text += &format!("  values               {}\n", choices.join(", "));
+    }
+    text += &format!("  default              {}\n", key.default);
+    text += &format!("  role grafana_alloy   {}\n", key.variable);
+    text += &format!("  role alloy           {}\n", in_alloy_role.replace('`', ""));
+    let json = serde_json::json!({
+        "name": key.name,
+        "variable": key.variable,
+        "default": key.default,
+        "description": key.about,
+    });
+    Report::default().text(text).detail("key", json)
 }
 
 fn list() -> Report {
@@ -116,6 +141,8 @@ fn list() -> Report {
     }
     text += "Lint rules\n";
     text.extend(rules::all().map(|rule| row(rule.code, rule.why)));
+    text += "\nSpec keys\n";
+    text.extend(keys::all().iter().map(|key| row(&key.name, &key.about)));
     text += "\nAlloy's components and blocks\n";
     text.extend(catalogue::names().map(|name| format!("  {name}\n")));
     Report::default()

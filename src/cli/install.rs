@@ -30,6 +30,10 @@ impl SpecArgs {
         !self.files.is_empty() || !self.assignments.is_empty()
     }
 
+    pub fn of_assignments(assignments: &[String]) -> Self {
+        Self { files: Vec::new(), assignments: assignments.to_vec() }
+    }
+
     pub fn files(&self) -> &[PathBuf] {
         &self.files
     }

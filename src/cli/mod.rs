@@ -8,6 +8,7 @@ mod explain;
 mod fleet_hook;
 mod fmt;
 mod graph;
+mod init;
 mod install;
 mod lint;
 mod lsp;
@@ -81,6 +82,8 @@ pub enum Format {
 
 #[derive(Debug, Subcommand)]
 enum Command {
+    /// Start here: write a spec and a config from what this host runs. Changes nothing else
+    Init(init::Args),
     /// Run every gate and report every failure at once. Changes nothing
     Preflight(install::PreflightArgs),
     /// Show what `apply` would change, with diffs. Changes nothing
@@ -119,7 +122,7 @@ enum Command {
     /// What Alloy's unit runs as root around Alloy
     #[command(hide = true, subcommand)]
     UnitHook(unit_hook::Hook),
-    /// Explain a gate, a lint rule or an Alloy component; without a name, list them
+    /// Explain a gate, a lint rule, a spec key or an Alloy component; without a name, list them
     Explain(explain::Args),
     /// Print the JSON Schema of the spec
     Schema,
@@ -187,6 +190,7 @@ fn run(Cli { command, format, .. }: &Cli) -> Report {
         return Report::usage(usage.help("use `--format text` or `--format json`"));
     }
     match command {
+        Command::Init(args) => init::run(args, format),
         Command::Preflight(args) => install::preflight(args),
         Command::Plan(args) => install::plan(args),
         Command::Apply(spec) => install::apply(spec, None, format),

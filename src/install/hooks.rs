@@ -49,6 +49,7 @@ impl Hooks for SpecHooks<'_> {
         }
         if spec.adopt && self.applied.is_none() {
             found.extend(takeover::warning(self.checked, self.rendered));
+            found.extend(alloy_host_init::takeover::findings(self.checked, self.rendered));
         }
         found.extend(self.baked_instance());
         found

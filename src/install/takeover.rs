@@ -45,11 +45,8 @@ pub fn warning(checked: &Checked, rendered: &Rendered) -> Option<Diagnostic> {
         path.display(),
         named.join("; ")
     );
-    let help = format!(
-        "to keep them, run `cp -a {} /srv/alloy` and set `key:config_source = \"/srv/alloy\"`, with \
-         `key:preset = \"none\"` if you want only those",
-        path.display()
-    );
+    let help = "to keep them, run `alloy-host init DIR`, which writes a spec with that config as its \
+                `key:config_source`";
     let warning = Diagnostic::warning(code::PIPELINES_STOP, message).file(path).help(help);
     (!stopping.is_empty()).then_some(warning)
 }

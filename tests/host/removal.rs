@@ -88,7 +88,7 @@ fn a_lost_receipt_never_widens_what_is_deleted() {
 #[ignore = "needs root and Alloy: run scripts/test"]
 fn a_receipt_from_a_newer_version_is_refused() {
     let host = installed();
-    host.write(RECEIPT, r#"{"format": 4, "found": "in a new form"}"#, 0o600);
+    host.write(RECEIPT, r#"{"format": 99, "found": "in a new form"}"#, 0o600);
     assert_apply_refused(&host, OFF, &["receipt-newer"]);
     assert_refused(&host, &spec(""), &["receipt-newer"]);
 }

@@ -22,7 +22,7 @@ fn adoption_names_the_pipelines_that_would_stop_and_how_to_keep_them() {
     let plan = host.plan(&enabled("adopt = true\nregion = 'US'")).ok();
 
     let pipeline = "loki.source.file.app to loki.write.backend";
-    assert_has(&said(&plan, "pipelines-stop"), &[pipeline, "cp -a /etc/alloy", "config_source"]);
+    assert_has(&said(&plan, "pipelines-stop"), &[pipeline, "alloy-host init DIR"]);
     let in_place = own("adopt = true").replace(SOURCE, "/etc/alloy");
     assert_has(&refusal(&host, &in_place, "invalid-value"), &["cp -a /etc/alloy"]);
 

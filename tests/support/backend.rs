@@ -1,6 +1,6 @@
 //! Real receivers at the endpoints of the secret file, and what has arrived at them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::process::{Child, Command, Stdio};
 use std::time::{SystemTime, UNIX_EPOCH};
@@ -144,6 +144,15 @@ impl Backend {
         list(&answer, "result")
             .map(|it| serde_json::from_value(it["metric"].clone()).unwrap())
             .collect()
+    }
+
+    /// Those with a sample after this time, in seconds since 1970.
+    pub fn series_since(&self, selector: &str, since: f64) -> BTreeSet<Labels> {
+        let answer = self.ask_prometheus("query", "query", &format!("{selector}[10m]"));
+        let is_recent =
+            |series: &&Value| list(series, "values").any(|it| it[0].as_f64().unwrap() > since);
+        let labels = |series: &Value| serde_json::from_value(series["metric"].clone()).unwrap();
+        list(&answer, "result").filter(is_recent).map(labels).collect()
     }
 
     /// The samples of the last hour, as seconds since 1970 and a value, series after series.

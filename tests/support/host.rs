@@ -205,8 +205,12 @@ impl TestHost {
     /// Installs a package as an operator would, scripts and all.
     pub fn install_by_hand(&self, package: &Package) {
         self.run(&match System::current() {
-            System::Rpm => format!("rpm --upgrade {}", package.rpm().rpm_on_host),
-            System::Debian12 | System::Debian13 => format!("dpkg -i {}", package.deb_on_host),
+            System::Rpm | System::RpmServices => {
+                format!("rpm --upgrade {}", package.rpm().rpm_on_host)
+            }
+            System::Debian12 | System::Debian13 | System::Services => {
+                format!("dpkg -i {}", package.deb_on_host)
+            }
         });
     }
 

@@ -117,8 +117,8 @@ impl Package {
     /// The file that the current [`System`] installs, and its digest.
     pub fn release(&self) -> (&Path, &str) {
         match System::current() {
-            System::Rpm => (&self.rpm().rpm, &self.rpm().sha256),
-            System::Debian12 | System::Debian13 => (&self.deb, &self.sha256),
+            System::Rpm | System::RpmServices => (&self.rpm().rpm, &self.rpm().sha256),
+            System::Debian12 | System::Debian13 | System::Services => (&self.deb, &self.sha256),
         }
     }
 

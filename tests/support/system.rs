@@ -8,6 +8,10 @@ pub enum System {
     Debian13,
     /// Debian 12 with its real rpm, and no dpkg.
     Rpm,
+    /// Debian 12 with nginx, PostgreSQL, Redis and node_exporter, all disabled.
+    Services,
+    /// As `Rpm`, with dnf and zypper.
+    RpmServices,
 }
 
 thread_local! {
@@ -29,6 +33,8 @@ impl System {
             Self::Debian12 => "debian-12",
             Self::Debian13 => "debian-13",
             Self::Rpm => "rpm",
+            Self::Services => "services",
+            Self::RpmServices => "rpm-services",
         }
     }
 }

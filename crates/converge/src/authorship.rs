@@ -119,7 +119,16 @@ pub fn shields_others_files(desired: &Desired, host: &Observed) -> bool {
         _ => None,
     });
     let found = files::metadata(&config.directory).ok().flatten().filter(Metadata::is_dir);
-    if found.is_none_or(|found| remembered.unwrap_or(found.mode()) & 0o001 != 0) {
+    let is_closed = |mode: u32| mode & 0o001 == 0;
+    let was_found_closed = match host.found.get(&directory) {
+        Some(state) => state.access().is_some_and(|access| is_closed(access.mode)),
+        None => found.as_ref().is_some_and(|found| is_closed(found.mode())),
+    };
+    // What we set aside or replace there may be put back, and must be no easier to read then.
+    if was_found_closed {
+        return true;
+    }
+    if found.is_none_or(|found| !is_closed(remembered.unwrap_or(found.mode()))) {
         return false;
     }
     let of_package = host.touched_by_package();

@@ -6,6 +6,7 @@ use alloy_host_desired::Setting;
 use alloy_host_diagnostic::report::ChangeLine;
 use alloy_host_host::accounts::Account;
 use alloy_host_host::package;
+use alloy_host_model::AlloyVersion;
 use serde::{Deserialize, Serialize};
 
 /// What each resource was before we first touched it. `Absent` means that we made it.
@@ -36,6 +37,13 @@ pub enum Resource {
         group: String,
     },
     Package,
+    /// The entry in dnf's or zypper's file that keeps it from upgrading the package.
+    Hold(String),
+    /// A role that can only monitor, in the PostgreSQL server on this port.
+    PostgresRole {
+        port: u16,
+        name: String,
+    },
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -117,6 +125,10 @@ pub enum Step {
     /// Has the spool deliver what waits for the sinks that it is about to lose.
     Drain,
     EmptyOldQueue,
+    /// Gives Alloy's account what a root Alloy has left in this storage directory.
+    HandOver(String),
+    /// Writes an older agent's read positions for the sources that have none.
+    CarryPositions,
     Verify,
 }
 
@@ -164,7 +176,12 @@ impl Resource {
             | Self::Tree(path)
             | Self::Contents(path) => Some(path),
             Self::Setting(setting) => Some(&setting.file),
-            Self::Group(_) | Self::User(_) | Self::Member { .. } | Self::Package => None,
+            Self::Group(_)
+            | Self::User(_)
+            | Self::Member { .. }
+            | Self::Package
+            | Self::Hold(_)
+            | Self::PostgresRole { .. } => None,
         }
     }
 }
@@ -176,6 +193,10 @@ impl std::fmt::Display for Resource {
             Self::User(name) => write!(out, "user {name}"),
             Self::Member { user, group } => write!(out, "{user} in group {group}"),
             Self::Package => write!(out, "package {}", package::NAME),
+            Self::Hold(file) => write!(out, "the hold of {} in {file}", package::NAME),
+            Self::PostgresRole { port, name } => {
+                write!(out, "role {name} in the PostgreSQL on port {port}")
+            }
             other => out.write_str(other.path().unwrap_or_default()),
         }
     }
@@ -203,6 +224,15 @@ impl State {
 }
 
 impl Change {
+    /// The newer and the older release, if it replaces the package with an older one.
+    pub fn downgrade(&self) -> Option<(AlloyVersion, AlloyVersion)> {
+        let release = |state: &State| match state {
+            State::Package { version, .. } => package::release(version).parse().ok(),
+            _ => None,
+        };
+        release(&self.from).zip(release(&self.to)).filter(|(from, to)| to < from)
+    }
+
     fn action(&self) -> &'static str {
         let is_enablement = self.resource.path().is_some_and(|path| path.contains(".wants/"));
         match (&self.resource, &self.from, &self.to) {
@@ -212,8 +242,9 @@ impl Change {
             (Resource::Contents(_), _, State::Entries(_)) => "clean",
             (Resource::Contents(_), ..) => "empty",
             (_, _, State::Absent | State::Residue) => "remove",
+            (Resource::Package, ..) if self.downgrade().is_some() => "downgrade",
             (Resource::Package, ..) => "install",
-            (Resource::Member { .. }, ..) => "add",
+            (Resource::Member { .. } | Resource::Hold(_), ..) => "add",
             (_, State::File { .. }, State::File { .. }) if self.from.kept() == self.to.kept() => {
                 "chmod"
             }
@@ -236,6 +267,7 @@ impl Step {
                 _ => (change.action(), change.resource.to_string()),
             },
             Self::Move { from, to } => ("move", format!("{from} to {to}")),
+            Self::HandOver(storage) => ("chown", format!("root's files in {storage}")),
             Self::Service(Verb::Start, unit) => ("start", unit.clone()),
             Self::Service(Verb::Restart | Verb::RestartIfRunning, unit) => {
                 ("restart", unit.clone())
@@ -249,6 +281,7 @@ impl Step {
             | Self::Validate
             | Self::Drain
             | Self::EmptyOldQueue
+            | Self::CarryPositions
             | Self::Verify => return None,
         };
         Some(ChangeLine { action, target, diff: None })
@@ -304,6 +337,7 @@ impl std::fmt::Display for Step {
             (Self::Validate, _) => out.write_str("validate the config"),
             (Self::Drain, _) => out.write_str("deliver what waits in the spool"),
             (Self::EmptyOldQueue, _) => out.write_str("empty Alloy's OTLP queue"),
+            (Self::CarryPositions, _) => out.write_str("carry the read positions over"),
             (Self::Verify, _) => out.write_str("see Alloy stay healthy"),
             _ => out.write_str("reload systemd"),
         }

@@ -16,7 +16,9 @@ use crate::old_queue::OldQueue;
 use crate::receipt::{Receipt, Run, Stamp};
 use crate::service::Alloy;
 use crate::source::Proven;
-use crate::{authorship, kept, layout, leftovers, saved, spool, undo, validate};
+use crate::{
+    authorship, inheritance, kept, layout, leftovers, replaced, saved, spool, undo, validate,
+};
 
 pub enum Outcome {
     Done,
@@ -220,6 +222,8 @@ impl Transaction<'_> {
                 self.undelivered = spool::drain(&self.case.host.spool.leaving(self.case.desired))?
             }
             Step::EmptyOldQueue => self.case.host.old_queue.iter().try_for_each(OldQueue::empty)?,
+            Step::HandOver(_) => inheritance::hand_over(self.case.desired)?,
+            Step::CarryPositions => inheritance::carry_positions(self.case.desired)?,
             Step::Verify => self.diagnostics.extend(self.alloy.verify(self.before.flows.as_ref())?),
         }
         Ok(())
@@ -241,6 +245,7 @@ impl Transaction<'_> {
                 self.alloy.count_delivery_from_now();
                 spool::start(self.case.desired.timeouts.start)
             }
+            Verb::Start if self.receipt.all_stopped().contains(unit) => replaced::start(unit),
             Verb::Start | Verb::Restart => systemd::restart(unit),
             Verb::RestartIfRunning => systemd::restart_if_running(unit),
             Verb::Stop if unit == layout::TIMER => {

@@ -9,6 +9,7 @@ use alloy_host_host::identity::Identity;
 use alloy_host_host::{accounts, glob};
 use alloy_host_model::needs::{FileUse, Need, Usage};
 
+use crate::markers;
 use crate::observe::keeps_component;
 use crate::observed::Observed;
 
@@ -37,14 +38,16 @@ impl Blocked {
 /// The account as the new unit will have it.
 pub fn planned_identity(desired: &Desired) -> Identity {
     let mut groups: Vec<_> = desired.extra_groups.iter().map(String::as_str).collect();
-    if desired.needs.reads_journal {
+    if desired.needs.wants_log_groups() {
         groups.extend(JOURNAL_GROUPS);
     }
     let Desired { user, group, config, sandbox, .. } = desired;
     let mut identity = Identity::of_unit(user, group, &groups.join(" "), &config.directory);
-    // The run takes the account out of these.
-    for group in JOURNAL_GROUPS.into_iter().filter(|group| !groups.contains(group)) {
-        identity.groups.retain(|gid| accounts::gid(group).ok() != Some(*gid));
+    // The run takes an account that we made out of these.
+    if markers::is_our_account(user) {
+        for group in JOURNAL_GROUPS.into_iter().filter(|group| !groups.contains(group)) {
+            identity.groups.retain(|gid| accounts::gid(group).ok() != Some(*gid));
+        }
     }
     identity.ignores_modes |= sandbox.reads_any_file;
     identity.with_mounts(&sandbox.mounts)

@@ -5,14 +5,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use alloy_host_desired::names::parent;
 use alloy_host_desired::spool::{SETTINGS_FILE, STATE_DIRECTORY, STATE_LINK};
 use alloy_host_desired::variables::{PRIVATE_FILE, private_file};
-use alloy_host_desired::{CONFIG_MARKER, Desired, JOURNAL_GROUPS, SecretSource};
+use alloy_host_desired::{CONFIG_MARKER, Desired, JOURNAL_GROUPS, SecretSource, UNIT_MARKER};
 use alloy_host_host::accounts::Account;
 use alloy_host_host::files::sha256;
+use alloy_host_host::package::hold;
 
 use crate::change::{Access, Resource, State};
-use crate::layout;
 use crate::observed::Observed;
 use crate::secrets::Writer;
+use crate::{layout, replaced};
 
 const PLACEHOLDER: &str =
     "// This empty file keeps rpm from bringing back the package's own config.";
@@ -66,6 +67,7 @@ impl Goals {
             goals.program(desired, host);
             goals.spool(desired, host);
             goals.files(desired, host);
+            goals.replaced_agents(desired, host);
         }
         goals
     }
@@ -129,10 +131,16 @@ impl Goals {
         add(Resource::Group(group.clone()), Want::Usable(State::Group { gid: None }));
         add(Resource::User(user.clone()), Want::Usable(account));
         for group in JOURNAL_GROUPS.into_iter().filter(|group| host.groups.contains_key(*group)) {
-            add(
-                Resource::member(user, group),
-                Want::Exactly(State::present(desired.needs.reads_journal)),
-            );
+            // An account that we did not make keeps the groups that it had.
+            if desired.needs.wants_log_groups() {
+                add(Resource::member(user, group), Want::Exactly(State::Present));
+            } else if host.made(&Resource::User(user.clone())) {
+                add(Resource::member(user, group), Want::Exactly(State::Absent));
+            }
+        }
+        for port in &desired.postgres_ports {
+            let role = Resource::PostgresRole { port: *port, name: user.clone() };
+            add(role, Want::Exactly(State::Present));
         }
     }
 
@@ -157,9 +165,30 @@ impl Goals {
             self.directory(layout::PACKAGE_CONFIG_DIR);
             let package = State::Package { version: program.version.clone(), deb: digest };
             self.add(Phase::Program, Resource::Package, Want::Exactly(package));
+            self.hold(host);
         } else {
             let binary = State::File { sha256: digest, access: Access::root(0o755) };
             self.add(Phase::Program, Resource::file(&program.binary), Want::Exactly(binary));
+        }
+    }
+
+    /// An upgrade of the whole system would replace the package, and restart Alloy unchecked.
+    fn hold(&mut self, host: &Observed) {
+        for file in host.hold_files.iter().copied() {
+            if file == hold::APT_FILE {
+                self.unit(file, &format!("{UNIT_MARKER}\n{}", hold::APT_PIN), None);
+            } else {
+                self.add(Phase::Files, Resource::Hold(file.into()), Want::Exactly(State::Present));
+            }
+        }
+    }
+
+    /// An agent is disabled by removing the links that enable it.
+    fn replaced_agents(&mut self, desired: &Desired, host: &Observed) {
+        let mut links = BTreeSet::from_iter(host.found.keys().filter_map(Resource::path));
+        links.extend(host.replaced.values().flat_map(|unit| &unit.links).map(String::as_str));
+        for link in links.into_iter().filter(|path| replaced::is_link(path, desired)) {
+            self.add(Phase::Unit, Resource::file(link), Want::Exactly(State::Absent));
         }
     }
 

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use alloy_host_desired::Setting;
 use alloy_host_host::files::{self, Ownership, PinnedPath};
-use alloy_host_host::package::{self, Manager};
-use alloy_host_host::{accounts, selinux, tree};
+use alloy_host_host::package::{self, Manager, hold};
+use alloy_host_host::{accounts, postgres, selinux, tree};
 use anyhow::{Context, Result, bail};
 
 use crate::change::{Access, Change, Resource, State, Step};
@@ -65,6 +65,10 @@ pub fn make(resource: &Resource, state: &State, tools: &Tools) -> Result<Vec<Str
             accounts::set_member(user, group, *state == State::Present)?
         }
         (Resource::Package, _) => package(state, tools)?,
+        (Resource::Hold(file), _) => hold::set(file, *state == State::Present)?,
+        (Resource::PostgresRole { port, name }, _) => {
+            postgres::set_role(*port, name, *state == State::Present)?
+        }
         // Something else stands where a directory would, and we never changed it.
         (Resource::Directory(_) | Resource::Tree(_) | Resource::Contents(_), _) => {}
     }

@@ -4,6 +4,7 @@ use alloy_host_desired::names::{is_account, is_own_directory, parent};
 use alloy_host_desired::spool::{STATE_DIRECTORY, STATE_LINK};
 use alloy_host_desired::variables::PRIVATE_FILE;
 use alloy_host_desired::{CONFIG_MARKER, Desired, JOURNAL_GROUPS, OWN_BINARY, Setting};
+use alloy_host_host::package::hold;
 use alloy_host_host::{accounts, files};
 
 use crate::change::{Found, Resource, State};
@@ -20,6 +21,10 @@ pub fn account_comment(made_group: bool, made_home: bool) -> String {
     [MADE, part(made_group, MADE_GROUP), part(made_home, MADE_HOME)].concat()
 }
 
+pub fn is_our_account(user: &str) -> bool {
+    accounts::user(user).ok().flatten().is_some_and(|account| account.comment.starts_with(MADE))
+}
+
 /// The unit's words pass the checks of a spec's, so that no edit of it can widen a removal.
 pub fn marked_resources(desired: &Desired, text: &UnitText) -> anyhow::Result<Found> {
     let mut ours = Vec::new();
@@ -31,6 +36,9 @@ pub fn marked_resources(desired: &Desired, text: &UnitText) -> anyhow::Result<Fo
     }
     if is_marked && text.0.contains(PRIVATE_FILE) {
         ours.push(Resource::file(PRIVATE_FILE));
+    }
+    if UnitText::read(hold::APT_FILE).is_marked() {
+        ours.push(Resource::file(hold::APT_FILE));
     }
     if UnitText::read(layout::TIMER_UNIT).is_marked() {
         ours.extend(

@@ -5,6 +5,7 @@ use alloy_host_delivery::live::Planned;
 use alloy_host_desired::{Config, ConfigFile, Desired, Listener, PACKAGE_BINARY, Program, Setting};
 use alloy_host_diagnostic::{Diagnostic, Level};
 use alloy_host_host::access::Obstacle;
+use alloy_host_host::accounts::Account;
 use alloy_host_host::identity::Identity;
 use alloy_host_host::machine::Machine;
 use alloy_host_host::package::Dpkg;
@@ -42,13 +43,16 @@ pub fn failed(id: &str, state: &str) -> Problem {
     Problem::Failed(serde_json::from_value(json).unwrap())
 }
 
+pub fn needs_of(config: &str) -> Needs {
+    let sources = [alloy_host_model::Source::new(CONFIG, config)];
+    alloy_host_model::analyse(&sources, &Default::default(), |config| {
+        Needs::of(config, &Default::default(), &str::to_owned)
+    })
+}
+
 /// An obstacle to the file that this component names.
 pub fn blocked(component: &str, obstacle: Obstacle, is_standing: bool) -> Blocked {
-    let sources = [alloy_host_model::Source::new(CONFIG, component)];
-    let mut needs = alloy_host_model::analyse(&sources, &Default::default(), |config| {
-        Needs::of(config, &Default::default(), &str::to_owned)
-    });
-    let need = needs.files.remove(0);
+    let need = needs_of(component).files.remove(0);
     Blocked { path: (&need.what.path).into(), need, is_match: false, obstacle, is_standing }
 }
 
@@ -87,6 +91,7 @@ pub fn fresh() -> Observed {
             packages: Some(&Dpkg),
             package_arch: Some("amd64".into()),
             has_systemd: true,
+            perf_event_paranoid: Some(2),
         },
         states: directories.split(' ').map(directory).collect(),
         groups: [("adm".into(), 4), ("systemd-journal".into(), 999)].into(),
@@ -203,6 +208,13 @@ pub fn put(resource: &Resource, state: &State, host: &mut Observed) {
         host.states
             .entry(Resource::Group("alloy".into()))
             .or_insert(State::Group { gid: Some(998) });
+        host.states.entry(Resource::User("alloy".into())).or_insert(State::User(Account {
+            uid: Some(998),
+            group: "alloy".into(),
+            home: layout::PACKAGE_HOME.into(),
+            shell: "/sbin/nologin".into(),
+            comment: "alloy user".into(),
+        }));
         host.states.insert(Resource::member("alloy", "adm"), State::Present);
     }
 }

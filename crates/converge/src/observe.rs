@@ -9,9 +9,9 @@ use alloy_host_desired::names::parent;
 use alloy_host_desired::{ConfigFile, Desired, JOURNAL_GROUPS, Listener, PACKAGE_BINARY, Source};
 use alloy_host_host::files::{self, Ownership, PinnedPath};
 use alloy_host_host::machine::{self, Machine};
-use alloy_host_host::package::{self, Status};
+use alloy_host_host::package::{self, Status, hold};
 use alloy_host_host::systemd::{self, ALLOY, Service};
-use alloy_host_host::{accounts, process, sockets};
+use alloy_host_host::{accounts, postgres, process, sockets};
 use alloy_host_runtime::admin::Component;
 use anyhow::{Context, Result, anyhow};
 
@@ -20,12 +20,15 @@ use crate::credentials::Credentials;
 use crate::delivery::EarlyCounters;
 use crate::goals::Goals;
 use crate::health::{self, Expected, Problem};
+use crate::inheritance::Inheritance;
 use crate::layout::{self, UnitText};
 use crate::observed::{Observed, REPACKED};
 use crate::old_queue::OldQueue;
 use crate::receipt::{Receipt, Stamp};
 use crate::secrets::Secrets;
-use crate::{authorship, delivery, file_access, kept, markers, saved, setting, spool, start};
+use crate::{
+    authorship, delivery, file_access, kept, markers, replaced, saved, setting, spool, start,
+};
 
 /// The goals say what to look at, and rest on what is seen first.
 pub fn observe(desired: &Desired, receipt: Receipt) -> Result<(Observed, Goals)> {
@@ -71,6 +74,9 @@ pub fn observe(desired: &Desired, receipt: Receipt) -> Result<(Observed, Goals)>
         None => host.are_files_unchecked = true,
     }
     running_spool(&mut host, desired);
+    if desired.enabled {
+        host.inheritance = Inheritance::observe(desired);
+    }
     host.old_queue = OldQueue::find(&host.unit, desired);
     Ok((host, goals))
 }
@@ -179,6 +185,10 @@ fn inputs(host: &mut Observed, desired: &Desired) -> Result<()> {
     ])?;
     host.secrets.learn(&desired.private_variables);
     host.shields_others_files = authorship::shields_others_files(desired, host);
+    host.hold_files = host.machine.packages.map(|it| hold::files(it.format())).unwrap_or_default();
+    if host.machine.has_systemd {
+        host.replaced = replaced::observe(desired)?;
+    }
     host.last_saved = saved::last_number();
     if desired.own_binary.is_some() {
         let mut look = || {
@@ -303,6 +313,11 @@ fn state(host: &mut Observed, resource: &Resource) -> Result<State> {
             .map_or(State::Absent, |group| State::Group { gid: Some(group.gid.as_raw()) }),
         Resource::User(name) => accounts::user(name)?.map_or(State::Absent, State::User),
         Resource::Member { user, group } => State::present(accounts::is_member(user, group)?),
+        Resource::Hold(file) => State::present(hold::is_held(file)),
+        // A server that is down can't be asked, and must not hold up a run.
+        Resource::PostgresRole { port, name } => {
+            postgres::has_role(*port, name).map_or(State::Special, State::present)
+        }
         Resource::Package => {
             match host.package.as_ref().map(|it| (it.status, it.version.clone())) {
                 None => State::Absent,
@@ -365,11 +380,12 @@ fn others(host: &mut Observed, desired: &Desired, sockets: &[sockets::Listener])
 
     host.first_unprivileged_port = sockets::first_unprivileged_port();
 
-    let own = if host.is_installed() || desired.adopt {
-        sockets::of_service(sockets, &host.service)
-    } else {
-        Vec::new()
-    };
+    // The run stops these before Alloy binds anything.
+    let mut leaving = Vec::from_iter(host.replaced.values().map(|agent| &agent.service));
+    if host.is_installed() || desired.adopt {
+        leaving.push(&host.service);
+    }
+    let own: Vec<_> = leaving.into_iter().flat_map(|it| sockets::of_service(sockets, it)).collect();
     for wanted in &desired.listeners {
         let blocks = |it: &&sockets::Listener| {
             wanted.address.is_some_and(|address| it.blocks(wanted.protocol, address))

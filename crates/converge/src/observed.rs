@@ -12,11 +12,12 @@ use alloy_host_host::systemd::Service;
 use crate::change::{Found, Resource, State};
 use crate::file_access::Blocked;
 use crate::health::Health;
+use crate::inheritance::Inheritance;
 use crate::layout::{self, UnitText};
 use crate::old_queue::OldQueue;
 use crate::receipt::{Receipt, Stamp};
 use crate::secrets::{Secrets, Writer};
-use crate::spool;
+use crate::{replaced, spool};
 
 /// Starts the kept name of a package that we did not install, and so have no digest of.
 pub const REPACKED: &str = "found-";
@@ -53,6 +54,8 @@ pub struct Observed {
     pub last_saved: u64,
 
     pub package: Option<Package>,
+    /// The files in which apt, dnf and zypper are told to leave the package alone.
+    pub hold_files: Vec<&'static str>,
     /// The package's binary is there, as we last saw it.
     pub is_package_intact: bool,
     /// Of the wanted package or binary. `None` if it can't be known.
@@ -65,6 +68,10 @@ pub struct Observed {
     pub other_process: Option<String>,
 
     pub service: Service,
+    /// The older agents that the spec replaces, by their units.
+    pub replaced: BTreeMap<String, replaced::Agent>,
+    /// What Alloy is to take over from an earlier agent's state.
+    pub inheritance: Inheritance,
     pub spool: spool::Installed,
     pub old_queue: Option<OldQueue>,
     /// The digest and the size of this program, where a unit is to run a copy of it.

@@ -9,6 +9,7 @@ mod rotation;
 mod save;
 mod service;
 mod spool;
+mod takeover;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -71,6 +72,7 @@ impl Planner<'_> {
         let stays_stopped = self.desired.stays_stopped && !self.host.service.is_started();
         self.start_spool(stays_stopped);
         if !stays_stopped {
+            self.stop_old_agents();
             self.run_alloy(validate_at);
             self.start_timer();
         } else if self.changes().next().is_some() {
@@ -79,6 +81,7 @@ impl Planner<'_> {
         self.reach(Phase::Afterwards);
         self.restart_for_settings();
         self.revert_the_rest();
+        self.start_old_agents();
     }
 
     fn tear_down(&mut self) {
@@ -94,6 +97,7 @@ impl Planner<'_> {
         if self.host.receipt.was_foreign_running() && !is_back {
             self.steps.push(Step::Service(Verb::Start, ALLOY.into()));
         }
+        self.start_old_agents();
     }
 
     fn state(&self, resource: &Resource) -> &State {
@@ -110,9 +114,11 @@ impl Planner<'_> {
     }
 
     fn set(&mut self, resource: &Resource, to: State) {
-        let is_operators =
-            matches!((resource, self.state(resource)), (Resource::Setting(_), State::Special));
-        if *self.state(resource) != to && !is_operators && !self.host.unknown.contains(resource) {
+        let is_out_of_reach =
+            matches!(resource, Resource::Setting(_) | Resource::PostgresRole { .. })
+                && *self.state(resource) == State::Special;
+        if *self.state(resource) != to && !is_out_of_reach && !self.host.unknown.contains(resource)
+        {
             self.change(resource, to);
         }
     }

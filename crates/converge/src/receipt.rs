@@ -15,12 +15,13 @@ use serde_json::{Value as Json, json};
 
 use crate::change::{Found, Resource, State, Step};
 use crate::failure::needs_proc;
-use crate::kept;
 use crate::layout::RECORDS;
+use crate::{kept, replaced};
 
 pub const PATH: &str = "/var/lib/alloy-host/receipt.json";
-/// The newest that we know. It adds `Stored::private_variables`, which a reader of format 2 would drop.
-const FORMAT: u64 = 3;
+/// The newest that we know. Format 3 adds `Stored::private_variables`. Format 4 adds `stopped` and
+/// the resources `Hold` and `PostgresRole`.
+const FORMAT: u64 = 4;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Receipt {
@@ -30,6 +31,9 @@ pub struct Receipt {
     pub found: Found,
     /// An adopted Alloy was running, so teardown starts it again.
     pub found_running: bool,
+    /// The units of the older agents that we stopped, which teardown starts again.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub stopped: BTreeSet<String>,
     /// The pinned digest of the package that we installed, by its version.
     pub package: Option<(String, String)>,
     /// Large files as we last saw them, so that a run need not hash them.
@@ -149,11 +153,22 @@ fn from_format_1(json: &mut Json) {
 impl Receipt {
     fn to_json(&self) -> Result<Json> {
         let mut json = serde_json::to_value(self)?;
-        // The lowest that holds it, as an undone upgrade gives the timer its older program back.
-        let mut specs = self.spec.iter().chain(self.run.as_ref().map(|run| &run.spec));
-        let has_private_variables = specs.any(|spec| !spec.private_variables.is_empty());
-        json["format"] = if has_private_variables { FORMAT } else { 2 }.into();
+        json["format"] = self.format().into();
         Ok(json)
+    }
+
+    /// The lowest that holds it, as an undone upgrade gives the timer its older program back.
+    fn format(&self) -> u64 {
+        let is_new =
+            |it: &Resource| matches!(it, Resource::Hold(_) | Resource::PostgresRole { .. });
+        let mut specs = self.spec.iter().chain(self.run.as_ref().map(|run| &run.spec));
+        if !self.all_stopped().is_empty() || self.all_found().keys().any(is_new) {
+            4
+        } else if specs.any(|spec| !spec.private_variables.is_empty()) {
+            3
+        } else {
+            2
+        }
     }
 
     pub fn save(&self) -> Result<()> {
@@ -193,7 +208,15 @@ impl Receipt {
         let unfinished = BTreeSet::from_iter(last.iter().filter_map(Step::changed));
         found.retain(|resource, _| is_wanted(resource) || unfinished.contains(resource));
         let found_running = desired.enabled && self.was_foreign_running();
-        Self { spec: Some(desired.stored.clone()), found, found_running, run: None, ..self.clone() }
+        let mut stopped = self.all_stopped();
+        stopped.retain(|unit| desired.replaces.contains(unit));
+        let spec = Some(desired.stored.clone());
+        Self { spec, found, found_running, stopped, run: None, ..self.clone() }
+    }
+
+    /// With the agents that an unfinished run has stopped.
+    pub fn all_stopped(&self) -> BTreeSet<String> {
+        self.stopped.iter().chain(replaced::stopped_by(self.pending_steps())).cloned().collect()
     }
 
     /// Whether an Alloy that we took over was running, before our first run.

@@ -12,7 +12,7 @@ use crate::gates::Case;
 use crate::layout::{self, UnitText};
 use crate::make::{Tools, make, remove_leftovers, tidy};
 use crate::receipt::{Receipt, Run};
-use crate::{service, spool};
+use crate::{replaced, service, spool};
 
 /// Goes on past a failure. Returns the steps that stand; all stay on record if any does.
 pub fn undo(
@@ -46,7 +46,13 @@ pub fn undo(
             standing.insert(0, step.clone());
         }
     }
-    if let Err(error) = bring_services_back(&run, case) {
+    let brought_back = bring_services_back(&run, case);
+    for unit in replaced::stopped_by(&run.steps) {
+        replaced::start(unit)
+            .with_context(|| format!("can't start {unit} again"))
+            .unwrap_or_else(&mut complain);
+    }
+    if let Err(error) = brought_back {
         let cause = diagnose(&error, code::UNHEALTHY, "see `alloy-host status`");
         let message = format!(
             "the earlier files are back, but their service is not well either: {}",

@@ -14,6 +14,7 @@ use alloy_host_host::systemd::{self, ALLOY};
 use alloy_host_runtime::CommandLine;
 use alloy_host_runtime::admin::DEFAULT_ADMIN;
 use alloy_host_runtime::env_file::EnvFile;
+use alloy_host_runtime::unit_file::words;
 
 use alloy_host_host::identity::{Identity, read_regular};
 
@@ -140,18 +141,19 @@ impl Unit {
         self.get("MainPID").parse().ok().filter(|pid| *pid > 0)
     }
 
-    fn identity(&self) -> Identity {
+    pub fn identity(&self) -> Identity {
         let [user, group, more, directory] =
             ["User", "Group", "SupplementaryGroups", "WorkingDirectory"].map(|name| self.get(name));
         Identity::of_unit(user, group, more, directory.trim_start_matches(['!', '-']))
     }
 
-    fn env_files(&self) -> impl Iterator<Item = &str> {
+    pub fn env_files(&self) -> impl Iterator<Item = &str> {
         self.all("EnvironmentFiles").filter_map(|line| Some(line.rsplit_once(" (")?.0))
     }
 
     pub fn variables(&self) -> Option<Variables> {
-        let pairs = self.get("Environment").split(' ').filter_map(|pair| pair.split_once('='));
+        let assignments = words(self.get("Environment").char_indices(), 0);
+        let pairs = assignments.iter().filter_map(|word| word.text.split_once('='));
         let mut variables: Variables =
             pairs.map(|(key, value)| (key.to_owned(), Secret::new(value))).collect();
         for path in self.env_files() {
@@ -179,13 +181,18 @@ impl Unit {
         self.env_files().find(differs).map(str::to_owned)
     }
 
+    /// Its command line, with the variables not yet filled in.
+    pub fn exec_start(&self) -> &str {
+        let mut fields = self.get("ExecStart").split(" ; ");
+        fields.find_map(|field| field.strip_prefix("argv[]=")).unwrap_or_default()
+    }
+
     /// The running process's, or else the one that the next start will run.
     fn command(&self) -> CommandLine {
         self.pid().and_then(command_of).unwrap_or_else(|| {
-            let line = self.get("ExecStart").split(" ; ").find_map(|it| it.strip_prefix("argv[]="));
             let variables = self.variables().unwrap_or_default();
             let pairs = variables.iter().map(|(key, value)| (&**key, value.expose()));
-            CommandLine::of_exec_start(line.unwrap_or_default(), pairs)
+            CommandLine::of_exec_start(self.exec_start(), pairs)
         })
     }
 }

@@ -41,6 +41,12 @@ pub struct Desired {
     pub enabled: bool,
     /// Take over what is not ours, in this run.
     pub adopt: bool,
+    /// The units of older agents, which are stopped and disabled while our Alloy runs.
+    pub replaces: Vec<String>,
+    /// Their positions files and storage directories.
+    pub positions_from: Vec<String>,
+    /// The ports of the PostgreSQL servers in which Alloy's account gets a role that can only monitor.
+    pub postgres_ports: Vec<u16>,
     /// A stopped Alloy is not started, so systemd need not run.
     pub stays_stopped: bool,
     pub program: Program,
@@ -175,6 +181,8 @@ pub struct SecretFile {
     /// Let the inventory replace a file that it did not write.
     pub overwrite: bool,
     pub keys: Vec<SecretKey>,
+    /// Other ways out than adding a key, for the help of a refusal.
+    pub alternatives: Vec<String>,
 }
 
 impl SecretFile {

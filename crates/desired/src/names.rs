@@ -62,6 +62,11 @@ pub fn is_own_directory(path: &str, root: &str) -> bool {
     is_plain_path(path) && path != root && is_within(path, root) && !is_reserved
 }
 
+/// Whether a unit is one that we run ourselves.
+pub fn is_own_unit(name: &str) -> bool {
+    name == "alloy.service" || name.starts_with("alloy-host-")
+}
+
 pub fn is_account(name: &str) -> bool {
     name != "root"
         && is_word(name, 31, "_-")

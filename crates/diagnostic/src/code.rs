@@ -111,6 +111,17 @@ codes! {
          host's labels nor its URLs redacted.";
     PIPELINES_STOP = "pipelines-stop":
         "The Alloy that `adopt` takes over runs pipelines that the new config lacks.";
+    NOT_KEPT = "not-kept":
+        "The Alloy that `adopt` takes over has a user, group, variable, flag or storage directory that \
+         the new one would lack, or leaves a file unloaded that the new one would load. The help \
+         names the key that keeps it, and `alloy-host init` sets them all.";
+    DOWNGRADE = "downgrade":
+        "The host has a newer Alloy than `version`. Taking it over is refused until `version` is stated.";
+    OTHER_AGENTS_CONFIG = "other-agents-config":
+        "This is a config of Promtail, Grafana Agent, Prometheus or the OpenTelemetry Collector. \
+         `alloy-host init DIR --from FILE` converts it.";
+    NOT_CONVERTED = "not-converted":
+        "`init` could not carry over all of an older agent's settings, or could not read them.";
     PORT_DENIED = "port-denied":
         "Alloy lacks the capability to bind a privileged port. It would stay healthy, and not listen.";
     WOULD_NOT_START = "would-not-start":
@@ -183,6 +194,6 @@ codes! {
     NODE_WIRING = "node-wiring":
         "node.toml names another metrics port or OTLP endpoint than Alloy uses.";
     JOURNAL_GROUP = "journal-group":
-        "Alloy reads the journal as a member of systemd-journal and adm. Without them it stays \
+        "Alloy reads the journal as a member of systemd-journal. Without that group it stays \
          healthy, and sends nothing.";
 }

@@ -76,6 +76,18 @@ impl Identity {
         }
     }
 
+    /// The same user, groups and capability, with the host's own view of the disk.
+    pub fn with_same_rights(&self) -> Self {
+        Self {
+            groups: self.groups.clone(),
+            root: None,
+            directory: self.directory.clone(),
+            planned: BTreeMap::new(),
+            mounts: Vec::new(),
+            ..*self
+        }
+    }
+
     pub fn with_planned(self, planned: BTreeMap<String, Vec<u8>>) -> Self {
         Self { planned, ..self }
     }

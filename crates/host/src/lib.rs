@@ -16,6 +16,7 @@ pub mod lock;
 pub mod machine;
 pub mod mounts;
 pub mod package;
+pub mod postgres;
 pub mod private_file;
 pub mod process;
 pub mod progress;

@@ -17,6 +17,8 @@ pub struct Machine {
     /// What the package manager installs for.
     pub package_arch: Option<String>,
     pub has_systemd: bool,
+    /// The sysctl `kernel.perf_event_paranoid`.
+    pub perf_event_paranoid: Option<i32>,
 }
 
 impl Machine {
@@ -29,6 +31,9 @@ impl Machine {
             packages,
             package_arch: packages.and_then(|manager| manager.architecture().ok()),
             has_systemd: systemd::is_running(),
+            perf_event_paranoid: std::fs::read_to_string("/proc/sys/kernel/perf_event_paranoid")
+                .ok()
+                .and_then(|text| text.trim().parse().ok()),
         }
     }
 

@@ -24,6 +24,23 @@ pub fn describe(pid: i32) -> String {
     }
 }
 
+/// Its program and its arguments. They may hold secrets.
+pub fn arguments(pid: i32) -> Option<Vec<String>> {
+    let bytes = fs::read(format!("/proc/{pid}/cmdline")).ok()?;
+    Some(String::from_utf8_lossy(&bytes).split_terminator('\0').map(String::from).collect())
+}
+
+/// The system service that it belongs to. A user's own services and containers don't count.
+pub fn service(pid: i32) -> Option<String> {
+    let groups = fs::read_to_string(format!("/proc/{pid}/cgroup")).ok()?;
+    groups.lines().find_map(|line| {
+        let (above, within) = line.split_once("/system.slice/")?;
+        let unit = within.split('/').find(|name| !name.ends_with(".slice"))?;
+        let is_nested = above.contains(".service") || above.contains(".scope");
+        (unit.ends_with(".service") && !is_nested).then(|| unit.to_owned())
+    })
+}
+
 /// Each `alloy run` on this host, but not those in its containers.
 pub fn running_alloys() -> Vec<i32> {
     let namespace = |pid: &str| fs::read_link(format!("/proc/{pid}/ns/pid")).ok();

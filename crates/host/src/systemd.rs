@@ -76,6 +76,11 @@ pub fn show_all<const N: usize>(units: [&str; N]) -> Result<[Service; N]> {
     Ok(units.map(|_| parse(paragraphs.next().unwrap_or_default())))
 }
 
+pub fn exists(unit: &str) -> bool {
+    let state = run(&mut command("systemctl", ["show", "--property=LoadState", unit]), MINUTE);
+    state.is_ok_and(|state| state.trim() == "LoadState=loaded")
+}
+
 fn parse(shown: &str) -> Service {
     let value = |name: &str| {
         shown

@@ -9,6 +9,7 @@ use std::path::Path;
 use nix::fcntl::AtFlags;
 use nix::libc::{O_DIRECTORY, O_PATH};
 use nix::unistd::{Gid, Uid, fchownat};
+use walkdir::WalkDir;
 
 use crate::files::{Ownership, PinnedPath, if_present, open_with, path_of};
 
@@ -122,6 +123,33 @@ pub fn make_directory(path: &str, wanted: Ownership, recursive: bool) -> io::Res
         wanted.give(&directory)?;
     }
     Ok(())
+}
+
+/// Gives what root owns at and below `path` to an account. A file with a second name stays root's,
+/// so a planted hard link gains nothing.
+pub fn hand_over_from_root(path: &str, uid: u32, gid: u32) -> io::Result<()> {
+    let Some(place) = PinnedPath::find(path)? else { return Ok(()) };
+    let hand_over = |_: &Path, entry: &File| {
+        if can_leave_root(&entry.metadata()?) {
+            let (uid, gid) = (Uid::from_raw(uid), Gid::from_raw(gid));
+            fchownat(entry, "", Some(uid), Some(gid), AtFlags::AT_EMPTY_PATH)?;
+        }
+        Ok(())
+    };
+    let mut walk =
+        Walk { mount: mount_of(&place.directory)?, visit: &hand_over, passed_over: Vec::new() };
+    walk.entry(&place.path(), path.to_owned(), 0, true)
+}
+
+/// Whether [`hand_over_from_root`] would change the owner of a file there.
+pub fn has_roots_files(path: &str) -> bool {
+    let entries = WalkDir::new(path).follow_root_links(false).same_file_system(true).into_iter();
+    let mut files = entries.flatten().filter_map(|entry| entry.metadata().ok());
+    files.any(|file| file.is_file() && can_leave_root(&file))
+}
+
+fn can_leave_root(file: &fs::Metadata) -> bool {
+    file.uid() == 0 && (file.is_dir() || (file.is_file() && file.nlink() == 1))
 }
 
 /// Moves a directory onto an empty or absent one. Returns whether that could be done.

@@ -28,6 +28,7 @@ pub struct Needs {
     /// The collectors of all unix exporters. It is `None` if there is no such exporter.
     pub collectors: Option<BTreeSet<String>>,
     pub reads_journal: bool,
+    pub legacy_positions: Vec<LegacyPositions>,
     /// The block that puts all of the admin server behind TLS or a password.
     pub admin_lock: Option<Need<()>>,
     /// It has a `remotecfg` block.
@@ -52,6 +53,16 @@ pub struct FileUse {
     pub path: String,
     pub usage: Usage,
     pub is_directory: bool,
+}
+
+/// A source that goes on from where Promtail or Grafana Agent stopped reading.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LegacyPositions {
+    pub component: String,
+    /// The old agent's positions file.
+    pub file: String,
+    /// For the journal, the job under which that file has the cursor.
+    pub journal_job: Option<String>,
 }
 
 /// A place that a sink sends to.
@@ -119,9 +130,15 @@ impl Needs {
         needs
     }
 
+    /// Whether Alloy gets the groups that may read logs. Its package always gives it those.
+    pub fn wants_log_groups(&self) -> bool {
+        self.reads_journal || self.runs_unseen
+    }
+
     fn note_kind<'a>(&mut self, node: Node<'a>, finder: &Finder<'a, '_>) {
         let facts = node.facts();
         self.reads_journal |= facts.has(Quality::ReadsJournal);
+        self.legacy_positions.extend(finder.legacy_positions(node));
         for (privilege, condition) in facts.privileges {
             if finder.holds(*condition, node) {
                 self.privileges.push(finder.need(*privilege, node, node.span()));
@@ -205,6 +222,15 @@ impl<'a> Finder<'a, '_> {
         let text = self.text(node, value)?;
         let path = if usage == Usage::Socket { text.strip_prefix("unix://")? } else { &text };
         (!path.is_empty()).then(|| path.to_owned())
+    }
+
+    fn legacy_positions(&self, node: Node<'a>) -> Option<LegacyPositions> {
+        let (file, journal_job) = match node.block("legacy_position") {
+            Some(block) => (block.value("file")?, Some(self.text(node, block.value("name")?)?)),
+            None => (node.value("legacy_positions_file")?, None),
+        };
+        let file = self.text(node, file).filter(|file| !file.is_empty())?;
+        Some(LegacyPositions { component: node.full_path(), file, journal_job })
     }
 
     fn holds(&self, condition: When, node: Node<'a>) -> bool {

@@ -48,6 +48,9 @@ pub fn desired(checked: &Checked, rendered: &Rendered) -> Result<Desired, Diagno
         ..Desired::default()
     };
     if spec.enabled {
+        desired.replaces = spec.replaces.iter().map(ToString::to_string).collect();
+        desired.positions_from = spec.positions_from.iter().map(ToString::to_string).collect();
+        desired.postgres_ports = spec.postgres_ports.iter().map(|port| port.number()).collect();
         desired.config = config(spec, rendered);
         desired.needs = rendered.config.needs.clone();
         let sandbox = Sandbox::new(spec, &desired.needs);

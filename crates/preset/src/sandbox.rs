@@ -56,9 +56,10 @@ impl Sandbox {
             reads_machine: needs.collectors.is_some() || needs.runs_unseen,
             opens_home: paths.any(|path| HOMES.iter().any(|home| is_within(path, home))),
             needs_netlink: ebpf
+                || needs.runs_unseen
                 || spec.has_flag("cluster.enabled")
                 || collectors.iter().any(|name| NETLINK_COLLECTORS.contains(name)),
-            needs_clock: collectors.contains(&"timex"),
+            needs_clock: needs.runs_unseen || collectors.contains(&"timex"),
             needs_perf,
             all_files,
             processes,

@@ -1,5 +1,6 @@
 //! What a spec asks of the secret file: who writes it, and the keys that it must have.
 
+use alloy_host_desired::spool::Sink;
 use alloy_host_desired::variables::assignment;
 use alloy_host_desired::{KnownSecrets, SecretFile, SecretKey, SecretSource};
 use alloy_host_diagnostic::secret::Secret;
@@ -8,8 +9,8 @@ use alloy_host_model::needs::Needs;
 use alloy_host_runtime::env_file::EnvFile;
 
 use crate::spec::connection::{self, OTLP_USER, Setting, TOKEN};
-use crate::spec::value::{HttpUrl, HttpsUrl, Id, Value};
-use crate::spec::{Checked, Spec};
+use crate::spec::value::{Auth, HttpUrl, HttpsUrl, Id, Preset, Value};
+use crate::spec::{Checked, PRESET_HINT, Spec};
 
 /// systemd gives these to every service, and our unit adds `HOSTNAME` where the config reads it.
 const GIVEN_VARIABLES: [&str; 8] =
@@ -42,7 +43,31 @@ pub fn secret_file(checked @ Checked { spec, .. }: &Checked, needs: &Needs) -> S
     }
     keys.retain(|key| !spec.environment.0.contains_key(&key.name));
     let (path, overwrite) = (spec.secret_file.to_string(), spec.overwrite_host_file);
-    SecretFile { path, source: source(checked), overwrite, keys }
+    let alternatives = alternatives(checked, &keys);
+    SecretFile { path, source: source(checked), overwrite, keys, alternatives }
+}
+
+/// The settings with which Alloy would need fewer of these keys.
+fn alternatives(checked @ Checked { spec, .. }: &Checked, keys: &[SecretKey]) -> Vec<String> {
+    let mut ways = Vec::new();
+    if checked.has_unasked_preset() {
+        ways.push(PRESET_HINT.to_owned());
+    }
+    if keys.iter().any(|key| key.instead == Some("environment")) {
+        ways.push("a variable that is no secret can go in `key:environment`".to_owned());
+    }
+    // Grafana Cloud, whose URLs are in the secret file, always asks for a login.
+    let may_be_open = |sink: &Sink| {
+        spec.backend(*sink).auth != Auth::None
+            && (spec.url(*sink).is_some() || spec.preset == Preset::Host)
+    };
+    let logins = connection::sinks(spec).filter(may_be_open);
+    let logins: Vec<_> =
+        logins.map(|sink| format!("`key:{} = \"none\"`", sink.key("auth"))).collect();
+    if !logins.is_empty() {
+        ways.push(format!("for a backend with no login, set {}", logins.join(", ")));
+    }
+    ways
 }
 
 /// The keys of `sys.env` that only the secret file can give.

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::sandbox::Sandbox;
 use super::withheld::Withheld;
-use super::{SIGNATURE, UNIT_MARKER, fill, template};
+use super::{JOURNAL_GROUPS, SIGNATURE, UNIT_MARKER, fill, template};
 use crate::spec::value::{GoDuration, Preset};
 use crate::spec::{Spec, connection};
 
@@ -40,9 +40,11 @@ pub fn unit(
     journal_groups: &[&str],
 ) -> Result<String, Diagnostic> {
     let sandbox = Sandbox::new(spec, needs);
-    let mut groups = if needs.reads_journal { journal_groups.to_vec() } else { Vec::new() };
+    let mut groups = if needs.wants_log_groups() { journal_groups.to_vec() } else { Vec::new() };
     for group in &spec.extra_groups {
-        if !groups.contains(&&**group) {
+        // Like Alloy's package, we do without a log group that the host lacks. SUSE has no adm.
+        let is_lacking = JOURNAL_GROUPS.contains(&&**group) && !journal_groups.contains(&&**group);
+        if !is_lacking && !groups.contains(&&**group) {
             groups.push(group);
         }
     }
@@ -85,7 +87,7 @@ pub(super) fn assignment((name, value): (&String, &String)) -> String {
 
 fn environment(spec: &Spec, needs: &Needs) -> Vec<String> {
     // The package's own unit sets it, so configs count on it.
-    let reads_name = needs.variables.iter().any(|read| read.key == "HOSTNAME");
+    let reads_name = needs.runs_unseen || needs.variables.iter().any(|read| read.key == "HOSTNAME");
     let name = reads_name.then(|| "HOSTNAME=%H".to_owned());
     // systemd puts the machine's id there.
     let redacts = spec.preset != Preset::None || spec.fleet_url.is_some();

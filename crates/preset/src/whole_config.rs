@@ -11,6 +11,7 @@ use alloy_host_model::needs::Needs;
 use alloy_host_model::{Config, Options, Source, analyse};
 
 use crate::extra::Extra;
+use crate::other_agents::Format;
 use crate::spec::Spec;
 use crate::spec::value::Preset;
 use crate::{beside, config, findings, gates};
@@ -73,6 +74,7 @@ impl WholeConfig {
             whole.origins = origins.into_iter().map(|(name, it)| (installed(name), it)).collect();
             whole.path = planned.directory.clone();
             let theirs = planned.sources(&whole.path);
+            whole.check_language(&planned, &theirs)?;
             whole.findings.extend(check_not_empty(spec, &theirs)?);
             if has_our_file {
                 let (entrances, warnings) = beside::entrances(spec, &pipelines, &theirs);
@@ -138,6 +140,17 @@ impl WholeConfig {
     /// Lends the config to one who needs more than `needs` has, such as the values of its secrets.
     pub fn read<R>(&self, spec: &Spec, read: impl FnOnce(&Config) -> R) -> R {
         analyse(&self.sources(), &self.options(spec), read)
+    }
+
+    /// Another agent's config gets one error, and not a syntax error for each of its lines.
+    fn check_language(&self, planned: &Planned, loaded: &[Source]) -> Result<(), Diagnostic> {
+        for (path, bytes) in &planned.files {
+            let is_meant = loaded.is_empty() || loaded.iter().any(|source| source.name == path);
+            if is_meant && let Some(format) = Format::of(bytes) {
+                return Err(format.refusal(&self.origin(path)));
+            }
+        }
+        Ok(())
     }
 
     fn analyse(&mut self, spec: &Spec) -> Result<(), Diagnostic> {

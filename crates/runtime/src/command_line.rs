@@ -89,6 +89,18 @@ impl CommandLine {
         Self::expand(words.get(1..).unwrap_or_default(), &Variables { values, complete: true })
     }
 
+    /// The words of any program's `ExecStart=`, with all of its service's variables filled in.
+    pub fn words_of_exec_start<'a>(
+        text: &str,
+        variables: impl IntoIterator<Item = (&'a str, &'a str)>,
+    ) -> Vec<String> {
+        let values = variables.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
+        let variables = Variables { values, complete: true };
+        let expanded =
+            words(text.char_indices(), 0).into_iter().filter_map(|it| variables.expand(&it));
+        expanded.flatten().map(|word| word.text).collect()
+    }
+
     /// Reads flags from one text, as `CUSTOM_ARGS` has them. `None` if a quote is not closed.
     pub fn of_flags(text: &str) -> Option<Self> {
         // An open quote swallows this last word.

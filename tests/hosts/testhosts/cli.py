@@ -11,7 +11,7 @@ from . import rpm
 from .cache import HostError, on_host
 from .deb import PINNED_VERSION
 from .host import HOSTS, Host
-from .image import DEFAULT_SYSTEM, SUITES, image
+from .image import DEFAULT_SYSTEM, SYSTEMS, image
 from .stand_in import stand_in
 
 
@@ -46,7 +46,7 @@ def _parser() -> argparse.ArgumentParser:
     up.add_argument("--x86", action="store_true", help="say i686 to units and over SSH")
     up.add_argument("--sink", action="store_true", help="accept all that Alloy sends")
     for name in ("image", "up"):
-        parsers[name].add_argument("--system", choices=SUITES, default=DEFAULT_SYSTEM)
+        parsers[name].add_argument("--system", choices=SYSTEMS, default=DEFAULT_SYSTEM)
     parsers["exec"].add_argument("command", nargs=argparse.REMAINDER)
     for name in ("package", "serve"):
         parsers[name].add_argument(

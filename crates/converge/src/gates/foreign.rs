@@ -7,7 +7,7 @@ use alloy_host_host::package::is_conffile;
 
 use super::Case;
 use crate::change::{Change, Resource, State, Step};
-use crate::layout;
+use crate::{layout, replaced};
 
 pub fn all(case @ Case { desired, host, steps, .. }: Case) -> Vec<Diagnostic> {
     let mut signs = BTreeSet::new();
@@ -40,7 +40,8 @@ pub fn all(case @ Case { desired, host, steps, .. }: Case) -> Vec<Diagnostic> {
             ),
             _ => (
                 format!("this host has an Alloy that is not ours: {signs}"),
-                "remove it, or set `key:adopt = true`: its files are then saved, and teardown puts them back",
+                "`alloy-host init DIR` writes a spec that takes it over as it is; or set `key:adopt = true`: \
+                 its files are then saved, and teardown puts them back",
             ),
         };
         found.push(Diagnostic::error(code::FOREIGN_INSTALL, message).help(help));
@@ -56,7 +57,7 @@ fn is_back(Case { host, goals, .. }: Case, resource: &Resource) -> bool {
 }
 
 /// A file whose content a step would replace.
-fn overwritten<'a>(Case { host, goals, .. }: Case, step: &'a Step) -> Option<&'a String> {
+fn overwritten<'a>(Case { desired, host, goals, .. }: Case, step: &'a Step) -> Option<&'a String> {
     let Step::Change(Change { resource: resource @ Resource::File(path), from, to }) = step else {
         return None;
     };
@@ -66,7 +67,8 @@ fn overwritten<'a>(Case { host, goals, .. }: Case, step: &'a Step) -> Option<&'a
         path == layout::UNIT_LINK
             || (host.is_installed() && host.unit.parse().program() == Some(path))
     };
-    (goals.wants(resource) && !is_harmless && !is_leftover()).then_some(path)
+    let is_asked = replaced::is_link(path, desired);
+    (goals.wants(resource) && !is_harmless && !is_asked && !is_leftover()).then_some(path)
 }
 
 /// A path of ours where the wrong kind of file stands, or a directory that is in other use.

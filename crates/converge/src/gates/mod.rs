@@ -6,6 +6,7 @@ mod foreign;
 mod secret;
 mod start;
 mod system;
+mod takeover;
 #[cfg(test)]
 mod tests;
 
@@ -97,6 +98,8 @@ const GATES: &[fn(Case) -> Vec<Diagnostic>] = &[
     secret::all,
     credentials::all,
     foreign::all,
+    takeover::all,
+    system::perf_events,
     system::ports,
     system::nested_state,
     files::all,

@@ -24,6 +24,14 @@ pub fn all(Case { desired, host, .. }: Case) -> Vec<Diagnostic> {
         let keys = wanted.keys.iter().filter_map(|wanted| key(wanted, file));
         found.extend(problems.chain(keys).map(|finding| finding.file(path)));
     }
+    let is_absent = matches!(secrets.file, PrivateFile::Missing);
+    let lack = found.iter_mut().find(|finding| {
+        finding.code == code::SECRET_KEY_MISSING
+            || (finding.code == code::SECRET_MISSING && is_absent)
+    });
+    if let Some(help) = lack.and_then(|finding| finding.help.as_mut()) {
+        help.extend(wanted.alternatives.iter().map(|way| format!("; {way}")));
+    }
     found
 }
 

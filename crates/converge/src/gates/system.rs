@@ -2,10 +2,11 @@
 
 use alloy_host_desired::names::{is_within, parent};
 use alloy_host_desired::{JOURNAL_GROUPS, PACKAGE_BINARY, Program, Source};
-use alloy_host_diagnostic::{Diagnostic, code};
+use alloy_host_diagnostic::{Diagnostic, Level, code};
 use alloy_host_host::arch::Arch;
 use alloy_host_host::machine::Disk;
 use alloy_host_host::package::Manager;
+use alloy_host_model::needs::{Need, Privilege};
 
 use super::Case;
 use crate::change::{Change, Resource, State, Step};
@@ -42,7 +43,7 @@ pub fn machine(case @ Case { desired, host, .. }: Case) -> Vec<Diagnostic> {
 }
 
 fn package(
-    Case { desired, host, .. }: Case,
+    Case { desired, host, steps, .. }: Case,
     manager: &dyn Manager,
     arch: Arch,
 ) -> Option<Diagnostic> {
@@ -56,7 +57,9 @@ fn package(
         let help = format!("set it to {ours}, and `key:{ours}_path` to Alloy's .{ours}");
         return Some(Diagnostic::error(code::UNSUPPORTED_HOST, message).help(help));
     }
-    host.program_digest.is_none().then(|| {
+    // A package that the host already has is not downloaded.
+    let installs = steps.iter().any(|step| step.changed() == Some(&Resource::Package));
+    (installs && host.program_digest.is_none()).then(|| {
         let asset = manager.asset(version, arch.as_str());
         let message = format!("`key:sha256` has no digest for {asset}, and none is built in");
         let sums =
@@ -91,6 +94,7 @@ pub fn account(case @ Case { desired, host, .. }: Case) -> Vec<Diagnostic> {
         found.extend(match host.groups.get(group) {
             Some(0) => Some(is_root("extra_groups", group)),
             Some(_) => None,
+            None if JOURNAL_GROUPS.contains(&group.as_str()) => None,
             None => Some(case.invalid(
                 "extra_groups",
                 &format!("names {group}, which this host lacks"),
@@ -98,16 +102,36 @@ pub fn account(case @ Case { desired, host, .. }: Case) -> Vec<Diagnostic> {
             )),
         });
     }
-    for group in JOURNAL_GROUPS
-        .iter()
-        .filter(|it| desired.needs.reads_journal && !host.groups.contains_key(**it))
-    {
+    // The journal's files belong to the first of these. Some systems have no second.
+    let [group, _] = JOURNAL_GROUPS;
+    if desired.needs.reads_journal && !host.groups.contains_key(group) {
         let message =
             format!("this host has no group {group}, so Alloy may not see all of the journal");
         let warning = Diagnostic::warning(code::JOURNAL_GROUP, message);
         found.push(warning.help("create the group, or set `key:logs_enabled` to false"));
     }
     found
+}
+
+/// From level 3, Debian's and Ubuntu's kernels keep perf events from all but `CAP_SYS_ADMIN`.
+pub fn perf_events(case @ Case { desired, host, .. }: Case) -> Vec<Diagnostic> {
+    let Some(paranoia @ 3..) = host.machine.perf_event_paranoid else { return Vec::new() };
+    if host.drop_ins.values().any(|text| text.0.contains("CAP_SYS_ADMIN")) {
+        return Vec::new();
+    }
+    // An image may boot on another kernel, and a new secret must not wait for this.
+    let is_refused = case.changes_config_or_program() && !desired.stays_stopped;
+    let level = if is_refused { Level::Error } else { Level::Warning };
+    let finding = |need: &Need<Privilege>| {
+        let message = format!(
+            "`{}` needs perf events, which kernel.perf_event_paranoid = {paranoia} denies to Alloy",
+            need.component
+        );
+        let help = "write `kernel.perf_event_paranoid = 2` to a file in /etc/sysctl.d, and run `sysctl --system`";
+        need.locate(Diagnostic::new(level, code::SANDBOX_DENIES, message).help(help))
+    };
+    let needs = desired.needs.privileges.iter();
+    needs.filter(|need| need.what == Privilege::PerfEvents).map(finding).collect()
 }
 
 pub fn ports(case @ Case { host, .. }: Case) -> Vec<Diagnostic> {

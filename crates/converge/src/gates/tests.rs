@@ -7,10 +7,13 @@ use alloy_host_runtime::env_file::EnvFile;
 
 use super::*;
 use crate::change::{Access, State};
-use crate::model::{CONFIG, blocked, codes, desired, fresh, installed, put};
+use crate::model::{
+    CONFIG, blocked, codes, desired, findings, fresh, installed, needs_of, put, steps,
+};
 
 const TOKEN: &str = r#"local.file "a" { filename = "/etc/token" }"#;
 const LOG: &str = r#"loki.source.file "a" { targets = [{__path__ = "/var/log/a"}] }"#;
+const PERF: &str = r#"prometheus.exporter.unix "a" { enable_collectors = ["perf"] }"#;
 
 type Table<'a> = &'a [(fn(&mut Desired, &mut Observed), &'a [&'a str])];
 
@@ -41,7 +44,24 @@ fn a_first_install_is_refused_for_each_cause() {
             (|_, host| disk(host, 1 << 20, false), &["disk-full"]),
             (|_, host| disk(host, 1 << 30, true), &["disk-read-only"]),
             (|it, _| it.extra_groups.push("docker".into()), &["invalid-value"]),
-            (|_, host| host.groups.retain(|name, _| name != "adm"), &["journal-group"]),
+            (|_, host| host.groups.retain(|name, _| name == "adm"), &["journal-group"]),
+            (
+                |it, host| {
+                    it.extra_groups.push("adm".into());
+                    host.groups.remove("adm");
+                },
+                &[],
+            ),
+            (|_, host| host.machine.perf_event_paranoid = Some(4), &[]),
+            (|it, _| it.needs = needs_of(PERF), &[]),
+            (
+                |it, host| (it.needs, host.machine.perf_event_paranoid) = (needs_of(PERF), Some(3)),
+                &["sandbox-denies"],
+            ),
+            (
+                |_, host| drop(host.replaced.insert("typo.service".into(), Default::default())),
+                &["invalid-value"],
+            ),
             (
                 |_, host| {
                     put(&Resource::Group("alloy".into()), &State::Group { gid: Some(0) }, host)
@@ -193,4 +213,23 @@ fn a_file_refuses_only_the_run_that_is_to_blame() {
         let found = crate::model::findings(&desired, &host);
         assert_eq!(found.first().map(|it| (it.code, it.level)), expected, "{component}");
     }
+}
+
+#[test]
+fn taking_over_a_newer_alloy_needs_its_version_or_leave_to_downgrade() {
+    let (mut desired, mut host) = (Desired { adopt: true, ..desired() }, fresh());
+    let newer = State::Package { version: "1.22.0-1".into(), deb: "found-1".into() };
+    put(&Resource::Package, &newer, &mut host);
+    let said = |desired: &Desired, host: &Observed| {
+        Vec::from_iter(findings(desired, host).iter().map(|it| (it.code, it.level)))
+    };
+    assert_eq!(said(&desired, &host), [("downgrade", Level::Error)]);
+
+    desired.stored.keys.insert("version".into(), "1.19.2".into());
+    assert_eq!(said(&desired, &host), [("downgrade", Level::Warning)]);
+    let lines = Vec::from_iter(steps(&desired, &host).iter().map(Step::to_string));
+    assert!(lines.contains(&"downgrade package alloy 1.19.2".to_owned()), "{lines:?}");
+
+    (desired.program.version, host.program_digest) = ("1.22.0".into(), None);
+    assert_eq!(said(&desired, &host), []);
 }

@@ -11,6 +11,9 @@ fn is_file(resource: &Resource) -> bool {
 impl Planner<'_> {
     pub(super) fn revert_the_rest(&mut self) {
         self.revert_unwanted(is_file);
+        self.revert_unwanted(|resource| {
+            matches!(resource, Resource::Hold(_) | Resource::PostgresRole { .. })
+        });
         let before = self.steps.len();
         self.revert_unwanted(|resource| *resource == Resource::Package);
         if self.desired.enabled && self.steps.len() > before {

@@ -15,6 +15,9 @@ impl Planner<'_> {
     pub(super) fn run_alloy(&mut self, validate_at: usize) {
         if let Some(verb) = self.service_verb() {
             self.steps.insert(validate_at, Step::Validate);
+            if self.host.inheritance.lacks_positions {
+                self.steps.push(Step::CarryPositions);
+            }
             self.steps.extend([Step::Service(verb, ALLOY.into()), Step::Verify]);
         } else if self.is_starting() || self.desired.delivery_timeout.is_some() {
             self.steps.push(Step::Verify);

@@ -161,6 +161,52 @@ fn only_what_we_did_not_write_is_saved_and_before_all_else() {
 }
 
 #[test]
+fn an_account_that_we_did_not_make_keeps_its_groups() {
+    let (mut desired, mut host) = (desired(), fresh());
+    desired.needs.reads_journal = false;
+    let adm = Resource::member("alloy", "adm");
+    put(
+        &Resource::Package,
+        &State::Package { version: "1.19.2".into(), deb: "found-1".into() },
+        &mut host,
+    );
+
+    apply(&desired, &mut host);
+    apply(&desired, &mut host);
+
+    assert_eq!(*host.state(&adm), State::Present);
+}
+
+#[test]
+fn an_old_agent_stops_just_before_alloy_starts_and_is_back_after_teardown() {
+    let (mut desired, mut host) = (desired(), fresh());
+    let (unit, path) =
+        ("promtail.service", "/etc/systemd/system/multi-user.target.wants/promtail.service");
+    let link = State::Link { target: "/lib/systemd/system/promtail.service".into() };
+    let mut agent = crate::replaced::Agent { links: vec![path.into()], ..Default::default() };
+    agent.service.state = "active".into();
+    desired.replaces.push(unit.into());
+    host.replaced.insert(unit.into(), agent);
+    host.inheritance.lacks_positions = true;
+    put(&Resource::file(path), &link, &mut host);
+
+    let stop = Step::Service(Verb::Stop, unit.into());
+    let start = Step::Service(Verb::Start, ALLOY.into());
+    assert!(steps(&desired, &host).ends_with(&[stop, Step::CarryPositions, start, Step::Verify]));
+    assert_eq!(crate::model::codes(&desired, &host), [""; 0]);
+    apply(&desired, &mut host);
+    host.replaced.insert(unit.into(), Default::default());
+    assert_eq!(
+        (lines(&desired, &host), host.state(&Resource::file(path))),
+        (String::new(), &State::Absent)
+    );
+
+    apply(&Desired::default(), &mut host);
+    assert_eq!(*host.state(&Resource::file(path)), link);
+    assert!(host.started.contains(unit) && host.receipt.stopped.is_empty());
+}
+
+#[test]
 fn state_is_deleted_only_after_all_that_can_be_undone() {
     let steps = steps(&Desired::default(), &installed());
     let first = steps.iter().position(Step::is_final).unwrap();
@@ -168,7 +214,8 @@ fn state_is_deleted_only_after_all_that_can_be_undone() {
     assert!(steps[first..].iter().all(Step::is_final));
 }
 
-const WISHES: [fn(&mut Desired); 10] = [
+const WISHES: [fn(&mut Desired); 11] = [
+    |it| it.postgres_ports.push(5432),
     |it| it.program.version = "1.19.1".into(),
     |it| {
         (it.program.source, it.program.binary) =

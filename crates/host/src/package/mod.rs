@@ -3,6 +3,7 @@
 mod dpkg;
 mod dpkg_repack;
 mod fcntl_lock;
+pub mod hold;
 mod rpm;
 mod rpm_file;
 mod rpm_repack;

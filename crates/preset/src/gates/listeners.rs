@@ -7,6 +7,7 @@ use alloy_host_diagnostic::{Diagnostic, code};
 use alloy_host_model::flow;
 use alloy_host_model::needs::Needs;
 
+use super::MissingGrant;
 use crate::spec::Spec;
 
 pub fn gate(spec: &Spec, needs: &Needs) -> Vec<Diagnostic> {
@@ -36,6 +37,14 @@ pub fn gate(spec: &Spec, needs: &Needs) -> Vec<Diagnostic> {
         found.push(lock.locate(Diagnostic::error(code::INVALID_VALUE, message).help(help)));
     }
     found
+}
+
+/// A listener on a host name is left out, as only the operator knows its address.
+pub fn missing_grants(spec: &Spec, needs: &Needs) -> Vec<MissingGrant> {
+    let allowed = spec.allowed_listeners();
+    let addresses = needs.listeners.iter().filter_map(|it| address_to_allow(&it.what, &allowed));
+    let addresses = addresses.filter(|address| address.parse::<SocketAddr>().is_ok());
+    addresses.map(|item| MissingGrant { key: "allow_listeners", item }).collect()
 }
 
 /// What `allow_listeners` lacks for this listener. An address that is known only at run time is left

@@ -111,6 +111,12 @@ spec! {
     enabled("decdn_grafana_cloud_enabled"): bool = false, Teardown;
     /// Take over an Alloy that is not ours, in the run that turns this on. Its files are saved, and teardown puts them back.
     adopt: bool = false, Host;
+    /// The services of older agents, such as `promtail.service`. They are stopped and disabled as Alloy starts, and teardown brings them back.
+    replaces: Vec<ServiceName> = [], Host;
+    /// Positions files of Promtail or Grafana Agent, or another Alloy's storage directory. A source with no position of its own goes on from these.
+    positions_from: Vec<PlainPath> = [], Host;
+    /// The ports of PostgreSQL servers on this host. In each, `user` gets a role with only `pg_monitor`, which teardown drops.
+    postgres_ports: Vec<Port> = [], Host;
     /// False installs and enables Alloy, and never starts it: for baking an image.
     start: bool = true, Host;
 

@@ -31,6 +31,9 @@ use reader::KeyReader;
 pub use request::Request;
 use value::{Buffer, HttpUrl, InstallMethod, Preset, parent};
 
+/// The help for a refusal of what only the default preset needs.
+pub const PRESET_HINT: &str = "to run only your own config, set `key:preset = \"none\"`";
+
 /// A spec with all that is wrong with it. A refused key holds its default.
 #[derive(Debug)]
 pub struct Checked {
@@ -78,6 +81,11 @@ impl Checked {
         diagnostics.extend(refused.into_values());
         diagnostics.sort_by_key(|found| (found.file.is_none(), found.file.clone(), found.line));
         Ok(Self { spec, diagnostics, fits_host, stored, layers })
+    }
+
+    /// The operator brings a config and has chosen no preset, so may not know that one is on.
+    pub fn has_unasked_preset(&self) -> bool {
+        self.spec.has_own_config && self.layers.get("preset").is_none()
     }
 
     pub fn is_valid(&self) -> bool {

@@ -8,7 +8,7 @@ use alloy_host_diagnostic::code;
 
 use super::reader::KeyReader;
 use super::value::*;
-use super::{Layers, Spec, connection};
+use super::{Layers, PRESET_HINT, Spec, connection};
 
 pub fn check(spec: &mut Spec, layers: &Layers, reader: &mut KeyReader) {
     identity(spec, reader);
@@ -27,8 +27,13 @@ fn identity(spec: &mut Spec, reader: &mut KeyReader) {
     {
         spec.region = reader.given::<Option<Label>>("decdn_region").flatten();
         if spec.region.is_none() && reader.are_valid(&["decdn_region"]) {
-            let help = "set `key:region`, or `key:decdn_region`, to a label such as \"eu-west\"";
-            reader.missing("region", "and all data is labelled with it", help);
+            let mut help =
+                "set `key:region`, or `key:decdn_region`, to a label such as \"eu-west\""
+                    .to_owned();
+            if spec.has_own_config && !reader.is_given("preset") {
+                help = format!("the default preset is for a deCDN node: {PRESET_HINT}; or {help}");
+            }
+            reader.missing("region", "and all data is labelled with it", &help);
         }
     }
     let is_labelled = spec.preset != Preset::None || spec.fleet_url.is_some();

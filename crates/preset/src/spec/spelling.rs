@@ -22,6 +22,17 @@ const ALLOY_ROLE_VARIABLES: [(&str, &str); 7] = [
     ("custom_args", "alloy_env_file_vars.CUSTOM_ARGS"),
 ];
 
+/// The key behind a variable of the role `alloy`.
+pub fn key_of_alloy_role(variable: &str) -> Option<&'static Key> {
+    let listed = ALLOY_ROLE_VARIABLES.iter().find(|(_, name)| *name == variable);
+    keys::find(match (listed, variable) {
+        (Some((key, _)), _) => key,
+        (None, "alloy_uninstall") => "enabled",
+        (None, "alloy_config" | "alloy_config_src") => "config_files",
+        (None, _) => variable.strip_prefix("alloy_spec.")?,
+    })
+}
+
 pub fn spell(report: &mut Report) {
     for found in &mut report.diagnostics {
         found.message = spelled(&found.message, report.spelling);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use alloy_host_desired::names::is_word;
+use alloy_host_desired::names::{is_own_unit, is_word};
 use alloy_host_diagnostic::secret::Secret;
 use alloy_host_runtime::CommandLine;
 use serde::Serialize;
@@ -38,6 +38,23 @@ text_type!(
 );
 
 text_type!(
+    /// Another program's service. Its suffix is added if it is left out.
+    ServiceName,
+    |name| {
+        let stem = name.trim().strip_suffix(".service").unwrap_or(name.trim());
+        let name = format!("{stem}.service");
+        if !is_word(stem, 200, "._-@:") || stem.starts_with(['-', '.']) {
+            return Err(Invalid::expected("a list of services", "each as \"promtail.service\""));
+        }
+        if is_own_unit(&name) {
+            let help = "take it out; `key:adopt = true` takes over an Alloy";
+            return Err(Invalid::new(format!("but {name} is our own unit"), help));
+        }
+        Ok(name)
+    }
+);
+
+text_type!(
     /// What Mimir, Loki and Tempo take in `X-Scope-OrgID`.
     Tenant,
     |name| if is_word(&name, 150, "!-_.*'()") && !matches!(&*name, "." | "..") { Ok(name) } else { Err(Invalid::expected("a tenant", "1 to 150 of A-Z a-z 0-9 ! - _ . * ' ( )")) }
@@ -57,7 +74,7 @@ text_type!(
             Some((_, key)) => Err(Invalid::new(format!("but `--{name}` has a key"), format!("set `key:{key}`"))),
             None if name.starts_with("config.") => Err(Invalid::new(
                 "but only a config in Alloy's own language can be checked",
-                "convert it once, with `alloy convert`",
+                "convert it once, with `alloy-host init DIR --from FILE`",
             )),
             None if name == "server.http.ui-path-prefix" => Err(Invalid::new(
                 "but that prefix moves the API by which a start is verified",

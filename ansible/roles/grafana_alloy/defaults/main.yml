@@ -8,6 +8,18 @@ decdn_grafana_cloud_enabled: false  # noqa: var-naming[no-role-prefix]
 # teardown puts them back.
 grafana_alloy_adopt: false
 
+# The services of older agents, such as `promtail.service`. They are stopped and disabled as Alloy
+# starts, and teardown brings them back.
+grafana_alloy_replaces: []
+
+# Positions files of Promtail or Grafana Agent, or another Alloy's storage directory. A source with
+# no position of its own goes on from these.
+grafana_alloy_positions_from: []
+
+# The ports of PostgreSQL servers on this host. In each, `user` gets a role with only `pg_monitor`,
+# which teardown drops.
+grafana_alloy_postgres_ports: []
+
 # False installs and enables Alloy, and never starts it: for baking an image.
 grafana_alloy_start: true
 

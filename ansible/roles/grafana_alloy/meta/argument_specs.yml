@@ -13,6 +13,21 @@ argument_specs:
         description: "Take over an Alloy that is not ours, in the run that turns this on. Its files are saved, and teardown puts them back."
         type: "bool"
         default: false
+      grafana_alloy_replaces:
+        description: "The services of older agents, such as `promtail.service`. They are stopped and disabled as Alloy starts, and teardown brings them back."
+        type: "list"
+        elements: "str"
+        default: []
+      grafana_alloy_positions_from:
+        description: "Positions files of Promtail or Grafana Agent, or another Alloy's storage directory. A source with no position of its own goes on from these."
+        type: "list"
+        elements: "str"
+        default: []
+      grafana_alloy_postgres_ports:
+        description: "The ports of PostgreSQL servers on this host. In each, `user` gets a role with only `pg_monitor`, which teardown drops."
+        type: "list"
+        elements: "int"
+        default: []
       grafana_alloy_start:
         description: "False installs and enables Alloy, and never starts it: for baking an image."
         type: "bool"

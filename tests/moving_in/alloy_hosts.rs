@@ -371,6 +371,16 @@ impl Case {
         });
     }
 
+    /// Alloy may end before a remote pipeline has saved its position, which it does every 10 s.
+    fn await_remote_positions(&self, host: &TestHost) {
+        if self.remote.contains("loki.source") {
+            host.run("touch /opt/test/share/sent");
+            host.wait_until(
+                "find /var/lib/alloy/data -name positions.yml -newer /opt/test/share/sent | grep .",
+            );
+        }
+    }
+
     fn series(&self, backend: &Backend, since: f64) -> BTreeSet<Labels> {
         if self.has_metrics {
             scraped_since(backend, &format!("{{case='{}'}}", self.name), since)
@@ -396,7 +406,8 @@ impl Case {
         let written = init(host, &[]).ok();
         host.snapshot().without("/srv/").assert_same(&untouched);
         assert_eq!(host.try_run(&format!("grep -rl {TOKEN} /srv/alloy/config")).stdout, "");
-        host.run(&format!("sh /opt/test/share/log {name}-between"));
+        self.log_and_wait(host, backend, "between");
+        self.await_remote_positions(host);
         let applied = apply(host);
         assert_eq!(applied.exit, 0, "{name}: {applied:?}\n{}", host.read(SPEC));
         let (since, first_request) = (now(), backend.requests().len());
@@ -409,6 +420,7 @@ impl Case {
         assert_eq!(host.run("stat -c %a /etc/alloy"), "750");
         assert_eq!(apply(host).ok().changes(), [""; 0], "{name}");
         // Positions that could not be saved would show now.
+        self.await_remote_positions(host);
         host.run("systemctl restart alloy");
         self.log_and_wait(host, backend, "restarted");
         let lines = arrived(backend, &format!("{name}-"));

@@ -52,6 +52,7 @@ fn an_upgrade_and_a_downgrade_lose_nothing_and_both_versions_are_judged_alike() 
             Some(status(&host)).filter(|report| report.printed.contains("loki.write.out wait"))
         });
         assert_eq!(waiting.exit, 0, "{waiting:?}");
+        assert_has(&waiting.printed, &["wait in Alloy: the backend answers HTTP 503"]);
         backend.set_down(false);
         eventually("no backlog", || (!status(&host).codes().contains(&"backlog")).then_some(()));
     }

@@ -232,10 +232,12 @@ impl Soak {
         let start = Instant::now();
         loop {
             let health = Health::of(&self.host);
-            let is_settled = match health.is_ready {
-                true if lacks_file => !health.unhealthy.is_empty(),
-                true => health.is_good(self.applied),
-                false => !can_start,
+            let is_settled = if !health.is_ready {
+                !can_start
+            } else if lacks_file {
+                !health.unhealthy.is_empty()
+            } else {
+                health.is_good(self.applied)
             };
             if is_settled {
                 return;

@@ -21,6 +21,8 @@ use crate::targets::shown_address;
 
 /// This is longer than a batch waits to fill by default.
 const WATCH_TIME: Duration = Duration::from_secs(7);
+/// A backend that works answers within this time.
+const LONGEST_REQUEST: Duration = Duration::from_secs(1);
 const PAUSE: Duration = Duration::from_millis(250);
 /// A queue whose newest item is this many seconds ahead of what it has sent is not moving.
 const MAX_QUEUE_LAG: u64 = 10;
@@ -163,7 +165,9 @@ impl Outlet<'_> {
             tally,
             is_recent,
             status: complaint.map_or_else(|| only_failed_status(reading), |it| it.status),
-            is_backed_up: is_backed_up(reading, is_recent),
+            is_backed_up: is_backed_up(reading, || {
+                is_recent || (evidence.alloy.resolves_doubts && self.is_stuck(evidence))
+            }),
         };
         let when = complaint.map(|it| span(Timestamp::now().as_second() - it.at));
         let has_recovered = || {
@@ -246,6 +250,24 @@ impl Outlet<'_> {
         false
     }
 
+    /// `loki.write` logs no retry, so its only sign of an outage is a batch that does not end.
+    fn is_stuck(&self, evidence: &Evidence) -> bool {
+        let running = evidence.alloy.running;
+        if self.reading(&running.counters).tally().retried == 0 {
+            return false;
+        }
+        let started = Instant::now();
+        while let Some(counters) = running.admin.counters()
+            && !self.reading(&counters).has_delivered_since(&running.counters)
+        {
+            if started.elapsed() > LONGEST_REQUEST {
+                return true;
+            }
+            std::thread::sleep(PAUSE);
+        }
+        false
+    }
+
     fn outage(&self, signs: Signs) -> Diagnostic {
         let (name, signal) = (&self.name, self.signal.name());
         let message = format!("the {signal} of {name} wait in Alloy: {}", answer(signs.status));
@@ -286,19 +308,23 @@ fn suspect(Signs { tally, is_recent, status, is_backed_up }: Signs) -> Suspicion
     }
 }
 
-fn is_backed_up(reading: Reading, has_complained: bool) -> bool {
+/// `is_failing` is asked only of a sink that does not tell the times of what it has queued.
+fn is_backed_up(reading: Reading, is_failing: impl FnOnce() -> bool) -> bool {
     if reading.tally().waiting == 0 {
         return false;
     }
     match reading.get(Measure::NewestQueued) {
         Some(queued) => queued.saturating_sub(reading.sum(Measure::NewestSent)) > MAX_QUEUE_LAG,
-        None => has_complained,
+        None => is_failing(),
     }
 }
 
-/// The status that every request has got, where the sink counts them.
+/// The status that every failed request has got, where the sink counts them.
 fn only_failed_status(reading: Reading) -> Option<u16> {
-    let mut statuses = reading.statuses().into_iter().filter(|(_, count)| *count > 0);
+    let mut statuses = reading
+        .statuses()
+        .into_iter()
+        .filter(|(status, count)| *count > 0 && !status.starts_with('2'));
     let (status, _) = statuses.next()?;
     if statuses.next().is_some() { None } else { status.parse().ok() }
 }

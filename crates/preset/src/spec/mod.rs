@@ -66,10 +66,14 @@ impl Checked {
         let is_teardown = !spec.enabled && usable("enabled") && !layers.is_flag_misspelt;
         let scope = |key: &str| keys::find(key).map_or(Scope::Install, |key| key.scope);
         let is_undecided = !spec.enabled && !is_teardown;
-        refused.retain(|key, refusal| match is_teardown {
-            true => scope(key) == Scope::Teardown,
-            false if is_undecided && refusal.code == code::MISSING_KEY => key == "enabled",
-            false => spec.reads(key),
+        refused.retain(|key, refusal| {
+            if is_teardown {
+                scope(key) == Scope::Teardown
+            } else if is_undecided && refusal.code == code::MISSING_KEY {
+                key == "enabled"
+            } else {
+                spec.reads(key)
+            }
         });
         let fits_host = !is_undecided && refused.keys().all(|key| scope(key) == Scope::Install);
 

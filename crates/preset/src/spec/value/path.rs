@@ -15,10 +15,12 @@ fn plain(path: String) -> Result<String, Invalid> {
 
 fn below(path: String, root: &str) -> Result<String, Invalid> {
     let path = if path == "/" { path } else { plain(path)? };
-    let problem = match path != root && is_within(&path, root) {
-        true if is_own_directory(&path, root) => return Ok(path),
-        true => "which belongs to the system".into(),
-        false => format!("which is not below {root}"),
+    let problem = if path == root || !is_within(&path, root) {
+        format!("which is not below {root}")
+    } else if is_own_directory(&path, root) {
+        return Ok(path);
+    } else {
+        "which belongs to the system".into()
     };
     Err(Invalid::new(problem, format!("use a directory of Alloy's own, such as {root}/alloy")))
 }

@@ -31,6 +31,17 @@ fn a_config_with_no_preset_is_told_of_the_preset() {
 }
 
 #[test]
+fn a_missing_secret_names_the_keys_that_would_do_without_it() {
+    let preflight = |keys: &[&str]| {
+        let common = ["preflight", "--set=enabled=true", "--set=secret_file=/etc/no-such-file.env"];
+        run(&[&common, keys].concat()).printed
+    };
+    let own = r#"--set=config_files.a.alloy=logging { level = sys.env("LEVEL") }"#;
+    assert_has(&preflight(&["--set=region=a", own]), &[r#"preset = \"none\""#, "`environment`"]);
+    assert_has(&preflight(&["--set=preset=host"]), &[r#"prom_auth = \"none\""#]);
+}
+
+#[test]
 fn explain_takes_a_key_in_each_spelling() {
     for name in ["extra_groups", "grafana_alloy_extra_groups", "alloy_user_groups"] {
         assert_eq!(run(&["explain", name]).ok().json["key"]["name"], "extra_groups");

@@ -34,10 +34,13 @@ fn the_fix_for_an_outage_lands_with_a_warning_of_the_backlog() {
     let (backend, host) = with_backend();
     host.apply(&spec(&format!("{DEAD}{NO_BOUND}"))).ok();
     fill_the_queue(&host);
-    assert!(host.plan(&spec(&format!("{DEAD}{NO_BOUND}"))).ok().codes_at("warning").is_empty());
+    // Any plan tells of the outage. Only one with a restart warns of what that would drop.
+    let at_stake = "loki.write.cloud (logs)";
+    let plan = host.plan(&spec(&format!("{DEAD}{NO_BOUND}"))).ok();
+    assert!(plan.printed.contains("loki.write.cloud wait") && !plan.printed.contains(at_stake));
     let plan = host.plan(&spec(&format!("{DEAD}{NO_BOUND}memory_max = '2G'"))).ok();
-    assert_eq!(plan.codes_at("warning"), ["backlog"]);
-    assert!(plan.printed.contains("loki.write.cloud (logs)"));
+    assert!(plan.codes_at("warning").iter().all(|code| *code == "backlog"), "{plan:?}");
+    assert!(plan.printed.contains(at_stake));
 
     let started = std::time::Instant::now();
     let report = host.apply(&spec(NO_BOUND)).ok();

@@ -177,7 +177,11 @@ impl Outlet<'_> {
         match suspect(signs) {
             Suspicion::None => (well, None),
             _ if self.has_left_config(evidence) => (FlowState::Idle, None),
-            Suspicion::Outage => (FlowState::Waiting, Some(self.outage(signs))),
+            Suspicion::Outage => {
+                // An older line of the log, such as that of a reload, has no status.
+                let status = signs.status.or_else(|| only_failed_status(reading));
+                (FlowState::Waiting, Some(self.outage(Signs { status, ..signs })))
+            }
             Suspicion::Rejection => match self.probe(evidence) {
                 Some(Some(rejection)) => (FlowState::Rejected, Some(rejection)),
                 // The credentials have been put right since.

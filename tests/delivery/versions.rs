@@ -60,7 +60,8 @@ fn an_upgrade_and_a_downgrade_lose_nothing_and_both_versions_are_judged_alike() 
     host.run("touch /run/stop-writer");
     host.wait_until("! systemctl is-active --quiet writer");
     let written = host.read(LOG).lines().count();
-    for kind in ["journal-line-", "file-line-"] {
+    // As it starts, the earlier Alloy reads the journal's entry at its saved position again.
+    for (kind, may_repeat) in [("journal-line-", 1), ("file-line-", 0)] {
         backend.wait_for_log(&format!("{kind}{written}"));
         let mut arrivals = BTreeMap::new();
         for record in backend.logs() {
@@ -68,7 +69,9 @@ fn an_upgrade_and_a_downgrade_lose_nothing_and_both_versions_are_judged_alike() 
                 *arrivals.entry(number.parse::<usize>().unwrap()).or_insert(0) += 1;
             }
         }
-        let wrong = Vec::from_iter((1..=written).filter(|number| arrivals.get(number) != Some(&1)));
-        assert_eq!(wrong, [0; 0], "of {written}, these {kind}s did not arrive exactly once");
+        let lost = Vec::from_iter((1..=written).filter(|line| !arrivals.contains_key(line)));
+        assert_eq!(lost, [0; 0], "of {written} {kind}s");
+        let repeats = arrivals.values().sum::<usize>() - written;
+        assert!(repeats <= may_repeat, "{repeats} {kind}s arrived again");
     }
 }

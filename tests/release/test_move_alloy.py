@@ -77,7 +77,9 @@ class MoveAlloy(unittest.TestCase):
             moved = self.move(saved)
 
             self.assertEqual(moved.returncode, 0, moved.stderr)
-            new = set(self.read("crates/preset/src/spec/keys.rs").splitlines()) - set(before.splitlines())
+            new = set(self.read("crates/preset/src/spec/keys.rs").splitlines()) - set(
+                before.splitlines()
+            )
             self.assertEqual(
                 sorted(line.strip() for line in new),
                 [
@@ -101,7 +103,10 @@ class MoveAlloy(unittest.TestCase):
     def assert_refused(self, moved, cause):
         self.assertNotEqual(moved.returncode, 0)
         self.assertIn(cause, moved.stderr)
-        self.assertEqual(self.read("crates/preset/src/spec/keys.rs"), (ROOT / "crates/preset/src/spec/keys.rs").read_text())
+        self.assertEqual(
+            self.read("crates/preset/src/spec/keys.rs"),
+            (ROOT / "crates/preset/src/spec/keys.rs").read_text(),
+        )
 
     def test_bad_input_changes_nothing(self):
         for checksums, version, cause in [

@@ -19,7 +19,7 @@ argument_specs:
         elements: "str"
         default: []
       grafana_alloy_positions_from:
-        description: "Positions files of Promtail or Grafana Agent, or another Alloy's storage directory. A source with no position of its own goes on from these."
+        description: "Positions files of Promtail or Grafana Agent, or another Alloy's storage. A source with no position of its own starts from these."
         type: "list"
         elements: "str"
         default: []

@@ -113,7 +113,7 @@ spec! {
     adopt: bool = false, Host;
     /// The services of older agents, such as `promtail.service`. They are stopped and disabled as Alloy starts, and teardown brings them back.
     replaces: Vec<ServiceName> = [], Host;
-    /// Positions files of Promtail or Grafana Agent, or another Alloy's storage directory. A source with no position of its own goes on from these.
+    /// Positions files of Promtail or Grafana Agent, or another Alloy's storage. A source with no position of its own starts from these.
     positions_from: Vec<PlainPath> = [], Host;
     /// The ports of PostgreSQL servers on this host. In each, `user` gets a role with only `pg_monitor`, which teardown drops.
     postgres_ports: Vec<Port> = [], Host;

@@ -12,8 +12,8 @@ grafana_alloy_adopt: false
 # starts, and teardown brings them back.
 grafana_alloy_replaces: []
 
-# Positions files of Promtail or Grafana Agent, or another Alloy's storage directory. A source with
-# no position of its own goes on from these.
+# Positions files of Promtail or Grafana Agent, or another Alloy's storage. A source with no
+# position of its own starts from these.
 grafana_alloy_positions_from: []
 
 # The ports of PostgreSQL servers on this host. In each, `user` gets a role with only `pg_monitor`,

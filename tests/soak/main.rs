@@ -326,12 +326,7 @@ impl Soak {
 
     /// None may stand. A typo can be told from an outage only while the data flows.
     fn try_typos(&mut self) {
-        if self.backend_is_down
-            || !Health::of(&self.host).is_good(self.applied)
-            || self.host.read(CONFIG).contains("by hand {")
-        {
-            return println!("  nothing flows");
-        }
+        self.end_outages();
         let good = self.applied.spec();
         for spec in [
             format!("prom_username = '111112'\n{good}"),

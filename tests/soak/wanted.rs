@@ -32,18 +32,18 @@ pub enum Extra {
     Unparsable,
 }
 
-const GOOD_EXTRAS: [Extra; 6] = [
+const GOOD_EXTRAS: [Extra; 7] = [
     Extra::None,
     Extra::Statsd,
     Extra::Api('a'),
     Extra::Api('b'),
     Extra::File,
     Extra::Syslog(5514),
+    Extra::Syslog(514),
 ];
 
-/// Alloy may not bind the first port, and the backend holds the second.
-pub const BAD_EXTRAS: [Extra; 3] =
-    [Extra::Syslog(514), Extra::Syslog(Backend::EXPOSED_PORTS[0]), Extra::Unparsable];
+/// The backend holds that port.
+pub const BAD_EXTRAS: [Extra; 2] = [Extra::Syslog(Backend::EXPOSED_PORTS[0]), Extra::Unparsable];
 
 impl Wanted {
     pub fn with_other_setting(mut self, random: &mut Rng) -> Self {
